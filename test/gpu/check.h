@@ -27,6 +27,12 @@ template <class T> T *to_device(const std::vector<T> &v) {
   return p;
 }
 
+template <class T> T *pinned(size_t count) {
+  T *p;
+  CHECK(cudaMallocHost(&p, count * sizeof(T)));
+  return p;
+}
+
 template <class T> T *zeros(size_t count) { return to_device(std::vector<T>(count)); }
 
 template <class T> std::vector<T> from_device(const T *p, size_t count) {

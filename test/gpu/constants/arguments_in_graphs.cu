@@ -1,6 +1,6 @@
 // A graph keeps the large arguments it was built with, for as long as it or an instance lives.
 // EXPECT: runs
-#include "check.h"
+#include "../check.h"
 
 constexpr int N = 10000;
 

@@ -1,6 +1,6 @@
 // Every way to launch gives a kernel its own copy of a large argument, while others are queued.
 // EXPECT: runs
-#include "check.h"
+#include "../check.h"
 
 constexpr int N = 30000, STREAMS = 4, ROUNDS = 50;
 

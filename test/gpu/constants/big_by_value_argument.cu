@@ -1,7 +1,7 @@
 // Applies a tone curve through a generic for-each kernel, twice, with different curves.
 // The function object carries its 40,000-byte curve by value; the limit is 32,764 bytes.
 // EXPECT: runs
-#include "check.h"
+#include "../check.h"
 #include <vector>
 
 constexpr int LEVELS = 10000;

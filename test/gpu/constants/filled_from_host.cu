@@ -1,7 +1,7 @@
 // Sums nutrients per recipe from a table the host uploads, then patches between launches.
 // With 30,000 recipes the table takes 480,000 bytes, far more than the constant bank.
 // EXPECT: runs
-#include "check.h"
+#include "../check.h"
 #include <vector>
 
 constexpr int RECIPES = 30000;

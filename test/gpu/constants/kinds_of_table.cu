@@ -1,6 +1,6 @@
 // Tables that point at each other, many small ones, and those that the compiler puts in the bank.
 // EXPECT: runs
-#include "check.h"
+#include "../check.h"
 #include <utility>
 
 template <int N> struct Table {

@@ -1,7 +1,7 @@
 // Scrambles ticket numbers through a table built at compile time.
 // The table alone takes 80,000 bytes, more than the 64 KiB constant bank.
 // EXPECT: runs
-#include "check.h"
+#include "../check.h"
 #include <vector>
 
 constexpr int ENTRIES = 10000;

@@ -1,7 +1,7 @@
 // A report on a moved table still speaks of constant memory.
 // EXPECT: fault constant read
 // FLAGS: -mllvm -ptxguard-constant-demoted=off
-#include "check.h"
+#include "../check.h"
 
 constexpr int N = 20000;
 __constant__ int table[N];

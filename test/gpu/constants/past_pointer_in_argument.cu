@@ -1,7 +1,7 @@
 // A pointer keeps its bounds inside an argument that goes through global memory.
 // EXPECT: fault global write
 // FLAGS: -mllvm -ptxguard-argument-moved=off
-#include "check.h"
+#include "../check.h"
 
 struct Job {
   int *out;

@@ -1,7 +1,7 @@
 // The host reaches a moved variable by every route that reached it in the bank.
 // EXPECT: runs
 // OUTPUT: moved constant 'table' (80,000 bytes)
-#include "check.h"
+#include "../check.h"
 #include <cuda.h>
 #include <vector>
 

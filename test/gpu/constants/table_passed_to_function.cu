@@ -1,7 +1,7 @@
 // Finds the next departure by binary search; one helper serves two constant tables and a
 // global one. The long timetable takes 100,000 bytes and does not fit the constant bank.
 // EXPECT: runs
-#include "check.h"
+#include "../check.h"
 #include <algorithm>
 #include <vector>
 

@@ -165,6 +165,11 @@ defm brief : Value<"brief-diagnostics", "brief-diag", Ignored>;
 defm Wdefault_stream : NamedSwitch<"Wdefault-stream-launch", Ignored>;
 defm Wlaunch_bounds : NamedSwitch<"Wmissing-launch-bounds", Ignored>;
 defm Wlambda_this : NamedSwitch<"Wext-lambda-captures-this", Ignored>;
+defm optimized_lto : NamedSwitch<"gen-opt-lto", Ignored>;
+defm time_trace : NamedValue<"fdevice-time-trace", Ignored>;
+defm no_profile : Switch<"dont-use-profile", "noprof", Ignored>;
+defm host_lists : Switch<"no-host-device-initializer-list", "nohdinitlist", Ignored>;
+defm host_moves : Switch<"no-host-device-move-forward", "nohdmoveforward", Ignored>;
 
 // Without these the output would be something else. Each is an error.
 def Refused : OptionGroup<"refused">;
@@ -180,3 +185,13 @@ defm target_directory : Value<"target-directory", "target-dir", Refused>;
 defm stack_protector : NamedValue<"device-stack-protector", Refused>;
 defm arbin : Value<"archiver-binary", "arbin", Refused>;
 defm Xarchive : Value<"archive-options", "Xarchive", Refused>;
+defm syntax_only : NamedSwitch<"fdevice-syntax-only", Refused>;
+defm relocatable_ptx : Switch<"relocatable-ptx", "reloc-ptx", Refused>;
+defm tools_patch : Switch<"compile-as-tools-patch", "astoolspatch", Refused>;
+defm sanitize : NamedValue<"sanitize", Refused>;
+defm script : Value<"host-linker-script", "hls", Refused>;
+defm augment_script : Switch<"augment-host-linker-script", "aug-hls", Refused>;
+// Not a Value, whose -e would take in the host's flags that start with it.
+def entries : Separate<["--"], "entries">, Group<Refused>;
+def : Joined<["--"], "entries=">, Alias<entries>;
+def : Separate<["-"], "e">, Alias<entries>;

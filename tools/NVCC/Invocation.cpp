@@ -14,6 +14,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 using namespace llvm::opt;
@@ -145,15 +146,16 @@ void Reader::addInput(StringRef Path, StringRef Language) {
 /// clang compiles host and device code from one command line, so the flags that
 /// would change the device's code have to be held back from it.
 void Reader::addHostCompilerFlag(const std::string &Word) {
-  static constexpr StringRef HostOnly[] = {
-      "-O",          "-g",         "-pg",           "--coverage",
-      "-fprofile",   "-fsanitize", "-ftest-cov",    "-fstack-",
-      "-ffast-math", "-ffinite-",  "-funsafe-math", "-ffp-",
-      "-flto",       "-fcf-prot"};
-  bool IsHostOnly = any_of(HostOnly, [&](StringRef Prefix) {
-    return StringRef(Word).starts_with(Prefix);
-  });
-  if (IsHostOnly)
+  static const Regex HostOnly(
+      // Optimisation and debug information.
+      "^-(O|g|flto|"
+      // Instrumentation and hardening.
+      "pg|-coverage|fprofile|ftest-cov|fsanitize|finstrument|fxray|fpatchable|"
+      "ftrapv|fstack-|fcf-prot|"
+      // Floating point.
+      "f[a-z-]*-math|ffp-|fapprox-func|fcx-|fdenormal|fno-honor|fno-signed-"
+      "zeros)");
+  if (HostOnly.match(Word))
     Result.HostFlags.push_back(Word);
   else if (StringRef(Word).starts_with("-std="))
     Result.CXXFlags.push_back(Word);

@@ -82,8 +82,9 @@ AllocationTable::Snapshot AllocationTable::beginLaunch(Allocations &Known,
                                                        CUstream Stream) {
   const Driver &CUDA = Owner.CUDA;
   unsigned long long StreamId = 0;
+  constexpr Snapshot Missing{0, {}, /*IsMissing=*/true};
   if (CUDA.StreamGetId(Stream, &StreamId))
-    return {};
+    return Missing;
   Known.verifySome();
   bool IsCurrent = Current.Address && CurrentVersion == Known.version();
   if (Use *Held = IsCurrent ? findUse(Current, StreamId) : nullptr) {
@@ -97,11 +98,11 @@ AllocationTable::Snapshot AllocationTable::beginLaunch(Allocations &Known,
   if (!IsCurrent && !upload(Known))
     return Current;
   if (CUDA.EventCreate(&Done, cu::EventDisableTiming))
-    return {};
+    return Missing;
   if (Uses.append({Current, StreamId, Done, 1}))
     return Current;
   CUDA.EventDestroy(Done);
-  return {};
+  return Missing;
 }
 
 void AllocationTable::finishLaunch(Snapshot Used, CUstream Stream) {

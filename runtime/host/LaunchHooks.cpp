@@ -239,6 +239,15 @@ static Kernel *kernelOf(const void *Symbol, FunctionFinder *Find) {
   return P ? P->kernelOf(Symbol, Find) : nullptr;
 }
 
+PTXGUARD_HOOK(cudaGetKernel)(void **Handle, const void *Symbol,
+                             int (*Real)(void **, const void *),
+                             FunctionFinder *Find) {
+  int Result = Real(Handle, Symbol);
+  if (Process *P = Result ? nullptr : Process::get())
+    P->noteHandle(*Handle, Symbol, Find);
+  return Result;
+}
+
 PTXGUARD_HOOK(cudaFuncSetAttribute)(const void *Symbol, int Attribute,
                                     int Value,
                                     int (*Real)(const void *, int, int),

@@ -83,6 +83,27 @@ PTXGUARD_HOOK(cudaMallocPitch)(void **Pointer, size_t *Pitch, size_t Width,
   return allocated(Result, Pointer, Result ? 0 : *Pitch * Height);
 }
 
+namespace {
+/// cudaPitchedPtr
+struct PitchedPointer {
+  void *Pointer;
+  size_t Pitch, Width, Height;
+};
+
+/// cudaExtent
+struct Extent {
+  size_t Width, Height, Depth;
+};
+} // namespace
+
+PTXGUARD_HOOK(cudaMalloc3D)(PitchedPointer *Out, Extent Size,
+                            int (*Real)(PitchedPointer *, Extent),
+                            FunctionFinder *) {
+  if (int Result = Real(Out, Size))
+    return Result;
+  return allocated(0, &Out->Pointer, Out->Pitch * Size.Height * Size.Depth);
+}
+
 PTXGUARD_HOOK(cudaDeviceReset)(int (*Real)(), FunctionFinder *) {
   Process *P = Process::get();
   if (Context *Ending = P ? P->Guard.currentContext() : nullptr) {

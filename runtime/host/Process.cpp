@@ -121,8 +121,27 @@ Process::KnownKernel *Process::position(const void *Symbol,
       });
 }
 
+void Process::noteHandle(const void *Handle, const void *Symbol,
+                         FunctionFinder *Find) {
+  Lock Held(KernelsMutex);
+  if (std::none_of(Handles.begin(), Handles.end(),
+                   [&](const Alias &Each) { return Each.Handle == Handle; }))
+    Handles.append({Handle, Symbol, Find});
+}
+
+CUfunction Process::functionOf(const void *Symbol, FunctionFinder *Find) {
+  Alias Named{nullptr, Symbol, Find};
+  {
+    Lock Held(KernelsMutex);
+    for (const Alias &Each : Handles)
+      if (Each.Handle == Symbol)
+        Named = Each;
+  }
+  return Named.Find(Named.Symbol);
+}
+
 Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
-  CUfunction Function = Find(Symbol);
+  CUfunction Function = functionOf(Symbol, Find);
   if (!Function)
     return nullptr;
 
@@ -176,6 +195,7 @@ void Process::forgetKernels() {
   // Another thread may be launching one of them, so they are left allocated.
   Lock Held(KernelsMutex);
   Kernels.clear();
+  Handles.clear();
 }
 
 bool Process::accept(Kernel &K, const LaunchResult &Result) {
@@ -187,7 +207,7 @@ bool Process::accept(Kernel &K, const LaunchResult &Result) {
     Reports.say("warning", Message);
   }
   // CUDA's own launch follows, in which the kernel stops itself. Only that
-  // way does the program get to see one.
+  // way does the program get to see an error.
   if (Result.Shortage.Blocks) {
     Text Message;
     Result.Shortage.describe(Message, K.Name);
@@ -195,12 +215,13 @@ bool Process::accept(Kernel &K, const LaunchResult &Result) {
   }
   if (Result.Status)
     return false;
-  const char *Lost = Result.LostChecks
-                         ? "global memory, since the checked entry cannot be "
-                           "launched in this shape"
-                     : Result.LacksTable ? "pointers loaded from memory, since "
-                                           "the table of allocations is full"
-                                         : nullptr;
+  const char *Lost = nullptr;
+  if (Result.LostChecks)
+    Lost = "global memory, since the checked entry cannot be launched in this "
+           "shape";
+  else if (Result.LacksTable)
+    Lost = "pointers loaded from memory, since there is no room for the table "
+           "of allocations";
   if (Lost && !K.HasSaidUnchecked.exchange(true)) {
     Text Message;
     Message.add("%s runs without its checks of %s", K.Name, Lost);

@@ -26,9 +26,11 @@ public:
   /// The kernel that the CUDA runtime knows as \p Symbol, in the current
   /// context. Null if the launch is better left to the CUDA runtime.
   Kernel *kernelOf(const void *Symbol, FunctionFinder *Find);
+  /// From now on \p Handle, a cudaKernel_t, may stand for \p Symbol.
+  void noteHandle(const void *Handle, const void *Symbol, FunctionFinder *Find);
   /// The symbol of the kernel that \p Entry belongs to, or null.
   const void *symbolOf(CUfunction Entry);
-  /// Symbols may now be reused, as when a library is unloaded.
+  /// Symbols and handles may now be reused, as when a library is unloaded.
   void forgetKernels();
 
   /// Says what there is to say of a launch, and returns whether it succeeded.
@@ -50,17 +52,23 @@ private:
     const Context *Home;
     Kernel *Opened;
   };
+  struct Alias {
+    const void *Handle, *Symbol;
+    FunctionFinder *Find;
+  };
 
   static void start();
   static void atExit();
   static void *watch(void *Self);
 
   KnownKernel *position(const void *Symbol, const Context *Home) const;
+  CUfunction functionOf(const void *Symbol, FunctionFinder *Find);
   Kernel *open(const void *Symbol, FunctionFinder *Find);
   void startWatching();
 
   Mutex KernelsMutex;
   Array<KnownKernel> Kernels;
+  Array<Alias> Handles;
   bool HasSaidUnguarded = false;
 
   /// The process that the watcher runs in; a forked child has none.

@@ -10,7 +10,9 @@
 #include <cerrno>
 #include <cinttypes>
 #include <cstdio>
+#include <ctime>
 #include <fcntl.h>
+#include <pthread.h>
 #include <unistd.h>
 
 using namespace ptxguard;
@@ -33,6 +35,26 @@ static void flushOutput() {
       std::fflush(Stream);
       funlockfile(Stream);
     }
+}
+
+/// Writes out the program's other streams, as exit() would. From glibc 2.38 on
+/// that takes the lock of each, which a thread blocked in a read never gives
+/// up, so the wait has a limit.
+static void closeStreams() {
+  auto Close = [](void *) -> void * {
+    fcloseall();
+    return nullptr;
+  };
+  pthread_t Closer{};
+  if (pthread_create(&Closer, nullptr, Close, nullptr)) {
+    Close(nullptr);
+    return;
+  }
+  constexpr int Seconds = 2;
+  timespec Deadline{};
+  clock_gettime(CLOCK_REALTIME, &Deadline);
+  Deadline.tv_sec += Seconds;
+  pthread_timedjoin_np(Closer, nullptr, &Deadline);
 }
 
 void Reporter::write(const Text &Lines) const {
@@ -88,8 +110,7 @@ void Reporter::failIfFaulted() const {
   if (!HasFaulted || !Guard.Options.ExitCode)
     return;
   flushOutput();
-  // Unlike fflush(), this takes no lock, as at an ordinary exit.
-  fcloseall();
+  closeStreams();
   _exit(Guard.Options.ExitCode);
 }
 

@@ -223,6 +223,17 @@ TEST_F(Launches, SayWhenTheTableIsFull) {
   EXPECT_EQ(reports(), "");
 }
 
+TEST_F(Launches, SayWhenTheDriverDeniesThemTheTable) {
+  Kernel &Store = open("storeThrough");
+  int **Table = tableOf(allocate(1));
+  EXPECT_FALSE(launch(Store, block(1), Table, 0, 7).LacksTable);
+  // The first launch on a stream needs an event.
+  CUstream Stream = newStream();
+  standin::settings().FailingCall = 1;
+  EXPECT_TRUE(launch(Store, block(1, Stream), Table, 0, 7).LacksTable);
+  EXPECT_EQ(reports(), "");
+}
+
 TEST_F(Launches, SkipABadLoadInALoopAndStopAtItsEnd) {
   EXPECT_THAT(freshKernels().remarks(), testing::Contains(testing::Field(
                                             &exec::Remark::Name, "Deferred")));

@@ -17,6 +17,7 @@
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include <future>
 #include <thread>
 
 using namespace ptxguard;
@@ -26,6 +27,15 @@ using testing::ExitedWithCode;
 using testing::HasSubstr;
 using testing::Not;
 
+struct PitchedPointer {
+  int *Pointer;
+  size_t Pitch, Width, Height;
+};
+
+struct Extent {
+  size_t Width, Height, Depth;
+};
+
 using RealLaunch = int(const void *, ABI::Dim3, ABI::Dim3, void **, size_t,
                        CUstream);
 PTXGUARD_HOOK(cudaLaunchKernel)(const void *, ABI::Dim3, ABI::Dim3, void **,
@@ -33,6 +43,11 @@ PTXGUARD_HOOK(cudaLaunchKernel)(const void *, ABI::Dim3, ABI::Dim3, void **,
                                 FunctionFinder *);
 PTXGUARD_HOOK(cudaMalloc)(void **, size_t, int (*)(void **, size_t),
                           FunctionFinder *);
+PTXGUARD_HOOK(cudaMalloc3D)(PitchedPointer *, Extent,
+                            int (*)(PitchedPointer *, Extent),
+                            FunctionFinder *);
+PTXGUARD_HOOK(cudaGetKernel)(void **, const void *,
+                             int (*)(void **, const void *), FunctionFinder *);
 PTXGUARD_HOOK(cudaFree)(void *, int (*)(void *), FunctionFinder *);
 PTXGUARD_HOOK(cudaDeviceReset)(int (*)(), FunctionFinder *);
 extern "C" FunctionFinder PTXGUARD_ENTRY(find);
@@ -50,6 +65,9 @@ int cudaGetFuncBySymbol(CUfunction *Function, const void *Symbol) {
 }
 int cudaGetLastError() { return 0; }
 int cudaPeekAtLastError() { return 0; }
+
+/// Takes the lock of each stream, as that of glibc 2.38 does.
+int __wrap_fcloseall() { return std::fflush(nullptr); }
 
 void *__real_dlopen(const char *Name, int Flags);
 void *__real_dlsym(void *Library, const char *Name);
@@ -198,6 +216,29 @@ TEST_F(ProcessDeathTest, AnExitDoesNotWaitForEver) {
               "a kernel is still running");
 }
 
+TEST_F(ProcessDeathTest, AFailingExitWritesOutTheStreams) {
+  auto Main = [] {
+    std::fputs("buffered\n", fdopen(dup(STDERR_FILENO), "w"));
+    overrun();
+  };
+  EXPECT_EXIT(run("halt_on_error=0", Main), ExitedWithCode(1), "buffered");
+}
+
+TEST_F(ProcessDeathTest, AFailingExitDoesNotWaitForABlockedReader) {
+  auto Main = [] {
+    overrun();
+    std::promise<void> IsLocked;
+    std::thread([&] {
+      flockfile(stdin);
+      IsLocked.set_value();
+      pause();
+    }).detach();
+    IsLocked.get_future().wait();
+    alarm(30);
+  };
+  EXPECT_EXIT(run("halt_on_error=0", Main), ExitedWithCode(1), "summary");
+}
+
 TEST_F(ProcessDeathTest, AResetReportsWhatWasStillQueued) {
   auto Main = [] {
     launch("fill", 9, allocate(8), 9, 7);
@@ -215,6 +256,42 @@ TEST_F(ProcessDeathTest, TheHooksKnowWhatWasFreed) {
     launch("fill", 8, Memory, 8, 7);
   };
   EXPECT_EXIT(run("", Main), ExitedWithCode(1), "use-after-free");
+}
+
+TEST_F(ProcessDeathTest, ALoadedPointerHasTheBoundsOfItsVolume) {
+  auto Allocate = [](PitchedPointer *Out, Extent Size) {
+    *Out = {nullptr, 16, Size.Width, Size.Height};
+    return CUDA.MemAlloc(reinterpret_cast<CUdeviceptr *>(&Out->Pointer),
+                         Out->Pitch * Size.Height * Size.Depth);
+  };
+  auto Main = [&] {
+    PitchedPointer Volume{};
+    PTXGUARD_ENTRY(cudaMalloc3D)(&Volume, {10, 3, 2}, Allocate,
+                                 PTXGUARD_ENTRY(find));
+    auto **Table = reinterpret_cast<int **>(allocate(2));
+    *Table = Volume.Pointer;
+    launch("storeThrough", 1, Table, 23, 7);
+    synchronize();
+    launch("storeThrough", 1, Table, 24, 7);
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(1),
+              "went on.*at byte 96 .*has 96 bytes");
+}
+
+TEST_F(ProcessDeathTest, AKernelIsKnownByItsHandleToo) {
+  auto Main = [] {
+    static char Opaque[] = "no symbol";
+    void *Handle = nullptr;
+    PTXGUARD_ENTRY(cudaGetKernel)(
+        &Handle, "fill",
+        [](void **Out, const void *) {
+          *Out = Opaque;
+          return 0;
+        },
+        PTXGUARD_ENTRY(find));
+    launch(static_cast<const char *>(Handle), 9, allocate(8), 9, 7);
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(1), "at byte 32");
 }
 
 TEST_F(ProcessDeathTest, ALogFileTakesTheReportAsJSON) {

@@ -13,6 +13,11 @@ __global__ void put(char *p, int i) {
   finish();
 }
 
+__global__ void putThrough(char **table, int i) {
+  table[0][i] = 1; // FAULT out-of-bounds global write
+  finish();
+}
+
 __global__ void putFreed(char *p, int i) {
   p[i] = 1; // FAULT use-after-free global write
   finish();
@@ -61,6 +66,11 @@ int main() {
   size_t pitch;
   CHECK(cudaMallocPitch(&p, &pitch, 100, 3));
   EDGE(3 * pitch - 1, put<<<1, 1>>>(p, i));
+
+  cudaPitchedPtr volume;
+  CHECK(cudaMalloc3D(&volume, {100, 3, 2}));
+  char **table = to_device(std::vector{(char *)volume.ptr});
+  EDGE(6 * volume.pitch - 1, putThrough<<<1, 1>>>(table, i));
 
   // The runtime does not see the driver's calls, nor those of code built without the plugin.
   CHECK(cuMemAlloc((CUdeviceptr *)&p, 100));

@@ -67,6 +67,9 @@ int main() {
   EDGE(9, void *all[] = {&p, &i}; CHECK(cudaLaunchKernel(put, 1, 1, all)));
   EDGE(9, void *all[] = {&p, &i}; CHECK(cudaLaunchCooperativeKernel(put, 1, 1, all)));
   EDGE(9, cudaLaunchConfig_t config{1, 1}; CHECK(cudaLaunchKernelEx(&config, put, p, i)));
+  cudaKernel_t handle;
+  CHECK(cudaGetKernel(&handle, put));
+  EDGE(9, void *all[] = {&p, &i}; CHECK(cudaLaunchKernel((void *)handle, 1, 1, all, 0, nullptr)));
   EDGE(9, std::thread([&] { put<<<1, 1>>>(p, i); }).join());
   EDGE(9, recaptured(p, i));
   for (Update update : {Update::None, Update::Node, Update::Instance}) EDGE(9, built(p, i, update));

@@ -112,6 +112,10 @@ PTXGUARD_API ptxguard_status ptxguard_compile(const ptxguard_input *inputs,
                                               size_t option_count,
                                               ptxguard_result **result);
 
+/// 1 if \p name is one of the options listed above, and else 0. A front end
+/// that sets those itself can so keep its users to the options of the passes.
+PTXGUARD_API int ptxguard_is_compiler_option(const char *name);
+
 /// The output, which is empty after a failure. A zero byte follows it, and is
 /// not counted in \p size, which may be null.
 PTXGUARD_API const char *ptxguard_result_output(const ptxguard_result *result,
@@ -182,11 +186,19 @@ typedef struct ptxguard_bounds {
   uint64_t begin, size;
 } ptxguard_bounds;
 
+/// The checks that a launch had to do without.
+enum {
+  /// Those of all buffers: only the plain kernel could start in this shape.
+  PTXGUARD_LOST_BUFFERS = 1,
+  /// Those of pointers that the kernel loads from memory: the device had no
+  /// room for the table of allocations.
+  PTXGUARD_LOST_LOADED_POINTERS = 2
+};
+
 /// Launches as cuLaunchKernelEx does. A pointer that \p bounds does not list
 /// gets the bounds of its allocation.
 ///
-/// \p lost_checks may be null. It is set to 1 if the kernel could only start in
-/// this shape without its checks of buffers, and else to 0.
+/// \p lost_checks may be null. It is set to one of the values above, or to 0.
 PTXGUARD_API ptxguard_curesult
 ptxguard_launch(ptxguard_kernel *kernel, const ptxguard_launch_config *config,
                 void **parameters, const ptxguard_bounds *bounds,

@@ -3,7 +3,6 @@
 import atexit
 import functools
 import importlib
-import re
 import sys
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from ptxguard._errors import (
     warn_at,
     warn_unguarded,
 )
+from ptxguard._library import library
 from ptxguard._places import caller
 
 
@@ -31,11 +31,6 @@ FRONT_ENDS = (
     FrontEnd("numba-cuda", "numba.cuda", "ptxguard._numba.hooks", "numba_cuda.__version__", "0.30"),
     FrontEnd("CuPy", "cupy", "ptxguard._cxx.cupy", "cupy.__version__", "14.2"),
     FrontEnd("PyCUDA", "pycuda.compiler", "ptxguard._cxx.pycuda", "pycuda.VERSION_TEXT", "2026.1"),
-)
-
-# The rest of what the C library accepts is the front end's to choose.
-_NOT_OF_PASSES = re.compile(
-    r"(arch|ptx|opt-level|emit|libdevice|relocatable|remarks|ftz|prec-div|prec-sqrt|fma)="
 )
 
 
@@ -70,8 +65,10 @@ def _watch_front_ends() -> None:
 
 def _check(settings: tuple[str, ...]) -> None:
     for setting in settings:
-        if match := _NOT_OF_PASSES.match(setting):
-            raise ValueError(f"'{match[1]}' is not an option of the passes")
+        # The rest of what the C library accepts is the front end's to choose.
+        name = setting.partition("=")[0]
+        if library().ptxguard_is_compiler_option(name.encode()):
+            raise ValueError(f"'{name}' is not an option of the passes")
     compile_modules(
         ['target triple = "nvptx64-nvidia-cuda"'], [*settings, "arch=sm_90", "emit=none"]
     )

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ptxguard import _driver, _faults, _hooks
+from ptxguard import _driver, _faults, _hooks, _library
 from ptxguard._arrays import Argument, span
 from ptxguard._errors import UnguardedWarning, warn_at
 from ptxguard._history import Dim3, Launch
@@ -17,6 +17,17 @@ from ptxguard._places import caller
 
 # A CUlaunchAttribute: CU_LAUNCH_ATTRIBUTE_COOPERATIVE, then its value.
 _COOPERATIVE = (ctypes.c_uint64 * 9)(2, 1)
+
+_LOSSES = {
+    _library.LOST_BUFFERS: (
+        "the arguments of '{kernel}' are not checked: "
+        "its checked form cannot start with blocks of {block}"
+    ),
+    _library.LOST_LOADED_POINTERS: (
+        "the pointers that '{kernel}' loads from memory are not checked: "
+        "the device has no room for the table of allocations"
+    ),
+}
 
 
 class Shape(NamedTuple):
@@ -51,7 +62,7 @@ class Kernel:
         self._symbol, self._name = symbol, name or symbol
         self._find_function = find_function
         self._opened: dict[int | None, ctypes.c_void_p] = {}
-        self._has_lost_checks = False
+        self._losses: set[int] = set()  # Those that have had their warning.
 
     def _handle(self, context: int | None) -> ctypes.c_void_p:
         if context not in self._opened:
@@ -96,10 +107,7 @@ class Kernel:
                     handle, config, parameters, bounds, len(arrays), lost_checks
                 )
             )
-        if lost_checks and not self._has_lost_checks:
-            self._has_lost_checks = True
-            message = (
-                f"the arguments of '{self._name}' are not checked: "
-                f"its checked form cannot start with blocks of {shape.block}"
-            )
+        if lost_checks and lost_checks.value not in self._losses:
+            self._losses.add(lost_checks.value)
+            message = _LOSSES[lost_checks.value].format(kernel=self._name, block=block)
             warn_at(caller(), UnguardedWarning, message)

@@ -21,6 +21,7 @@ from typing import Any
 from ptxguard._errors import Error
 
 INVALID_ARGUMENT = 1
+LOST_BUFFERS, LOST_LOADED_POINTERS = 1, 2
 SEVERITIES = ("error", "warning", "note", "remark")
 
 
@@ -81,6 +82,7 @@ class Fault(Structure):
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
     "compile": (c_int, POINTER(Input), c_size_t, POINTER(c_char_p), c_size_t, POINTER(c_void_p)),
+    "is_compiler_option": (c_int, c_char_p),
     "result_output": (c_void_p, c_void_p, POINTER(c_size_t)),
     "result_diagnostic": (POINTER(Diagnostic), c_void_p, c_size_t),
     "result_free": (None, c_void_p),

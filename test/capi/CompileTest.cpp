@@ -125,6 +125,35 @@ TEST(Compile, LinksLibdeviceInTheModeAskedFor) {
               HasSubstr("sqrt.approx.ftz.f32"));
 }
 
+TEST(Compile, RoundsAsLibNVVMDoes) {
+  struct Case {
+    std::string Code;
+    std::vector<const char *> Options;
+    const char *Instruction;
+  };
+  const char *Divide = "%z = fdiv float %x, %y";
+  const char *Root = "%z = call float @llvm.nvvm.sqrt.f(float %x)";
+  const char *MultiplyAdd = "%m = fmul contract float %x, %y\n"
+                            "%z = fadd contract float %m, %x";
+  const Case Cases[] = {
+      {Divide, {}, "div.rn.f32"},
+      {Divide, {"prec-div=off"}, "div.full.f32"},
+      {Divide, {"prec-div=off", "ftz"}, "div.full.ftz.f32"},
+      {"%z = fdiv float 1.0, %y", {"prec-div=off"}, "rcp.approx.f32"},
+      {Root, {}, "sqrt.rn.f32"},
+      {Root, {"prec-sqrt=off"}, "sqrt.approx.f32"},
+      {MultiplyAdd, {}, "fma.rn.f32"},
+      {MultiplyAdd, {"fma=off"}, "mul.rn.f32"},
+  };
+  for (const Case &Each : Cases) {
+    Compiled C({kernel("%x = load volatile float, ptr %p\n"
+                       "%y = load volatile float, ptr %p\n" +
+                       Each.Code + "\nstore float %z, ptr %p")},
+               Each.Options);
+    EXPECT_THAT(C.Output, HasSubstr(Each.Instruction)) << C.Log;
+  }
+}
+
 TEST(Compile, NamesAMissingLibdevice) {
   EXPECT_THAT(Compiled({applying("__nv_sinf")}, {"libdevice=/no/such"}).Log,
               HasSubstr("__nv_sinf needs libdevice: '/no/such'"));
@@ -195,8 +224,9 @@ TEST(Compile, TakesAByteOrderMarkAndATerminator) {
 
 TEST(Compile, RefusesBadArguments) {
   for (const char *Option :
-       {"arch=sm_13", "arch=90", "opt-level=4", "ptx=8", "ptx=9.9", "emit=elf",
-        "ftz=maybe", "bonds=off", static_cast<const char *>(nullptr)}) {
+       {"arch=sm_13", "arch=90", "opt-level=4", "ptx=8", "ptx=9.9", "ptx=0.0",
+        "ptx=8.5.1", "ptx=7.0", "emit=elf", "ftz=maybe", "bonds=off",
+        static_cast<const char *>(nullptr)}) {
     Compiled C({Simple}, {Option});
     EXPECT_EQ(C.Status, PTXGUARD_INVALID_ARGUMENT) << Option;
     EXPECT_THAT(C.Log, HasSubstr("error: "));
@@ -204,6 +234,12 @@ TEST(Compile, RefusesBadArguments) {
   EXPECT_EQ(Compiled({}).Status, PTXGUARD_INVALID_ARGUMENT);
   EXPECT_EQ(ptxguard_compile(nullptr, 0, nullptr, 0, nullptr),
             PTXGUARD_INVALID_ARGUMENT);
+}
+
+TEST(Compile, TellsItsOwnOptionsFromThoseOfThePasses) {
+  EXPECT_EQ(ptxguard_is_compiler_option("opt-level"), 1);
+  EXPECT_EQ(ptxguard_is_compiler_option("bounds"), 0);
+  EXPECT_EQ(ptxguard_is_compiler_option(nullptr), 0);
 }
 
 TEST(Compile, GivesThePlaceOfAnError) {

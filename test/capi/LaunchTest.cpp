@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Executor/Device.h"
+#include "StandIn/StandIn.h"
 #include "ptxguard/ptxguard.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -127,6 +128,54 @@ TEST_F(Launch, SaysWhyItFails) {
   EXPECT_EQ(None, nullptr);
   EXPECT_NE(ptxguard_launch(Kernel, nullptr, nullptr, nullptr, 0, nullptr), 0);
   EXPECT_THAT(ptxguard_last_error(), HasSubstr("null"));
+}
+
+/// Launches `k(ptr)` on a device whose memory has run out since it was opened.
+class StarvedLaunch : public testing::Test {
+protected:
+  int launch(const std::string &Body) {
+    exec::Program Code = llvm::cantFail(
+        exec::Program::compile("target triple = \"nvptx64-nvidia-cuda\"\n"
+                               "define ptx_kernel void @k(ptr %p) {\n" +
+                                   Body + "\nret void }",
+                               "default<O2>", "static-pool=1M"));
+    exec::Device GPU(Code);
+    ptxguard_kernel *Kernel = nullptr;
+    EXPECT_EQ(ptxguard_kernel_open(GPU.function("k"), &Kernel), 0);
+    host::CUdeviceptr Memory = 0;
+    EXPECT_EQ(GPU.CUDA.MemAlloc(&Memory, 16), 0);
+    *reinterpret_cast<host::CUdeviceptr *>(Memory) = Memory + 8;
+
+    host::standin::settings().MemoryBytes =
+        host::standin::inventory().AllocatedBytes;
+    void *Parameters[] = {&Memory};
+    ptxguard_launch_config Config{{1, 1, 1}, {64, 1, 1}, 0,
+                                  nullptr,   nullptr,    0};
+    int Status =
+        ptxguard_launch(Kernel, &Config, Parameters, nullptr, 0, &Lost);
+    host::standin::settings() = {};
+    EXPECT_EQ(GPU.CUDA.CtxSynchronize(), 0) << GPU.Last;
+    ptxguard_kernel_close(Kernel);
+    return Status;
+  }
+
+  int Lost = -1;
+};
+
+TEST_F(StarvedLaunch, SaysThatLoadedPointersGoUnchecked) {
+  EXPECT_EQ(launch("store i32 1, ptr %p"), 0);
+  EXPECT_EQ(Lost, 0);
+  EXPECT_EQ(launch("%q = load ptr, ptr %p\nstore i32 1, ptr %q"), 0);
+  EXPECT_EQ(Lost, PTXGUARD_LOST_LOADED_POINTERS);
+}
+
+TEST_F(StarvedLaunch, SaysThatThePoolIsTooSmall) {
+  EXPECT_NE(launch(R"(%history = alloca [8192 x i32]
+                      %at = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+                      %entry = getelementptr i32, ptr %history, i32 %at
+                      store volatile i32 1, ptr %entry)"),
+            0);
+  EXPECT_THAT(ptxguard_last_error(), HasSubstr("the local arrays of k need"));
 }
 
 TEST(PooledLaunch, AFaultingThreadGivesBackItsSlot) {

@@ -14,7 +14,9 @@ def test_a_block_restores_what_was_before():
     assert not ptxguard.is_enabled()
 
 
-@pytest.mark.parametrize("option", [{"bonds": True}, {"local_threshold": "big"}, {"arch": "sm_80"}])
+@pytest.mark.parametrize(
+    "option", [{"bonds": True}, {"local_threshold": "big"}, {"arch": "sm_80"}, {"prec_div": False}]
+)
 def test_a_bad_option_enables_nothing(option):
     with pytest.raises(ValueError, match=next(iter(option)).replace("_", "-")):
         ptxguard.enable(**option)

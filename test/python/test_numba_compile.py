@@ -290,3 +290,9 @@ def test_the_arrays_are_found_among_the_parameters():
         ("matrix.4", 2),
     ]
     assert [(names[at], layout.itemsize) for at, layout in found.records] == [("point", 16)]
+
+
+def test_a_forced_compute_capability_is_the_target(monkeypatch):
+    monkeypatch.setattr(guarded_library.config, "FORCE_CUDA_CC", (8, 0))
+    kernel = build(strided, "void(float32[:, :], float32[:, :])")
+    assert ".target sm_80" in kernel.library.get_asm_str()

@@ -106,6 +106,10 @@ ptxguard_status ptxguard_compile(const ptxguard_input *inputs,
   return PTXGUARD_INTERNAL_ERROR;
 }
 
+int ptxguard_is_compiler_option(const char *name) {
+  return name && CompileOptions::isOwn(name);
+}
+
 const char *ptxguard_result_output(const ptxguard_result *result,
                                    size_t *size) {
   if (size)

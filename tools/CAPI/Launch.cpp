@@ -161,6 +161,16 @@ CUresult Session::rearm(Context &Idle) {
   return Status;
 }
 
+static std::string whyRefused(const Kernel &K, const LaunchResult &Result) {
+  if (Result.LacksCopies)
+    return "cannot copy a large argument to the device";
+  if (!Result.Shortage.Blocks)
+    return "the driver refused the launch";
+  Text Message;
+  Result.Shortage.describe(Message, K.Name);
+  return Message.str();
+}
+
 static Kernel *unwrap(ptxguard_kernel *Handle) {
   return reinterpret_cast<Kernel *>(Handle);
 }
@@ -229,12 +239,11 @@ ptxguard_curesult ptxguard_launch(ptxguard_kernel *kernel,
   LaunchResult Result = Session::Instance.load()->Guard.launch(
       *unwrap(kernel), Config, parameters, Given.data(), Given.size());
   if (Result.Status)
-    return failInDriver(Result.Status,
-                        Result.LacksCopies
-                            ? "cannot copy a large argument to the device"
-                            : "the driver refused the launch");
-  if (lost_checks)
-    *lost_checks = Result.LostChecks;
+    return failInDriver(Result.Status, whyRefused(*unwrap(kernel), Result));
+  if (lost_checks && Result.LostChecks)
+    *lost_checks = PTXGUARD_LOST_BUFFERS;
+  else if (lost_checks && Result.LacksTable)
+    *lost_checks = PTXGUARD_LOST_LOADED_POINTERS;
   return cu::Success;
 }
 

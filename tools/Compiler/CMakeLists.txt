@@ -1,6 +1,7 @@
 add_library(PTXGuardCompiler STATIC
   Compile.cpp
   CompileOptions.cpp
+  FloatModes.cpp
   Input.cpp
   Isolation.cpp
   Link.cpp

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Compiler/Compile.h"
+#include "Compiler/FloatModes.h"
 #include "Compiler/Input.h"
 #include "Compiler/Isolation.h"
 #include "Compiler/Link.h"
@@ -310,6 +311,7 @@ Error Job::run() {
   lowerAggregateStores(M);
   applyFloatModes(M, Opts);
   guardAndOptimize(M, **Machine, Opts, Result.Messages);
+  finishFloatModes(M, Opts);
   if (Examine)
     Examine(M, Result.Messages);
   if (hasErrors())
@@ -330,7 +332,10 @@ Compilation ptxguard::compile(ArrayRef<MemoryBufferRef> Inputs,
         if (Error E = Work.run())
           Result.Messages.push_back(toMessage(std::move(E)));
       })) {
-    if (Result.Status != Compilation::InvalidInput)
+    // LLVM also gives up on some bad input, and on a PTX version that is too
+    // old for the architecture.
+    if (Result.Status != Compilation::InvalidInput &&
+        Result.Status != Compilation::InvalidOption)
       Result.Status = Compilation::Abandoned;
     Result.Output.clear();
     Result.Messages.push_back(toMessage(std::move(Fatal)));

@@ -7,7 +7,6 @@
 #include "Compiler/CompileOptions.h"
 #include "ptxguard/Options.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Support/VersionTuple.h"
 #include <optional>
 
 using namespace llvm;
@@ -18,57 +17,87 @@ Error ptxguard::checkPassOption(StringRef Setting) {
   return Options().set(Name, Value);
 }
 
-Error CompileOptions::set(StringRef Setting) {
-  StringRef Name = Setting.split('=').first, Value = Setting.split('=').second;
-  auto Require = [&](bool Valid, StringRef What) -> Error {
-    if (Valid)
-      return Error::success();
-    return createStringError("ptxguard option '" + Name + "' takes " + What +
-                             ", not '" + Value + "'");
-  };
+// Each setter returns whether the value was good.
 
-  if (bool *Switch = StringSwitch<bool *>(Name)
-                         .Case("relocatable", &Relocatable)
-                         .Case("remarks", &Remarks)
-                         .Case("ftz", &FlushDenormals)
-                         .Case("prec-div", &PreciseDivision)
-                         .Case("prec-sqrt", &PreciseSqrt)
-                         .Case("fma", &FuseMultiplyAdd)
-                         .Default(nullptr)) {
-    *Switch = is_contained({"", "1", "on", "true"}, Value);
-    return Require(*Switch || is_contained({"0", "off", "false"}, Value),
-                   "on or off");
-  }
-  if (Name == "arch") {
-    StringRef Number = Value;
-    bool Named =
-        Number.consume_front("sm_") || Number.consume_front("compute_");
-    Arch = ("sm_" + Number).str();
-    return Require(Named, "a GPU architecture, such as sm_90");
-  }
-  if (Name == "ptx") {
-    VersionTuple Version;
-    bool Valid =
-        !Version.tryParse(Value) && Version.getMinor().value_or(10) < 10;
-    PTXVersion = Version.getMajor() * 10 + Version.getMinor().value_or(0);
-    return Require(Valid, "a PTX ISA version, such as 8.5");
-  }
-  if (Name == "opt-level")
-    return Require(!Value.getAsInteger(10, OptLevel) && OptLevel <= 3,
-                   "0, 1, 2 or 3");
-  if (Name == "emit") {
-    auto Kind = StringSwitch<std::optional<OutputKind>>(Value)
-                    .Case("ptx", OutputKind::PTX)
-                    .Case("ir", OutputKind::IR)
-                    .Case("bitcode", OutputKind::Bitcode)
-                    .Case("none", OutputKind::None)
-                    .Default(std::nullopt);
-    Emit = Kind.value_or(Emit);
-    return Require(Kind.has_value(), "ptx, ir, bitcode or none");
-  }
-  if (Name == "libdevice") {
-    Libdevice = Value;
-    return Require(!Value.empty(), "the path of libdevice.10.bc");
+template <bool CompileOptions::*Field>
+static bool setSwitch(CompileOptions &Opts, StringRef Value) {
+  Opts.*Field = is_contained({"", "1", "on", "true"}, Value);
+  return Opts.*Field || is_contained({"0", "off", "false"}, Value);
+}
+
+static bool setArch(CompileOptions &Opts, StringRef Value) {
+  bool IsNamed = Value.consume_front("sm_") || Value.consume_front("compute_");
+  Opts.Arch = ("sm_" + Value).str();
+  return IsNamed;
+}
+
+static bool setPTXVersion(CompileOptions &Opts, StringRef Value) {
+  auto [First, Second] = Value.split('.');
+  uint8_t Major = 0, Minor = 0;
+  if (First.getAsInteger(10, Major) || Second.getAsInteger(10, Minor))
+    return false;
+  Opts.PTXVersion = Major * 10 + Minor;
+  return Major && Minor < 10;
+}
+
+static bool setOptLevel(CompileOptions &Opts, StringRef Value) {
+  return !Value.getAsInteger(10, Opts.OptLevel) && Opts.OptLevel <= 3;
+}
+
+static bool setEmit(CompileOptions &Opts, StringRef Value) {
+  auto Kind = StringSwitch<std::optional<OutputKind>>(Value)
+                  .Case("ptx", OutputKind::PTX)
+                  .Case("ir", OutputKind::IR)
+                  .Case("bitcode", OutputKind::Bitcode)
+                  .Case("none", OutputKind::None)
+                  .Default(std::nullopt);
+  Opts.Emit = Kind.value_or(Opts.Emit);
+  return Kind.has_value();
+}
+
+static bool setLibdevice(CompileOptions &Opts, StringRef Value) {
+  Opts.Libdevice = Value;
+  return !Value.empty();
+}
+
+namespace {
+struct OwnOption {
+  StringRef Name;
+  StringRef Takes;
+  bool (*Set)(CompileOptions &, StringRef Value);
+};
+} // namespace
+
+static constexpr OwnOption OwnOptions[] = {
+    {"arch", "a GPU architecture, such as sm_90", setArch},
+    {"ptx", "a PTX ISA version, such as 8.5", setPTXVersion},
+    {"opt-level", "0, 1, 2 or 3", setOptLevel},
+    {"emit", "ptx, ir, bitcode or none", setEmit},
+    {"libdevice", "the path of libdevice.10.bc", setLibdevice},
+    {"relocatable", "on or off", setSwitch<&CompileOptions::Relocatable>},
+    {"remarks", "on or off", setSwitch<&CompileOptions::Remarks>},
+    {"ftz", "on or off", setSwitch<&CompileOptions::FlushDenormals>},
+    {"prec-div", "on or off", setSwitch<&CompileOptions::PreciseDivision>},
+    {"prec-sqrt", "on or off", setSwitch<&CompileOptions::PreciseSqrt>},
+    {"fma", "on or off", setSwitch<&CompileOptions::FuseMultiplyAdd>},
+};
+
+static const OwnOption *findOwn(StringRef Name) {
+  for (const OwnOption &Option : OwnOptions)
+    if (Option.Name == Name)
+      return &Option;
+  return nullptr;
+}
+
+bool CompileOptions::isOwn(StringRef Name) { return findOwn(Name); }
+
+Error CompileOptions::set(StringRef Setting) {
+  auto [Name, Value] = Setting.split('=');
+  if (const OwnOption *Option = findOwn(Name)) {
+    if (Option->Set(*this, Value))
+      return Error::success();
+    return createStringError("ptxguard option '" + Name + "' takes " +
+                             Option->Takes + ", not '" + Value + "'");
   }
   if (Error E = checkPassOption(Setting))
     return E;

@@ -38,6 +38,8 @@ struct CompileOptions {
 
   /// Takes `NAME=VALUE`, or `NAME` for `NAME=on`.
   llvm::Error set(llvm::StringRef Setting);
+  /// Whether set() takes \p Name for a field here, and not for PassOptions.
+  static bool isOwn(llvm::StringRef Name);
 };
 
 /// Checks that \p Setting, `NAME=VALUE`, is one for the passes.

@@ -5,12 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Compiler/NVVMDialect.h"
-#include "Compiler/CompileOptions.h"
 #include "Compiler/Message.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
 
@@ -127,39 +125,4 @@ void ptxguard::lowerAggregateStores(Module &M) {
         Store->eraseFromParent();
       }
     }
-}
-
-/// Answers libdevice's query \p Name, to which LLVM would answer 0.
-static void answerReflection(Module &M, StringRef Name, bool Answer) {
-  Function *Reflect = M.getFunction("__nvvm_reflect");
-  if (!Reflect)
-    return;
-  for (User *U : make_early_inc_range(Reflect->users())) {
-    auto *Call = dyn_cast<CallInst>(U);
-    StringRef Query;
-    if (Call && Call->arg_size() == 1 && Call->getType()->isIntegerTy() &&
-        getConstantStringInfo(Call->getArgOperand(0), Query) && Query == Name) {
-      Call->replaceAllUsesWith(ConstantInt::get(Call->getType(), Answer));
-      Call->eraseFromParent();
-    }
-  }
-}
-
-void ptxguard::applyFloatModes(Module &M, const CompileOptions &Opts) {
-  answerReflection(M, "__CUDA_PREC_DIV", Opts.PreciseDivision);
-  answerReflection(M, "__CUDA_PREC_SQRT", Opts.PreciseSqrt);
-  if (Opts.FlushDenormals)
-    M.setModuleFlag(Module::Override, "nvvm-reflect-ftz", 1);
-  for (Function &F : M) {
-    if (Opts.FlushDenormals && !F.isDeclaration())
-      F.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-    for (Instruction &I : instructions(F)) {
-      auto *Call = dyn_cast<IntrinsicInst>(&I);
-      bool IsSqrt = Call && Call->getIntrinsicID() == Intrinsic::sqrt;
-      bool IsDivision = I.getOpcode() == Instruction::FDiv;
-      if (I.getType()->isFloatTy() && ((IsSqrt && !Opts.PreciseSqrt) ||
-                                       (IsDivision && !Opts.PreciseDivision)))
-        I.setHasApproxFunc(true);
-    }
-  }
 }

@@ -19,8 +19,6 @@ class Module;
 
 namespace ptxguard {
 
-struct CompileOptions;
-
 /// Rewrites the intrinsics that only libNVVM has, and refuses a module that
 /// calls one with no counterpart.
 llvm::Error lowerNVVMIntrinsics(llvm::Module &M);
@@ -33,10 +31,6 @@ void markConvergent(llvm::Module &M);
 /// clears every local array so, and the optimiser's time grows faster than the
 /// square of its length.
 void lowerAggregateStores(llvm::Module &M);
-
-/// Gives \p M, with libdevice linked in, the floating-point modes that libNVVM
-/// takes as options and LLVM reads from the IR.
-void applyFloatModes(llvm::Module &M, const CompileOptions &Opts);
 
 } // namespace ptxguard
 

@@ -88,7 +88,7 @@ class GuardedLibrary(CUDACodeLibrary):
         compilation = compile_modules(
             [nvvm.llvm_replace(lowering.annotate(module, text)) for text, module in texts.items()],
             [
-                f"arch=sm_{''.join(map(str, cc))}",
+                f"arch=sm_{''.join(map(str, config.FORCE_CUDA_CC or cc))}",
                 f"opt-level={options.get('opt', 3)}",
                 *([f"libdevice={libdevice}"] if libdevice else ()),
                 *(_FAST_MATH if options.get("fastmath") else ()),

@@ -1,0 +1,31 @@
+//===- FloatModes.h - Precision of floating point -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// libNVVM takes ftz, prec-div, prec-sqrt and fma as options of a compilation.
+// LLVM reads them from the IR.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_COMPILER_FLOATMODES_H
+#define PTXGUARD_COMPILER_FLOATMODES_H
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace ptxguard {
+
+struct CompileOptions;
+
+/// Comes after libdevice is linked, and before the optimiser.
+void applyFloatModes(llvm::Module &M, const CompileOptions &Opts);
+
+/// Comes after the optimiser, which could not simplify what this leaves.
+void finishFloatModes(llvm::Module &M, const CompileOptions &Opts);
+
+} // namespace ptxguard
+
+#endif // PTXGUARD_COMPILER_FLOATMODES_H

@@ -1,10 +1,12 @@
 add_library(PTXGuardCompiler STATIC
+  Collector.cpp
   Compile.cpp
   CompileOptions.cpp
   FloatModes.cpp
   Input.cpp
   Isolation.cpp
   Link.cpp
+  Machine.cpp
   Message.cpp
   NVVMDialect.cpp
   Toolkit.cpp

@@ -4,9 +4,8 @@ import linecache
 import re
 from typing import Any
 
-from ptxguard import _symbols, _wording
+from ptxguard import _sources, _symbols, _wording
 from ptxguard._arrays import Layout
-from ptxguard._cxx import sources
 from ptxguard._errors import OutOfBoundsError
 from ptxguard._history import History
 from ptxguard._library import text
@@ -32,7 +31,7 @@ def _identify(fault: Any, history: History) -> tuple[str, str | None, Layout | N
 def _place(fault: Any) -> tuple[Place | None, str]:
     """The line of the access, and its text."""
     file = text(fault.file)
-    if source := sources.named(file):
+    if source := _sources.named(file):
         return source.place_of(fault.line), source.text_of(fault.line)
     if not fault.line:
         return None, ""
@@ -50,7 +49,7 @@ def _advice(fault: Any) -> list[str]:
 
 def _calls(fault: Any) -> list[str]:
     found = re.findall(r"^  (.*) was called at (.*):(\d+):\d+$", text(fault.report), re.MULTILINE)
-    places = [(name, sources.locate(file, int(line))) for name, file, line in found]
+    places = [(name, _sources.locate(file, int(line))) for name, file, line in found]
     return [f"{name} was called at {place.file}:{place.line}" for name, place in places]
 
 

@@ -2,10 +2,10 @@ import pytest
 from marks import place
 
 from ptxguard._arrays import Layout
-from ptxguard._cxx.sources import Source
 from ptxguard._history import History, Launch
 from ptxguard._library import Fault
 from ptxguard._report import describe
+from ptxguard._sources import Source
 
 GRID, BLOCK = (2, 1, 1), (32, 1, 1)
 FILE, LINE = place("access")  # access

@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ptxguard import _findings, _library
+from ptxguard import _findings, _library, _sources
 from ptxguard._compiler import CompileError, Diagnostic
-from ptxguard._cxx import cache, sources
+from ptxguard._cxx import cache
 from ptxguard._errors import UnguardableError
 
 _DIAGNOSTIC = re.compile(
@@ -22,12 +22,12 @@ _PROBE = "__ptxguard_kernel_"
 def _parse(log: str) -> list[Diagnostic]:
     found: list[Diagnostic] = []
     for file, line, severity, message, name in _DIAGNOSTIC.findall(log):
-        each = Diagnostic(severity, name, message, *sources.locate(file, int(line or 0)))
+        each = Diagnostic(severity, name, message, *_sources.locate(file, int(line or 0)))
         (found[-1].notes if severity == "note" and found else found).append(each)
     return found
 
 
-def _run(source: sources.Source, main: str, flags: Sequence[str]) -> tuple[bytes, str]:
+def _run(source: _sources.Source, main: str, flags: Sequence[str]) -> tuple[bytes, str]:
     """The output and the log. `main` is the file that includes the source."""
     with tempfile.TemporaryDirectory(prefix="ptxguard-") as scratch:
         unit, output = Path(scratch, "module.cu"), Path(scratch, "output")
@@ -57,7 +57,7 @@ def _run(source: sources.Source, main: str, flags: Sequence[str]) -> tuple[bytes
 
 
 def _compile(
-    source: sources.Source, main: str, flags: Sequence[str], expressions: Sequence[str]
+    source: _sources.Source, main: str, flags: Sequence[str], expressions: Sequence[str]
 ) -> cache.Entry:
     def naming_kernels(attribute: str) -> str:
         """Taking a kernel's address instantiates it; on the device, the PTX then has its symbol."""
@@ -77,7 +77,7 @@ def _compile(
 
 
 def build(
-    source: sources.Source,
+    source: _sources.Source,
     flags: Sequence[str],
     settings: Sequence[str],
     *,

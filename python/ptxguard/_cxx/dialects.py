@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ptxguard import _settings
 from ptxguard._cxx import build, cache
-from ptxguard._cxx.sources import Source
+from ptxguard._sources import Source
 
 
 def _header_flags(package: str, folder: str) -> list[str]:

@@ -28,7 +28,7 @@ class Source:
         self.name = f"python-{hashlib.sha256(text.encode()).hexdigest()[:16]}.cu"
         self._callers = list(callers()) or [Place("<unknown>", 0)]
         self.origin = self._callers[0]
-        _sources[self.name] = self
+        _by_name[self.name] = self
 
     def text_of(self, line: int) -> str:
         return "".join(self.text.split("\n")[max(line - 1, 0) : line]).strip()
@@ -58,11 +58,11 @@ class Source:
         return best
 
 
-_sources: dict[str, Source] = {}
+_by_name: dict[str, Source] = {}
 
 
 def named(file: str) -> Source | None:
-    return _sources.get(file.rpartition("/")[2])
+    return _by_name.get(file.rpartition("/")[2])
 
 
 def locate(file: str, line: int) -> Place:

@@ -102,3 +102,29 @@ def test_a_damaged_entry_is_absent():
     file = cache.folder() / "key"
     file.write_bytes(file.read_bytes()[:-1])
     assert cache.load("key") is None
+
+
+@pytest.mark.parametrize(
+    ("source", "flags", "folder"),
+    [
+        ("#include <size.h>", [], "."),
+        ('#include "inner/outer.h"', [], "."),
+        ("#include <size.h>", ["-isystem=system", "-Iown"], "own"),
+    ],
+)
+def test_the_key_follows_the_header_that_clang_finds(source, flags, folder):
+    header("system", 0)
+    Path("inner").mkdir()
+    Path("inner/outer.h").write_text('#include "size.h"\n')
+    keys = set()
+    for size in (1, 2):
+        header(folder, size)
+        keys.add(cache.key_of(source, flags))
+    assert len(keys) == 2
+
+
+@pytest.mark.parametrize("variable", ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"])
+def test_the_key_follows_the_flags_of_the_environment(monkeypatch, variable):
+    before = cache.key_of("", [])
+    monkeypatch.setenv(variable, "-DX")
+    assert cache.key_of("", []) != before

@@ -14,7 +14,8 @@ from ptxguard import _library
 
 _VERSION = 1
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include\b[ \t]*(?:"([^"\n]*)"|<([^>\n]*)>)?', re.MULTILINE)
-_FOLDER = ("-I", "--include-path", "-isystem", "--system-include")
+_FOLDER = ("-I", "--include-path")
+_SYSTEM_FOLDER = ("-isystem", "--system-include")
 _FILE = ("-include", "--pre-include")
 
 
@@ -61,7 +62,13 @@ def _headers(text: str, own: Path, folders: list[Path], seen: set[Path]) -> Iter
 
 def key_of(text: str, flags: Sequence[str], *others: object) -> str | None:
     """None if only the preprocessor can tell what the source includes."""
-    folders, flags = _take_values(flags, _FOLDER)
+    # ptxguard-nvcc adds these.
+    before, after = (os.environ.get(f"NVCC_{end}_FLAGS", "") for end in ("PREPEND", "APPEND"))
+    flags = [*before.split(), *flags, *after.split()]
+    own, flags = _take_values(flags, _FOLDER)
+    system, flags = _take_values(flags, _SYSTEM_FOLDER)
+    # In the order of clang's search. A build adds -I. to the flags.
+    folders = [*own, ".", *system]
     forced, flags = _take_values(flags, _FILE)
     whole = "".join(f'#include "{name}"\n' for name in forced) + text
     try:

@@ -69,6 +69,8 @@ static bool takeClangFlag(ArrayRef<const char *> &Words,
     // The build itself refuses a bad one.
     consumeError(Options.set(Next));
     Count = 2;
+  } else if (Word.consume_front("-mllvm=-ptxguard-")) {
+    consumeError(Options.set(Word));
   } else if (Word.consume_front("--cuda-gpu-arch=") ||
              Word.consume_front("--offload-arch=")) {
     if (Word != "native")

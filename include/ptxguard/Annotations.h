@@ -31,8 +31,11 @@
 
 // Barriers
 
+#define PTXGUARD_IGNORE_BARRIERS_ANNOTATION "ptxguard_ignore_barriers"
+
 /// Silences the barrier warnings of a function, and of the calls that it makes.
-#define PTXGUARD_IGNORE_BARRIERS PTXGUARD_ANNOTATE("ptxguard_ignore_barriers")
+#define PTXGUARD_IGNORE_BARRIERS                                               \
+  PTXGUARD_ANNOTATE(PTXGUARD_IGNORE_BARRIERS_ANNOTATION)
 
 #if defined(__clang__) && defined(__CUDA__) && !defined(__NVCC__)
 // The pass knows these two by name, and the optimiser leaves nothing of them.

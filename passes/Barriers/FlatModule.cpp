@@ -33,10 +33,17 @@ using FunctionSet = SetVector<const Function *>;
 
 /// Adds the functions that call or name one in \p Set, at any distance.
 static void addCallers(FunctionSet &Set) {
-  for (size_t Next = 0; Next < Set.size(); ++Next)
-    for (const User *U : Set[Next]->users())
-      if (auto *I = dyn_cast<Instruction>(U); I && !isKernel(*Set[Next]))
+  for (size_t Next = 0; Next < Set.size(); ++Next) {
+    if (isKernel(*Set[Next]))
+      continue;
+    for (SmallVector<const User *> Users(Set[Next]->users()); !Users.empty();) {
+      const User *U = Users.pop_back_val();
+      if (auto *I = dyn_cast<Instruction>(U))
         Set.insert(I->getFunction());
+      else if (isa<GlobalAlias>(U))
+        append_range(Users, U->users());
+    }
+  }
 }
 
 static bool canCopy(Function &F) {
@@ -93,7 +100,6 @@ Value *FlatModule::materialize(Value *V) {
   auto *Global = dyn_cast<GlobalValue>(V);
   if (!Global)
     return nullptr;
-  // clang emits a constructor once, and its other forms as aliases.
   if (auto *Alias = dyn_cast<GlobalAlias>(Global))
     if (auto *F = dyn_cast_if_present<Function>(Alias->getAliaseeObject());
         F && F->getType() == Alias->getType())
@@ -180,10 +186,19 @@ void FlatModule::flatten(Function &F) {
     WithBlockBarrier.insert(&Copy);
 }
 
+/// Whether \p I only informs the optimiser. Some -O levels have such calls and
+/// others do not, and they count as side effects.
+static bool isHint(const Instruction &I) {
+  auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return Call && Call->getType()->isVoidTy() && !isa<AssumeInst>(Call) &&
+         (Call->isAssumeLikeIntrinsic() ||
+          Call->getIntrinsicID() == Intrinsic::fake_use);
+}
+
 /// Whether \p I has little bearing on uniformity, and costs time to keep.
 static bool isDroppable(const Instruction &I) {
   if (!isa<LoadInst, StoreInst>(I))
-    return I.isLifetimeStartOrEnd() || isa<NoAliasScopeDeclInst>(I);
+    return isHint(I);
   Type *T = getLoadStoreType(&I);
   return T->isAggregateType() &&
          I.getDataLayout().getTypeStoreSize(T).getKnownMinValue() >

@@ -74,8 +74,7 @@ static std::string repairFor(const Divergence &Found) {
            "the condition instead";
   if (Found.Id == Warning::DivergentWarpOp)
     return "let every lane take part, with a neutral value, or compute the "
-           "mask "
-           "with __ballot_sync before the branch";
+           "mask with __ballot_sync before the branch";
   return formatv(
       "move the {0} out of the branch, and leave only the work in it",
       operationName(Found.Op));

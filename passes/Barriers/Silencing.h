@@ -9,6 +9,7 @@
 
 #include "Analysis/Annotations.h"
 #include "Barriers/Origin.h"
+#include "ptxguard/Annotations.h"
 #include "llvm/IR/Function.h"
 
 namespace ptxguard::barriers {
@@ -22,7 +23,7 @@ inline bool isUniformMarker(const llvm::Function &F) {
 class SilencedCode {
 public:
   explicit SilencedCode(const llvm::Module &M)
-      : Annotated(findAnnotated(M, "ptxguard_ignore_barriers")) {}
+      : Annotated(findAnnotated(M, PTXGUARD_IGNORE_BARRIERS_ANNOTATION)) {}
 
   bool contains(const Origin &Frames) const {
     return llvm::any_of(Frames, [&](const Frame &Level) {

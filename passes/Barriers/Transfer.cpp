@@ -50,7 +50,7 @@ static IndexForm registerForm(StringRef Name, const BlockShape &Shape) {
   if (Name == "warpid" || Name.starts_with("clock") ||
       Name.starts_with("globaltimer"))
     return IndexForm::opaque(ByWarp | ByBlock);
-  if (Name.starts_with("cluster") && Name.drop_front(8).starts_with("cta"))
+  if (Name.starts_with("cluster") && Name.substr(8).starts_with("cta"))
     return IndexForm::opaque(ByClusterRank);
   if (Name.starts_with("ctaid") || Name.starts_with("clusterid") ||
       Name == "smid")
@@ -93,7 +93,10 @@ static IndexForm callForm(CallBase &Call, FormLookup FormOf,
   if (SmallVector<SyncOp, 1> Ops = describeSyncOps(Call); !Ops.empty())
     return IndexForm::opaque(syncResult(Ops.back(), FormOf, Shape));
   if (Function *Callee = Call.getCalledFunction()) {
-    if (isUniformMarker(*Callee))
+    // The compiler evaluates these intrinsics, once for all threads.
+    if (isUniformMarker(*Callee) ||
+        is_contained({Intrinsic::is_constant, Intrinsic::objectsize},
+                     Callee->getIntrinsicID()))
       return IndexForm::opaque(Never);
     if (Callee->getIntrinsicID() == Intrinsic::expect)
       return FormOf(Call.getArgOperand(0));

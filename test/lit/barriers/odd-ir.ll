@@ -64,3 +64,20 @@ wait:
 end:
   ret void
 }
+
+; CHECK: warning: in wait: {{.*}}[ptxguard-exit-before-barrier]
+@otherName = alias void (), ptr @wait
+define void @wait() {
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+  ret void
+}
+define ptx_kernel void @throughAlias() {
+  %x = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %odd = trunc i32 %x to i1
+  br i1 %odd, label %wait, label %end
+wait:
+  call void @otherName()
+  br label %end
+end:
+  ret void
+}

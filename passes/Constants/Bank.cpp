@@ -37,23 +37,30 @@ static SmallVector<GlobalVariable *> inPrintedOrder(Module &M) {
   return Order;
 }
 
-/// Whether \p GV is for the compiler alone, as the text of an annotation is.
-static bool isMetadata(const GlobalVariable &GV) {
-  return GV.getSection() == "llvm.metadata" ||
-         GV.getName().starts_with("llvm.") || GV.getName().starts_with("nvvm.");
+/// The back end leaves out what is for the compiler alone, as the text of an
+/// annotation is, and private variables without a use.
+static bool isPrinted(const GlobalVariable &GV) {
+  return GV.getSection() != "llvm.metadata" &&
+         !GV.getName().starts_with("llvm.") &&
+         !GV.getName().starts_with("nvvm.") &&
+         !(GV.hasPrivateLinkage() && GV.use_empty());
+}
+
+/// A variable is printed without the padding at the end of a vector, and an
+/// empty one as a byte.
+static BankObject asPrinted(GlobalVariable &GV) {
+  const DataLayout &DL = GV.getDataLayout();
+  Type *T = GV.getValueType();
+  return {&GV, std::max<uint64_t>(DL.getTypeStoreSize(T).getKnownMinValue(), 1),
+          GV.getAlign().value_or(DL.getPrefTypeAlign(T))};
 }
 
 SmallVector<BankObject> ptxguard::bankContents(Module &M) {
-  const DataLayout &DL = M.getDataLayout();
   SmallVector<BankObject> Visible, Internal;
-  for (GlobalVariable *GV : inPrintedOrder(M)) {
-    Type *T = GV->getValueType();
-    if (GV->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_CONST && T->isSized() &&
-        !isMetadata(*GV))
-      (GV->hasLocalLinkage() ? Internal : Visible)
-          .push_back({GV, DL.getTypeAllocSize(T).getKnownMinValue(),
-                      GV->getAlign().value_or(DL.getPrefTypeAlign(T))});
-  }
+  for (GlobalVariable *GV : inPrintedOrder(M))
+    if (GV->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_CONST &&
+        GV->getValueType()->isSized() && isPrinted(*GV))
+      (GV->hasLocalLinkage() ? Internal : Visible).push_back(asPrinted(*GV));
   Visible.append(Internal);
   return Visible;
 }

@@ -25,7 +25,8 @@ struct BankObject {
 };
 
 /// The variables of \p M in constant memory, in the order in which ptxas lays
-/// them out. Unused ones and declarations take room like any other.
+/// them out. Declarations take room like any other, and so do unused
+/// variables that are not private.
 llvm::SmallVector<BankObject> bankContents(llvm::Module &M);
 
 /// The bytes that \p Objects take in that order, with their padding.

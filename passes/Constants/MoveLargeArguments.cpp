@@ -36,6 +36,7 @@
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Instrumentation.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -145,14 +146,6 @@ static void checkTag(Argument &Pointer) {
       "__ptxguard_refuse_launch", Builder.getVoidTy()));
 }
 
-/// Splitting the entry block must not leave a fixed alloca behind the split.
-static void hoistAllocas(BasicBlock &Entry) {
-  BasicBlock::iterator End = Entry.getFirstNonPHIOrDbgOrAlloca();
-  for (Instruction &I : make_early_inc_range(make_range(End, Entry.end())))
-    if (auto *Slot = dyn_cast<AllocaInst>(&I); Slot && Slot->isStaticAlloca())
-      Slot->moveBefore(End);
-}
-
 static void listForLauncher(Function &Kernel, ArrayRef<KernelParameter> Large) {
   // A LargeArgumentsHeader, then the LargeArgument records.
   SmallVector<uint64_t> Words{Kernel.arg_size(), Large.size()};
@@ -168,7 +161,7 @@ static void listForLauncher(Function &Kernel, ArrayRef<KernelParameter> Large) {
 
 static void passAsPointers(Function &Old, ArrayRef<KernelParameter> Large) {
   listForLauncher(Old, Large);
-  hoistAllocas(Old.getEntryBlock());
+  PrepareToSplitEntryBlock(Old.getEntryBlock(), Old.getEntryBlock().begin());
   SmallVector<Type *> Types(Old.getFunctionType()->params());
   for (const KernelParameter &P : Large)
     Types[P.Value->getArgNo()] = PointerType::getUnqual(Old.getContext());

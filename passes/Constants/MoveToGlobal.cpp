@@ -17,6 +17,7 @@
 #include "Support/Signature.h"
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
@@ -74,6 +75,8 @@ static void makeGeneric(Use &U) {
 }
 
 static void makeSlotGeneric(AllocaInst &Slot) {
+  if (Slot.getAllocatedType() == genericPointer(Slot))
+    return;
   Slot.setAllocatedType(genericPointer(Slot));
   for (User *U : Slot.users())
     if (auto *Store = dyn_cast<StoreInst>(U))
@@ -209,6 +212,24 @@ static void replaceAddress(Constant &Old, Constant &New) {
   Old.replaceAllUsesWith(ConstantExpr::getAddrSpaceCast(&New, Old.getType()));
 }
 
+/// clang writes the constant space into a variable's debug location. Without
+/// that, the back end describes the space that the variable is in.
+static void dropDebugAddressClass(GlobalVariable &GV) {
+  SmallVector<DIGlobalVariableExpression *, 1> Descriptions;
+  GV.getDebugInfo(Descriptions);
+  for (DIGlobalVariableExpression *Description : Descriptions) {
+    unsigned Class = 0;
+    const DIExpression *Rest =
+        DIExpression::extractAddressClass(Description->getExpression(), Class);
+    // In place, since the compile unit lists this node too.
+    constexpr unsigned ExpressionOperand = 1;
+    Description->replaceOperandWith(
+        ExpressionOperand,
+        DIExpression::get(GV.getContext(),
+                          Rest ? Rest->getElements() : ArrayRef<uint64_t>()));
+  }
+}
+
 static GlobalVariable *recreateInGlobalMemory(GlobalVariable &Old) {
   auto *New = new GlobalVariable(
       *Old.getParent(), Old.getValueType(), Old.isConstant(), Old.getLinkage(),
@@ -218,35 +239,36 @@ static GlobalVariable *recreateInGlobalMemory(GlobalVariable &Old) {
   New->copyAttributesFrom(&Old);
   New->setComdat(Old.getComdat());
   New->copyMetadata(&Old, /*Offset=*/0);
+  dropDebugAddressClass(*New);
   New->addAttribute(DemotedAttribute);
   replaceAddress(Old, *New);
   Old.eraseFromParent();
   return New;
 }
 
-void ptxguard::moveToGlobal(ArrayRef<GlobalVariable *> Variables) {
-  retypeFlows(Variables);
-  SmallVector<Value *> Moved;
-  for (GlobalVariable *GV : Variables)
-    Moved.push_back(recreateInGlobalMemory(*GV));
-  erase_if(Moved, [](Value *V) { return followPointer(*V).isWritten(); });
-  useReadOnlyPath(Moved);
-}
-
-void ptxguard::useReadOnlyPath(ArrayRef<Value *> Roots) {
-  SmallPtrSet<const Value *, 8> IsRoot(from_range, Roots);
+/// Lets each load that can only read those of \p Moved that no code writes use
+/// the read-only cache.
+static void useReadOnlyPath(ArrayRef<GlobalVariable *> Moved) {
+  SmallPtrSet<const Value *, 8> Unwritten;
   SetVector<LoadInst *> Loads;
-  for (Value *Root : Roots)
-    for (const Access &A : followPointer(*Root).Accesses)
+  for (GlobalVariable *GV : Moved) {
+    PointerFlow Flow = followPointer(*GV);
+    if (Flow.isWritten())
+      continue;
+    Unwritten.insert(GV);
+    for (const Access &A : Flow.Accesses)
       if (auto *Load = dyn_cast<LoadInst>(A.instruction());
           Load && Load->isSimple())
         Loads.insert(Load);
+  }
 
+  // In unreachable code an address can be an offset from itself.
+  constexpr unsigned MaxOffsets = 1024;
   for (LoadInst *Load : Loads) {
     SmallVector<const Value *> Objects;
     getUnderlyingObjects(Load->getPointerOperand(), Objects, /*LI=*/nullptr,
-                         /*MaxLookup=*/0);
-    if (!set_is_subset(Objects, IsRoot))
+                         MaxOffsets);
+    if (!set_is_subset(Objects, Unwritten))
       continue;
     // The back end wants to see the space, which it does not infer at -O0.
     IRBuilder<> Builder(Load);
@@ -257,4 +279,12 @@ void ptxguard::useReadOnlyPath(ArrayRef<Value *> Roots) {
     Load->setMetadata(LLVMContext::MD_invariant_load,
                       MDNode::get(Load->getContext(), {}));
   }
+}
+
+void ptxguard::moveToGlobal(ArrayRef<GlobalVariable *> Variables) {
+  retypeFlows(Variables);
+  SmallVector<GlobalVariable *> Moved;
+  for (GlobalVariable *GV : Variables)
+    Moved.push_back(recreateInGlobalMemory(*GV));
+  useReadOnlyPath(Moved);
 }

@@ -25,10 +25,6 @@ llvm::SmallVector<llvm::Use *> findObstacles(const PointerFlow &Flow);
 /// name in global memory.
 void moveToGlobal(llvm::ArrayRef<llvm::GlobalVariable *> Variables);
 
-/// Lets each load that can only read from \p Roots use the read-only cache.
-/// They must lie in global memory, and stay unchanged while a kernel runs.
-void useReadOnlyPath(llvm::ArrayRef<llvm::Value *> Roots);
-
 } // namespace ptxguard
 
 #endif // PTXGUARD_MOVETOGLOBAL_H

@@ -6,6 +6,7 @@
 
 #include "Constants/PointerFlow.h"
 #include "Analysis/Target.h"
+#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
@@ -89,8 +90,11 @@ private:
 
   bool followSlot(StoreInst &Store) {
     auto *Slot = dyn_cast<AllocaInst>(Store.getPointerOperand());
+    if (Slots.contains(Slot))
+      return true;
     if (!Slot || !isAllocaPromotable(Slot))
       return false;
+    Slots.insert(Slot);
     for (User *Reader : Slot->users())
       if (isa<LoadInst>(Reader))
         Flow.Pointers.insert(Reader);
@@ -149,6 +153,8 @@ private:
   };
 
   DenseMap<Function *, Visit> Visits;
+  /// The stack slots whose loads are in the flow.
+  SmallPtrSet<AllocaInst *, 8> Slots;
   PointerFlow Flow;
 };
 } // namespace

@@ -7,6 +7,7 @@
 #include "Locals/CallTree.h"
 #include "Analysis/Target.h"
 #include "llvm/ADT/SCCIterator.h"
+#include "llvm/IR/GlobalAlias.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
@@ -37,9 +38,15 @@ static bool isCopyable(const Function &F) {
 }
 
 Function *locals::visibleCallee(const CallBase &Call) {
-  Function *Callee = Call.getCalledFunction();
-  return isa<CallInst>(Call) && Callee && isCopyable(*Callee) ? Callee
-                                                              : nullptr;
+  Value *Target = Call.getCalledOperand();
+  if (auto *Alias = dyn_cast<GlobalAlias>(Target);
+      Alias && !Alias->isInterposable())
+    Target = Alias->getAliasee();
+  auto *Callee = dyn_cast<Function>(Target);
+  return isa<CallInst>(Call) && Callee && isCopyable(*Callee) &&
+                 Callee->getFunctionType() == Call.getFunctionType()
+             ? Callee
+             : nullptr;
 }
 
 CallMap::CallMap(Module &M) {

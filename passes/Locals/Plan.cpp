@@ -166,24 +166,24 @@ private:
 
   /// Lists the objects that are to blame if the frame is still too large.
   void explainRest(Selection Chosen) {
-    auto Blame = [&](const LocalObject &Object) {
-      Refusal R = *refusal(Object);
-      if (R.Why != Obstacle::Forbidden || Plan.BytesAfter > FrameLimit)
-        Plan.Refusals.push_back(R);
-      Chosen.set(Object, true);
-    };
-    for (const LocalObject *Object : Candidates)
-      if (Object->Asked == Request::Pool && !canMove(*Object))
-        Blame(*Object);
     auto IsStuck = [&](const LocalObject &O) {
       return isCandidate(O) && !canMove(O);
     };
-    while (Chosen.bytesLeft() > std::min(Threshold, FrameLimit)) {
-      SmallVector<const LocalObject *> Stuck = Chosen.deepestLeft(IsStuck);
-      if (Stuck.empty())
-        break;
-      Blame(*Stuck.front());
-    }
+    for (const LocalObject *Object : Candidates)
+      if (Object->Asked == Request::Pool && IsStuck(*Object))
+        Chosen.set(*Object, true);
+    Selection Needed =
+        Chosen.extended(std::min(Threshold, FrameLimit), IsStuck);
+
+    SmallVector<const LocalObject *> Blamed;
+    copy_if(Candidates, std::back_inserter(Blamed), [&](const LocalObject *O) {
+      return Needed.contains(*O) && IsStuck(*O);
+    });
+    stable_sort(Blamed, [](auto *A, auto *B) { return A->Bytes > B->Bytes; });
+    for (const LocalObject *Object : Blamed)
+      if (Refusal R = *refusal(*Object);
+          R.Why != Obstacle::Forbidden || Plan.BytesAfter > FrameLimit)
+        Plan.Refusals.push_back(R);
   }
 
   void layOut(const Selection &Chosen) {
@@ -211,32 +211,45 @@ private:
     stable_sort(Plan.Moves, [](const Move &A, const Move &B) {
       return A.Object.Bytes > B.Object.Bytes;
     });
-  }
-
-  void findAccesses() {
-    SmallPtrSet<const AllocaInst *, 8> Interleaved;
     for (const Move &M : Plan.Moves)
       if (!M.Escape)
         Interleaved.insert(M.Object.Alloca);
-    auto IsInterleaved = [&](const AllocaInst &Alloca) {
-      return Interleaved.contains(&Alloca);
-    };
+  }
 
+  /// How often \p V is a logical address, which is always a generic one.
+  Reach reachOf(const Value &V) const {
+    if (!V.getType()->isPointerTy() || V.getType()->getPointerAddressSpace())
+      return Reach::Never;
+    return Pointers.reach(V, [&](const AllocaInst &Alloca) {
+      return Interleaved.contains(&Alloca);
+    });
+  }
+
+  /// Whether a logical address may enter or leave \p F. Its attributes, such as
+  /// `dereferenceable`, are then untrue even if it accesses nothing.
+  bool passesLogical(const Function &F) const {
+    auto MayBeLogical = [&](const Value &V) {
+      return reachOf(V) != Reach::Never;
+    };
+    return any_of(F.args(), MayBeLogical) ||
+           any_of(F, [&](const BasicBlock &Block) {
+             const auto *Return = dyn_cast<ReturnInst>(Block.getTerminator());
+             return Return && Return->getReturnValue() &&
+                    MayBeLogical(*Return->getReturnValue());
+           });
+  }
+
+  /// Inline PTX, which alone takes integers as addresses, and NVVM intrinsics
+  /// are never among them: they make their objects escape.
+  void findAccesses() {
     for (const CallMap::Node *Node : Tree.nodes())
       for (Instruction &I : instructions(Node->F)) {
         PooledAccess Found{&I, {}};
-        for (const Access &A : describeAccesses(I).Known) {
-          // A logical address is a generic one. Inline PTX, which alone takes
-          // integers, and NVVM intrinsics make their objects escape.
-          Type *T = A.address()->getType();
-          if (!T->isPointerTy() || T->getPointerAddressSpace())
-            continue;
-          if (Reach R = Pointers.reach(*A.address(), IsInterleaved);
-              R != Reach::Never) {
+        for (const Access &A : describeAccesses(I).Known)
+          if (Reach R = reachOf(*A.address()); R != Reach::Never) {
             Found.Operands.resize(I.getNumOperands(), Reach::Never);
             Found.Operands[A.Address->getOperandNo()] = R;
           }
-        }
         if (!Found.Operands.empty())
           Plan.Accesses.push_back(std::move(Found));
       }
@@ -262,7 +275,7 @@ private:
     for (const CallTree::Group &G : Tree.groups()) {
       if (!Plan.LimitsRegisters &&
           none_of(G.Members, [&](const CallMap::Node *Member) {
-            return Changed.contains(Member->F) ||
+            return Changed.contains(Member->F) || passesLogical(*Member->F) ||
                    any_of(Member->Calls, CallsChanged);
           }))
         continue;
@@ -283,6 +296,7 @@ private:
   KernelPlan &Plan;
   PointsTo Pointers;
   SmallVector<const LocalObject *> Candidates;
+  SmallPtrSet<const AllocaInst *, 8> Interleaved;
   bool ResolveIndirectCalls = false;
 };
 

@@ -39,13 +39,19 @@ static bool mayPrintStrings(const CallBase &Printf) {
          Regex("%[-+ #0-9.*hl]*s").match(Format);
 }
 
+/// The back end itself prints the brackets round an operand such as "m".
+static bool hasMemoryOperand(const CallBase &Asm) {
+  return Asm.getAttributes().hasAttrSomewhere(Attribute::ElementType);
+}
+
 static Effect effectOf(const CallBase &Call) {
   if (const auto *Asm = dyn_cast<InlineAsm>(Call.getCalledOperand())) {
     StringRef Text = Asm->getAsmString();
     if (Text.contains(".local") || Text.contains("isspacep.global"))
       return Effect::NeedsLocal;
-    return Text.contains('[') || Text.contains("call") ? Effect::Anything
-                                                       : Effect::Computes;
+    return Text.contains('[') || Text.contains("call") || hasMemoryOperand(Call)
+               ? Effect::Anything
+               : Effect::Computes;
   }
   if (const auto *Builtin = dyn_cast<IntrinsicInst>(&Call)) {
     Intrinsic::ID ID = Builtin->getIntrinsicID();

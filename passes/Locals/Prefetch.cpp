@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/Prefetch.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -30,33 +31,44 @@ public:
         Evolution(F, Calls, Assumptions, Dominators, Loops) {}
 
   void plan(MutableArrayRef<PooledAccess> Accesses) {
-    SmallVector<std::pair<PooledAccess *, const SCEVAddRecExpr *>> Found;
-    SmallDenseMap<const Loop *, uint64_t> WordsPerTrip;
-    for (PooledAccess &A : Accesses)
-      if (const SCEVAddRecExpr *Address = streamOf(A);
-          Address && none_of(make_second_range(Found), [&](auto *Other) {
-            return sharesWord(Address, Other);
-          })) {
-        Found.emplace_back(&A, Address);
-        WordsPerTrip[Address->getLoop()] +=
-            ABI::divideUp(A.I->getDataLayout().getTypeStoreSize(A.I->getType()),
-                          ABI::WordBytes);
-      }
-
-    for (auto [A, Address] : Found) {
-      const Loop *L = Address->getLoop();
-      int64_t Step = stepOf(Address);
-      // Several trips may stay within one word.
-      uint64_t Trips = ABI::divideUp(WordsAhead, WordsPerTrip[L]) *
-                       (ABI::WordBytes / MinAlign(Step, ABI::WordBytes));
-      // In a short loop, most of what is fetched lies past its end.
-      unsigned MostTrips = Evolution.getSmallConstantMaxTripCount(L);
-      if (!MostTrips || MostTrips >= 4 * Trips)
-        A->PrefetchBytes = Step * int64_t(Trips);
+    MapVector<const Loop *, SmallVector<Stream>> ByLoop;
+    for (PooledAccess &A : Accesses) {
+      const SCEVAddRecExpr *Address = streamOf(A);
+      if (!Address)
+        continue;
+      SmallVector<Stream> &Known = ByLoop[Address->getLoop()];
+      if (none_of(Known,
+                  [&](Stream S) { return sharesWord(Address, S.Address); }))
+        Known.push_back({&A, Address});
     }
+    for (auto &[L, InLoop] : ByLoop)
+      planLoop(*L, InLoop);
   }
 
 private:
+  struct Stream {
+    PooledAccess *Load;
+    const SCEVAddRecExpr *Address;
+  };
+
+  void planLoop(const Loop &L, ArrayRef<Stream> InLoop) {
+    const DataLayout &DL = L.getHeader()->getDataLayout();
+    uint64_t WordsPerTrip = 0;
+    for (Stream S : InLoop)
+      WordsPerTrip += ABI::divideUp(DL.getTypeStoreSize(S.Load->I->getType()),
+                                    ABI::WordBytes);
+    unsigned MostTrips = Evolution.getSmallConstantMaxTripCount(&L);
+    for (Stream S : InLoop) {
+      int64_t Step = stepOf(S.Address);
+      // Several trips may stay within one word.
+      uint64_t Trips = ABI::divideUp(WordsAhead, WordsPerTrip) *
+                       (ABI::WordBytes / MinAlign(Step, ABI::WordBytes));
+      // In a short loop, most of what is fetched lies past its end.
+      if (!MostTrips || MostTrips >= 4 * Trips)
+        S.Load->PrefetchBytes = Step * int64_t(Trips);
+    }
+  }
+
   /// In bytes; 0 unless it is constant.
   int64_t stepOf(const SCEVAddRecExpr *Address) {
     const auto *Step =

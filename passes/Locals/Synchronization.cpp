@@ -148,8 +148,10 @@ ThreadExit locals::exitsThread(const Instruction &I) {
   if (Call && Call->getIntrinsicID() == Intrinsic::nvvm_exit)
     return ThreadExit::Always;
   SmallVector<PTXStatement, 2> Statements = inlinePTXOf(I);
-  if (none_of(Statements,
-              [](const PTXStatement &S) { return S.Opcode == "exit"; }))
+  if (none_of(Statements, [&](const PTXStatement &S) {
+        return S.Opcode == "exit" ||
+               (S.Opcode == "ret" && isKernel(*I.getFunction()));
+      }))
     return ThreadExit::Never;
   return Statements.size() == 1 && Statements[0].Guard.empty()
              ? ThreadExit::Always

@@ -27,7 +27,7 @@ bool usesGridBarrier(const CallTree &Tree);
 
 enum class ThreadExit { Never, Always, Sometimes };
 
-/// Whether \p I ends the thread without returning from the kernel.
+/// Whether \p I ends the thread other than as the kernel's ReturnInst does.
 ThreadExit exitsThread(const llvm::Instruction &I);
 
 } // namespace ptxguard::locals

@@ -14,15 +14,19 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Instrumentation.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::locals;
 
@@ -54,18 +58,16 @@ static AttributeList withoutPointerFacts(AttributeList Attributes,
   return withoutMemoryFacts(Attributes.removeRetAttributes(C, Facts), C);
 }
 
-/// Gathers the static allocas, so that splitting the entry block cannot make
-/// one dynamic, and returns the place after them.
-static BasicBlock::iterator gatherAllocas(Function &F) {
-  BasicBlock &Entry = F.getEntryBlock();
-  auto IsStatic = [](const Instruction &I) {
-    return isa<AllocaInst>(I) && cast<AllocaInst>(I).isStaticAlloca();
-  };
-  BasicBlock::iterator After = find_if_not(Entry, IsStatic);
-  for (Instruction &I : make_early_inc_range(make_range(After, Entry.end())))
-    if (IsStatic(I))
-      I.moveBefore(After);
-  return After;
+/// Drops the other claims that a pointer may be read. They would let a load be
+/// hoisted above the test of its address.
+static void forgetDereferenceable(Function &F) {
+  for (Instruction &I : make_early_inc_range(instructions(F))) {
+    I.setMetadata(LLVMContext::MD_dereferenceable, nullptr);
+    I.setMetadata(LLVMContext::MD_dereferenceable_or_null, nullptr);
+    if (auto *Assume = dyn_cast<AssumeInst>(&I);
+        Assume && Assume->countOperandBundlesOfType("dereferenceable"))
+      Assume->eraseFromParent();
+  }
 }
 
 namespace {
@@ -87,7 +89,8 @@ public:
 
     for (const Move &Moved : Plan.Moves)
       replaceAlloca(Moved);
-    for (const PooledAccess &A : Plan.Accesses) {
+    // A rewrite may split its block, which is cheapest from the end.
+    for (const PooledAccess &A : reverse(Plan.Accesses)) {
       Interleaver &Accesses = *versionAround(*A.I).Accesses;
       Instruction &I = counterpart(*A.I);
       if (A.PrefetchBytes)
@@ -211,7 +214,9 @@ private:
   }
 
   void emitPrologue(Version &V) {
-    Builder.SetInsertPoint(gatherAllocas(*V.F));
+    forgetDereferenceable(*V.F);
+    BasicBlock &Entry = V.F->getEntryBlock();
+    Builder.SetInsertPoint(PrepareToSplitEntryBlock(Entry, Entry.begin()));
     DISubprogram *Scope = V.F->getSubprogram();
     Builder.SetCurrentDebugLocation(
         Scope ? DILocation::get(M.getContext(), Scope->getScopeLine(), 0, Scope)
@@ -234,10 +239,31 @@ private:
     V.Prologue.push_back(V.Contiguous);
   }
 
+  /// Accesses to a contiguous object keep their metadata, by which they do not
+  /// alias those of another type. So that none moves into the life of the next
+  /// object in that space, each life begins with a compiler barrier.
+  void separateLives(AllocaInst &Alloca, const Version &V) {
+    SmallVector<Instruction *, 1> Starts;
+    for (User *U : Alloca.users())
+      if (match(U, m_Intrinsic<Intrinsic::lifetime_start>()))
+        Starts.push_back(cast<Instruction>(U));
+    if (Starts.empty())
+      Starts.push_back(V.Contiguous);
+    InlineAsm *Barrier = InlineAsm::get(
+        FunctionType::get(Builder.getVoidTy(), /*isVarArg=*/false), "",
+        "~{memory}", /*hasSideEffects=*/true);
+    for (Instruction *Start : Starts) {
+      Builder.SetInsertPoint(Start);
+      markInternal(*Builder.CreateCall(Barrier));
+    }
+  }
+
   void replaceAlloca(const Move &Moved) {
     std::string Name = Names.nameOf(*Moved.Object.Alloca);
     const Version &V = versionAround(*Moved.Object.Alloca);
     AllocaInst &Alloca = counterpart(*Moved.Object.Alloca);
+    if (Moved.Escape)
+      separateLives(Alloca, V);
     for (User *U : make_early_inc_range(Alloca.users()))
       if (auto *Marker = dyn_cast<LifetimeIntrinsic>(U))
         Marker->eraseFromParent();

@@ -80,3 +80,23 @@ define ptx_kernel void @unusual_calls() noinline optnone {
   call void @read(ptr %b, i32 0)
   ret void
 }
+
+; The text shows no access, since the back end prints the brackets of a memory operand.
+; CHECK-LABEL: @memory_operand(
+; CHECK: store i32 1, ptr %a
+; CHECK-NEXT: call i32 asm "ld.u32 $0, $1;", "=r,*m"(ptr elementtype(i32) %a)
+define ptx_kernel void @memory_operand() noinline optnone {
+  %a = alloca [64 x i32]
+  store i32 1, ptr %a
+  %v = call i32 asm "ld.u32 $0, $1;", "=r,*m"(ptr elementtype(i32) %a)
+  ret void
+}
+
+; CHECK-LABEL: @through_alias(
+; CHECK: call i32 @read.pooled{{.*}}(ptr %a,
+define ptx_kernel void @through_alias() noinline optnone {
+  %a = alloca [64 x i32]
+  %v = call i32 @other_name(ptr %a)
+  ret void
+}
+@other_name = alias i32 (ptr), ptr @read

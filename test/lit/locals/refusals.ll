@@ -47,6 +47,13 @@ define ptx_kernel void @guarded_exit(i32 %n) {
   ret void
 }
 
+; CHECK: warning: in guarded_return: 'a' {{.*}} because a thread may exit where
+define ptx_kernel void @guarded_return(i32 %n) {
+  %a = alloca [20000 x i8]
+  call void asm sideeffect "{ .reg .pred p; setp.ne.b32 p, $0, 0; @p ret; }", "r"(i32 %n)
+  ret void
+}
+
 ; CHECK: warning: in indirect: 'a' {{.*}} because target is reached through a pointer; mark the array PTXGUARD_POOLED
 @table = addrspace(1) global ptr @target
 define void @target(float %x) {

@@ -7,25 +7,13 @@
 #include "Bounds/IntegerAddresses.h"
 #include "Analysis/InlinePTX.h"
 #include "Analysis/Target.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
-
-/// Whether \p V could be a way back to an object other than the one it moves.
-static bool mentionsPointer(Value *V, unsigned Depth = 0) {
-  auto *Op = dyn_cast<Operator>(V);
-  if (!Op || Depth > 4)
-    return false;
-  if (isa<PtrToIntOperator>(Op))
-    return true;
-  return (Instruction::isBinaryOp(Op->getOpcode()) ||
-          Instruction::isCast(Op->getOpcode())) &&
-         any_of(Op->operands(),
-                [&](Value *Part) { return mentionsPointer(Part, Depth + 1); });
-}
 
 /// Whether \p V is the usual inline PTX that turns a pointer into a shared
 /// address: `cvta.to.shared.u64 t, $1; cvt.u32.u64 $0, t;`.
@@ -39,6 +27,25 @@ static bool isSharedConversion(Value *V) {
          all_of(Statements, [](const PTXStatement &S) {
            return S.Opcode == "cvta" || S.Opcode == "cvt";
          });
+}
+
+/// Whether \p V could be a way back to an object other than the one it moves.
+static bool mentionsPointer(Value *V) {
+  constexpr size_t MaxParts = 64;
+  SmallSetVector<Value *, 16> Parts;
+  Parts.insert(V);
+  for (size_t Next = 0; Next < std::min(Parts.size(), MaxParts); ++Next) {
+    auto *Op = dyn_cast<Operator>(Parts[Next]);
+    if (!Op)
+      continue;
+    if (isa<PtrToIntOperator, PtrToAddrOperator>(Op) || isSharedConversion(Op))
+      return true;
+    if (Instruction::isBinaryOp(Op->getOpcode()) ||
+        Instruction::isCast(Op->getOpcode()) ||
+        isa<PHINode, SelectInst, FreezeInst>(Op))
+      Parts.insert_range(Op->operand_values());
+  }
+  return false;
 }
 
 namespace {

@@ -241,8 +241,21 @@ Value *Origins::skipToChoiceOrRoot(Value *Address) {
 
 Roots Origins::rootsOfRoot(Value *Root) {
   if (isa<UndefValue>(Root))
-    return {};
+    return {nullptr, 0, /*MayBeUndefined=*/true};
   return {Root, 1U << classify(Root).Kind};
+}
+
+static Roots merge(Roots A, Roots B) {
+  Roots Both{A.Kinds ? A.Only : B.Only, A.Kinds | B.Kinds,
+             A.MayBeUndefined || B.MayBeUndefined};
+  // A variable that starts undefined can carry a pointer into the next trip of
+  // a loop, where the same root gives another object.
+  bool MayBeStale = Both.MayBeUndefined && (Both.include(Origin::Allocated) ||
+                                            Both.include(Origin::Result) ||
+                                            Both.include(Origin::Loaded));
+  if (MayBeStale || (A.Kinds && B.Kinds && A.Only != B.Only))
+    Both.Only = nullptr;
+  return Both;
 }
 
 Roots Origins::rootsOf(Value *Address) {
@@ -257,10 +270,9 @@ Roots Origins::rootsOf(Value *Address) {
   SmallVector<Value *> Changed, ToVisit{Start};
   auto Merge = [&](Value *Choice, Roots More) {
     Roots &Held = Choices[Choice];
-    Roots Merged{!Held.Kinds || Held.Only == More.Only ? More.Only : nullptr,
-                 Held.Kinds | More.Kinds};
-    if (More.Kinds &&
-        (Merged.Only != Held.Only || Merged.Kinds != Held.Kinds)) {
+    Roots Merged = merge(Held, More);
+    if (Merged.Only != Held.Only || Merged.Kinds != Held.Kinds ||
+        Merged.MayBeUndefined != Held.MayBeUndefined) {
       Held = Merged;
       Changed.push_back(Choice);
     }

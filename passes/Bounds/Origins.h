@@ -85,10 +85,12 @@ struct Derivation {
 
 /// What the roots of an address have in common.
 struct Roots {
-  /// The root, if there is only one.
+  /// The root, if there is only one. Its latest value has the address's bounds.
   llvm::Value *Only = nullptr;
   /// A bit for each Origin::KindType.
   unsigned Kinds = 0;
+  /// On some path the address has no root at all.
+  bool MayBeUndefined = false;
 
   bool include(Origin::KindType Kind) const { return Kinds >> Kind & 1; }
 };

@@ -137,3 +137,39 @@ TEST_F(Checks, AnExitTestProvesNothingOfAVariableThatWraps) {
   EXPECT_EQ(run(14), "fine");
   EXPECT_EQ(run(15), "1 at -2147483648");
 }
+
+TEST_F(Checks, APointerFromAnEarlierTripKeepsTheBoundsOfThatTrip) {
+  compile(R"(
+      br label %loop
+    loop:
+      %bytes = phi i64 [ 16, %entry ], [ 4, %loop ]
+      %previous = phi ptr [ undef, %entry ], [ %current, %loop ]
+      %current = alloca i8, i64 %bytes
+      %first = icmp eq i64 %bytes, 16
+      %chosen = select i1 %first, ptr %current, ptr %previous
+      %q = getelementptr i8, ptr %chosen, i64 %i
+      store i8 1, ptr %q
+      br i1 %first, label %loop, label %done
+    done:)");
+  EXPECT_EQ(run(15), "fine");
+  EXPECT_EQ(run(16), "1 at 16");
+}
+
+TEST_F(Checks, AnIntegerThatMayLeadToAnotherObjectIsNoIndex) {
+  for (std::string Step : {"select i1 %stays, i64 0, i64 %apart",
+                           "freeze i64 %apart", "phi i64 [ %apart, %entry ]"}) {
+    compile(R"(
+        %from = ptrtoint ptr addrspace(1) %p to i64
+        %apart = sub i64 ptrtoint (ptr addrspace(1) @at to i64), %from
+        %stays = icmp eq i64 %i, 0
+        br label %next
+      next:
+        %step = )" +
+            Step + R"(
+        %to = add i64 %from, %step
+        %q = inttoptr i64 %to to ptr addrspace(1)
+        store i8 7, ptr addrspace(1) %q)");
+    EXPECT_EQ(run(1), "fine") << Step;
+    EXPECT_EQ(P->global("at")->data()[0], 7) << Step;
+  }
+}

@@ -16,6 +16,16 @@ using namespace ptxguard;
 
 static constexpr StringLiteral Domain = "ptxguard.place";
 
+/// Tags that differ under one prefix would free their accesses from the order
+/// of the program, so the line is the prefix.
+static MDNode *tagOfLine(LLVMContext &C, unsigned Line) {
+  return MMRAMetadata::getTagMD(C, (Domain + "." + Twine(Line)).str(), "");
+}
+
+static bool isTagOfLine(MMRAMetadata::TagT Tag) {
+  return Tag.first.starts_with(Domain);
+}
+
 /// The "FILE:LINE:COL" of a scope that pinPlaces() made; else empty.
 static StringRef placeOfScope(const MDOperand &Operand) {
   const auto *Scope = cast<MDNode>(Operand);
@@ -44,8 +54,7 @@ void bounds::pinPlaces(Function &F) {
         MDNode::concatenate(I.getMetadata(LLVMContext::MD_alias_scope),
                             MDNode::get(C, Scope)));
     if (!I.hasMetadata(LLVMContext::MD_mmra))
-      I.setMetadata(LLVMContext::MD_mmra,
-                    MMRAMetadata::getTagMD(C, Domain, Twine(Place.Line).str()));
+      I.setMetadata(LLVMContext::MD_mmra, tagOfLine(C, Place.Line));
   }
 }
 
@@ -53,7 +62,7 @@ void bounds::unpinPlaces(Function &F) {
   for (Instruction &I : instructions(F)) {
     if (!I.hasMetadataOtherThanDebugLoc())
       continue;
-    if (MMRAMetadata(I).hasTagWithPrefix(Domain))
+    if (any_of(MMRAMetadata(I), isTagOfLine))
       I.setMetadata(LLVMContext::MD_mmra, nullptr);
     const MDNode *Scopes = I.getMetadata(LLVMContext::MD_alias_scope);
     if (!Scopes)

@@ -15,6 +15,7 @@
 #include "Bounds/Witness.h"
 #include "Support/Diagnostics.h"
 #include "ptxguard/Annotations.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 
@@ -35,9 +36,28 @@ static void forbidSpeculation(Function &F) {
     return List;
   };
   F.setAttributes(Strip(F.getAttributes()));
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I))
+  for (Instruction &I : instructions(F)) {
+    I.setMetadata(LLVMContext::MD_dereferenceable, nullptr);
+    I.setMetadata(LLVMContext::MD_dereferenceable_or_null, nullptr);
+    if (auto *Call = dyn_cast<CallBase>(&I)) {
       Call->setAttributes(Strip(Call->getAttributes()));
+      // A call also has the attributes of a callee that is only declared.
+      if (Function *Callee = Call->getCalledFunction();
+          Callee && Callee->isDeclaration())
+        Callee->setAttributes(Strip(Callee->getAttributes()));
+    }
+  }
+}
+
+/// The optimiser takes the path to a store through null to be dead, and deletes
+/// it, unless the store is volatile.
+static void keepStoresThroughNull(Function &F) {
+  for (Instruction &I : instructions(F))
+    if (auto *Store = dyn_cast<StoreInst>(&I);
+        Store && !NullPointerIsDefined(&F, Store->getPointerAddressSpace()) &&
+        isa<ConstantPointerNull>(
+            getUnderlyingObject(Store->getPointerOperand())))
+      Store->setVolatile(true);
 }
 
 static void exempt(Function &F) {
@@ -64,12 +84,13 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
   for (Function *F : Functions) {
     setStage(*F, Stage::Preserved);
     promoteScalars(*F, FAM);
+    forbidSpeculation(*F);
     if (Exempt.contains(F) || isExempt(*F)) {
       exempt(*F);
       continue;
     }
     warnOfCertainFaults(*F, FAM, Names, Diags);
-    forbidSpeculation(*F);
+    keepStoresThroughNull(*F);
     addWitnesses(*F, Names);
     if (!F->hasOptNone())
       pinPlaces(*F);

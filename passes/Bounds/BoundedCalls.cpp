@@ -26,9 +26,10 @@ static AttributeList withoutResultAttributes(AttributeList List,
 static Value *callBounded(IRBuilderBase &Builder, Function &Bounded,
                           SmallVector<Value *> Arguments,
                           ArrayRef<Value *> Extra, AttributeList Attributes,
-                          bool ReturnsBounds) {
+                          bool ReturnsBounds,
+                          ArrayRef<OperandBundleDef> Bundles = {}) {
   append_range(Arguments, Extra);
-  CallInst *Call = Builder.CreateCall(&Bounded, Arguments);
+  CallInst *Call = Builder.CreateCall(&Bounded, Arguments, Bundles);
   Call->setCallingConv(Bounded.getCallingConv());
   Call->setAttributes(
       ReturnsBounds ? withoutResultAttributes(Attributes, Call->getContext())
@@ -87,10 +88,12 @@ Function *bounds::passBoundsThroughCalls(Function &F, const Needs &Needed,
   }
 
   for (CallInst *Call : Needed.Calls) {
+    SmallVector<OperandBundleDef, 1> Bundles;
+    Call->getOperandBundlesAsDefs(Bundles);
     Builder.SetInsertPoint(Call);
     Call->replaceAllUsesWith(
         callBounded(Builder, *Bounded, SmallVector<Value *>(Call->args()),
-                    Extra, Call->getAttributes(), Needed.Result));
+                    Extra, Call->getAttributes(), Needed.Result, Bundles));
     Call->eraseFromParent();
   }
 

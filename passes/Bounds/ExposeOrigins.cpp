@@ -16,7 +16,6 @@
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
-#include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/Mem2Reg.h"
 #include <map>
 
@@ -31,6 +30,18 @@ static bool holdsPointer(Type *T) {
   return T->isPointerTy() || any_of(T->subtypes(), holdsPointer);
 }
 
+/// Without the optimiser, each inlined copy of an array has a place of its own
+/// in the caller's frame, where the calls shared one.
+static bool hasLargeLocal(Function &F) {
+  constexpr uint64_t MaxBytes = 128;
+  return any_of(F.getEntryBlock(), [&](Instruction &I) {
+    auto *Alloca = dyn_cast<AllocaInst>(&I);
+    std::optional<TypeSize> Size =
+        Alloca ? Alloca->getAllocationSize(F.getDataLayout()) : std::nullopt;
+    return Size && Size->getKnownMinValue() > MaxBytes;
+  });
+}
+
 static bool isWorthInlining(CallBase &Call) {
   Function *Callee = Call.getCalledFunction();
   if (!Callee || !isUserCode(*Callee) || isKernel(*Callee) ||
@@ -43,6 +54,7 @@ static bool isWorthInlining(CallBase &Call) {
   bool IsIndexHelper = Callee->size() == 1 && Callee->front().size() <= 16;
   return (IsIndexHelper || holdsPointer(Callee->getFunctionType())) &&
          Callee->getInstructionCount() <= MaxInstructions &&
+         !(Call.getFunction()->hasOptNone() && hasLargeLocal(*Callee)) &&
          isInlineViable(*Callee).isSuccess();
 }
 
@@ -148,7 +160,8 @@ void bounds::exposeOrigins(Module &M, ArrayRef<Function *> Functions,
       InlineFunctionInfo Info;
       InlineFunction(*Call, Info);
     }
-    removeUnreachableBlocks(*F);
+    // removeUnreachableBlocks() would also delete a store through null.
+    EliminateUnreachableBlocks(*F);
     FAM.invalidate(*F, PreservedAnalyses::none());
     promoteScalars(*F, FAM);
     // SROA deletes accesses that it finds out of bounds.

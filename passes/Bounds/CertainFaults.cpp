@@ -11,12 +11,14 @@
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
-#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Transforms/Utils/SCCPSolver.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -41,24 +43,37 @@ static const SCEV *lastOffset(const SCEVAddRecExpr &Walk, BasicBlock &Block,
 
 /// The blocks that can run once constant conditions are taken into account, as
 /// in a template's `int n = N; if (n > 4)`.
-static SmallVector<BasicBlock *> liveBlocks(Function &F, ScalarEvolution &SE) {
-  SmallVector<BasicBlock *> Live{&F.getEntryBlock()};
-  SmallPtrSet<BasicBlock *, 16> Seen{Live.front()};
+static SetVector<BasicBlock *> liveBlocks(Function &F,
+                                          FunctionAnalysisManager &FAM) {
+  SCCPSolver Constants(
+      F.getDataLayout(),
+      [&](Function &Of) -> const TargetLibraryInfo & {
+        return FAM.getResult<TargetLibraryAnalysis>(Of);
+      },
+      F.getContext());
+  Constants.markBlockExecutable(&F.getEntryBlock());
+  for (Argument &Parameter : F.args())
+    Constants.markOverdefined(&Parameter);
+  do
+    Constants.solve();
+  while (Constants.resolvedUndefsIn(F));
+
+  auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(F);
+  SetVector<BasicBlock *> Live;
+  Live.insert(&F.getEntryBlock());
   for (size_t Next = 0; Next < Live.size(); ++Next) {
     Instruction *End = Live[Next]->getTerminator();
     std::optional<bool> Taken;
     if (auto *Branch = dyn_cast<BranchInst>(End);
-        Branch && Branch->isConditional()) {
-      if (auto *Known = dyn_cast<ConstantInt>(Branch->getCondition()))
-        Taken = Known->isOne();
-      else if (auto *Test = dyn_cast<ICmpInst>(Branch->getCondition()))
+        Branch && Branch->isConditional())
+      if (auto *Test = dyn_cast<ICmpInst>(Branch->getCondition()))
         Taken = SE.evaluatePredicate(Test->getPredicate(),
                                      SE.getSCEV(Test->getOperand(0)),
                                      SE.getSCEV(Test->getOperand(1)));
-    }
     for (auto [Index, Successor] : enumerate(successors(End)))
-      if (Taken != (Index == 1) && Seen.insert(Successor).second)
-        Live.push_back(Successor);
+      if (Taken != (Index == 1) &&
+          Constants.isEdgeFeasible(End->getParent(), Successor))
+        Live.insert(Successor);
   }
   return Live;
 }
@@ -68,7 +83,7 @@ void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
   if (F.getSubprogram() && isSystemFile(F.getSubprogram()->getFile()))
     return;
   Origins Sources(F);
-  std::optional<SmallVector<BasicBlock *>> Live;
+  std::optional<SetVector<BasicBlock *>> Live;
   auto Examine = [&](const Access &A) {
     Value *Root = Sources.rootsOf(A.address()).Only;
     Origin O = Root ? Sources.classify(Root) : Origin{Origin::Unknown};
@@ -93,8 +108,8 @@ void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
     if (ABI::Bounds{Byte, O.Size}.holds(A.Size.Bytes))
       return;
     if (!Live)
-      Live = liveBlocks(F, SE);
-    if (is_contained(*Live, &Block))
+      Live = liveBlocks(F, FAM);
+    if (Live->contains(&Block))
       Diags.warn(
           Warning::OutOfBounds, &F, userPlace(A.instruction()->getDebugLoc()),
           formatv("{0}this {1} of {2} is at byte {3} of {4}, which has {5}",

@@ -18,9 +18,22 @@ __global__ void wrong(int *out) {
 template <int N> __global__ void right(int *out) {
   int values[N] = {}, count = N;
   if (count > 4) values[4] = 1;
+  bool isLong = count > 4, both = isLong && out[0];
+  if (isLong) values[4] = 2;
+  if (both) values[4] = 3;
+  switch (count) {
+  case 5: values[4] = 4;
+  }
   for (int i = 0; i <= N; ++i) {
     if (i == N) break;
     out[i] = values[i];
   }
+  {
+    // Leaving the scope of a variable is a switch in optimised code.
+    int last = out[0];
+    if (count <= 4) return;
+    out[1] = last;
+  }
+  values[4] = 5;
 }
 template __global__ void right<4>(int *);

@@ -13,6 +13,7 @@
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -59,12 +60,46 @@ static bool isOfPool(const Instruction &I) {
   return isInternal(I) && !I.hasMetadata(VerdictKind);
 }
 
+static bool callsThroughPointer(const Function &F) {
+  return any_of(instructions(F), [](const Instruction &I) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    return Call && !Call->isInlineAsm() && !Call->getCalledFunction();
+  });
+}
+
+static bool mayBeCalledThroughPointer(const Function &F) {
+  return !isKernel(F) && F.hasAddressTaken();
+}
+
+static void addFunctionsThat(function_ref<bool(const Function &)> Qualifies,
+                             SetVector<Function *> &Found) {
+  for (Function &F : *Found.front()->getParent())
+    if (Qualifies(F))
+      Found.insert(&F);
+}
+
+static void addCallers(SetVector<Function *> &Found) {
+  bool HasIndirect = false;
+  for (size_t Next = 0; Next < Found.size(); ++Next) {
+    for (User *U : Found[Next]->users())
+      if (auto *I = dyn_cast<Instruction>(U))
+        Found.insert(I->getFunction());
+    if (mayBeCalledThroughPointer(*Found[Next]) &&
+        !std::exchange(HasIndirect, true))
+      addFunctionsThat(callsThroughPointer, Found);
+  }
+}
+
 static void addCallees(SetVector<Function *> &Found) {
-  for (size_t Next = 0; Next < Found.size(); ++Next)
+  bool HasIndirect = false;
+  for (size_t Next = 0; Next < Found.size(); ++Next) {
     for (Instruction &I : instructions(*Found[Next]))
       if (auto *Call = dyn_cast<CallBase>(&I);
           Call && Call->getCalledFunction())
         Found.insert(Call->getCalledFunction());
+    if (callsThroughPointer(*Found[Next]) && !std::exchange(HasIndirect, true))
+      addFunctionsThat(mayBeCalledThroughPointer, Found);
+  }
 }
 
 static bool waits(Function &F) {
@@ -83,10 +118,7 @@ bounds::findAwaitedFunctions(ArrayRef<Function *> Functions) {
     if (waits(*F))
       Found.insert(F);
   // Out to the kernels, and then down to all that those run.
-  for (size_t Next = 0; Next < Found.size(); ++Next)
-    for (User *U : Found[Next]->users())
-      if (auto *I = dyn_cast<Instruction>(U))
-        Found.insert(I->getFunction());
+  addCallers(Found);
   addCallees(Found);
 
   SetVector<Function *> Pooled;

@@ -13,19 +13,26 @@
 using namespace llvm;
 using namespace ptxguard;
 
-static bool isAwaited(const std::string &Body) {
+/// Whether \p Name is awaited, where a kernel `k` runs \p Body and a function
+/// `f`, whose address is in a table, runs \p Pointed.
+static bool isAwaited(const std::string &Body, const std::string &Pointed = "",
+                      StringRef Name = "k") {
   LLVMContext C;
   SMDiagnostic Problem;
   std::unique_ptr<Module> M =
       parseAssemblyString("declare i32 @cudaCGSynchronize(i64, i32)\n"
                           "define ptx_kernel void @k(ptr %p, i1 %again) {\n"
                           "br label %body\nbody:\n" +
-                              Body + "\nret void\n}",
+                              Body +
+                              "\nret void\n}\n@table = global ptr @f\n"
+                              "define void @f(ptr %p) {\n" +
+                              Pointed + "\nret void\n}",
                           Problem, C);
   if (!M)
     report_fatal_error(Problem.getMessage());
-  Function *Kernel = M->getFunction("k");
-  return bounds::findAwaitedFunctions(Kernel).contains(Kernel);
+  return bounds::findAwaitedFunctions(
+             {M->getFunction("k"), M->getFunction("f")})
+      .contains(M->getFunction(Name));
 }
 
 static std::string inLoop(const std::string &Body) {
@@ -57,4 +64,12 @@ TEST(Waiting, APollWaitsOnlyInALoop) {
   EXPECT_FALSE(isAwaited(inLoop("load i32, ptr %p")));
   EXPECT_TRUE(isAwaited(
       ptx("L: ld.acquire.gpu.u32 v, [$0]; setp.eq.u32 g, v, 0; @g bra L;")));
+}
+
+TEST(Waiting, ACallThroughAPointerMayReachAnyFunctionWhoseAddressIsTaken) {
+  std::string Wait = ptx("bar.sync 1, 64;"), Call = "\ncall void %p(ptr %p)";
+  EXPECT_TRUE(isAwaited(Call, Wait));
+  EXPECT_FALSE(isAwaited("", Wait));
+  EXPECT_TRUE(isAwaited(Wait + Call, "", "f"));
+  EXPECT_FALSE(isAwaited(Wait, "", "f"));
 }

@@ -8,6 +8,7 @@
 #include "Analysis/InlinePTX.h"
 #include "Analysis/Markers.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DataLayout.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -68,6 +69,21 @@ static std::optional<AccessSize> matrixSize(ArrayRef<StringRef> Name,
   return countedSize(Stride, (Lines - 1) * Bits / 8, LineLength * Bits / 8);
 }
 
+static bool mayAccessArguments(const CallBase &Call) {
+  return !Call.onlyAccessesInaccessibleMemory() &&
+         any_of(Call.args(),
+                [](Value *V) { return V->getType()->isPtrOrPtrVectorTy(); });
+}
+
+/// Whether the effects of this intrinsic only keep it in its place, or concern
+/// the compiler's own storage.
+static bool onlyMentionsMemory(const CallBase &Call) {
+  return isAssumeLikeIntrinsic(&Call) ||
+         is_contained({Intrinsic::prefetch, Intrinsic::stackrestore,
+                       Intrinsic::vastart, Intrinsic::vacopy, Intrinsic::vaend},
+                      Call.getIntrinsicID());
+}
+
 /// A lane's share of `ldmatrix` or `stmatrix` is one row. Only in the x4 forms
 /// does every lane give an address that is used.
 static constexpr AccessSize MatrixRow{16};
@@ -98,11 +114,7 @@ static InstructionAccesses describeNVVMIntrinsic(CallBase &Call,
         {At(1, AccessKind::Read, Source), At(0, AccessKind::Write, {Bytes})}};
   }
 
-  bool TakesPointer =
-      any_of(Call.args(), [](Value *V) { return V->getType()->isPointerTy(); });
-  return {{},
-          TakesPointer && !Call.doesNotAccessMemory() &&
-              !Name[0].starts_with("prefetch")};
+  return {{}, mayAccessArguments(Call) && !Name[0].starts_with("prefetch")};
 }
 
 namespace {
@@ -119,6 +131,9 @@ public:
     for (const PTXStatement &S : Statements)
       if (any_of(S.Operands, isAddress) && !S.Opcode.starts_with("prefetch"))
         Result.HasUnknown |= Branches || !describe(S);
+    // The back end puts the brackets around an operand with the constraint "m".
+    Result.HasUnknown |=
+        Call.getAttributes().hasAttrSomewhere(Attribute::ElementType);
     return Result;
   }
 
@@ -251,7 +266,7 @@ static InstructionAccesses describeCall(CallBase &Call) {
     StringRef Name = Intrinsic::getBaseName(ID);
     if (Name.consume_front("llvm.nvvm."))
       return describeNVVMIntrinsic(Call, Name);
-    return {{}, Name.starts_with("llvm.masked.")};
+    return {{}, mayAccessArguments(Call) && !onlyMentionsMemory(Call)};
   }
   for (Use &Argument : Call.args())
     if (Type *T = Call.getParamByValType(Argument.getOperandNo()))

@@ -56,6 +56,22 @@ TEST(MemoryAccess, Instructions) {
   EXPECT_EQ(accessesOf("getelementptr i8, ptr %p, i32 %n"), "");
 }
 
+TEST(MemoryAccess, AnIntrinsicWithoutADescriptionIsUnknown) {
+  for (std::string Call :
+       {"void @llvm.experimental.memset.pattern(ptr %p, i32 7, i32 %n, i1 0)",
+        "<2 x i8> @llvm.vp.load(ptr %p, <2 x i1> splat (i1 1), i32 %n)",
+        "<2 x i8> @llvm.masked.gather(<2 x ptr> poison, <2 x i1> poison, "
+        "<2 x i8> poison)",
+        "void @llvm.nvvm.mbarrier.init(ptr %p, i32 %n)"})
+    EXPECT_EQ(accessesOf("call " + Call), "?") << Call;
+  for (std::string Call : {"void @llvm.prefetch(ptr %p, i32 0, i32 0, i32 1)",
+                           "ptr @llvm.invariant.start(i64 4, ptr %p)",
+                           "void (...) @llvm.fake.use(ptr %p)",
+                           "ptr @llvm.launder.invariant.group(ptr %p)",
+                           "i1 @llvm.nvvm.isspacep.shared(ptr %p)"})
+    EXPECT_EQ(accessesOf("call " + Call), "") << Call;
+}
+
 TEST(MemoryAccess, AMatrixEndsWithItsLastRowNotItsStride) {
   EXPECT_EQ(accessesOf("call {i32, i32} @llvm.nvvm.wmma.m16n16k16.load.a.row."
                        "stride.s8(ptr %p, i32 %n)"),
@@ -78,6 +94,9 @@ TEST(MemoryAccess, InlinePTX) {
 TEST(MemoryAccess, InlinePTXIsNeverGuessedAt) {
   EXPECT_EQ(accessesOfPTX("ld.u32 x, [address];"), "?");
   EXPECT_EQ(accessesOfPTX("@g st.u32 [$0], x;"), "?");
+  EXPECT_EQ(accessesOf(R"(call void asm "st.u32 $0, 1;", "=*m")"
+                       "(ptr elementtype(i32) %p)"),
+            "?");
   EXPECT_EQ(accessesOfPTX("@g bra skip; st.u32 [$0], x; skip:"), "?");
   EXPECT_EQ(accessesOfPTX("brx.idx $2, list; st.u32 [$0], x; skip:"), "?");
   EXPECT_EQ(accessesOfPTX("@g trap; st.u32 [$0], x;"), "?");

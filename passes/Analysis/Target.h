@@ -7,6 +7,8 @@
 #ifndef PTXGUARD_ANALYSIS_TARGET_H
 #define PTXGUARD_ANALYSIS_TARGET_H
 
+#include "ptxguard/PoolABI.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -44,6 +46,33 @@ inline bool callsLibraryGridSync(const llvm::Value &V) {
 /// Reading IR turns the older `!nvvm.annotations` into this convention.
 inline bool isKernel(const llvm::Function &F) {
   return F.getCallingConv() == llvm::CallingConv::PTX_Kernel;
+}
+
+/// The extents, x first, that \p Attribute of \p Kernel lists, such as
+/// "nvvm.reqntid". Empty if it is absent, or not a list of positive numbers.
+inline llvm::SmallVector<unsigned, 3>
+launchExtents(const llvm::Function &Kernel, llvm::StringRef Attribute) {
+  llvm::SmallVector<unsigned, 3> Extents;
+  for (llvm::StringRef Text :
+       llvm::split(Kernel.getFnAttribute(Attribute).getValueAsString(), ','))
+    if (!llvm::to_integer(Text.trim(), Extents.emplace_back()) ||
+        !Extents.back())
+      return {};
+  return Extents;
+}
+
+/// The most threads that a block of \p Kernel can have.
+inline unsigned blockThreadLimit(const llvm::Function &Kernel) {
+  unsigned Most = ABI::MaxBlockThreads;
+  for (llvm::StringRef Bound : {"nvvm.maxntid", "nvvm.reqntid"}) {
+    llvm::SmallVector<unsigned, 3> Extents = launchExtents(Kernel, Bound);
+    unsigned Threads = 1;
+    for (unsigned Extent : Extents)
+      Threads = llvm::SaturatingMultiply(Threads, Extent);
+    if (!Extents.empty())
+      Most = std::min(Most, Threads);
+  }
+  return Most;
 }
 
 /// Whether \p Kernel has launch bounds, or a limit on its registers.

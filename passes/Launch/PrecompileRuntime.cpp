@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 //
 // Every object file that calls CUDA carries the whole host runtime. Generating
-// its code anew for each would take twenty times as long as assembling it. This
+// its code anew for each would take many times as long as assembling it. This
 // program, which the build runs, turns the runtime into a module that holds its
 // code as module-level assembly, and otherwise only declarations.
 //
@@ -21,6 +21,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/Format.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -79,6 +80,49 @@ static void declareInterface(const Module &Runtime, Module &Carrier) {
   appendToCompilerUsed(Carrier, Imports);
 }
 
+/// Spells a \p List such as `0x48,0x89,0xfb` for a string. Empty if it has
+/// letters for bytes that are left to the assembler or the linker.
+static std::string escapeBytes(StringRef List) {
+  std::string Escapes;
+  for (StringRef Text : split(List, ',')) {
+    uint8_t Byte = 0;
+    if (!to_integer(Text, Byte))
+      return "";
+    raw_string_ostream(Escapes) << format("\\%o", Byte);
+  }
+  return Escapes;
+}
+
+/// Turns each run of x86 instructions that name no symbol into one string, and
+/// drops the comments. That halves the time to assemble the text.
+static std::string replaceByEncodings(StringRef Assembly) {
+  struct Statement {
+    StringRef Code;
+    std::string Bytes;
+  };
+  std::vector<Statement> Statements;
+  for (StringRef Line : split(Assembly, '\n')) {
+    auto [Code, Comment] = Line.ltrim().starts_with(".asci")
+                               ? std::pair(Line, StringRef())
+                               : Line.split('#');
+    if (!Code.trim().empty())
+      Statements.push_back({Code, ""});
+    // Each comment of an instruction but the first has a line of its own.
+    if (Comment.consume_front(" encoding: ["))
+      Statements.back().Bytes = escapeBytes(Comment.split(']').first);
+  }
+  std::string Result, Run;
+  for (const Statement &S : Statements) {
+    Run += S.Bytes;
+    if (!S.Bytes.empty())
+      continue;
+    if (!Run.empty())
+      Result += ".ascii \"" + std::exchange(Run, "") + "\"\n";
+    Result += S.Code.str() + '\n';
+  }
+  return Result;
+}
+
 static Expected<std::string> compileToAssembly(Module &Runtime) {
   InitializeNativeTarget();
   InitializeNativeTargetAsmPrinter();
@@ -87,8 +131,12 @@ static Expected<std::string> compileToAssembly(Module &Runtime) {
       TargetRegistry::lookupTarget(Runtime.getTargetTriple(), Problem);
   if (!Host)
     return createStringError(Problem);
+  TargetOptions Settings;
+  // These give the comments that replaceByEncodings() reads.
+  Settings.MCOptions.ShowMCEncoding = Settings.MCOptions.AsmVerbose =
+      Runtime.getTargetTriple().isX86();
   std::unique_ptr<TargetMachine> Machine(Host->createTargetMachine(
-      Runtime.getTargetTriple(), "", "", TargetOptions(), Reloc::PIC_));
+      Runtime.getTargetTriple(), "", "", Settings, Reloc::PIC_));
   SmallString<0> Text;
   raw_svector_ostream Stream(Text);
   {
@@ -98,7 +146,8 @@ static Expected<std::string> compileToAssembly(Module &Runtime) {
       return createStringError("LLVM cannot write assembly for this machine");
     Passes.run(Runtime);
   }
-  return std::string(Text);
+  return Runtime.getTargetTriple().isX86() ? replaceByEncodings(Text)
+                                           : std::string(Text);
 }
 
 /// Makes the assembly of a whole file fit to stand at the top of another.

@@ -62,8 +62,8 @@ static bool initializes(const Instruction &I) {
 }
 
 /// The variable that is passed as `name` or `&name` at \p Index of the list
-/// that
-/// \p Text starts with. The list must have as many arguments as the call in IR.
+/// that \p Text starts with. The list must have \p Count arguments, as the call
+/// in IR has.
 static StringRef nameOfArgument(StringRef Text, unsigned Index,
                                 unsigned Count) {
   SmallVector<StringRef> Arguments;

@@ -9,8 +9,8 @@
 //
 //   Program P = cantFail(Program::compile(IR, "ptxguard<bounds=off>"));
 //   Buffer Out(64 * sizeof(int));
-//   Outcome Result = P.launch("fill", {/*Grid=*/2, /*Block=*/32}, Out.data(),
-//   7); ASSERT_TRUE(Result.finished()) << Result;
+//   Outcome Result = P.launch("fill", {/*Grid=*/2, /*Block=*/32}, Out.data());
+//   ASSERT_TRUE(Result.finished()) << Result;
 //
 //===----------------------------------------------------------------------===//
 

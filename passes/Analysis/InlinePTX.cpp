@@ -127,6 +127,24 @@ SmallVector<PTXStatement, 2> ptxguard::inlinePTXOf(const Value &V) {
       cast<InlineAsm>(Call->getCalledOperand())->getAsmString());
 }
 
+bool ptxguard::definesUnscopedNames(StringRef Text) {
+  int Depth = 0;
+  for (skipBlanks(Text); !Text.empty(); skipBlanks(Text)) {
+    bool IsLabel = consumeLabel(Text);
+    if (Depth <= 0 && (IsLabel || Text.starts_with(".")))
+      return true;
+    if (Text.consume_front("{") || Text.consume_front("$("))
+      ++Depth;
+    else if (Text.consume_front("}") || Text.consume_front("$)"))
+      --Depth;
+    else if (!IsLabel && !Text.consume_front(";"))
+      do
+        consumeOperand(Text);
+      while (Text.consume_front(","));
+  }
+  return false;
+}
+
 Use *ptxguard::inlinePTXArgument(CallBase &Call, StringRef Operand) {
   unsigned Number = 0;
   if (!Operand.consume_front("$"))

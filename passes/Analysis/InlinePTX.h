@@ -46,6 +46,10 @@ llvm::SmallVector<PTXStatement, 2> parseInlinePTX(llvm::StringRef Text);
 /// The same for the text that \p V runs. Empty unless it calls inline PTX.
 llvm::SmallVector<PTXStatement, 2> inlinePTXOf(const llvm::Value &V);
 
+/// Whether \p Text has a label or a declaration outside all braces, so that
+/// one function cannot hold two copies of it.
+bool definesUnscopedNames(llvm::StringRef Text);
+
 /// The argument of an inline-asm call that \p Operand, such as "$2", stands
 /// for. Null if it is an output, a PTX register or a literal.
 llvm::Use *inlinePTXArgument(llvm::CallBase &Call, llvm::StringRef Operand);

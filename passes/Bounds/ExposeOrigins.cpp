@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/ExposeOrigins.h"
+#include "Analysis/InlinePTX.h"
 #include "Analysis/Target.h"
 #include "Bounds/Progress.h"
 #include "Bounds/Witness.h"
@@ -12,6 +13,7 @@
 #include "llvm/Analysis/CallGraph.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -42,6 +44,21 @@ static bool hasLargeLocal(Function &F) {
   });
 }
 
+static bool definesNamesInPTX(const Instruction &I) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  return Call && Call->isInlineAsm() &&
+         definesUnscopedNames(
+             cast<InlineAsm>(Call->getCalledOperand())->getAsmString());
+}
+
+/// InlineFunction() leaves it to its user to ask.
+static bool canInline(Function &Callee, Function &Caller) {
+  return !Callee.isPresplitCoroutine() &&
+         AttributeFuncs::areInlineCompatible(Caller, Callee) &&
+         isInlineViable(Callee).isSuccess() &&
+         none_of(instructions(Callee), definesNamesInPTX);
+}
+
 static bool isWorthInlining(CallBase &Call) {
   Function *Callee = Call.getCalledFunction();
   if (!Callee || !isUserCode(*Callee) || isKernel(*Callee) ||
@@ -55,7 +72,7 @@ static bool isWorthInlining(CallBase &Call) {
   return (IsIndexHelper || holdsPointer(Callee->getFunctionType())) &&
          Callee->getInstructionCount() <= MaxInstructions &&
          !(Call.getFunction()->hasOptNone() && hasLargeLocal(*Callee)) &&
-         isInlineViable(*Callee).isSuccess();
+         canInline(*Callee, *Call.getFunction());
 }
 
 namespace {

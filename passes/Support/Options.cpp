@@ -49,8 +49,7 @@ static std::optional<StringRef> parseValue(StringRef Text, Severity &Result) {
   return std::nullopt;
 }
 
-[[maybe_unused]] static std::optional<StringRef> parseValue(StringRef Text,
-                                                            uint64_t &Result) {
+static std::optional<StringRef> parseValue(StringRef Text, uint64_t &Result) {
   uint64_t Count = 0;
   bool IsNumber = !Text.consumeInteger(10, Count);
   uint64_t Unit = StringSwitch<uint64_t>(Text)

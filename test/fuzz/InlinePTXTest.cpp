@@ -76,6 +76,17 @@ TEST(Fuzz, InlinePTXMeansTheSameInAnyLayout) {
   });
 }
 
+TEST(Fuzz, ADeclarationAfterAnyStatementsIsFoundOutsideTheirBraces) {
+  forEachRound(2000, [&](Dice &D) {
+    std::string Text;
+    for (int Count = D.between(1, 3); Count > 0; --Count)
+      Text += spell(D.pick(Statements), D);
+    // The statements open or close at most three scopes.
+    EXPECT_TRUE(definesUnscopedNames(Text + "}}} .reg .u32 t;")) << Text;
+    EXPECT_FALSE(definesUnscopedNames("{{{{" + Text + ".reg .u32 t;")) << Text;
+  });
+}
+
 static constexpr char Subject[] = R"(
 @tile = internal addrspace(3) global [64 x i32] poison
 define ptx_kernel void @k(ptr %out, i32 %n) {{

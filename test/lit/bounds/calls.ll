@@ -32,6 +32,44 @@ define ptx_kernel void @passes_null() noinline optnone {
   ret void
 }
 
+define internal void @scoped(ptr %p) {
+  call void asm sideeffect "{ .reg .u32 t; again: ld.v2.u32 {t, _}, [$0]; }", "l"(ptr %p)
+  ret void
+}
+
+define internal void @declares(ptr %p) {
+  call void asm sideeffect "{ ld.v2.u32 {_, _}, [$0]; } .reg .u32 t;", "l"(ptr %p)
+  ret void
+}
+
+define internal void @labels(ptr %p) {
+  call void asm sideeffect "again: @p bra again;", ""()
+  ret void
+}
+
+define internal void @flushes(ptr %p) "denormal-fp-math-f32"="preserve-sign,preserve-sign" {
+  ret void
+}
+
+define internal void @suspends(ptr %p) presplitcoroutine {
+  ret void
+}
+
+; CHECK-LABEL: define ptx_kernel void @keeps_calls(
+; CHECK-NEXT: call void asm
+; CHECK-NEXT: call void @declares(
+; CHECK-NEXT: call void @labels(
+; CHECK-NEXT: call void @flushes(
+; CHECK-NEXT: call void @suspends(
+define ptx_kernel void @keeps_calls(ptr %p) {
+  call void @scoped(ptr %p)
+  call void @declares(ptr %p)
+  call void @labels(ptr %p)
+  call void @flushes(ptr %p)
+  call void @suspends(ptr %p)
+  ret void
+}
+
 define internal void @together(ptr %p) convergent noinline {
   store i32 1, ptr %p
   ret void

@@ -9,10 +9,9 @@
 #include "Analysis/Target.h"
 #include "Bounds/IntegerAddresses.h"
 #include "Bounds/Witness.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/PtrUseVisitor.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/Operator.h"
 
 using namespace llvm;
 using namespace ptxguard;

@@ -37,8 +37,7 @@ static bool acceptsGeneric(const Use &U) {
   const auto *Call = dyn_cast<CallBase>(U.getUser());
   if (!Call || isa<MemIntrinsic>(Call))
     return true;
-  return !Call->isMustTailCall() && !isa<IntrinsicInst>(Call) &&
-         Call->isArgOperand(&U) &&
+  return !isa<IntrinsicInst>(Call) && Call->isArgOperand(&U) &&
          !Call->isByValArgument(Call->getArgOperandNo(&U));
 }
 
@@ -126,12 +125,21 @@ static void forwardTo(Function &New, Function &Old) {
   Builder.CreateRet(Call->getType()->isVoidTy() ? nullptr : Call);
 }
 
+/// `musttail` needs a caller and a callee of one type. PTX has no tail calls.
+static void dropMustTail(Instruction *I) {
+  if (auto *Call = dyn_cast_if_present<CallInst>(I);
+      Call && Call->isMustTailCall())
+    Call->setTailCallKind(CallInst::TCK_None);
+}
+
 /// Gives \p Old the type that its arguments and returned values now have.
 static void repairSignature(Function &Old) {
   SmallVector<Use *> Results;
-  for (BasicBlock &Block : Old)
+  for (BasicBlock &Block : Old) {
+    dropMustTail(Block.getTerminatingMustTailCall());
     if (auto *Return = dyn_cast<ReturnInst>(Block.getTerminator()))
       append_range(Results, make_pointer_range(Return->operands()));
+  }
   Type *Result = Old.getReturnType();
   if (any_of(Results, [&](Use *U) { return U->get()->getType() != Result; })) {
     Result = genericPointer(Old);
@@ -154,6 +162,7 @@ static void repairSignature(Function &Old) {
       if (Call->getArgOperand(Index)->getType() != Parameter)
         makeGeneric(Call->getArgOperandUse(Index));
     }
+    dropMustTail(Call);
     Call->setCalledFunction(New);
   }
   if (Old.hasLocalLinkage() && Old.use_empty())

@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/BlockShape.h"
+#include "Analysis/Target.h"
 #include "Barriers/Assumptions.h"
 #include "Barriers/SyncOps.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -15,18 +15,6 @@ using namespace llvm;
 using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::barriers;
-
-/// The dimensions in an attribute such as `"nvvm.reqntid"="16,16"`.
-static SmallVector<unsigned, 3> dimensions(const Function &F, StringRef Name) {
-  SmallVector<unsigned, 3> Sizes;
-  for (StringRef Part : split(F.getFnAttribute(Name).getValueAsString(), ',')) {
-    unsigned Size = 0;
-    if (!to_integer(Part.trim(), Size) || !Size)
-      return {};
-    Sizes.push_back(Size);
-  }
-  return Sizes;
-}
 
 static bool readsRegister(const Value *V, StringRef Name) {
   while (isa<CastInst>(V))
@@ -56,14 +44,8 @@ static uint64_t rowLength(const Instruction &I) {
 
 BlockShape BlockShape::of(const Function &F) {
   BlockShape Shape;
-  SmallVector<unsigned, 3> Required = dimensions(F, "nvvm.reqntid");
-  for (const auto &Sizes : {Required, dimensions(F, "nvvm.maxntid")}) {
-    unsigned Threads = 1;
-    for (unsigned Size : Sizes)
-      Threads = SaturatingMultiply(Threads, Size);
-    if (!Sizes.empty())
-      Shape.MaxThreads = std::min(Shape.MaxThreads, Threads);
-  }
+  SmallVector<unsigned, 3> Required = launchExtents(F, "nvvm.reqntid");
+  Shape.MaxThreads = blockThreadLimit(F);
   Shape.MaxWidth = Shape.MaxThreads;
   auto SetWidth = [&](uint64_t Width) {
     if (Shape.WidthIsExact || !Width || Width > Shape.MaxWidth)

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/Report.h"
+#include "Analysis/Target.h"
 #include "Locals/StaticPool.h"
 #include "Support/Diagnostics.h"
 #include "Support/LocalNames.h"
@@ -68,7 +69,7 @@ static void reportMoves(const KernelPlan &Plan, uint64_t Threshold,
                      "the functions of this file"});
   uint64_t Warps =
       StaticPages * ABI::PageBytes / (Plan.pooledBytes() * ABI::WarpLanes);
-  if (Warps * ABI::WarpLanes < maxBlockThreads(Kernel))
+  if (Warps * ABI::WarpLanes < blockThreadLimit(Kernel))
     Notes.push_back(
         {nullptr,
          formatv("without the host runtime, the static pool of {0} holds {1} "

@@ -5,10 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/StaticPool.h"
+#include "Analysis/Target.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/Manifest.h"
 #include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -30,20 +30,6 @@ StringRef locals::entryName(const Function &Kernel) {
   return Name;
 }
 
-uint64_t locals::maxBlockThreads(const Function &Kernel) {
-  uint64_t Most = ABI::MaxBlockThreads;
-  for (StringRef Bound : {"nvvm.maxntid", "nvvm.reqntid"}) {
-    StringRef Extents = Kernel.getFnAttribute(Bound).getValueAsString();
-    uint64_t Threads = 1, Extent = 0;
-    for (StringRef Text : split(Extents, ','))
-      if (to_integer(Text.trim(), Extent) && Extent)
-        Threads = SaturatingMultiply(Threads, Extent);
-    if (Extent)
-      Most = std::min(Most, Threads);
-  }
-  return Most;
-}
-
 uint64_t locals::chooseStaticPages(ArrayRef<KernelPlan> Plans,
                                    uint64_t RequestedBytes) {
   if (RequestedBytes)
@@ -54,7 +40,7 @@ uint64_t locals::chooseStaticPages(ArrayRef<KernelPlan> Plans,
     if (Warp > MostBytesForWarp / ABI::PageBytes)
       continue;
     uint64_t Block =
-        ABI::slotPages(Plan.pooledBytes(), maxBlockThreads(*Plan.Kernel));
+        ABI::slotPages(Plan.pooledBytes(), blockThreadLimit(*Plan.Kernel));
     Pages = std::max(
         {Pages, Warp, std::min(Block, MostBytesForBlock / ABI::PageBytes)});
   }

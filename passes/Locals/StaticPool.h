@@ -16,9 +16,6 @@ class GlobalVariable;
 
 namespace ptxguard::locals {
 
-/// The largest block that \p Kernel can be launched with.
-uint64_t maxBlockThreads(const llvm::Function &Kernel);
-
 /// The size of the static chunk for the kernels of \p Plans. \p RequestedBytes
 /// is 0 to leave the choice open.
 uint64_t chooseStaticPages(llvm::ArrayRef<KernelPlan> Plans,

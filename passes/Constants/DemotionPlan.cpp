@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The constant cache serves one address a cycle. A warp that reads one entry is
-// a little faster there than in global memory; a warp whose lanes read
-// different entries is served one lane at a time, and is far slower. The bank
-// therefore keeps the set of variables with the most uniform reads that fits.
+// The constant cache serves one address a cycle. That suits a warp that reads
+// one entry; a warp whose lanes read different entries is served one lane at a
+// time, and is far slower than in global memory. The bank therefore keeps the
+// set of variables with the most uniform reads that fits.
 //
 //===----------------------------------------------------------------------===//
 

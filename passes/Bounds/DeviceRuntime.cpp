@@ -12,7 +12,6 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -85,19 +84,6 @@ void bounds::retireLinkedRuntime(Module &M) {
       Linked->setName(Name + ".earlier");
 }
 
-static void inlineLookUps(Module &M) {
-  Function *F = M.getFunction(LookUp);
-  if (!F || F->isDeclaration())
-    return;
-  for (User *U : to_vector(F->users()))
-    if (auto *Call = cast<CallInst>(U); !Call->getFunction()->hasOptNone()) {
-      InlineFunctionInfo Info;
-      InlineFunction(*Call, Info);
-    }
-  if (F->use_empty())
-    F->eraseFromParent();
-}
-
 void bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites) {
   if (none_of(ArrayRef{LookUp, Fault, LogFault, LeasedFault},
               [&](StringRef Name) { return M.getFunction(Name); }))
@@ -106,7 +92,11 @@ void bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites) {
   for (StringRef Name : {Fault, LogFault, LeasedFault})
     if (Function *F = M.getFunction(Name))
       F->removeFnAttr(Attribute::NoReturn);
-  inlineLookUps(M);
+  if (Function *F = M.getFunction(LookUp)) {
+    inlineRuntime(F);
+    if (F->use_empty())
+      F->eraseFromParent();
+  }
   GlobalVariable *Declared = M.getNamedGlobal(Table);
   if (!Declared)
     return;

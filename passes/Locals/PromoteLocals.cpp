@@ -43,7 +43,6 @@
 #include "ptxguard/Passes.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -89,22 +88,7 @@ static SmallVector<Function *> linkRuntime(Module &M) {
   for (Function *F : Runtime)
     for (Instruction &I : instructions(F))
       markInternal(I);
-
-  SmallVector<CallBase *> Work;
-  for (Function *F : Runtime)
-    for (User *U : F->users())
-      if (auto *Call = dyn_cast<CallBase>(U);
-          Call && isUserCode(*Call->getFunction()) &&
-          !Call->getFunction()->hasOptNone())
-        Work.push_back(Call);
-  while (!Work.empty()) {
-    InlineFunctionInfo Info;
-    InlineFunction(*Work.pop_back_val(), Info);
-    copy_if(Info.InlinedCallSites, std::back_inserter(Work),
-            [&](CallBase *Call) {
-              return is_contained(Runtime, Call->getCalledFunction());
-            });
-  }
+  inlineRuntime(Runtime);
   return Runtime;
 }
 

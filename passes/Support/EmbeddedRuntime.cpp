@@ -10,6 +10,7 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -50,4 +51,22 @@ void ptxguard::linkDeviceRuntime(Module &M, StringRef Bitcode) {
                               F && !F->isDeclaration())
                             F->setLinkage(GlobalValue::InternalLinkage);
                       });
+}
+
+void ptxguard::inlineRuntime(ArrayRef<Function *> Runtime) {
+  SmallVector<CallBase *> Work;
+  for (Function *F : Runtime)
+    for (User *U : F->users())
+      if (auto *Call = dyn_cast<CallBase>(U);
+          Call && isUserCode(*Call->getFunction()) &&
+          !Call->getFunction()->hasOptNone())
+        Work.push_back(Call);
+  while (!Work.empty()) {
+    InlineFunctionInfo Info;
+    InlineFunction(*Work.pop_back_val(), Info);
+    copy_if(Info.InlinedCallSites, std::back_inserter(Work),
+            [&](CallBase *Call) {
+              return is_contained(Runtime, Call->getCalledFunction());
+            });
+  }
 }

@@ -7,11 +7,13 @@
 #ifndef PTXGUARD_SUPPORT_EMBEDDEDRUNTIME_H
 #define PTXGUARD_SUPPORT_EMBEDDEDRUNTIME_H
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 #include <memory>
 
 namespace llvm {
+class Function;
 class Module;
 } // namespace llvm
 
@@ -25,6 +27,9 @@ loadRuntime(llvm::StringRef Bitcode, const llvm::Module &User);
 /// internal; weak variables stay weak, so that linked modules share them.
 /// A failure is diagnosed as an error.
 void linkDeviceRuntime(llvm::Module &M, llvm::StringRef Bitcode);
+
+/// Inlines \p Runtime, and its calls of itself, into the user's optimised code.
+void inlineRuntime(llvm::ArrayRef<llvm::Function *> Runtime);
 
 } // namespace ptxguard
 

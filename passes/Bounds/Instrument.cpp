@@ -61,6 +61,7 @@ struct EmittedTest {
   /// The parts of a NarrowIndex, if there is one.
   Value *FirstIndex = nullptr, *IndexStep = nullptr, *Scale = nullptr;
   unsigned Copies = 1;
+  bool HasFixedSize = true;
 };
 
 class TestEmitter {
@@ -241,6 +242,7 @@ private:
       Value *Overflow = emitOverflow(E, expand(T.LaterTrips));
       E.Passes = Builder.CreateAnd(E.Passes, Builder.CreateIsNull(Overflow));
     }
+    E.HasFixedSize = !Leader.Bytes;
     if (Leader.Bytes)
       E.Passes =
           Builder.CreateLogicalOr(Builder.CreateIsNull(E.Span), E.Passes);
@@ -254,7 +256,9 @@ private:
     Value *ChosenTrip = nullptr;
     for (const EmittedTest &E : reverse(Tests)) {
       auto [Trip, Offset] = emitFirstFailure(E);
-      SmallVector<Value *, 5> These{E.Site, E.Object, Offset, E.Size, E.Span};
+      // The site has the size of the access, unless that varies.
+      Value *Bytes = E.HasFixedSize ? Builder.getInt64(0) : E.Span;
+      SmallVector<Value *, 5> These{E.Site, E.Object, Offset, E.Size, Bytes};
       Value *IsLater = E.Passes;
       if (HasTrips && Tests.size() > 1) {
         Trip =

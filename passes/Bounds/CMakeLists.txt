@@ -7,6 +7,7 @@ target_sources(PTXGuardPasses PRIVATE
   Coverage.cpp
   DeferredTest.cpp
   DeviceRuntime.cpp
+  EntryCost.cpp
   ExposeOrigins.cpp
   Footprints.cpp
   IndexRanges.cpp

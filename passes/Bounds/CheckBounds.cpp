@@ -28,6 +28,7 @@
 #include "Analysis/Target.h"
 #include "Bounds/Coverage.h"
 #include "Bounds/DeviceRuntime.h"
+#include "Bounds/EntryCost.h"
 #include "Bounds/Instrument.h"
 #include "Bounds/NarrowEntry.h"
 #include "Bounds/Places.h"
@@ -37,7 +38,6 @@
 #include "Bounds/Waiting.h"
 #include "Bounds/Witness.h"
 #include "Support/Diagnostics.h"
-#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
@@ -68,12 +68,27 @@ static void forgetEffects(Function &F) {
 static void tidy(Function &F, FunctionAnalysisManager &FAM) {
   FunctionPassManager FPM;
   FPM.addPass(EarlyCSEPass());
-  FPM.addPass(InstCombinePass());
+  // InstCombine holds each value against every branch that depends on it, which
+  // takes quadratic time where many tests share a limit.
+  if (F.size() < 1500)
+    FPM.addPass(InstCombinePass());
   FPM.addPass(createFunctionToLoopPassAdaptor(LICMPass(LICMOptions()),
                                               /*UseMemorySSA=*/true));
   FPM.addPass(EarlyCSEPass());
   FPM.addPass(ADCEPass());
   FPM.run(F, FAM);
+}
+
+/// Unrolling may have made a copy too large for what it saves.
+static void dropDearCopies(Module &M, FunctionAnalysisManager &FAM) {
+  SmallVector<Function *> Kernels = functionsBefore(M, Stage::Checked);
+  erase_if(Kernels, [](Function *F) { return !isUserKernel(*F); });
+  for (Function *Kernel : Kernels)
+    if (Function *Proved = findEntry(*Kernel, ABI::ProvedSuffix);
+        Proved && !savesEnough(*Proved, *Kernel, FAM)) {
+      FAM.clear(*Proved, Proved->getName());
+      removeProvedEntry(*Proved, *Kernel);
+    }
 }
 
 namespace {
@@ -110,7 +125,8 @@ public:
     FAM.clear();
     for (Body &B : Bodies)
       if (B.FullEntryOf && B.HasChanged)
-        offerNarrowEntry(*B.F, *B.FullEntryOf);
+        B.FullEntryOf->Header.HasNarrow =
+            fitLargeBlocks(*B.F, B.FullEntryOf->Kernel, FAM);
     FAM.clear();
     for (const KernelManifest &Manifest : Manifests)
       Manifest.write();
@@ -125,14 +141,6 @@ private:
     /// Set for the one entry of each kernel that has all its checks.
     KernelManifest *FullEntryOf = nullptr;
   };
-
-  void offerNarrowEntry(Function &Entry, KernelManifest &Manifest) {
-    if (std::optional<unsigned> Threads =
-            planNarrowEntry(Entry, FAM.getResult<LoopAnalysis>(Entry))) {
-      addNarrowEntry(Entry, Manifest.Kernel, *Threads);
-      Manifest.Header.HasNarrow = true;
-    }
-  }
 
   /// Gives functions and kernels the parameters through which bounds arrive.
   void prepareBodies(ArrayRef<Function *> Functions) {
@@ -222,9 +230,9 @@ PreservedAnalyses CheckBoundsPass::run(Module &M, ModuleAnalysisManager &AM) {
     return PreservedAnalyses::all();
   AM.invalidate(M, PreserveEvidencePass(Opts).run(M, AM));
   AM.invalidate(M, ProveAccessesPass(Opts).run(M, AM));
-  BoundsChecker(
-      M, AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager())
-      .run(functionsBefore(M, Stage::Checked));
+  auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+  dropDearCopies(M, FAM);
+  BoundsChecker(M, FAM).run(functionsBefore(M, Stage::Checked));
   if (Opts.Relocatable)
     limitRuntimeRegisters(M);
   return PreservedAnalyses::none();

@@ -29,6 +29,15 @@ static void publish(GlobalObject &Symbol, const Function &Kernel) {
     appendToCompilerUsed(*Symbol.getParent(), &Symbol);
 }
 
+static void withdraw(GlobalObject &Symbol) {
+  if (!Symbol.use_empty())
+    removeFromUsedLists(*Symbol.getParent(),
+                        [&](Constant *C) { return C == &Symbol; });
+  Symbol.removeDeadConstantUsers();
+  Symbol.replaceAllUsesWith(PoisonValue::get(Symbol.getType()));
+  Symbol.eraseFromParent();
+}
+
 template <typename T>
 static void take(StringRef &Bytes, size_t Count, std::vector<T> &Out) {
   Out.resize(std::min(Count, Bytes.size() / sizeof(T)));
@@ -87,13 +96,8 @@ template <typename T> static void put(std::string &Bytes, ArrayRef<T> Records) {
 
 void KernelManifest::write() const {
   Module &M = *Kernel.getParent();
-  if (GlobalVariable *Earlier = M.getNamedGlobal(manifestName(Kernel))) {
-    if (!Earlier->use_empty())
-      removeFromUsedLists(M, [&](Constant *C) { return C == Earlier; });
-    Earlier->removeDeadConstantUsers();
-    Earlier->replaceAllUsesWith(PoisonValue::get(Earlier->getType()));
-    Earlier->eraseFromParent();
-  }
+  if (GlobalVariable *Earlier = M.getNamedGlobal(manifestName(Kernel)))
+    withdraw(*Earlier);
   if (Slots.empty() && !Header.HasChecked && !Header.HasProved &&
       !Header.HasNarrow)
     return;
@@ -131,6 +135,13 @@ Function *bounds::findEntry(Function &Kernel, StringRef Suffix) {
 void bounds::makeEntry(Function &Copy, Function &Kernel, StringRef Suffix) {
   Copy.setName(Kernel.getName() + Suffix);
   publish(Copy, Kernel);
+}
+
+void bounds::removeProvedEntry(Function &Proved, Function &Kernel) {
+  withdraw(Proved);
+  KernelManifest Manifest(Kernel);
+  Manifest.Header.HasProved = false;
+  Manifest.write();
 }
 
 Function *bounds::addLaunchBounds(Function &Entry, unsigned NumSlots) {

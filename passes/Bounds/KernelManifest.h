@@ -49,6 +49,9 @@ llvm::Function *findEntry(llvm::Function &Kernel, llvm::StringRef Suffix);
 void makeEntry(llvm::Function &Copy, llvm::Function &Kernel,
                llvm::StringRef Suffix);
 
+/// Takes \p Proved out of the module, and out of the manifest of \p Kernel.
+void removeProvedEntry(llvm::Function &Proved, llvm::Function &Kernel);
+
 /// Replaces \p Entry with a kernel whose last parameter is a LaunchBounds.
 llvm::Function *addLaunchBounds(llvm::Function &Entry, unsigned NumSlots);
 

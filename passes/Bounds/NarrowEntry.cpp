@@ -6,6 +6,7 @@
 
 #include "Bounds/NarrowEntry.h"
 #include "Analysis/Target.h"
+#include "Bounds/EntryCost.h"
 #include "Bounds/KernelManifest.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -71,22 +72,24 @@ static bool callsUserFunction(const Instruction &I) {
          !(Callee->hasFnAttribute(RuntimeAttribute) || isSystemCall(*Callee));
 }
 
-std::optional<unsigned> bounds::planNarrowEntry(Function &Entry,
-                                                const LoopInfo &Loops) {
+bool bounds::fitLargeBlocks(Function &Entry, Function &Kernel,
+                            FunctionAnalysisManager &FAM) {
   if (hasRegisterLimit(Entry) || any_of(instructions(Entry), callsUserFunction))
-    return std::nullopt;
+    return false;
   // ptxas takes up to half as many again as the estimate, to overlap loads, or
   // fewer, by computing values twice.
-  unsigned Registers = estimateRegisters(Entry, Loops);
+  unsigned Registers =
+      estimateRegisters(Entry, FAM.getResult<LoopAnalysis>(Entry));
   if (Registers < 40 || Registers > 200)
-    return std::nullopt;
-  return Registers <= 112 ? 1024 : 512;
-}
-
-void bounds::addNarrowEntry(Function &Entry, Function &Kernel,
-                            unsigned Threads) {
+    return false;
+  // A limit that costs no spills is not worth compiling a large entry twice.
+  if (Registers <= 64 && isLarge(Entry, FAM)) {
+    Entry.addFnAttr("nvvm.maxntid", "1024");
+    return false;
+  }
   ValueToValueMapTy Copies;
   Function *Narrow = CloneFunction(&Entry, Copies);
-  Narrow->addFnAttr("nvvm.maxntid", std::to_string(Threads));
+  Narrow->addFnAttr("nvvm.maxntid", Registers <= 112 ? "1024" : "512");
   makeEntry(*Narrow, Kernel, ABI::NarrowSuffix);
+  return true;
 }

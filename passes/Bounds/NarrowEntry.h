@@ -15,21 +15,14 @@
 #ifndef PTXGUARD_BOUNDS_NARROWENTRY_H
 #define PTXGUARD_BOUNDS_NARROWENTRY_H
 
-#include <optional>
-
-namespace llvm {
-class Function;
-class LoopInfo;
-} // namespace llvm
+#include "llvm/IR/PassManager.h"
 
 namespace ptxguard::bounds {
 
-/// The block size for which \p Entry needs a narrow copy, if it does.
-std::optional<unsigned> planNarrowEntry(llvm::Function &Entry,
-                                        const llvm::LoopInfo &Loops);
-
-void addNarrowEntry(llvm::Function &Entry, llvm::Function &Kernel,
-                    unsigned Threads);
+/// Sees to it that the checks of \p Entry, an entry of \p Kernel, can run in a
+/// large block. Returns whether that took a narrow entry.
+bool fitLargeBlocks(llvm::Function &Entry, llvm::Function &Kernel,
+                    llvm::FunctionAnalysisManager &FAM);
 
 } // namespace ptxguard::bounds
 

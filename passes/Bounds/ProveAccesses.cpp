@@ -11,6 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Bounds/EntryCost.h"
 #include "Bounds/ExposeOrigins.h"
 #include "Bounds/Footprints.h"
 #include "Bounds/KernelManifest.h"
@@ -134,43 +135,45 @@ writeFootprints(const FootprintAnalysis &Analysis, KernelManifest &Manifest) {
   return Assumed;
 }
 
+/// Gives \p Kernel an entry that does not check \p Assumed, if that pays.
+static bool addProvedEntry(Function &Kernel,
+                           ArrayRef<const InstructionExtents *> Assumed,
+                           FunctionAnalysisManager &FAM) {
+  ValueToValueMapTy Copies;
+  Function *Proved = CloneFunction(&Kernel, Copies);
+  for (const InstructionExtents *Each : Assumed) {
+    auto *Copy = cast<Instruction>(Copies[Each->I]);
+    if (isWitness(*Copy))
+      Copy->eraseFromParent();
+    else
+      setVerdict(*Copy, Verdict::Assumed);
+  }
+  if (!savesEnough(*Proved, Kernel, FAM)) {
+    FAM.clear(*Proved, Proved->getName());
+    Proved->eraseFromParent();
+    return false;
+  }
+  makeEntry(*Proved, Kernel, ABI::ProvedSuffix);
+  return true;
+}
+
 static void offerLaunchProof(Function &Kernel,
                              const FootprintAnalysis &Analysis,
-                             const LoopInfo &Loops) {
+                             FunctionAnalysisManager &FAM) {
   KernelManifest Manifest(Kernel);
   SmallVector<const InstructionExtents *> Assumed =
       writeFootprints(Analysis, Manifest);
   SmallPtrSet<const InstructionExtents *, 32> IsAssumed(from_range, Assumed);
-
-  double AssumedWeight = 0, AllWeight = 0;
-  bool PlainIsEnough = !Analysis.CallsUserCode;
-  for (const InstructionExtents &Each : Analysis.Instructions) {
-    if (Each.isProved())
-      continue;
-    double Weight =
-        1 << 3 * std::min(Loops.getLoopDepth(Each.I->getParent()), 4U);
-    AllWeight += Weight;
-    AssumedWeight += IsAssumed.contains(&Each) ? Weight : 0;
-    // The plain entry checks exactly the accesses that do not need the host.
-    PlainIsEnough &= IsAssumed.contains(&Each) == Each.NeedsHost;
-  }
-
-  // Another entry adds to the time of every compile.
-  bool IsWorthACopy = AssumedWeight >= AllWeight / 5 && !Kernel.hasOptNone();
-  if (!Assumed.empty() && PlainIsEnough) {
+  // The plain entry checks exactly the accesses that do not need the host.
+  bool PlainIsEnough =
+      !Analysis.CallsUserCode &&
+      all_of(Analysis.Instructions, [&](const InstructionExtents &Each) {
+        return Each.isProved() || IsAssumed.contains(&Each) == Each.NeedsHost;
+      });
+  if (!Assumed.empty() && PlainIsEnough)
     Manifest.Header.PlainIfProved = true;
-  } else if (!Assumed.empty() && IsWorthACopy) {
-    ValueToValueMapTy Copies;
-    makeEntry(*CloneFunction(&Kernel, Copies), Kernel, ABI::ProvedSuffix);
-    for (const InstructionExtents *Each : Assumed) {
-      auto *Copy = cast<Instruction>(Copies[Each->I]);
-      if (isWitness(*Copy))
-        Copy->eraseFromParent();
-      else
-        setVerdict(*Copy, Verdict::Assumed);
-    }
-    Manifest.Header.HasProved = true;
-  }
+  else if (!Assumed.empty() && !Kernel.hasOptNone())
+    Manifest.Header.HasProved = addProvedEntry(Kernel, Assumed, FAM);
   Manifest.write();
 }
 
@@ -191,7 +194,7 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
       else if (Each.isProved())
         setVerdict(*Each.I, Verdict::Proved);
     if (isUserKernel(*F))
-      offerLaunchProof(*F, Analysis, Loops);
+      offerLaunchProof(*F, Analysis, FAM);
   }
   return PreservedAnalyses::none();
 }

@@ -8,7 +8,7 @@
 
 constexpr int kThreads = 1024;
 
-template <int Words>
+template <int Words, int Steps = 1>
 __device__ unsigned churn(const unsigned *a, const unsigned *b, unsigned mask) {
   unsigned state[Words], sum = 0;
 #pragma unroll
@@ -17,15 +17,18 @@ __device__ unsigned churn(const unsigned *a, const unsigned *b, unsigned mask) {
   for (unsigned round = 0; round < mask % 7 + 2; ++round) {
     unsigned key = a[state[0] % mask] + b[state[1] % 64] + a[state[2] % 64]; // FAULT global read
 #pragma unroll
-    for (int k = 0; k < Words; ++k) state[k] = state[k] * key + state[(k + 5) % Words];
+    for (int step = 0; step < Steps; ++step)
+#pragma unroll
+      for (int k = 0; k < Words; ++k) state[k] = state[k] * key + state[(k + 5) % Words];
   }
 #pragma unroll
   for (int k = 0; k < Words; ++k) sum ^= state[k];
   return sum;
 }
 
+template <int Words, int Steps>
 __global__ void fullBlock(const unsigned *a, const unsigned *b, unsigned mask) {
-  unsigned sum = churn<52>(a, b, mask);
+  unsigned sum = churn<Words, Steps>(a, b, mask);
   if (threadIdx.x == kThreads - 1) finish(sum);
 }
 
@@ -37,7 +40,9 @@ __global__ void fullGrid(const unsigned *a, const unsigned *b, unsigned mask) {
 
 int main() {
   unsigned *a = zeros<unsigned>(kThreads - 1), *b = zeros<unsigned>(64), mask = kThreads - 1;
-  EDGE(kThreads - 1, fullBlock<<<1, kThreads>>>(a, b, i));
+  EDGE(kThreads - 1, fullBlock<52, 1><<<1, kThreads>>>(a, b, i));
+  // This one is too large to be copied.
+  EDGE(kThreads - 1, fullBlock<30, 160><<<1, kThreads>>>(a, b, i));
 
   int processors, blocks;
   CHECK(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));

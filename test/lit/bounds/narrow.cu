@@ -2,14 +2,16 @@
 // REQUIRES: cuda
 // RUN: %device -O2 %s -o - | FileCheck %s --implicit-check-not='$narrow('
 
-template <int Words> __device__ void churn(unsigned *p, int rounds) {
+template <int Words, int Steps = 1> __device__ void churn(unsigned *p, int rounds) {
   unsigned state[Words];
 #pragma unroll
   for (int k = 0; k < Words; ++k) state[k] = p[k];
   while (rounds--) {
     unsigned key = p[state[0]];
 #pragma unroll
-    for (int k = 0; k < Words; ++k) state[k] = state[k] * key + state[(k + 1) % Words];
+    for (int step = 0; step < Steps; ++step)
+#pragma unroll
+      for (int k = 0; k < Words; ++k) state[k] = state[k] * key + state[(k + 1) % Words];
   }
   *p = state[Words / 2];
 }
@@ -18,6 +20,12 @@ extern "C" __global__ void light(unsigned *p, int rounds) { churn<4>(p, rounds);
 extern "C" __global__ __launch_bounds__(256) void limited(unsigned *p, int rounds) {
   churn<50>(p, rounds);
 }
+
+// A large one takes the limit itself.
+// CHECK: .entry large$checked(
+// CHECK-NOT: .entry
+// CHECK: .maxntid 1024
+extern "C" __global__ void large(unsigned *p, int rounds) { churn<36, 128>(p, rounds); }
 
 // CHECK: .entry heavy$narrow(
 // CHECK: .maxntid 1024

@@ -1,0 +1,59 @@
+//===- EntryCost.cpp - When a copy of a kernel is worth compiling ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bounds/EntryCost.h"
+#include "Analysis/Target.h"
+#include "Bounds/Progress.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+
+static constexpr unsigned LargeInstructions = 8000;
+
+namespace {
+struct Cost {
+  unsigned Instructions = 0;
+  /// The accesses to check, of which those in loops count for more.
+  double Checks = 0;
+};
+} // namespace
+
+/// Stops counting once the code is known to be large.
+static Cost costOf(Function &Entry, FunctionAnalysisManager &FAM) {
+  Cost Total;
+  SmallSetVector<Function *, 8> Reached;
+  Reached.insert(&Entry);
+  for (size_t Next = 0; Next < Reached.size(); ++Next) {
+    const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*Reached[Next]);
+    for (Instruction &I : instructions(Reached[Next])) {
+      if (++Total.Instructions == LargeInstructions)
+        return Total;
+      if (!accessesToCheck(I).Known.empty())
+        Total.Checks +=
+            1 << 3 * std::min(Loops.getLoopDepth(I.getParent()), 4U);
+      auto *Call = dyn_cast<CallBase>(&I);
+      if (Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+          Callee && isUserCode(*Callee))
+        Reached.insert(Callee);
+    }
+  }
+  return Total;
+}
+
+bool bounds::isLarge(Function &Entry, FunctionAnalysisManager &FAM) {
+  return costOf(Entry, FAM).Instructions == LargeInstructions;
+}
+
+bool bounds::savesEnough(Function &Proved, Function &Kernel,
+                         FunctionAnalysisManager &FAM) {
+  Cost Copy = costOf(Proved, FAM);
+  double Share = std::max(0.2, double(Copy.Instructions) / LargeInstructions);
+  return Copy.Checks < (1 - Share) * costOf(Kernel, FAM).Checks;
+}

@@ -8,7 +8,8 @@
 // `__ptxguard_v1_cudaX(arguments, cudaX, __ptxguard_v1_find)` wherever the
 // runtime defines such a hook, and follows every CUDA call with
 // `__ptxguard_v1_poll()`. The version in the names keeps apart the runtimes of
-// objects that different releases built.
+// objects that different releases built. The linker keeps one runtime of each
+// version, so a release that adds a hook needs a new one.
 //
 //===----------------------------------------------------------------------===//
 

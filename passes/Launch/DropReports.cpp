@@ -7,8 +7,12 @@
 #include "Launch/DropReports.h"
 #include "Analysis/Markers.h"
 #include "Analysis/Target.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/PostDominators.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -16,6 +20,28 @@ using namespace ptxguard;
 static bool hasFunctionWith(const Module &M, StringRef Attribute) {
   return any_of(M,
                 [&](const Function &F) { return F.hasFnAttribute(Attribute); });
+}
+
+/// Cuts out the code that only leads up to \p Reports, which end in a trap.
+/// ptxas would otherwise compile it for every entry.
+static void trapAtOnce(Function &F, ArrayRef<BasicBlock *> Reports) {
+  PostDominatorTree Inevitable(F);
+  SmallVector<BasicBlock *> Doomed;
+  for (BasicBlock *Report : Reports)
+    if (isa<UnreachableInst>(Report->getTerminator()))
+      for (DomTreeNode *Node : depth_first(Inevitable[Report]))
+        Doomed.push_back(Node->getBlock());
+  auto IsUsersEffect = [&](Instruction &I) {
+    return I.mayHaveSideEffects() && isUserCode(F) && !isInternal(I);
+  };
+  // Code of the user's may come between a block and its report.
+  if (any_of(Doomed, [&](BasicBlock *B) { return any_of(*B, IsUsersEffect); }))
+    return;
+  for (BasicBlock *Block : Doomed) {
+    changeToUnreachable(&*Block->getFirstNonPHIIt());
+    IRBuilder<>(Block->getTerminator()).CreateIntrinsic(Intrinsic::trap, {});
+  }
+  removeUnreachableBlocks(F);
 }
 
 PreservedAnalyses DropReportsPass::run(Module &M, ModuleAnalysisManager &) {
@@ -41,11 +67,15 @@ PreservedAnalyses DropReportsPass::run(Module &M, ModuleAnalysisManager &) {
     return PreservedAnalyses::all();
 
   // The runtime ignores their results, and traps after each assertion.
+  MapVector<Function *, SmallSetVector<BasicBlock *, 2>> Reports;
   for (CallInst *Call : Calls) {
+    Reports[Call->getFunction()].insert(Call->getParent());
     Function *Callee = Call->getCalledFunction();
     Call->eraseFromParent();
     if (Callee->use_empty())
       Callee->eraseFromParent();
   }
+  for (auto &[F, Blocks] : Reports)
+    trapAtOnce(*F, Blocks.getArrayRef());
   return PreservedAnalyses::none();
 }

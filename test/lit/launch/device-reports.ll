@@ -1,6 +1,7 @@
 ; Which modules can print a report without the host runtime.
 ; DEFINE: %{prints} = FileCheck %s --check-prefix=PRINTS
-; DEFINE: %{traps} = FileCheck %s --check-prefix=TRAPS --implicit-check-not=@vprintf --implicit-check-not=@__assertfail
+; DEFINE: %{traps} = FileCheck %s --check-prefix=TRAPS --implicit-check-not=@vprintf --implicit-check-not=@__assertfail \
+; DEFINE:   --implicit-check-not='store volatile ptr'
 ; RUN: %opt -passes=ptxguard -S %s | %{prints}
 ; RUN: %opt -passes='ptxguard<device-reports=off>' -S %s | %{traps}
 ; RUN: %opt -passes='ptxguard-check-bounds<device-reports=off>' -S %s | %{traps}

@@ -42,11 +42,15 @@ static CallInst *emitCall(IRBuilderBase &Builder, StringRef Name, Type *Result,
   return Call;
 }
 
+static Type *twoWords(IRBuilderBase &Builder) {
+  return FixedVectorType::get(Builder.getInt64Ty(), 2);
+}
+
 Value *bounds::emitLookUp(IRBuilderBase &Builder, Value *Table, Value *Layout,
                           Value *Pointer, Neighbour Near) {
   Value *Entries = Builder.CreateIntToPtr(Table, Builder.getPtrTy());
   CallInst *Call = emitCall(
-      Builder, LookUp, FixedVectorType::get(Builder.getInt64Ty(), 2),
+      Builder, LookUp, twoWords(Builder),
       {Entries, Layout, Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty()),
        Builder.CreatePtrToInt(Near.Pointer, Builder.getInt64Ty()), Near.Offset,
        Near.Size});
@@ -56,10 +60,11 @@ Value *bounds::emitLookUp(IRBuilderBase &Builder, Value *Table, Value *Layout,
   return Call;
 }
 
-Value *bounds::emitFirstBadTrip(IRBuilderBase &Builder, Value *Offset,
-                                Value *Size, Value *Span, Value *Step) {
-  return emitCall(Builder, FirstBadTrip, Builder.getInt64Ty(),
-                  {Offset, Size, Span, Step});
+std::pair<Value *, Value *>
+bounds::emitFirstBadTrip(IRBuilderBase &Builder, ArrayRef<Value *> Arguments) {
+  Value *Both = emitCall(Builder, FirstBadTrip, twoWords(Builder), Arguments);
+  Value *Trip = Builder.CreateExtractElement(Both, uint64_t(0));
+  return {Trip, Builder.CreateExtractElement(Both, 1)};
 }
 
 void bounds::emitFault(IRBuilderBase &Builder, ArrayRef<Value *> Arguments,

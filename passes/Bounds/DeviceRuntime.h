@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The functions are in runtime/device/Faults.cpp and Lookup.cpp.
+// The functions are in runtime/device: Faults.cpp, Lookup.cpp and Trips.cpp.
 //
 //===----------------------------------------------------------------------===//
 
@@ -32,11 +32,14 @@ llvm::Value *emitLookUp(llvm::IRBuilderBase &Builder, llvm::Value *Table,
                         llvm::Value *Layout, llvm::Value *Pointer,
                         Neighbour Near);
 
-llvm::Value *emitFirstBadTrip(llvm::IRBuilderBase &Builder, llvm::Value *Offset,
-                              llvm::Value *Size, llvm::Value *Span,
-                              llvm::Value *Step);
+/// Takes the arguments of the function in Trips.cpp, and returns the trip and
+/// the offset.
+std::pair<llvm::Value *, llvm::Value *>
+emitFirstBadTrip(llvm::IRBuilderBase &Builder,
+                 llvm::ArrayRef<llvm::Value *> Arguments);
 
-/// Ends the block. \p Arguments are the site, object, offset, size and span.
+/// Ends the block. \p Arguments are the site, object, offset and size, and the
+/// bytes of an access whose size varies.
 /// \p IsHosted is whether only the host runtime can have started this code.
 /// With a \p Lease, the thread first gives back its share of a pool slot.
 void emitFault(llvm::IRBuilderBase &Builder,

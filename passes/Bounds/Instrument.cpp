@@ -58,9 +58,9 @@ struct EmittedTest {
   Value *Passes, *Site, *Object, *Offset, *Size, *Span;
   /// Null unless the offset moves through a loop.
   Value *Step;
-  /// The parts of a NarrowIndex, if there is one.
-  Value *FirstIndex = nullptr, *IndexStep = nullptr, *Scale = nullptr;
-  unsigned Copies = 1;
+  /// The parts of a NarrowIndex, or 0.
+  Value *FirstIndex, *IndexStep;
+  unsigned Scale = 0, Copies = 1;
   bool HasFixedSize = true;
 };
 
@@ -189,31 +189,22 @@ private:
                                  Builder.CreateTrunc(Count, Index->getType()));
   }
 
-  /// What the index has gained by wrapping, in trip \p Trip.
-  Value *emitOverflow(const EmittedTest &E, Value *Trip) {
-    Value *Wide =
-        Builder.CreateAdd(E.FirstIndex, Builder.CreateMul(Trip, E.IndexStep));
+  /// Whether the index is still an `int` in the last trip.
+  Value *emitIndexFits(const Test &T, const EmittedTest &E) {
+    Value *Last = Builder.CreateAdd(
+        E.FirstIndex, Builder.CreateMul(expand(T.LaterTrips), E.IndexStep));
     Value *Wrapped = Builder.CreateSExt(
-        Builder.CreateTrunc(Wide, Builder.getInt32Ty()), Wide->getType());
-    return Builder.CreateSub(Wrapped, Wide);
+        Builder.CreateTrunc(Last, Builder.getInt32Ty()), Last->getType());
+    return Builder.CreateICmpEQ(Wrapped, Last);
   }
 
   /// The first trip in which a test before a loop fails, and the offset there.
   std::pair<Value *, Value *> emitFirstFailure(const EmittedTest &E) {
     if (!E.Step)
       return {Builder.getInt64(0), E.Offset};
-    Value *Trip = emitFirstBadTrip(Builder, E.Offset, E.Size, E.Span, E.Step);
-    Value *Offset = E.Offset;
-    if (E.FirstIndex) {
-      Value *Wraps = emitFirstBadTrip(
-          Builder,
-          Builder.CreateAdd(E.FirstIndex, Builder.getInt64(1ULL << 31)),
-          Builder.getInt64(1ULL << 32), Builder.getInt64(1), E.IndexStep);
-      Trip = Builder.CreateBinaryIntrinsic(Intrinsic::umin, Trip, Wraps);
-      Offset = Builder.CreateAdd(
-          Offset, Builder.CreateMul(emitOverflow(E, Trip), E.Scale));
-    }
-    Offset = Builder.CreateAdd(Offset, Builder.CreateMul(Trip, E.Step));
+    auto [Trip, Offset] = emitFirstBadTrip(
+        Builder, {E.Offset, E.Size, E.Span, E.Step, E.FirstIndex, E.IndexStep,
+                  Builder.getInt32(E.Scale)});
     return {Builder.CreateUDiv(Trip, Builder.getInt64(E.Copies)), Offset};
   }
 
@@ -229,7 +220,9 @@ private:
                   Leader.Bounds.Size,
                   Leader.Bytes ? Leader.Bytes
                                : Builder.getInt64(T.End - T.Begin),
-                  T.Step ? expand(T.Step) : nullptr};
+                  T.Step ? expand(T.Step) : nullptr,
+                  Builder.getInt64(0),
+                  Builder.getInt64(0)};
     Value *Limit = emitLimit(E);
     E.Passes = emitIsBelow(E.Offset, Limit);
     if (E.Step)
@@ -238,9 +231,8 @@ private:
       E.FirstIndex = expand(T.Index->First);
       E.IndexStep = expand(T.Index->Step);
       E.Copies = T.Copies;
-      E.Scale = Builder.getInt64(T.Index->Scale);
-      Value *Overflow = emitOverflow(E, expand(T.LaterTrips));
-      E.Passes = Builder.CreateAnd(E.Passes, Builder.CreateIsNull(Overflow));
+      E.Scale = T.Index->Scale;
+      E.Passes = Builder.CreateAnd(E.Passes, emitIndexFits(T, E));
     }
     E.HasFixedSize = !Leader.Bytes;
     if (Leader.Bytes)

@@ -210,24 +210,6 @@ __ptxguard_fault(uint32_t FirstSite, uint32_t Origin, uint64_t Offset,
   __builtin_trap();
 }
 
-/// The first trip of a loop in which an access that starts at \p Offset, and
-/// moves by \p Step, leaves its object.
-extern "C" __attribute__((noinline)) uint64_t __ptxguard_first_bad_trip(
-    uint64_t Offset, uint64_t Size, uint64_t Bytes, int64_t Step) {
-  if (!Bounds{Offset, Size}.holds(Bytes))
-    return 0;
-  // Long division, which takes far less code than the hardware's.
-  uint64_t Room = Step < 0 ? Offset : Size - Bytes - Offset;
-  uint64_t Stride = Step < 0 ? -uint64_t(Step) : uint64_t(Step), GoodTrips = 0;
-#pragma nounroll
-  for (int Bit = 63; Bit >= 0; --Bit)
-    if (Room >> Bit >= Stride) {
-      Room -= Stride << Bit;
-      GoodTrips |= 1ULL << Bit;
-    }
-  return GoodTrips + 1;
-}
-
 /// The same for a thread with pooled arrays, whose slot other blocks wait for.
 extern "C" [[noreturn]] __attribute__((noinline)) void
 __ptxguard_leased_fault(uint32_t FirstSite, uint32_t Origin, uint64_t Offset,

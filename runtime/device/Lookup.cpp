@@ -5,11 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "ptxguard/Lookup.h"
+#include "TwoWords.h"
 
 using namespace ptxguard::ABI;
-
-/// A vector, unlike a struct, has a type that the pass can name.
-using TwoWords = uint64_t __attribute__((ext_vector_type(2)));
 
 static TwoWords toWords(Bounds B) { return {B.Offset, B.Size}; }
 

@@ -25,7 +25,6 @@ struct Cost {
 };
 } // namespace
 
-/// Stops counting once the code is known to be large.
 static Cost costOf(Function &Entry, FunctionAnalysisManager &FAM) {
   Cost Total;
   SmallSetVector<Function *, 8> Reached;
@@ -33,8 +32,7 @@ static Cost costOf(Function &Entry, FunctionAnalysisManager &FAM) {
   for (size_t Next = 0; Next < Reached.size(); ++Next) {
     const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*Reached[Next]);
     for (Instruction &I : instructions(Reached[Next])) {
-      if (++Total.Instructions == LargeInstructions)
-        return Total;
+      ++Total.Instructions;
       if (!accessesToCheck(I).Known.empty())
         Total.Checks +=
             1 << 3 * std::min(Loops.getLoopDepth(I.getParent()), 4U);
@@ -48,12 +46,14 @@ static Cost costOf(Function &Entry, FunctionAnalysisManager &FAM) {
 }
 
 bool bounds::isLarge(Function &Entry, FunctionAnalysisManager &FAM) {
-  return costOf(Entry, FAM).Instructions == LargeInstructions;
+  return costOf(Entry, FAM).Instructions >= LargeInstructions;
 }
 
 bool bounds::savesEnough(Function &Proved, Function &Kernel,
                          FunctionAnalysisManager &FAM) {
   Cost Copy = costOf(Proved, FAM);
-  double Share = std::max(0.2, double(Copy.Instructions) / LargeInstructions);
+  // A copy with hardly any checks compiles as fast as the user's own code.
+  double Share =
+      std::clamp(double(Copy.Instructions) / LargeInstructions, 0.2, 0.9);
   return Copy.Checks < (1 - Share) * costOf(Kernel, FAM).Checks;
 }

@@ -17,6 +17,8 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/SCCPSolver.h"
 
@@ -41,6 +43,20 @@ static const SCEV *lastOffset(const SCEVAddRecExpr &Walk, BasicBlock &Block,
       SE.getConstant(Trips->getAPInt() - IsAfterTest), SE);
 }
 
+/// What depends on `__builtin_constant_p` or `__builtin_object_size`, which
+/// become constants only after the optimiser has run.
+static SetVector<Value *> undecidedValues(Function &F) {
+  SetVector<Value *> Found;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<IntrinsicInst>(&I);
+        Call && is_contained({Intrinsic::is_constant, Intrinsic::objectsize},
+                             Call->getIntrinsicID()))
+      Found.insert(Call);
+  for (size_t Next = 0; Next < Found.size(); ++Next)
+    Found.insert_range(Found[Next]->users());
+  return Found;
+}
+
 /// The blocks that can run once constant conditions are taken into account, as
 /// in a template's `int n = N; if (n > 4)`.
 static SetVector<BasicBlock *> liveBlocks(Function &F,
@@ -59,10 +75,13 @@ static SetVector<BasicBlock *> liveBlocks(Function &F,
   while (Constants.resolvedUndefsIn(F));
 
   auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(F);
+  SetVector<Value *> Undecided = undecidedValues(F);
   SetVector<BasicBlock *> Live;
   Live.insert(&F.getEntryBlock());
   for (size_t Next = 0; Next < Live.size(); ++Next) {
     Instruction *End = Live[Next]->getTerminator();
+    if (Undecided.contains(End))
+      continue;
     std::optional<bool> Taken;
     if (auto *Branch = dyn_cast<BranchInst>(End);
         Branch && Branch->isConditional())

@@ -18,6 +18,7 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/Transforms/Scalar/LowerExpectIntrinsic.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -89,6 +90,8 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
       exempt(*F);
       continue;
     }
+    // As the pipeline is about to. A hint would hide a constant condition.
+    FAM.invalidate(*F, LowerExpectIntrinsicPass().run(*F, FAM));
     warnOfCertainFaults(*F, FAM, Names, Diags);
     keepStoresThroughNull(*F);
     addWitnesses(*F, Names);

@@ -1,7 +1,7 @@
 // Accesses that are wrong whenever they run, and near misses.
 // REQUIRES: cuda
-// RUN: %device -O0 -Wno-array-bounds %s -o /dev/null 2>&1 | FileCheck %s --implicit-check-not=warning:
-// RUN: %device -O3 -Wno-array-bounds %s -o /dev/null 2>&1 | FileCheck %s --implicit-check-not=warning:
+// RUN: %device -O0 -Wno-array-bounds -Wno-c++20-attribute-extensions %s -o /dev/null 2>&1 | FileCheck %s --implicit-check-not=warning:
+// RUN: %device -O3 -Wno-array-bounds -Wno-c++20-attribute-extensions %s -o /dev/null 2>&1 | FileCheck %s --implicit-check-not=warning:
 
 __constant__ int table[4];
 
@@ -21,6 +21,9 @@ template <int N> __global__ void right(int *out) {
   bool isLong = count > 4, both = isLong && out[0];
   if (isLong) values[4] = 2;
   if (both) values[4] = 3;
+  if (__builtin_expect(count > 4, 0)) values[4] = 6;
+  if (count > 4) [[unlikely]]
+    values[4] = 7;
   switch (count) {
   case 5: values[4] = 4;
   }
@@ -37,3 +40,9 @@ template <int N> __global__ void right(int *out) {
   values[4] = 5;
 }
 template __global__ void right<4>(int *);
+
+__global__ void undecided(int *out) {
+  int values[4] = {};
+  if (__builtin_constant_p(*out)) values[4] = 1;
+  *out = values[*out];
+}

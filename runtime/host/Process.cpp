@@ -129,19 +129,8 @@ void Process::noteHandle(const void *Handle, const void *Symbol,
     Handles.append({Handle, Symbol, Find});
 }
 
-CUfunction Process::functionOf(const void *Symbol, FunctionFinder *Find) {
-  Alias Named{nullptr, Symbol, Find};
-  {
-    Lock Held(KernelsMutex);
-    for (const Alias &Each : Handles)
-      if (Each.Handle == Symbol)
-        Named = Each;
-  }
-  return Named.Find(Named.Symbol);
-}
-
 Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
-  CUfunction Function = functionOf(Symbol, Find);
+  CUfunction Function = Find(Symbol);
   if (!Function)
     return nullptr;
 
@@ -174,8 +163,15 @@ Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
 }
 
 Kernel *Process::kernelOf(const void *Symbol, FunctionFinder *Find) {
-  if (const Context *Home = Guard.currentContext()) {
+  const Context *Home = Guard.currentContext();
+  {
     Lock Held(KernelsMutex);
+    for (const Alias &Each : Handles)
+      if (Each.Handle == Symbol) {
+        Symbol = Each.Symbol;
+        Find = Each.Find;
+        break;
+      }
     KnownKernel *At = position(Symbol, Home);
     if (At != Kernels.end() && At->Symbol == Symbol && At->Home == Home)
       return At->Opened;

@@ -62,7 +62,6 @@ private:
   static void *watch(void *Self);
 
   KnownKernel *position(const void *Symbol, const Context *Home) const;
-  CUfunction functionOf(const void *Symbol, FunctionFinder *Find);
   Kernel *open(const void *Symbol, FunctionFinder *Find);
   void startWatching();
 

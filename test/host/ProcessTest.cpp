@@ -278,20 +278,35 @@ TEST_F(ProcessDeathTest, ALoadedPointerHasTheBoundsOfItsVolume) {
               "went on.*at byte 96 .*has 96 bytes");
 }
 
+/// A handle for \p Symbol, at a lower address than any symbol on the stack.
+static const char *handleOf(const char *Symbol) {
+  static char Opaque[] = "no symbol";
+  void *Handle = nullptr;
+  PTXGUARD_ENTRY(cudaGetKernel)(
+      &Handle, Symbol,
+      [](void **Out, const void *) {
+        *Out = Opaque;
+        return 0;
+      },
+      PTXGUARD_ENTRY(find));
+  return static_cast<const char *>(Handle);
+}
+
 TEST_F(ProcessDeathTest, AKernelIsKnownByItsHandleToo) {
-  auto Main = [] {
-    static char Opaque[] = "no symbol";
-    void *Handle = nullptr;
-    PTXGUARD_ENTRY(cudaGetKernel)(
-        &Handle, "fill",
-        [](void **Out, const void *) {
-          *Out = Opaque;
-          return 0;
-        },
-        PTXGUARD_ENTRY(find));
-    launch(static_cast<const char *>(Handle), 9, allocate(8), 9, 7);
-  };
+  auto Main = [] { launch(handleOf("fill"), 9, allocate(8), 9, 7); };
   EXPECT_EXIT(run("", Main), ExitedWithCode(1), "at byte 32");
+}
+
+// A program finds the nodes of a graph by comparing their kernels with symbols.
+TEST_F(ProcessDeathTest, AHandleDoesNotReplaceTheSymbolOfAKernel) {
+  auto Main = [] {
+    const char Symbol[] = "fill";
+    launch(Symbol, 8, allocate(8), 8, 7);
+    launch(handleOf(Symbol), 8, allocate(8), 8, 7);
+    if (Process::get()->symbolOf(GPU->function(Symbol)) == Symbol)
+      std::fputs("kept its symbol\n", stderr);
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(0), "kept its symbol");
 }
 
 TEST_F(ProcessDeathTest, ALogFileTakesTheReportAsJSON) {

@@ -83,7 +83,8 @@ bool bounds::fitLargeBlocks(Function &Entry, Function &Kernel,
   if (Registers < 40 || Registers > 200)
     return false;
   // A limit that costs no spills is not worth compiling a large entry twice.
-  if (Registers <= 64 && isLarge(Entry, FAM)) {
+  // The user's own kernel gets none: it would overrule ptxas's --maxrregcount.
+  if (Registers <= 64 && &Entry != &Kernel && isLarge(Entry, FAM)) {
     Entry.addFnAttr("nvvm.maxntid", "1024");
     return false;
   }

@@ -21,11 +21,20 @@ extern "C" __global__ __launch_bounds__(256) void limited(unsigned *p, int round
   churn<50>(p, rounds);
 }
 
-// A large one takes the limit itself.
+// A kernel that needs nothing from the host has no checked entry, and takes no limit itself.
+// CHECK: .entry alone(
+// CHECK-NOT: .maxntid
+// CHECK: ret;
+__device__ unsigned table[64];
+extern "C" __global__ void alone(int rounds) { churn<36, 128>(table, rounds); }
+
+// A large checked entry takes the limit itself.
 // CHECK: .entry large$checked(
 // CHECK-NOT: .entry
 // CHECK: .maxntid 1024
 extern "C" __global__ void large(unsigned *p, int rounds) { churn<36, 128>(p, rounds); }
+
+// CHECK: .entry alone$narrow(
 
 // CHECK: .entry heavy$narrow(
 // CHECK: .maxntid 1024

@@ -9,9 +9,11 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/ConstantRange.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 using ABI::Op;
@@ -120,7 +122,33 @@ StepId IndexRanges::rangeOf(const LinearForm &Form, const Fact *Known) {
 }
 
 StepId IndexRanges::signedRange(Quantity Q, const Fact *Known) {
-  return Program.unary(Op::Signed, rangeOf(Forms.of(Q), Known), widthOf(Q));
+  StepId Linear =
+      Program.unary(Op::Signed, rangeOf(Forms.of(Q), Known), widthOf(Q));
+  if (std::optional<StepId> Multiple = multipleRange(Q, Known))
+    return Program.binary(Op::Meet, Linear, *Multiple);
+  return Linear;
+}
+
+/// InstCombine writes `x / y * y` as `x - x % y`, whose two terms have a far
+/// wider range when they are taken apart.
+std::optional<StepId> IndexRanges::multipleRange(Quantity Q,
+                                                 const Fact *Known) {
+  Value *X = nullptr, *Y = nullptr;
+  Instruction *Remainder = nullptr;
+  if (Q.getInt() ||
+      !match(Q.getPointer(), m_Sub(m_Value(X), m_Instruction(Remainder))) ||
+      !match(Remainder, m_IRem(m_Specific(X), m_Value(Y))) || Nesting > 64)
+    return std::nullopt;
+  SaveAndRestore Deeper(Nesting, Nesting + 1);
+  auto Read = [&](Value *V) {
+    return Remainder->getOpcode() == Instruction::SRem
+               ? signedRange({V, false}, Known)
+               : unsignedRange(V, Known);
+  };
+  StepId Divisor = Read(Y);
+  StepId Quotient = Program.binary(Op::Divide, Read(X), Divisor);
+  return Program.unary(
+      Op::Signed, Program.binary(Op::Multiply, Quotient, Divisor), widthOf(Q));
 }
 
 StepId IndexRanges::unsignedRange(Value *V, const Fact *Known) {

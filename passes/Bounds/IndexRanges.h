@@ -49,6 +49,7 @@ private:
   enum class End { Low, High, Both };
 
   StepId signedRange(Quantity Q, const Fact *Known);
+  std::optional<StepId> multipleRange(Quantity Q, const Fact *Known);
   StepId narrow(const LinearForm &Form, const Fact *Known, End Wanted,
                 unsigned Depth);
   unsigned countVarying(const LinearForm &Form);

@@ -25,6 +25,17 @@ TEST_F(Launches, AreProvedUpToTheLastByteAndNoFurther) {
   EXPECT_THAT(reports(), HasSubstr("at byte 396"));
 }
 
+TEST_F(Launches, AreProvedThroughAQuotientAndItsRemainder) {
+  Kernel &Mark = open("markRows");
+  int *Out = allocate(56);
+  EXPECT_NE(launch(Mark, block(32), Out, 12, 4, 5).Started, Kernel::Checked);
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Out[55], 1);
+
+  launch(Mark, block(32), allocate(55), 12, 4, 5);
+  EXPECT_THAT(reports(), HasSubstr("at byte 220"));
+}
+
 TEST_F(Launches, AreCheckedIfTheProofIsTurnedOff) {
   RuntimeOptions Options;
   Options.LaunchProof = false;

@@ -37,3 +37,10 @@ KERNEL gatherSum(int *sum, const int *values, const int *index, int first, int e
   for (int k = first + threadIdx.x; k < end; k += 32) total += values[index[k]];
   *sum = total;
 }
+
+KERNEL markRows(int *out, int rows, int rowsInBatch, int width) {
+  int row = threadIdx.x;
+  if (row >= rows) return;
+  int batch = row / rowsInBatch, within = row % rowsInBatch;
+  *(out + batch * rowsInBatch * width + within * width) = 1;
+}

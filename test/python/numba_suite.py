@@ -105,14 +105,16 @@ def pytest_runtest_makereport(item, call):
 
 
 def run(mode, folder, arguments):
-    folder.mkdir(parents=True, exist_ok=True)
+    # The two runs may overlap, so each has a folder of its own.
+    own = folder / mode
+    own.mkdir(parents=True, exist_ok=True)
     log = folder / f"{mode}.jsonl"
     log.write_text("")
     tests = Path(importlib.util.find_spec("numba_cuda").origin).parent / "numba/cuda/tests"
     # The processes that tests start need these too.
-    (folder / "sitecustomize.py").write_text(NUMPY_ALIAS + (ENABLE if mode == "guarded" else ""))
+    (own / "sitecustomize.py").write_text(NUMPY_ALIAS + (ENABLE if mode == "guarded" else ""))
     paths = [
-        str(folder),
+        str(own),
         str(Path(__file__).resolve().parent),
         *filter(None, [os.environ.get("PYTHONPATH")]),
     ]
@@ -127,7 +129,7 @@ def run(mode, folder, arguments):
         command += ["-p", plugin]
     command += ["--ptxguard"] * (mode == "guarded")
     command += ["--pyargs", "numba.cuda.tests.cudapy", *arguments]
-    subprocess.run(command, cwd=folder, env=environment)
+    subprocess.run(command, cwd=own, env=environment)
 
 
 def read(log):

@@ -20,6 +20,7 @@
 #include <vector>
 
 namespace llvm {
+class DataLayout;
 class GEPOperator;
 class Loop;
 } // namespace llvm

@@ -25,7 +25,8 @@ template <int N> __global__ void right(int *out) {
   if (count > 4) [[unlikely]]
     values[4] = 7;
   switch (count) {
-  case 5: values[4] = 4;
+  case 5:
+    values[4] = 4;
   }
   for (int i = 0; i <= N; ++i) {
     if (i == N) break;

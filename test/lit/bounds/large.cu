@@ -12,11 +12,15 @@ template <int Copies, bool Gathers> __device__ void smooth(float *p, const int *
 
 // CHECK-DAG: .entry small$proved(
 // CHECK-DAG: .entry small$checked(
-extern "C" __global__ void small(float *p, const int *index, int n) { smooth<2, true>(p, index, n); }
+extern "C" __global__ void small(float *p, const int *index, int n) {
+  smooth<2, true>(p, index, n);
+}
 
 // This one is small too, until the loop is unrolled.
 // CHECK-DAG: .entry unrolled$checked(
-extern "C" __global__ void unrolled(float *p, const int *index, int n) { smooth<512, true>(p, index, n); }
+extern "C" __global__ void unrolled(float *p, const int *index, int n) {
+  smooth<512, true>(p, index, n);
+}
 
 // Next to none of its checks remain after a proof.
 // CHECK-DAG: .entry affine$proved(

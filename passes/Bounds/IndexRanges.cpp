@@ -267,17 +267,34 @@ StepId IndexRanges::atomRange(unsigned Atom, const Fact *Known) {
   if (std::optional<ArgumentField> Field = Sources.argumentField(V);
       Field && !Q.getInt())
     return Program.argument(*Field, widthOf(Q));
+  if (!isa<PHINode>(V))
+    return derivedRange(Atom, Known);
 
   // A phi's inputs are judged on their own edges.
-  std::pair Key(Atom, isa<PHINode>(V) ? nullptr : Known);
+  StepId Anywhere = derivedRange(Atom, nullptr);
+  // Deeper down, a range may rest on a guess, and must not be remembered.
+  if (Nesting || !Known)
+    return Anywhere;
+  auto [Guarded, IsNew] = GuardedRanges.try_emplace({Atom, Known});
+  SaveAndRestore Deeper(Nesting, Nesting + 1);
+  if (IsNew)
+    Guarded->second = rangeByGuardedStart(Atom, Known);
+  return Program.binary(Op::Meet, Anywhere, Guarded->second);
+}
+
+StepId IndexRanges::derivedRange(unsigned Atom, const Fact *Known) {
+  Quantity Q = Forms.atom(Atom);
+  std::pair Key(Atom, Known);
   if (auto Found = AtomRanges.find(Key); Found != AtomRanges.end())
     return Found->second;
   // This is also the answer if the atom turns out to depend on itself.
   StepId Result = AtomRanges[Key] = opaqueRange(Q);
   SaveAndRestore Deeper(Nesting, Nesting + 1);
   if (Nesting <= 64)
-    Result = Program.unary(
-        Op::Signed, isa<PHINode>(V) ? phiRange(Atom) : operationRange(Q, Known),
-        widthOf(Q));
+    Result =
+        Program.unary(Op::Signed,
+                      isa<PHINode>(Q.getPointer()) ? phiRange(Atom)
+                                                   : operationRange(Q, Known),
+                      widthOf(Q));
   return AtomRanges[Key] = Result;
 }

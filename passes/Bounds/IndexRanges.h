@@ -55,6 +55,7 @@ private:
   unsigned countVarying(const LinearForm &Form);
   StepId sum(const LinearForm &Form, const Fact *Known);
   StepId atomRange(unsigned Atom, const Fact *Known);
+  StepId derivedRange(unsigned Atom, const Fact *Known);
   StepId operationRange(Quantity Q, const Fact *Known);
   StepId opaqueRange(Quantity Q);
 
@@ -67,13 +68,15 @@ private:
   std::optional<Recurrence> recurrenceOf(unsigned Atom);
   StepId phiRange(unsigned Atom);
   StepId rangeByExitTest(const Recurrence &R);
-  StepId rangeByTrips(const Recurrence &R);
-  StepId confirm(const Recurrence &R, StepId Guess, const Fact *ExitTest);
+  StepId rangeByTrips(const Recurrence &R, StepId Start);
+  StepId rangeByGuardedStart(unsigned Atom, const Fact *Known);
+  Provisos confirm(const Recurrence &R, StepId Guess, const Fact *ExitTest);
 
   Origins &Sources;
   const llvm::DominatorTree &DT;
   const llvm::LoopInfo &Loops;
   llvm::DenseMap<std::pair<unsigned, const Fact *>, StepId> AtomRanges;
+  llvm::DenseMap<std::pair<unsigned, const Fact *>, StepId> GuardedRanges;
   llvm::DenseMap<const Fact *, Provisos> FactProvisos;
   /// Keeps the time linear in the size of the function.
   int64_t Budget;

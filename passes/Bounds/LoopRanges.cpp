@@ -26,7 +26,7 @@ struct IndexRanges::Recurrence {
   unsigned Atom;
   const Loop *L;
   const Fact *OnEntry, *OnBackedge;
-  Value *NextValue;
+  Value *StartValue, *NextValue;
   LinearForm Next;
   /// 0 if the phi changes in any other way.
   int64_t Factor;
@@ -44,25 +44,22 @@ IndexRanges::recurrenceOf(unsigned Atom) {
       !L->getIncomingAndBackEdge(Entry, Latch))
     return std::nullopt;
 
+  Value *StartValue = Phi->getIncomingValueForBlock(Entry);
   Value *NextValue = Phi->getIncomingValueForBlock(Latch);
   LinearForm Next = Forms.of({NextValue, Q.getInt()});
   LinearForm Step{Next.Constant, Next.Terms, {}};
   erase_if(Step.Terms, [&](LinearForm::Term T) { return T.Atom == Atom; });
   const Fact *OnEntry = Facts.onEdge(Entry, Header);
   return Recurrence{
-      Atom,
-      L,
-      OnEntry,
-      Facts.onEdge(Latch, Header),
-      NextValue,
-      Next,
-      Forms.isInvariant(Step, *L) ? Next.factorOf(Atom) : 0,
-      Step,
-      signedRange({Phi->getIncomingValueForBlock(Entry), Q.getInt()}, OnEntry)};
+      Atom,       L,
+      OnEntry,    Facts.onEdge(Latch, Header),
+      StartValue, NextValue,
+      Next,       Forms.isInvariant(Step, *L) ? Next.factorOf(Atom) : 0,
+      Step,       signedRange({StartValue, Q.getInt()}, OnEntry)};
 }
 
-StepId IndexRanges::confirm(const Recurrence &R, StepId Guess,
-                            const Fact *ExitTest) {
+IndexRanges::Provisos IndexRanges::confirm(const Recurrence &R, StepId Guess,
+                                           const Fact *ExitTest) {
   // What is known so far rests on the phi having any value, so it is true but
   // too weak. What is found meanwhile rests on the guess.
   auto SavedAtoms = std::move(AtomRanges);
@@ -83,7 +80,7 @@ StepId IndexRanges::confirm(const Recurrence &R, StepId Guess,
   }
   AtomRanges = std::move(SavedAtoms);
   FactProvisos = std::move(SavedFacts);
-  return provided(Guess, All);
+  return All;
 }
 
 StepId IndexRanges::rangeByExitTest(const Recurrence &R) {
@@ -122,14 +119,16 @@ StepId IndexRanges::rangeByExitTest(const Recurrence &R) {
     if (Program.isBounded(R.Start) && Program.isBounded(Step) &&
         (IsUpper ? Program.hasHigh(Limit) : Program.hasLow(Limit)))
       Program.assumeBounded(Guess);
-    Result = Program.binary(Op::Meet, Result, confirm(R, Guess, F));
+    Result =
+        Program.binary(Op::Meet, Result, provided(Guess, confirm(R, Guess, F)));
   }
   return Result;
 }
 
 /// For a variable that the exit test does not mention: counts the trips by one
-/// that it does.
-StepId IndexRanges::rangeByTrips(const Recurrence &R) {
+/// that it does. The result holds for the runs of the loop that begin in
+/// \p Start.
+StepId IndexRanges::rangeByTrips(const Recurrence &R, StepId Start) {
   for (PHINode &Phi : R.L->getHeader()->phis()) {
     if (!Phi.getType()->isIntegerTy(32) && !Phi.getType()->isIntegerTy(64))
       continue;
@@ -151,13 +150,24 @@ StepId IndexRanges::rangeByTrips(const Recurrence &R) {
     StepId Trips = Program.between(Program.constant(0), Most);
     StepId Moved = Program.binary(
         Op::Multiply, narrow(R.Step, R.OnEntry, End::Both, 0), Trips);
-    return confirm(R,
-                   Program.unary(Op::Signed,
-                                 Program.binary(Op::Add, R.Start, Moved),
-                                 widthOf(Forms.atom(R.Atom))),
-                   nullptr);
+    auto From = [&](StepId First) {
+      return Program.unary(Op::Signed, Program.binary(Op::Add, First, Moved),
+                           widthOf(Forms.atom(R.Atom)));
+    };
+    Provisos All = confirm(R, From(R.Start), nullptr);
+    return provided(From(Start), All);
   }
   return RangeProgram::Any;
+}
+
+/// In `for (...; i += n) if (x < n) a[i]`, where i began as x, the guard limits
+/// i though it does not mention it.
+StepId IndexRanges::rangeByGuardedStart(unsigned Atom, const Fact *Known) {
+  std::optional<Recurrence> R = recurrenceOf(Atom);
+  if (!R || R->Factor != 1)
+    return RangeProgram::Any;
+  StepId Start = signedRange({R->StartValue, Forms.atom(Atom).getInt()}, Known);
+  return Start == R->Start ? RangeProgram::Any : rangeByTrips(*R, Start);
 }
 
 StepId IndexRanges::phiRange(unsigned Atom) {
@@ -166,8 +176,9 @@ StepId IndexRanges::phiRange(unsigned Atom) {
   std::optional<Recurrence> R = recurrenceOf(Atom);
   if (R && R->Factor >= 1) {
     StepId Tested = rangeByExitTest(*R);
-    return Tested != RangeProgram::Any || R->Factor > 1 ? Tested
-                                                        : rangeByTrips(*R);
+    return Tested != RangeProgram::Any || R->Factor > 1
+               ? Tested
+               : rangeByTrips(*R, R->Start);
   }
   auto Self = m_Specific(Phi);
   if (R && match(R->NextValue, m_CombineOr(m_Shr(Self, m_Value()),

@@ -36,6 +36,17 @@ TEST_F(Launches, AreProvedThroughAQuotientAndItsRemainder) {
   EXPECT_THAT(reports(), HasSubstr("at byte 220"));
 }
 
+TEST_F(Launches, AreProvedIfAGuardInALoopLimitsWhereAnIndexBegan) {
+  Kernel &Mark = open("markPlanes");
+  int *Out = allocate(5 * 3 * 7);
+  EXPECT_NE(launch(Mark, block(32), Out, 5, 3, 7).Started, Kernel::Checked);
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Out[5 * 3 * 7 - 1], 6);
+
+  launch(Mark, block(32), allocate(5 * 3 * 7 - 1), 5, 3, 7);
+  EXPECT_THAT(reports(), HasSubstr("at byte 416"));
+}
+
 TEST_F(Launches, AreCheckedIfTheProofIsTurnedOff) {
   RuntimeOptions Options;
   Options.LaunchProof = false;

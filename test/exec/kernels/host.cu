@@ -44,3 +44,12 @@ KERNEL markRows(int *out, int rows, int rowsInBatch, int width) {
   int batch = row / rowsInBatch, within = row % rowsInBatch;
   *(out + batch * rowsInBatch * width + within * width) = 1;
 }
+
+KERNEL markPlanes(int *out, int width, int height, int planes) {
+  int x = threadIdx.x % 8, y = threadIdx.x / 8;
+  int at = y * width + x;
+  for (int plane = 0; plane < planes; ++plane, at += width * height) {
+    if (x < width && y < height) out[at] = plane;
+    __syncthreads();
+  }
+}

@@ -21,6 +21,7 @@
 
 #include "Bounds/Objects.h"
 #include "llvm/IR/PassManager.h"
+#include "llvm/IR/Use.h"
 
 namespace ptxguard::bounds {
 

@@ -187,6 +187,26 @@ void KernelWriter::sweepingLoop() {
   });
 }
 
+/// Moves an index from plane to plane, under a guard on where it began, as a
+/// stencil does.
+void KernelWriter::planeLoop() {
+  Expr Origin = let(D.oneIn(2) ? globalIndex() : Values.index(0));
+  Expr Index = let(Origin), Plane = let(constant(0));
+  Expr Pace = D.oneIn(4) ? Values.Scalars[Shift] : Values.count();
+  auto Touch = [&] { access(Values.offset(anyBase(), Index, 4), 4); };
+  addLoop({Plane, compare(CmpInst::ICMP_SLT, {Plane, Values.count()}),
+           Values.arithmetic(Op::Add, {Plane, constant(1)})},
+          [&] {
+            addIf(Values.guard(Origin), Touch, [&] {
+              if (D.oneIn(4))
+                Touch();
+            });
+            assign(Index, Values.arithmetic(Op::Add, {Index, Pace}));
+          });
+  if (D.oneIn(4))
+    addIf(Values.guard(Origin), Touch);
+}
+
 /// A loop whose variable may wrap, or step over its limit, and so stay in the
 /// loop at a value that the exit test seems to rule out. A count of the trips
 /// ends it all the same.

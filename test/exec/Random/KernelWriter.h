@@ -95,6 +95,7 @@ private:
   void chosenPointer();
   void countedLoop();
   void sweepingLoop();
+  void planeLoop();
   void overshootingLoop();
   void geometricLoop();
   void gridStrideLoop();

@@ -16,7 +16,24 @@
 #ifndef PTXGUARD_RUNTIME_HOST_HOOK_H
 #define PTXGUARD_RUNTIME_HOST_HOOK_H
 
+#include <cstddef>
+
 #define PTXGUARD_ENTRY(Name) __ptxguard_v1_##Name
 #define PTXGUARD_HOOK(Name) extern "C" int PTXGUARD_ENTRY(Name)
+
+namespace ptxguard::host {
+
+/// cudaPitchedPtr
+struct PitchedPointer {
+  void *Pointer;
+  size_t Pitch, Width, Height;
+};
+
+/// cudaExtent
+struct Extent {
+  size_t Width, Height, Depth;
+};
+
+} // namespace ptxguard::host
 
 #endif // PTXGUARD_RUNTIME_HOST_HOOK_H

@@ -83,19 +83,6 @@ PTXGUARD_HOOK(cudaMallocPitch)(void **Pointer, size_t *Pitch, size_t Width,
   return allocated(Result, Pointer, Result ? 0 : *Pitch * Height);
 }
 
-namespace {
-/// cudaPitchedPtr
-struct PitchedPointer {
-  void *Pointer;
-  size_t Pitch, Width, Height;
-};
-
-/// cudaExtent
-struct Extent {
-  size_t Width, Height, Depth;
-};
-} // namespace
-
 PTXGUARD_HOOK(cudaMalloc3D)(PitchedPointer *Out, Extent Size,
                             int (*Real)(PitchedPointer *, Extent),
                             FunctionFinder *) {

@@ -27,15 +27,6 @@ using testing::ExitedWithCode;
 using testing::HasSubstr;
 using testing::Not;
 
-struct PitchedPointer {
-  int *Pointer;
-  size_t Pitch, Width, Height;
-};
-
-struct Extent {
-  size_t Width, Height, Depth;
-};
-
 using RealLaunch = int(const void *, ABI::Dim3, ABI::Dim3, void **, size_t,
                        CUstream);
 PTXGUARD_HOOK(cudaLaunchKernel)(const void *, ABI::Dim3, ABI::Dim3, void **,
@@ -269,7 +260,7 @@ TEST_F(ProcessDeathTest, ALoadedPointerHasTheBoundsOfItsVolume) {
     PTXGUARD_ENTRY(cudaMalloc3D)(&Volume, {10, 3, 2}, Allocate,
                                  PTXGUARD_ENTRY(find));
     auto **Table = reinterpret_cast<int **>(allocate(2));
-    *Table = Volume.Pointer;
+    *Table = static_cast<int *>(Volume.Pointer);
     launch("storeThrough", 1, Table, 23, 7);
     synchronize();
     launch("storeThrough", 1, Table, 24, 7);

@@ -9,6 +9,7 @@
 #include "Bounds/EntryCost.h"
 #include "Bounds/KernelManifest.h"
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -62,7 +63,6 @@ static unsigned estimateRegisters(Function &F, const LoopInfo &Loops) {
   return Most;
 }
 
-/// The linker refuses a limit that a function compiled apart does not keep.
 static bool callsUserFunction(const Instruction &I) {
   const auto *Call = dyn_cast<CallBase>(&I);
   if (!Call || Call->isInlineAsm() || isa<IntrinsicInst>(Call))
@@ -72,10 +72,42 @@ static bool callsUserFunction(const Instruction &I) {
          !(Callee->hasFnAttribute(RuntimeAttribute) || isSystemCall(*Callee));
 }
 
+/// In relocatable code ptxas applies an entry's limit only to internal callees,
+/// and the linker refuses one that another callee exceeds.
+static bool callsOnlyInternalFunctions(Function &Entry) {
+  SmallSetVector<Function *, 8> Reached;
+  Reached.insert(&Entry);
+  for (size_t Next = 0; Next < Reached.size(); ++Next)
+    for (Instruction &I :
+         make_filter_range(instructions(Reached[Next]), callsUserFunction)) {
+      Function *Callee = cast<CallBase>(I).getCalledFunction();
+      if (!Callee || !Callee->hasLocalLinkage() || Callee->hasAddressTaken())
+        return false;
+      Reached.insert(Callee);
+    }
+  return true;
+}
+
+static void addNarrowEntry(Function &Entry, Function &Kernel,
+                           StringRef Threads) {
+  ValueToValueMapTy Copies;
+  Function *Narrow = CloneFunction(&Entry, Copies);
+  Narrow->addFnAttr("nvvm.maxntid", Threads);
+  bounds::makeEntry(*Narrow, Kernel, ABI::NarrowSuffix);
+}
+
 bool bounds::fitLargeBlocks(Function &Entry, Function &Kernel,
                             FunctionAnalysisManager &FAM) {
-  if (hasRegisterLimit(Entry) || any_of(instructions(Entry), callsUserFunction))
+  if (hasRegisterLimit(Entry))
     return false;
+  if (any_of(instructions(Entry), callsUserFunction)) {
+    // Unoptimised, a callee with checks can take four times its registers,
+    // whatever its size. Optimised callees would pay for the limit with spills.
+    if (!Entry.hasOptNone() || !callsOnlyInternalFunctions(Entry))
+      return false;
+    addNarrowEntry(Entry, Kernel, "1024");
+    return true;
+  }
   // ptxas takes up to half as many again as the estimate, to overlap loads, or
   // fewer, by computing values twice.
   unsigned Registers =
@@ -88,9 +120,6 @@ bool bounds::fitLargeBlocks(Function &Entry, Function &Kernel,
     Entry.addFnAttr("nvvm.maxntid", "1024");
     return false;
   }
-  ValueToValueMapTy Copies;
-  Function *Narrow = CloneFunction(&Entry, Copies);
-  Narrow->addFnAttr("nvvm.maxntid", Registers <= 112 ? "1024" : "512");
-  makeEntry(*Narrow, Kernel, ABI::NarrowSuffix);
+  addNarrowEntry(Entry, Kernel, Registers <= 112 ? "1024" : "512");
   return true;
 }

@@ -4,7 +4,8 @@ add_custom_command(
           "${CMAKE_CURRENT_SOURCE_DIR}/Flags.td" -o Flags.inc
   DEPENDS Flags.td
   VERBATIM)
-foreach(header new nvcc_prelude.h)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/include" include/*)
+foreach(header IN LISTS headers)
   configure_file(include/${header} "${PROJECT_BINARY_DIR}/lib/ptxguard/${header}" COPYONLY)
 endforeach()
 

@@ -16,17 +16,14 @@
 
 #pragma clang system_header
 
+#include "nvcc_language.h"
+
 #include <assert.h>
 #include <math.h>
 #include <new>
 #include <time.h>
 
 #define __PTXGUARD_INLINE static inline __attribute__((always_inline, nodebug))
-
-// clang would ignore the attribute, and give host and device a variable each.
-#undef __managed__
-#define __managed__                                                            \
-  _Pragma("GCC error \"clang has no __managed__; use cudaMallocManaged\"")
 
 // clang refers to these from device code, and defines them nowhere.
 

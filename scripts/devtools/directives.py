@@ -9,5 +9,5 @@ def read(source: Path, name: str) -> list[str]:
     return re.findall(rf"^// {name}: *(.*?) *$", source.read_text(), re.MULTILINE)
 
 
-def flags(source: Path) -> list[str]:
-    return [flag for line in read(source, "FLAGS") for flag in shlex.split(line)]
+def flags(source: Path, name: str = "FLAGS") -> list[str]:
+    return [flag for line in read(source, name) for flag in shlex.split(line)]

@@ -2,6 +2,7 @@
 
 import argparse
 import configparser
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +52,17 @@ class Toolchain:
             "-Wno-unknown-cuda-version",
             f"-isystem{self.cuda}/include/cccl",
             *([f"-fpass-plugin={self.plugin}"] if guarded else []),
+        ]
+
+    def nvcc(self, flags: Sequence[str]) -> list[str]:
+        """The start of a ptxguard-nvcc command. The flags may name architectures of their own."""
+        targets = ("-arch", "--gpu-architecture", "-gencode", "--generate-code")
+        return [
+            str(self.plugin.parents[1] / "bin/ptxguard-nvcc"),
+            str(self.cuda / "bin/nvcc"),
+            *([] if any(flag.startswith(targets) for flag in flags) else [f"-arch={self.arch}"]),
+            *("-cudart", "shared"),
+            *flags,
         ]
 
     def link_flags(self) -> list[str]:

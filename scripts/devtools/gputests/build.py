@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from devtools import bundle
+from devtools import bundle, directives
 from devtools.gputests.expectation import Expectation, judge_compilation, parse
 from devtools.gputests.tally import Tally
 from devtools.process import Command, Outcome, execute
@@ -29,6 +29,12 @@ class Test:
     @property
     def file_name(self) -> str:
         return self.name.replace("/", "-")
+
+    @property
+    def arguments(self) -> Command:
+        """Those that clang and nvcc spell alike."""
+        headers = [f"-I{SOURCE_ROOT}/{folder}" for folder in ("include", "runtime")]
+        return [f"-O{self.level}", *headers, self.source, *self.expected.flags]
 
 
 def discover(levels: Sequence[str]) -> Iterator[Test]:
@@ -68,11 +74,21 @@ class Builder:
     def _build(self, test: Test) -> Outcome:
         if test.launcher:
             return self._build_standalone(test, test.launcher)
+        program = self.folder / test.file_name
+        if directives.read(test.source, "NVCC"):
+            return self._build_with_nvcc(test, program)
         clang = self._clang(test, guarded=True)
         if test.expected.verdict == "warning":
             return execute([*clang, "--cuda-device-only", "-c", "-o", os.devnull])
-        program = self.folder / test.file_name
         return execute([*clang, *self.toolchain.link_flags(), "-s", "-o", program])
+
+    def _build_with_nvcc(self, test: Test, program: Path) -> Outcome:
+        nvcc = self.toolchain.nvcc(directives.flags(test.source, "NVCC"))
+        # nvcc's -O is for host code alone.
+        debug = ["-G"] if test.level == "0" else []
+        link = [*self.toolchain.link_flags(), "-Xlinker", "-s"]
+        ending = ["-c"] if test.expected.verdict == "warning" else link
+        return execute([*nvcc, *debug, *test.arguments, *ending, "-o", program])
 
     def _build_standalone(self, test: Test, launcher: Path) -> Outcome:
         """Takes the route of a front end that is not clang: IR through opt and llc."""
@@ -94,9 +110,7 @@ class Builder:
         return outcome
 
     def _clang(self, test: Test, *, guarded: bool) -> Command:
-        clang = self.toolchain.clang(guarded=guarded)
-        headers = [f"-I{SOURCE_ROOT}/{folder}" for folder in ("include", "runtime")]
-        return [*clang, f"-O{test.level}", *headers, test.source, *test.expected.flags]
+        return [*self.toolchain.clang(guarded=guarded), *test.arguments]
 
 
 def _execute_in_turn(*commands: Command) -> Outcome:

@@ -107,8 +107,10 @@ fetch_cuda() {
 
 # Installs what the build needs, and configures the build tree with the given CMake arguments.
 configure() {
+  # clang links CUDA programs with clang-linker-wrapper, which is in clang-tools.
   install_system_packages cmake ninja-build g++ python3 libgtest-dev libgmock-dev libzstd-dev \
-    zlib1g-dev "clang-$llvm" "lld-$llvm" "llvm-$llvm-dev" "llvm-$llvm-tools"
+    zlib1g-dev "clang-$llvm" "clang-tools-$llvm" "libclang-$llvm-dev" "libclang-cpp$llvm-dev" \
+    "lld-$llvm" "llvm-$llvm-dev" "llvm-$llvm-tools"
   local settings=("$@")
   if [[ ! -f $build/CMakeCache.txt ]]; then
     settings=(-G Ninja "-DCMAKE_C_COMPILER=clang-$llvm" "-DCMAKE_CXX_COMPILER=clang++-$llvm"

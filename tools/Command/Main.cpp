@@ -6,6 +6,7 @@
 
 #include "Command/Commands.h"
 #include "Command/Report.h"
+#include "Toolchain/Exhaustion.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
@@ -118,6 +119,7 @@ static Expected<Settings> readSettings(ArrayRef<const char *> Trailing) {
 
 int main(int Argc, const char **Argv) {
   InitLLVM Process(Argc, Argv);
+  exitOnExhaustion("ptxguard", ExitTrouble);
   cl::HideUnrelatedOptions(Category);
   cl::SetVersionPrinter([](raw_ostream &OS) {
     OS << "ptxguard " PTXGUARD_VERSION " (LLVM " LLVM_VERSION_STRING ")\n";

@@ -61,6 +61,7 @@ static pthread_key_t JobKey;
 static struct sigaction HostActions[NSIG];
 /// Whether onSignal is installed, or is called by a handler that replaced it.
 static bool Chained[NSIG];
+static void (*OutOfMemoryOutsideJob)() = std::abort;
 
 /// Leaves the job of this thread. Returns if the thread has none.
 static void abandonJob(const char *Prefix, const char *Cause) {
@@ -79,7 +80,7 @@ static void onFatalError(void *, const char *Reason, bool) {
 
 static void onOutOfMemory(void *, const char *Reason, bool) {
   abandonJob("out of memory: ", Reason);
-  std::abort();
+  OutOfMemoryOutsideJob();
 }
 
 static void onSignal(int Signal, siginfo_t *Info, void *Context) {
@@ -96,13 +97,22 @@ static void onSignal(int Signal, siginfo_t *Info, void *Context) {
   }
 }
 
-HandlerScope::HandlerScope() {
+static void installErrorHandlers() {
   static std::once_flag Once;
   std::call_once(Once, [] {
     pthread_key_create(&JobKey, nullptr);
     install_fatal_error_handler(onFatalError);
     install_bad_alloc_error_handler(onOutOfMemory);
   });
+}
+
+void ptxguard::setOutOfMemoryExit(void (*Exit)()) {
+  OutOfMemoryOutsideJob = Exit;
+  installErrorHandlers();
+}
+
+HandlerScope::HandlerScope() {
+  installErrorHandlers();
   std::lock_guard Guard(Lock);
   ++Users;
   for (int Signal : CrashSignals) {

@@ -17,6 +17,10 @@ namespace ptxguard {
 /// abandoned with whatever it had allocated, and the cause is returned.
 llvm::Error runIsolated(llvm::function_ref<void()> Work);
 
+/// Has \p Exit end the process, in place of abort(), when memory runs out
+/// outside isolated work.
+void setOutOfMemoryExit(void (*Exit)());
+
 } // namespace ptxguard
 
 #endif // PTXGUARD_COMPILER_ISOLATION_H

@@ -1,5 +1,6 @@
 add_library(PTXGuardToolchain STATIC
   Devices.cpp
+  Exhaustion.cpp
   Files.cpp
   Installation.cpp
   Process.cpp

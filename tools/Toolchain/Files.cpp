@@ -8,60 +8,175 @@
 #include "Compiler/Input.h"
 #include "Compiler/Message.h"
 #include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
+#include <cstdlib>
+#include <filesystem>
+#include <sys/param.h>
 #include <tuple>
+#include <unistd.h>
 
 using namespace llvm;
 using namespace ptxguard;
 
+namespace {
+/// The contents of something whose size is not known beforehand. LLVM's own
+/// reader of streams has no limit, and aborts when memory runs out.
+class StreamBuffer : public MemoryBuffer {
+public:
+  explicit StreamBuffer(StringRef Name) : Name(Name) {}
+  StreamBuffer(const StreamBuffer &) = delete;
+  StreamBuffer &operator=(const StreamBuffer &) = delete;
+  ~StreamBuffer() override { std::free(Bytes); }
+
+  StringRef getBufferIdentifier() const override { return Name; }
+  BufferKind getBufferKind() const override { return MemoryBuffer_Malloc; }
+
+  Error fill(sys::fs::file_t Stream) {
+    constexpr size_t Step = 1 << 20;
+    for (size_t Size = 0; Size <= MaxInputBytes;) {
+      void *Larger = std::realloc(Bytes, alignTo(Size, Step) + Step);
+      if (!Larger)
+        return createStringError("out of memory");
+      Bytes = static_cast<char *>(Larger);
+      Expected<size_t> Count =
+          sys::fs::readNativeFile(Stream, {Bytes + Size, Step});
+      if (!Count)
+        return Count.takeError();
+      if (*Count == 0) {
+        Bytes[Size] = 0;
+        init(Bytes, Bytes + Size, /*RequiresNullTerminator=*/true);
+        return Error::success();
+      }
+      Size += *Count;
+    }
+    return createStringError("it is too long; the limit is " +
+                             Twine(MaxInputBytes >> 20) + " MiB");
+  }
+
+private:
+  std::string Name;
+  char *Bytes = nullptr;
+};
+} // namespace
+
 Expected<std::unique_ptr<MemoryBuffer>> ptxguard::readFile(StringRef Path) {
+  auto Failure = [&](Error E) {
+    return errorIn(Path, "cannot read it: " + toString(std::move(E)));
+  };
   sys::fs::file_status Status;
-  if (Path != "-" && !sys::fs::status(Path, Status)) {
+  if (Path != "-" && !sys::fs::status(Path, Status) &&
+      sys::fs::is_regular_file(Status)) {
     if (Status.getSize() > MaxInputBytes)
       return checkSize(Path, Status.getSize());
-    // A device may have no end.
-    if (Status.type() == sys::fs::file_type::character_file)
-      return errorIn(Path, "cannot read it: it is a device, not a file");
+    auto File = MemoryBuffer::getFile(Path);
+    if (!File)
+      return Failure(errorCodeToError(File.getError()));
+    return std::move(*File);
   }
-  auto File = MemoryBuffer::getFileOrSTDIN(Path);
-  if (!File)
-    return errorIn(Path, "cannot read it: " + File.getError().message());
-  return std::move(*File);
+
+  Expected<sys::fs::file_t> Stream =
+      Path == "-" ? STDIN_FILENO : sys::fs::openNativeFileForRead(Path);
+  if (!Stream)
+    return Failure(Stream.takeError());
+  auto Contents =
+      std::make_unique<StreamBuffer>(Path == "-" ? "<stdin>" : Path);
+  Error E = Contents->fill(*Stream);
+  if (Path != "-")
+    std::ignore = sys::fs::closeFile(*Stream);
+  if (E)
+    return Failure(std::move(E));
+  return Contents;
+}
+
+static std::error_code writeAll(int File, StringRef Contents, bool Close) {
+  raw_fd_ostream OS(File, Close);
+  OS << Contents;
+  Close ? OS.close() : OS.flush();
+  std::error_code Problem = OS.error();
+  OS.clear_error();
+  return Problem;
+}
+
+/// Puts a file of \p Contents in the place of \p Path, which is no link.
+static std::error_code replace(const std::string &Path, StringRef Contents) {
+  sys::fs::file_status Old;
+  bool Exists = !sys::fs::status(Path, Old);
+  if (Exists)
+    if (auto Problem = sys::fs::access(Path, sys::fs::AccessMode::Write))
+      return Problem;
+
+  // Not a TempFile, which would also fill in each `%` of the folder's name.
+  SmallString<32> Name;
+  sys::fs::createUniquePath(".ptxguard-%%%%%%%%%%%%", Name,
+                            /*MakeAbsolute=*/false);
+  std::string Draft = resolvePath(sys::path::parent_path(Path), Name);
+  int File = -1;
+  if (auto Problem =
+          sys::fs::openFileForWrite(Draft, File, sys::fs::CD_CreateNew))
+    return Problem;
+  sys::RemoveFileOnSignal(Draft);
+  if (Exists) {
+    // Not every user and file system can, and the contents matter more.
+    std::ignore =
+        sys::fs::changeFileOwnership(File, Old.getUser(), Old.getGroup());
+    std::ignore = sys::fs::setPermissions(File, Old.permissions());
+  }
+  std::error_code Problem = writeAll(File, Contents, /*Close=*/true);
+  // A file that is mounted into a container cannot be renamed over.
+  if (!Problem && sys::fs::rename(Draft, Path))
+    Problem = sys::fs::copy_file(Draft, Path);
+  std::ignore = sys::fs::remove(Draft);
+  sys::DontRemoveFileOnSignal(Draft);
+  return Problem;
+}
+
+static std::error_code writeThroughLinks(std::string Path, StringRef Contents) {
+  // One link at a time, as the last may lead to a file that is yet to be made.
+  for (unsigned Links = 0; Links <= MAXSYMLINKS; ++Links) {
+    // /dev/stdout leads here. Opened anew, it would lose its place in the file.
+    StringRef Folder = sys::path::parent_path(Path);
+    if (int Open = -1; sys::fs::equivalent(Folder, "/proc/self/fd") &&
+                       to_integer(sys::path::filename(Path), Open) && Open >= 0)
+      return writeAll(Open, Contents, /*Close=*/false);
+
+    if (sys::fs::exists(Path) && !sys::fs::is_regular_file(Path) &&
+        !sys::fs::is_symlink_file(Path)) {
+      int Device = -1;
+      std::error_code Problem = sys::fs::openFileForWrite(Path, Device);
+      return Problem ? Problem : writeAll(Device, Contents, /*Close=*/true);
+    }
+    std::error_code NoLink;
+    std::string Target = std::filesystem::read_symlink(Path, NoLink);
+    if (NoLink)
+      return replace(Path, Contents);
+    Path = resolvePath(Folder, Target);
+  }
+  return std::make_error_code(std::errc::too_many_symbolic_link_levels);
 }
 
 Error ptxguard::writeFile(StringRef Path, StringRef Contents) {
-  auto Write = [&](raw_fd_ostream &OS) {
-    OS << Contents;
-    OS.flush();
-    std::error_code Problem = OS.error();
-    OS.clear_error();
-    return Problem;
-  };
-  auto Failure = [&](std::error_code Problem) -> Error {
-    if (!Problem)
-      return Error::success();
-    return errorIn(Path, "cannot write it: " + Problem.message());
-  };
+  if (std::error_code Problem =
+          Path == "-" ? writeAll(STDOUT_FILENO, Contents, /*Close=*/false)
+                      : writeThroughLinks(Path.str(), Contents))
+    return errorIn(Path == "-" ? "<stdout>" : Path,
+                   "cannot write it: " + Problem.message());
+  return Error::success();
+}
 
-  // A rename would replace a device or a pipe instead of writing to it.
-  if (Path == "-" ||
-      (sys::fs::exists(Path) && !sys::fs::is_regular_file(Path))) {
-    std::error_code Problem;
-    raw_fd_ostream OS(Path, Problem);
-    return Failure(Problem ? Problem : Write(OS));
-  }
-  Expected<sys::fs::TempFile> Draft = sys::fs::TempFile::create(
-      resolvePath(sys::path::parent_path(Path), ".ptxguard-%%%%%%%%"));
-  if (!Draft)
-    return Failure(errorToErrorCode(Draft.takeError()));
-  raw_fd_ostream OS(Draft->FD, /*shouldClose=*/false);
-  if (std::error_code Problem = Write(OS)) {
-    consumeError(Draft->discard());
-    return Failure(Problem);
-  }
-  return Failure(errorToErrorCode(Draft->keep(Path)));
+Error ptxguard::checkNotOutput(StringRef Input, StringRef Output) {
+  // A terminal may well be both.
+  sys::fs::file_status Read, Written;
+  if ((Input == "-" ? sys::fs::status(STDIN_FILENO, Read)
+                    : sys::fs::status(Input, Read)) ||
+      (Output == "-" ? sys::fs::status(STDOUT_FILENO, Written)
+                     : sys::fs::status(Output, Written)) ||
+      !sys::fs::is_regular_file(Read) || !sys::fs::equivalent(Read, Written))
+    return Error::success();
+  return errorIn(Input == "-" ? Output : Input,
+                 "it is both an input and the output");
 }
 
 std::string ptxguard::resolvePath(StringRef Directory, StringRef Path) {
@@ -79,14 +194,36 @@ std::string ptxguard::absolutePath(StringRef Path) {
   return std::string(Absolute);
 }
 
+/// clang takes a `%` in TMPDIR for a blank to fill in, and NVIDIA's tools split
+/// paths at commas and quotes. So such a folder is held open, and this process
+/// and its children know it by the name that /proc then has for it.
+static std::error_code giveTempFolderPlainName() {
+  SmallString<128> Folder;
+  sys::path::system_temp_directory(/*ErasedOnReboot=*/true, Folder);
+  if (Folder.starts_with("/") && all_of(Folder, [](char C) {
+        return isAlnum(C) || StringRef("/._-").contains(C);
+      }))
+    return {};
+  int Open = -1;
+  if (auto Problem =
+          sys::fs::openFileForRead(Folder.empty() ? "/tmp" : Folder.str(), Open))
+    return Problem;
+  if (auto Problem = sys::fs::real_path("/proc/self/fd", Folder))
+    return Problem;
+  sys::path::append(Folder, Twine(Open));
+  setenv("TMPDIR", Folder.c_str(), /*overwrite=*/1);
+  return {};
+}
+
 Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
+  static const std::error_code Unusable = giveTempFolderPlainName();
   SmallString<128> Root;
   if (std::error_code Problem =
-          sys::fs::createUniqueDirectory("ptxguard", Root))
+          Unusable ? Unusable
+                   : sys::fs::createUniqueDirectory("ptxguard", Root))
     return createStringError("cannot create a temporary folder (see TMPDIR): " +
                              Problem.message());
-
-  return std::unique_ptr<ScratchFolder>(new ScratchFolder(absolutePath(Root)));
+  return std::unique_ptr<ScratchFolder>(new ScratchFolder(std::string(Root)));
 }
 
 ScratchFolder::~ScratchFolder() {

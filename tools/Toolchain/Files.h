@@ -18,8 +18,13 @@ namespace ptxguard {
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 readFile(llvm::StringRef Path);
 
-/// Writes all of \p Contents or nothing. "-" is standard output.
+/// Writes all of \p Contents or nothing. "-" is standard output. A symbolic
+/// link is followed, and a file that exists keeps its permissions.
 llvm::Error writeFile(llvm::StringRef Path, llvm::StringRef Contents);
+
+/// Fails if \p Input and \p Output are one file, by whatever names. "-" is the
+/// standard stream.
+llvm::Error checkNotOutput(llvm::StringRef Input, llvm::StringRef Output);
 
 /// \p Path as seen from \p Directory, which may be empty.
 std::string resolvePath(llvm::StringRef Directory, llvm::StringRef Path);
@@ -28,7 +33,8 @@ std::string resolvePath(llvm::StringRef Directory, llvm::StringRef Path);
 /// folder.
 std::string absolutePath(llvm::StringRef Path);
 
-/// A private folder, which is removed with this object.
+/// A private folder, which is removed with this object. Any tool can take its
+/// path, and from the first one on, TMPDIR's too.
 class ScratchFolder {
 public:
   static llvm::Expected<std::unique_ptr<ScratchFolder>> create();

@@ -85,6 +85,16 @@ install_python_packages() {
   cp "$wanted" "$installed"
 }
 
+# Unpacks scripts/requirements/NAME.txt, which is not for Python to import, into packages/NAME.
+unpack_packages() {
+  local wanted=$root/scripts/requirements/$1.txt folder=$build/packages/$1
+  cmp -s "$wanted" "$folder/$1.txt" && return
+  say "Fetching the packages of ${wanted#"$root/"}"
+  rm -rf "$folder"
+  pip_install --no-deps --target "$folder" -r "$wanted"
+  cp "$wanted" "$folder"
+}
+
 # Prints a variable of the build tree's CMake cache.
 configured() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 

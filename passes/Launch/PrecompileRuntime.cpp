@@ -7,17 +7,20 @@
 // Every object file that calls CUDA carries the whole host runtime. Generating
 // its code anew for each would take many times as long as assembling it. This
 // program, which the build runs, turns the runtime into a module that holds its
-// code as module-level assembly, and otherwise only declarations.
+// code as module-level assembly, and otherwise little but declarations.
 //
 // The assembly is one section group, of which the linker keeps one copy. Only
-// the entries are visible outside it.
+// the entries are visible outside it. They are weak, so that a later version
+// can take their calls, as this one takes those of the previous.
 //
 //===----------------------------------------------------------------------===//
 
+#include "Launch/RuntimeNames.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -28,8 +31,7 @@
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
-
-static constexpr StringLiteral EntryPrefix = "__ptxguard_v1_";
+using namespace ptxguard;
 
 static bool isEntry(const GlobalValue &Symbol) {
   return Symbol.getName().starts_with(EntryPrefix);
@@ -49,8 +51,9 @@ static void gatherInOneGroup(Module &Runtime) {
       Symbol.setLinkage(GlobalValue::WeakODRLinkage);
     } else if (!Symbol.hasPrivateLinkage()) {
       Symbol.setLinkage(GlobalValue::InternalLinkage);
-      // The assembly shares its scope with the program's own symbols.
-      Symbol.setName(Symbol.getName() + ".ptxguard");
+      // The assembly shares its scope with the program's own symbols, and under
+      // link-time optimisation with those of other versions.
+      Symbol.setName(Symbol.getName() + "." + EntryPrefix.trim('_'));
     }
   }
 }
@@ -78,6 +81,40 @@ static void declareInterface(const Module &Runtime, Module &Carrier) {
       Imports.push_back(Declared);
   }
   appendToCompilerUsed(Carrier, Imports);
+}
+
+/// Defines the entries of the previous version as calls of today's. A strong
+/// definition wins over the weak one in an old object, in any order of linking,
+/// so that one runtime sees all allocations and all faults.
+///
+/// These are IR, since link-time optimisation does not see the groups of
+/// assembly, and would take two copies for a clash.
+static void forwardOldEntries(const Module &Runtime, Module &Carrier) {
+  LLVMContext &C = Carrier.getContext();
+  Comdat *Group = Carrier.getOrInsertComdat((OldEntryPrefix + "forward").str());
+  for (const Function &Entry : Runtime) {
+    if (!isEntry(Entry) || Entry.hasHiddenVisibility())
+      continue;
+    Function *Old = Function::Create(
+        Entry.getFunctionType(), GlobalValue::ExternalLinkage,
+        OldEntryPrefix + Entry.getName().drop_front(EntryPrefix.size()),
+        Carrier);
+    AttributeList Passing = Entry.getAttributes().removeFnAttributes(C);
+    Old->setAttributes(Passing);
+    Old->setUWTableKind(Entry.getUWTableKind());
+    Old->setComdat(Group);
+    // Each host object compiles them anew.
+    Old->addFnAttr(Attribute::OptimizeNone);
+    Old->addFnAttr(Attribute::NoInline);
+    // An old object's assembly measures the symbol, even if nothing calls it.
+    appendToCompilerUsed(Carrier, Old);
+    IRBuilder<> Builder(BasicBlock::Create(C, "", Old));
+    CallInst *Call = Builder.CreateCall(
+        Carrier.getFunction(Entry.getName()),
+        SmallVector<Value *>(make_pointer_range(Old->args())));
+    Call->setAttributes(Passing);
+    Builder.CreateRet(Call->getType()->isVoidTy() ? nullptr : Call);
+  }
 }
 
 /// Spells a \p List such as `0x48,0x89,0xfb` for a string. Empty if it has
@@ -153,7 +190,9 @@ static Expected<std::string> compileToAssembly(Module &Runtime) {
 /// Makes the assembly of a whole file fit to stand at the top of another.
 static std::string makeEmbeddable(StringRef Assembly, const Triple &Host) {
   // Link-time optimisation joins the assembly of all modules.
-  std::string Result = ".ifndef .Lptxguard\n.pushsection .text\n.Lptxguard:\n";
+  std::string Label = (".L" + EntryPrefix.trim('_')).str();
+  std::string Result =
+      ".ifndef " + Label + "\n.pushsection .text\n" + Label + ":\n";
   if (Host.isX86())
     Result += ".att_syntax\n";
   for (StringRef Line : split(Assembly, '\n')) {
@@ -165,8 +204,8 @@ static std::string makeEmbeddable(StringRef Assembly, const Triple &Host) {
         Line.starts_with(".ident"))
       continue;
     // The compiler numbers its local labels from zero in every file.
-    Result += Line.starts_with(".asci") ? Line.str()
-                                        : join(split(Line, ".L"), ".Lptxguard");
+    Result +=
+        Line.starts_with(".asci") ? Line.str() : join(split(Line, ".L"), Label);
     Result += '\n';
   }
   return Result + ".popsection\n.endif\n";
@@ -186,6 +225,7 @@ int main(int Count, char **Arguments) {
   Carrier.setDataLayout(Runtime->getDataLayout());
   gatherInOneGroup(*Runtime);
   declareInterface(*Runtime, Carrier);
+  forwardOldEntries(*Runtime, Carrier);
   Carrier.setModuleInlineAsm(makeEmbeddable(OrExit(compileToAssembly(*Runtime)),
                                             Carrier.getTargetTriple()));
   OrExit(writeToOutput(Arguments[2], [&](raw_ostream &Output) {

@@ -9,23 +9,27 @@
 // its uses:
 //
 //   define internal i32 @cudaMalloc.guarded(ptr %p, i64 %n) {
-//     %r = call i32 @__ptxguard_v1_cudaMalloc(ptr %p, i64 %n, ptr @cudaMalloc,
-//                                             ptr @__ptxguard_v1_find)
-//     call void @__ptxguard_v1_poll()
+//     %r = call i32 @__ptxguard_v2_cudaMalloc(ptr %p, i64 %n, ptr @cudaMalloc,
+//                                             ptr @__ptxguard_v2_find)
+//     call void @__ptxguard_v2_poll()
 //     ret i32 %r
 //
 // A function that the runtime has no hook for is called directly. The poll
-// reports a fault before the program can act on the error that it caused.
+// reports a fault before the program can act on the error that it caused. If
+// the function is a form of a hooked one, as a later CUDA may bring, the call
+// draws a warning.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Target.h"
+#include "Launch/RuntimeNames.h"
 #include "Support/Diagnostics.h"
 #include "Support/EmbeddedRuntime.h"
 #include "ptxguard/Passes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Linker/Linker.h"
 
 using namespace llvm;
@@ -35,26 +39,67 @@ namespace ptxguard::bitcode {
 StringRef HostRuntime(); // NOLINT(readability-identifier-naming)
 } // namespace ptxguard::bitcode
 
-static constexpr StringLiteral Prefix = "__ptxguard_v1_";
-static constexpr StringLiteral Find = "__ptxguard_v1_find";
-static constexpr StringLiteral Poll = "__ptxguard_v1_poll";
-
 static bool isCUDAFunction(const Function &F) {
   StringRef Name = F.getName();
-  if (!F.isDeclaration() || F.hasExternalWeakLinkage() || F.isVarArg() ||
-      F.use_empty())
+  if (!F.isDeclaration() || F.use_empty())
     return false;
   return Name == "__cudaUnregisterFatBinary" ||
          (Name.consume_front("cuda") && !Name.empty() && isUpper(Name[0]));
 }
 
-/// The hook for \p Real, if the runtime has one of the same version of CUDA.
-static const Function *hookFor(const Function &Real, const Module &Runtime) {
-  const Function *Hook = Runtime.getFunction((Prefix + Real.getName()).str());
-  bool Fits = Hook && Hook->getReturnType() == Real.getReturnType() &&
-              Hook->getFunctionType()->params().drop_back(2) ==
-                  Real.getFunctionType()->params();
-  return Fits ? Hook : nullptr;
+/// A program asks whether a weak function is null, which a wrapper never is.
+static bool canBeWrapped(const Function &F) {
+  return !F.hasExternalWeakLinkage() && !F.isVarArg();
+}
+
+static bool fits(const Function &Hook, const Function &Real) {
+  return canBeWrapped(Real) && Hook.getReturnType() == Real.getReturnType() &&
+         Hook.getFunctionType()->params().drop_back(2) ==
+             Real.getFunctionType()->params();
+}
+
+/// \p Name without a suffix such as `_v2` or `_ptsz`.
+static StringRef stemOf(StringRef Name) {
+  return Name.ltrim('_').split('_').first;
+}
+
+/// The hook for \p Real, or null if it needs none. An error if it needs one and
+/// none fits.
+static Expected<const Function *> hookFor(const Function &Real,
+                                          const Module &Runtime) {
+  StringRef Name = Real.getName();
+  const char *Problem = nullptr;
+  if (Name == "cudaLaunchCooperativeKernelMultiDevice")
+    Problem = "it has no hook";
+  for (const Function &Hook : Runtime) {
+    StringRef Hooked = Hook.getName().split("_in_").first;
+    if (!Hooked.consume_front(EntryPrefix))
+      continue;
+    if (Hooked == Name && fits(Hook, Real))
+      return &Hook;
+    if (Hooked == Name)
+      Problem = Real.hasExternalWeakLinkage()
+                    ? "it is declared weak"
+                    : "its type is that of no CUDA that ptxguard knows";
+    else if (!Problem && stemOf(Hooked) == stemOf(Name))
+      Problem = "it is a form that ptxguard does not know";
+  }
+  if (Problem)
+    return createStringError(Problem);
+  return nullptr;
+}
+
+static void warnOfLostHook(Diagnostics &Diags, const Function &Real,
+                           StringRef Problem) {
+  auto Users = Real.users();
+  auto Found = find_if(Users, IsaPred<Instruction>);
+  const auto *Use = Found == Users.end() ? nullptr : cast<Instruction>(*Found);
+  Diags.warn(Warning::Unsupported, Use ? Use->getFunction() : nullptr,
+             Use ? Use->getDebugLoc().get() : nullptr,
+             "the host runtime does not see calls of '" + Real.getName() +
+                 "', since " + Problem +
+                 "; the kernels and allocations that they concern may go "
+                 "without checks of global memory");
 }
 
 static void wrap(Function &Real, const Function *Hook) {
@@ -74,15 +119,17 @@ static void wrap(Function &Real, const Function *Hook) {
   FunctionCallee Target = &Real;
   if (Hook) {
     Arguments.push_back(&Real);
-    Arguments.push_back(
-        M.getOrInsertFunction(Find, Builder.getPtrTy(), Builder.getPtrTy())
-            .getCallee());
+    Arguments.push_back(M.getOrInsertFunction((EntryPrefix + "find").str(),
+                                              Builder.getPtrTy(),
+                                              Builder.getPtrTy())
+                            .getCallee());
     Target = M.getOrInsertFunction(Hook->getName(), Hook->getFunctionType());
   }
   CallInst *Call = Builder.CreateCall(Target, Arguments);
   Call->setAttributes(Passing);
   Call->setCallingConv(Real.getCallingConv());
-  Builder.CreateCall(M.getOrInsertFunction(Poll, Builder.getVoidTy()));
+  Builder.CreateCall(
+      M.getOrInsertFunction((EntryPrefix + "poll").str(), Builder.getVoidTy()));
   Builder.CreateRet(Call->getType()->isVoidTy() ? nullptr : Call);
 }
 
@@ -98,30 +145,42 @@ static void linkRuntime(Module &M, std::unique_ptr<Module> Runtime) {
   Linker::linkModules(M, std::move(Runtime));
 }
 
+static bool isRouted(const Module &M) {
+  return M.getFunction((EntryPrefix + "poll").str()) ||
+         M.getFunction((OldEntryPrefix + "poll").str());
+}
+
 PreservedAnalyses RouteLaunchesPass::run(Module &M, ModuleAnalysisManager &) {
-  if (M.getTargetTriple().isNVPTX() || M.getFunction(Poll))
+  if (M.getTargetTriple().isNVPTX() || isRouted(M))
     return PreservedAnalyses::all();
   SmallVector<Function *> Called(
       make_pointer_range(make_filter_range(M, isCUDAFunction)));
   if (Called.empty())
     return PreservedAnalyses::all();
 
+  Diagnostics Diags(M, Opts);
   Expected<std::string> Built = getBitcodeTargetTriple(
       MemoryBufferRef(bitcode::HostRuntime(), "ptxguard runtime"));
   Triple Ours(cantFail(std::move(Built)));
   const Triple &Theirs = M.getTargetTriple();
   if (Theirs.getArch() != Ours.getArch() || Theirs.getOS() != Ours.getOS()) {
-    Diagnostics(M, Opts).warn(Warning::Unsupported, nullptr, nullptr,
-                              "the host runtime was built for " + Ours.str() +
-                                  ", not '" + Theirs.str() +
-                                  "', so global memory is not checked");
+    Diags.warn(Warning::Unsupported, nullptr, nullptr,
+               "the host runtime was built for " + Ours.str() + ", not '" +
+                   Theirs.str() + "', so global memory is not checked");
     return PreservedAnalyses::all();
   }
 
   std::unique_ptr<Module> Runtime =
       cantFail(loadRuntime(bitcode::HostRuntime(), M));
-  for (Function *Real : Called)
-    wrap(*Real, hookFor(*Real, *Runtime));
+  for (Function *Real : Called) {
+    const Function *Hook = nullptr;
+    if (Error Problem = hookFor(*Real, *Runtime).moveInto(Hook))
+      warnOfLostHook(Diags, *Real, toString(std::move(Problem)));
+    if (canBeWrapped(*Real))
+      wrap(*Real, Hook);
+  }
+  if (none_of(Called, [](Function *Real) { return canBeWrapped(*Real); }))
+    return PreservedAnalyses::all();
   linkRuntime(M, std::move(Runtime));
   return PreservedAnalyses::none();
 }

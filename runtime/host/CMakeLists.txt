@@ -18,6 +18,7 @@ set(core
 )
 # What only those programs have: one runtime for the process, and CUDA's calls.
 set(process
+  GraphHooks.cpp
   LaunchHooks.cpp
   LifetimeHooks.cpp
   Process.cpp

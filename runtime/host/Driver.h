@@ -37,6 +37,10 @@ inline constexpr int DeviceProcessors = 16, DeviceThreadsPerProcessor = 39,
                      DevicePageableMemoryAccess = 88,
                      DeviceBlocksPerProcessor = 106;
 inline constexpr int FunctionMaxThreadsPerBlock = 0;
+/// What a program can set, in an order in which the driver takes any values:
+/// the shared memory mode (CUDA 13.4), the dynamic shared limit, the carve-out,
+/// and what concerns clusters.
+inline constexpr int FunctionSettings[] = {17, 8, 9, 14, 11, 12, 13, 15};
 inline constexpr int PointerIsLegacyIpcCapable = 10, PointerRangeStart = 11,
                      PointerRangeSize = 12, PointerMemoryPool = 17;
 inline constexpr int LaunchCooperative = 2;

@@ -5,20 +5,24 @@
 //===----------------------------------------------------------------------===//
 //
 // The plugin turns a call `cudaX(arguments)` into
-// `__ptxguard_v1_cudaX(arguments, cudaX, __ptxguard_v1_find)` wherever the
+// `__ptxguard_v2_cudaX(arguments, cudaX, __ptxguard_v2_find)` wherever the
 // runtime defines such a hook, and follows every CUDA call with
-// `__ptxguard_v1_poll()`. The version in the names keeps apart the runtimes of
-// objects that different releases built. The linker keeps one runtime of each
-// version, so a release that adds a hook needs a new one.
+// `__ptxguard_v2_poll()`. Where a name has had other parameters, the hook for
+// those of CUDA N is `cudaX_in_N`.
+//
+// The linker keeps one runtime of each version, whichever comes first, so a
+// release that adds or mends a hook needs a new version. The hooks of the
+// previous one are forwarded to these (passes/Launch/PrecompileRuntime.cpp),
+// and so keep their parameters.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_RUNTIME_HOST_HOOK_H
 #define PTXGUARD_RUNTIME_HOST_HOOK_H
 
-#include <cstddef>
+#include "host/Driver.h"
 
-#define PTXGUARD_ENTRY(Name) __ptxguard_v1_##Name
+#define PTXGUARD_ENTRY(Name) __ptxguard_v2_##Name
 #define PTXGUARD_HOOK(Name) extern "C" int PTXGUARD_ENTRY(Name)
 
 namespace ptxguard::host {
@@ -33,6 +37,38 @@ struct PitchedPointer {
 struct Extent {
   size_t Width, Height, Depth;
 };
+
+/// cudaLaunchConfig_t
+struct RuntimeLaunchConfig {
+  ABI::Dim3 Grid, Block;
+  size_t SharedBytes;
+  CUstream Stream;
+  const LaunchAttribute *Attributes;
+  unsigned NumAttributes;
+};
+
+/// cudaKernelNodeParams
+struct RuntimeKernelNode {
+  const void *Symbol;
+  ABI::LaunchShape Shape;
+  void **Parameters;
+  void **Extra;
+};
+
+/// cudaKernelNodeParamsV2. Where a field is not yet declared, CUDA asks that
+/// its bytes be zero.
+struct RuntimeKernelNodeV2 {
+  enum : int { Deduced, IsSymbol, IsKernel, IsFunction };
+
+  RuntimeKernelNode Launch;
+  /// A cudaExecutionContext_t, since CUDA 13.1.
+  void *Context;
+  /// What Launch.Symbol holds, since CUDA 13.2.
+  int HandleType;
+};
+
+/// cudaGraphNodeParams
+using RuntimeAnyNode = AnyNode<RuntimeKernelNodeV2>;
 
 } // namespace ptxguard::host
 

@@ -122,11 +122,9 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
 }
 
 bool Kernel::copyAttributes() const {
-  // The dynamic shared limit, the carve-out, and what concerns clusters.
-  static constexpr int Settable[] = {8, 9, 14, 11, 12, 13, 15};
   const Driver &CUDA = Home.CUDA;
   bool Changed = false;
-  for (int Attribute : Settable) {
+  for (int Attribute : cu::FunctionSettings) {
     int Wanted = 0, Held = 0;
     if (CUDA.FuncGetAttribute(&Wanted, Attribute, Entries[Plain].Function))
       continue;

@@ -40,23 +40,6 @@ PTXGUARD_ENTRY(find)(const void *Symbol) {
 }
 
 namespace {
-/// cudaLaunchConfig_t
-struct RuntimeLaunchConfig {
-  Dim3 Grid, Block;
-  size_t SharedBytes;
-  CUstream Stream;
-  const LaunchAttribute *Attributes;
-  unsigned NumAttributes;
-};
-
-/// cudaKernelNodeParams
-struct RuntimeKernelNode {
-  const void *Symbol;
-  LaunchShape Shape;
-  void **Parameters;
-  void **Extra;
-};
-
 using Launcher = int(const void *, Dim3, Dim3, void **, size_t, CUstream);
 using ConfiguredLauncher = int(const RuntimeLaunchConfig *, const void *,
                                void **);
@@ -115,125 +98,6 @@ LAUNCH_HOOK(cudaLaunchCooperativeKernel_ptsz, PerThread, &Cooperative, 1)
 CONFIGURED_LAUNCH_HOOK(cudaLaunchKernelExC, Legacy)
 CONFIGURED_LAUNCH_HOOK(cudaLaunchKernelExC_ptsz, PerThread)
 
-__attribute__((noinline)) static bool
-setNode(const RuntimeKernelNode *Wanted, FunctionFinder *Find,
-        FunctionRef<CUresult(const Driver &, const KernelNode &)> Submit,
-        CUgraph Graph = nullptr) {
-  Process *P = Process::get();
-  Kernel *K = P && Wanted && !Wanted->Extra ? P->kernelOf(Wanted->Symbol, Find)
-                                            : nullptr;
-  if (!K)
-    return false;
-  LaunchRequest Request{Wanted->Shape, Wanted->Parameters};
-  Request.IsGraphNode = true;
-  Request.Graph = Graph;
-  return P->accept(
-      *K, P->Guard.launch(*K, Request, [&](CUfunction Entry, void **All) {
-        return Submit(P->CUDA,
-                      {Entry, Wanted->Shape, All, nullptr, nullptr, nullptr});
-      }));
-}
-
-PTXGUARD_HOOK(cudaGraphAddKernelNode)(CUgraphNode *Node, CUgraph Graph,
-                                      const CUgraphNode *Dependencies,
-                                      size_t NumDependencies,
-                                      const RuntimeKernelNode *Wanted,
-                                      int (*Real)(CUgraphNode *, CUgraph,
-                                                  const CUgraphNode *, size_t,
-                                                  const RuntimeKernelNode *),
-                                      FunctionFinder *Find) {
-  auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
-    return CUDA.GraphAddKernelNode(Node, Graph, Dependencies, NumDependencies,
-                                   &Guarded);
-  };
-  return setNode(Wanted, Find, Submit, Graph)
-             ? 0
-             : Real(Node, Graph, Dependencies, NumDependencies, Wanted);
-}
-
-PTXGUARD_HOOK(cudaGraphKernelNodeSetParams)(
-    CUgraphNode Node, const RuntimeKernelNode *Wanted,
-    int (*Real)(CUgraphNode, const RuntimeKernelNode *), FunctionFinder *Find) {
-  auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
-    return CUDA.GraphKernelNodeSetParams(Node, &Guarded);
-  };
-  return setNode(Wanted, Find, Submit) ? 0 : Real(Node, Wanted);
-}
-
-PTXGUARD_HOOK(cudaGraphExecKernelNodeSetParams)(
-    CUgraphExec Graph, CUgraphNode Node, const RuntimeKernelNode *Wanted,
-    int (*Real)(CUgraphExec, CUgraphNode, const RuntimeKernelNode *),
-    FunctionFinder *Find) {
-  auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
-    return CUDA.GraphExecKernelNodeSetParams(Graph, Node, &Guarded);
-  };
-  return setNode(Wanted, Find, Submit) ? 0 : Real(Graph, Node, Wanted);
-}
-
-// The same three, as the calls that take a node of any type.
-
-using RuntimeAnyNode = AnyNode<RuntimeKernelNode>;
-
-static const RuntimeKernelNode *asKernel(const RuntimeAnyNode *Node) {
-  return Node && Node->Type == cu::GraphNodeKernel ? &Node->Kernel : nullptr;
-}
-
-PTXGUARD_HOOK(cudaGraphAddNode)(CUgraphNode *Node, CUgraph Graph,
-                                const CUgraphNode *Dependencies,
-                                const void *Edges, size_t NumDependencies,
-                                RuntimeAnyNode *Wanted,
-                                int (*Real)(CUgraphNode *, CUgraph,
-                                            const CUgraphNode *, const void *,
-                                            size_t, RuntimeAnyNode *),
-                                FunctionFinder *Find) {
-  auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
-    AnyNode<KernelNode> Any{cu::GraphNodeKernel, {}, Guarded, {}};
-    return CUDA.GraphAddNode(Node, Graph, Dependencies, Edges, NumDependencies,
-                             &Any);
-  };
-  return setNode(asKernel(Wanted), Find, Submit, Graph)
-             ? 0
-             : Real(Node, Graph, Dependencies, Edges, NumDependencies, Wanted);
-}
-
-PTXGUARD_HOOK(cudaGraphNodeSetParams)(CUgraphNode Node, RuntimeAnyNode *Wanted,
-                                      int (*Real)(CUgraphNode,
-                                                  RuntimeAnyNode *),
-                                      FunctionFinder *Find) {
-  auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
-    return CUDA.GraphKernelNodeSetParams(Node, &Guarded);
-  };
-  return setNode(asKernel(Wanted), Find, Submit) ? 0 : Real(Node, Wanted);
-}
-
-PTXGUARD_HOOK(cudaGraphExecNodeSetParams)(CUgraphExec Graph, CUgraphNode Node,
-                                          RuntimeAnyNode *Wanted,
-                                          int (*Real)(CUgraphExec, CUgraphNode,
-                                                      RuntimeAnyNode *),
-                                          FunctionFinder *Find) {
-  auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
-    return CUDA.GraphExecKernelNodeSetParams(Graph, Node, &Guarded);
-  };
-  return setNode(asKernel(Wanted), Find, Submit) ? 0
-                                                 : Real(Graph, Node, Wanted);
-}
-
-/// Shows the program its own kernel where the node holds another entry.
-PTXGUARD_HOOK(cudaGraphKernelNodeGetParams)(
-    CUgraphNode Node, RuntimeKernelNode *Out,
-    int (*Real)(CUgraphNode, RuntimeKernelNode *), FunctionFinder *) {
-  Process *P = Process::get();
-  KernelNode Held{};
-  const void *Symbol =
-      P && Out && !P->CUDA.GraphKernelNodeGetParams(Node, &Held)
-          ? P->symbolOf(Held.Function)
-          : nullptr;
-  if (!Symbol)
-    return Real(Node, Out);
-  *Out = {Symbol, Held.Shape, Held.Parameters, Held.Extra};
-  return 0;
-}
-
 static Kernel *kernelOf(const void *Symbol, FunctionFinder *Find) {
   Process *P = Process::get();
   return P ? P->kernelOf(Symbol, Find) : nullptr;
@@ -244,7 +108,26 @@ PTXGUARD_HOOK(cudaGetKernel)(void **Handle, const void *Symbol,
                              FunctionFinder *Find) {
   int Result = Real(Handle, Symbol);
   if (Process *P = Result ? nullptr : Process::get())
-    P->noteHandle(*Handle, Symbol, Find);
+    P->noteHandle({*Handle, Symbol, Find, /*IsFunction=*/false});
+  return Result;
+}
+
+PTXGUARD_HOOK(cudaGetFuncBySymbol)(CUfunction *Function, const void *Symbol,
+                                   int (*Real)(CUfunction *, const void *),
+                                   FunctionFinder *Find) {
+  int Result = Real(Function, Symbol);
+  if (Process *P = Result ? nullptr : Process::get())
+    P->noteHandle({*Function, Symbol, Find, /*IsFunction=*/true});
+  return Result;
+}
+
+/// A kernel that is opened later takes the attribute then.
+PTXGUARD_HOOK(cudaKernelSetAttributeForDevice)(
+    const void *Handle, int Attribute, int Value, int Device,
+    int (*Real)(const void *, int, int, int), FunctionFinder *) {
+  int Result = Real(Handle, Attribute, Value, Device);
+  if (Process *P = Result ? nullptr : Process::get())
+    P->forEachKernelOf(Handle, [](Kernel &K) { K.copyAttributes(); });
   return Result;
 }
 

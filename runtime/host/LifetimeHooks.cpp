@@ -6,6 +6,7 @@
 
 #include "host/Hook.h"
 #include "host/Process.h"
+#include <link.h>
 
 using namespace ptxguard::host;
 
@@ -100,11 +101,39 @@ PTXGUARD_HOOK(cudaDeviceReset)(int (*Real)(), FunctionFinder *) {
   return Real();
 }
 
+/// CUDA 12's other name for that.
+PTXGUARD_HOOK(cudaThreadExit)(int (*Real)(), FunctionFinder *Find) {
+  return PTXGUARD_ENTRY(cudaDeviceReset)(Real, Find);
+}
+
+/// The addresses of the program or shared library that \p Inside lies in.
+static AddressRange imageAround(uintptr_t Inside) {
+  AddressRange Found{Inside, Inside};
+  dl_iterate_phdr(
+      [](dl_phdr_info *Image, size_t, void *Data) -> int {
+        AddressRange Whole{UINTPTR_MAX, 0};
+        for (int I = 0; I < Image->dlpi_phnum; ++I)
+          if (const auto &Segment = Image->dlpi_phdr[I];
+              Segment.p_type == PT_LOAD) {
+            uintptr_t Begin = Image->dlpi_addr + Segment.p_vaddr;
+            Whole = {std::min(Whole.Begin, Begin), Begin + Segment.p_memsz};
+          }
+        auto &Found = *static_cast<AddressRange *>(Data);
+        bool IsIt = Whole.has(Found.Begin);
+        if (IsIt)
+          Found = Whole;
+        return IsIt;
+      },
+      &Found);
+  return Found;
+}
+
+/// \p Find is the copy of the library that is being unloaded.
 extern "C" void
-PTXGUARD_ENTRY(__cudaUnregisterFatBinary)(void **Module,
-                                          void (*Real)(void **)) {
+PTXGUARD_ENTRY(__cudaUnregisterFatBinary)(void **Module, void (*Real)(void **),
+                                          FunctionFinder *Find) {
   if (Process *P = Process::ifStarted())
-    P->forgetKernels();
+    P->forgetKernels(imageAround(uintptr_t(Find)));
   Real(Module);
 }
 

@@ -121,12 +121,29 @@ Process::KnownKernel *Process::position(const void *Symbol,
       });
 }
 
-void Process::noteHandle(const void *Handle, const void *Symbol,
-                         FunctionFinder *Find) {
+KernelHandle *Process::findHandle(const void *Handle) const {
+  for (KernelHandle &Each : Handles)
+    if (Each.Handle == Handle)
+      return &Each;
+  return nullptr;
+}
+
+void Process::noteHandle(const KernelHandle &New) {
   Lock Held(KernelsMutex);
-  if (std::none_of(Handles.begin(), Handles.end(),
-                   [&](const Alias &Each) { return Each.Handle == Handle; }))
-    Handles.append({Handle, Symbol, Find});
+  // A reset frees the functions of its context.
+  if (KernelHandle *Old = findHandle(New.Handle))
+    *Old = New;
+  else
+    Handles.append(New);
+}
+
+void Process::forEachKernelOf(const void *Handle,
+                              FunctionRef<void(Kernel &)> Visit) {
+  Lock Held(KernelsMutex);
+  const KernelHandle *Known = findHandle(Handle);
+  for (const KnownKernel &Each : Kernels)
+    if (Known && Each.Symbol == Known->Symbol)
+      Each.Home->whileCurrent([&] { Visit(*Each.Opened); });
 }
 
 Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
@@ -164,19 +181,21 @@ Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
 
 Kernel *Process::kernelOf(const void *Symbol, FunctionFinder *Find) {
   const Context *Home = Guard.currentContext();
+  KernelHandle Named{nullptr, Symbol, Find, /*IsFunction=*/false};
+  Kernel *K = nullptr;
   {
     Lock Held(KernelsMutex);
-    for (const Alias &Each : Handles)
-      if (Each.Handle == Symbol) {
-        Symbol = Each.Symbol;
-        Find = Each.Find;
-        break;
-      }
-    KnownKernel *At = position(Symbol, Home);
-    if (At != Kernels.end() && At->Symbol == Symbol && At->Home == Home)
-      return At->Opened;
+    if (const KernelHandle *Known = findHandle(Symbol))
+      Named = *Known;
+    KnownKernel *At = position(Named.Symbol, Home);
+    if (At != Kernels.end() && At->Symbol == Named.Symbol && At->Home == Home)
+      K = At->Opened;
   }
-  return open(Symbol, Find);
+  if (!K)
+    K = open(Named.Symbol, Named.Find);
+  return K && Named.IsFunction && K->Entries[Kernel::Plain].Function != Symbol
+             ? nullptr
+             : K;
 }
 
 const void *Process::symbolOf(CUfunction Entry) {
@@ -187,11 +206,33 @@ const void *Process::symbolOf(CUfunction Entry) {
   return nullptr;
 }
 
-void Process::forgetKernels() {
+void Process::forgetKernels(AddressRange Library) {
   // Another thread may be launching one of them, so they are left allocated.
   Lock Held(KernelsMutex);
-  Kernels.clear();
-  Handles.clear();
+  Kernels.erase(std::remove_if(Kernels.begin(), Kernels.end(),
+                               [&](const KnownKernel &Each) {
+                                 return Library.has(uintptr_t(Each.Symbol));
+                               }),
+                Kernels.end());
+  Handles.erase(std::remove_if(Handles.begin(), Handles.end(),
+                               [&](const KernelHandle &Each) {
+                                 return Library.has(uintptr_t(Each.Symbol)) ||
+                                        Library.has(uintptr_t(Each.Find));
+                               }),
+                Handles.end());
+}
+
+void Process::leaveNodeToCUDA(Kernel &K, const char *Reason) {
+  bool NeedsCopies = !K.LargeArguments.empty();
+  if ((!NeedsCopies && !K.Manifest.Header.HasChecked) ||
+      K.HasSaidUnchecked.exchange(true))
+    return;
+  Text Message;
+  Message.add("%s runs without %s, since its graph node %s", K.Name,
+              NeedsCopies ? "the copies of its large arguments"
+                          : "its checks of global memory",
+              Reason);
+  Reports.say("warning", Message);
 }
 
 bool Process::accept(Kernel &K, const LaunchResult &Result) {

@@ -15,6 +15,22 @@ namespace ptxguard::host {
 /// Asks a CUDA runtime for the function of a kernel's symbol. Null if it fails.
 using FunctionFinder = CUfunction(const void *Symbol);
 
+/// A cudaKernel_t or cudaFunction_t that may stand for a symbol.
+struct KernelHandle {
+  const void *Handle, *Symbol;
+  FunctionFinder *Find;
+  /// A function does so only in its own context.
+  bool IsFunction;
+};
+
+struct AddressRange {
+  uintptr_t Begin, End;
+
+  bool has(uintptr_t Address) const {
+    return Begin <= Address && Address < End;
+  }
+};
+
 /// Thread-safe, and never destroyed: static destructors may still call CUDA.
 class Process {
 public:
@@ -26,15 +42,19 @@ public:
   /// The kernel that the CUDA runtime knows as \p Symbol, in the current
   /// context. Null if the launch is better left to the CUDA runtime.
   Kernel *kernelOf(const void *Symbol, FunctionFinder *Find);
-  /// From now on \p Handle, a cudaKernel_t, may stand for \p Symbol.
-  void noteHandle(const void *Handle, const void *Symbol, FunctionFinder *Find);
+  void noteHandle(const KernelHandle &New);
+  /// Visits the kernel of \p Handle in each context in which it is open.
+  void forEachKernelOf(const void *Handle, FunctionRef<void(Kernel &)> Visit);
   /// The symbol of the kernel that \p Entry belongs to, or null.
   const void *symbolOf(CUfunction Entry);
-  /// Symbols and handles may now be reused, as when a library is unloaded.
-  void forgetKernels();
+  /// The symbols of a library that is unloaded, and their handles, may be
+  /// reused.
+  void forgetKernels(AddressRange Library);
 
   /// Says what there is to say of a launch, and returns whether it succeeded.
   bool accept(Kernel &K, const LaunchResult &Result);
+  /// Says what \p K loses in a graph node that CUDA sets by itself.
+  void leaveNodeToCUDA(Kernel &K, const char *Reason);
 
   /// Lets the work of \p Ending finish and reports on it.
   void finish(Context &Ending);
@@ -52,22 +72,19 @@ private:
     const Context *Home;
     Kernel *Opened;
   };
-  struct Alias {
-    const void *Handle, *Symbol;
-    FunctionFinder *Find;
-  };
 
   static void start();
   static void atExit();
   static void *watch(void *Self);
 
   KnownKernel *position(const void *Symbol, const Context *Home) const;
+  KernelHandle *findHandle(const void *Handle) const;
   Kernel *open(const void *Symbol, FunctionFinder *Find);
   void startWatching();
 
   Mutex KernelsMutex;
   Array<KnownKernel> Kernels;
-  Array<Alias> Handles;
+  Array<KernelHandle> Handles;
   bool HasSaidUnguarded = false;
 
   /// The process that the watcher runs in; a forked child has none.

@@ -50,6 +50,8 @@ class Toolchain:
             f"--cuda-gpu-arch={self.arch}",
             f"--cuda-path={self.cuda}",
             "-Wno-unknown-cuda-version",
+            # clang would search /usr/local/include first, where another toolkit may have links.
+            f"-isystem{self.cuda}/include",
             f"-isystem{self.cuda}/include/cccl",
             *([f"-fpass-plugin={self.plugin}"] if guarded else []),
         ]

@@ -41,6 +41,25 @@ PTXGUARD_HOOK(cudaGetKernel)(void **, const void *,
                              int (*)(void **, const void *), FunctionFinder *);
 PTXGUARD_HOOK(cudaFree)(void *, int (*)(void *), FunctionFinder *);
 PTXGUARD_HOOK(cudaDeviceReset)(int (*)(), FunctionFinder *);
+PTXGUARD_HOOK(cudaGetFuncBySymbol)(CUfunction *, const void *,
+                                   int (*)(CUfunction *, const void *),
+                                   FunctionFinder *);
+PTXGUARD_HOOK(cudaKernelSetAttributeForDevice)(const void *, int, int, int,
+                                               int (*)(const void *, int, int,
+                                                       int),
+                                               FunctionFinder *);
+using RealAddNode = int(CUgraphNode *, CUgraph, const CUgraphNode *, size_t,
+                        RuntimeAnyNode *);
+PTXGUARD_HOOK(cudaGraphAddNode_in_12)(CUgraphNode *, CUgraph,
+                                      const CUgraphNode *, size_t,
+                                      RuntimeAnyNode *, RealAddNode *,
+                                      FunctionFinder *);
+PTXGUARD_HOOK(cudaGraphNodeGetParams)(CUgraphNode, RuntimeAnyNode *,
+                                      int (*)(CUgraphNode, RuntimeAnyNode *),
+                                      FunctionFinder *);
+extern "C" void PTXGUARD_ENTRY(__cudaUnregisterFatBinary)(void **,
+                                                          void (*)(void **),
+                                                          FunctionFinder *);
 extern "C" FunctionFinder PTXGUARD_ENTRY(find);
 extern "C" void PTXGUARD_ENTRY(poll)();
 
@@ -53,6 +72,11 @@ extern "C" {
 int cudaGetFuncBySymbol(CUfunction *Function, const void *Symbol) {
   *Function = GPU->function(static_cast<const char *>(Symbol));
   return *Function ? cu::Success : cu::NotFound;
+}
+/// An execution context points at its id.
+int cudaExecutionCtxGetId(void *Context, unsigned long long *Id) {
+  *Id = *static_cast<unsigned long long *>(Context);
+  return 0;
 }
 int cudaGetLastError() { return 0; }
 int cudaPeekAtLastError() { return 0; }
@@ -300,6 +324,156 @@ TEST_F(ProcessDeathTest, AHandleDoesNotReplaceTheSymbolOfAKernel) {
   EXPECT_EXIT(run("", Main), ExitedWithCode(0), "kept its symbol");
 }
 
+TEST_F(ProcessDeathTest, AnUnloadedLibraryTakesOnlyItsOwnKernels) {
+  auto Main = [] {
+    const char Elsewhere[] = "twoSites";
+    Process &P = *Process::get();
+    for (const char *Symbol : {"fill", +Elsewhere})
+      P.kernelOf(Symbol, PTXGUARD_ENTRY(find));
+    PTXGUARD_ENTRY(__cudaUnregisterFatBinary)(
+        nullptr, [](void **) {}, PTXGUARD_ENTRY(find));
+    for (const char *Name : {"fill", "twoSites"})
+      if (P.symbolOf(GPU->function(Name)))
+        std::fprintf(stderr, "knows %s\n", Name);
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(0), "^knows twoSites\n$");
+}
+
+TEST_F(ProcessDeathTest, TheSharedMemoryModeReachesTheCheckedEntry) {
+  constexpr int SharedMemoryMode = 17;
+  auto Set = [](const void *, int, int Value, int) {
+    return CUDA.FuncSetAttribute(GPU->function("fill"), SharedMemoryMode,
+                                 Value);
+  };
+  auto Main = [&] {
+    const char *Handle = handleOf("fill");
+    launch(Handle, 8, allocate(8), 8, 7);
+    PTXGUARD_ENTRY(cudaKernelSetAttributeForDevice)(Handle, 16, 3, 0, Set,
+                                                    PTXGUARD_ENTRY(find));
+    int Mode = 0;
+    CUDA.FuncGetAttribute(&Mode, SharedMemoryMode,
+                          GPU->function("fill$checked"));
+    std::exit(Mode);
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(3), "^$");
+}
+
+/// Adds a node that overruns, as \p Change leaves it.
+static CUgraphNode addOverrun(llvm::function_ref<void(RuntimeAnyNode &)> Change,
+                              CUgraph Graph) {
+  int *Out = allocate(8), Count = 9, Value = 7;
+  void *Parameters[] = {static_cast<void *>(&Out), &Count, &Value};
+  RuntimeAnyNode Wanted{};
+  Wanted.Kernel.Launch = {
+      "fill", {{1, 1, 1}, {9, 1, 1}, 0}, Parameters, nullptr};
+  Change(Wanted);
+  auto ByCUDA = [](CUgraphNode *, CUgraph, const CUgraphNode *, size_t,
+                   RuntimeAnyNode *) {
+    std::fputs("added by CUDA\n", stderr);
+    return 0;
+  };
+  CUgraphNode Node = nullptr;
+  PTXGUARD_ENTRY(cudaGraphAddNode_in_12)(&Node, Graph, nullptr, 0, &Wanted,
+                                         ByCUDA, PTXGUARD_ENTRY(find));
+  return Node;
+}
+
+static CUgraph newGraph() {
+  CUgraph Graph = nullptr;
+  CUDA.GraphCreate(&Graph, 0);
+  return Graph;
+}
+
+static auto overrunInGraph(void (*Change)(RuntimeAnyNode &)) {
+  return [Change] {
+    CUgraph Graph = newGraph();
+    addOverrun(Change, Graph);
+    CUgraphExec Ready = nullptr;
+    CUDA.GraphInstantiate(&Ready, Graph, 0);
+    CUDA.GraphLaunch(Ready, nullptr);
+  };
+}
+
+TEST_F(ProcessDeathTest, ANodeIsGuardedByAnyHandleInTheCurrentContext) {
+  auto AsItIs = [](RuntimeAnyNode &) {};
+  auto ByKernel = [](RuntimeAnyNode &Node) {
+    Node.Kernel.Launch.Symbol = handleOf("fill");
+    Node.Kernel.HandleType = RuntimeKernelNodeV2::IsKernel;
+  };
+  auto ByFunction = [](RuntimeAnyNode &Node) {
+    CUfunction Function = nullptr;
+    PTXGUARD_ENTRY(cudaGetFuncBySymbol)(&Function, "fill", cudaGetFuncBySymbol,
+                                        PTXGUARD_ENTRY(find));
+    Node.Kernel.Launch.Symbol = Function;
+    Node.Kernel.HandleType = RuntimeKernelNodeV2::IsFunction;
+  };
+  auto InThisContext = [](RuntimeAnyNode &Node) {
+    static unsigned long long Id;
+    CUDA.CtxGetId(GPU->Context, &Id);
+    Node.Kernel.Context = &Id;
+  };
+  for (auto *Change : {+AsItIs, +ByKernel, +ByFunction, +InThisContext})
+    EXPECT_EXIT(run("", overrunInGraph(Change)), ExitedWithCode(1),
+                "at byte 32");
+}
+
+TEST_F(ProcessDeathTest, ANodeThatTheDriverCannotBeToldOfIsLeftToCUDAAloud) {
+  auto Expect = [&](void (*Change)(RuntimeAnyNode &), const char *Reason) {
+    EXPECT_EXIT(run("", overrunInGraph(Change)), ExitedWithCode(0),
+                std::string("^ptxguard: warning: fill runs without its checks "
+                            "of global memory, since its graph node ") +
+                    Reason + ".*\nadded by CUDA\n$");
+  };
+  static unsigned long long OtherId = -1;
+  Expect([](RuntimeAnyNode &Node) { Node.Kernel.Context = &OtherId; },
+         "names another context");
+  Expect([](RuntimeAnyNode &Node) { Node.Kernel.HandleType = 4; },
+         "sets a field");
+  Expect([](RuntimeAnyNode &Node) { Node.Rest[0] = 1; }, "sets a field");
+  Expect(
+      [](RuntimeAnyNode &Node) {
+        std::swap(Node.Kernel.Launch.Extra, Node.Kernel.Launch.Parameters);
+      },
+      "has its arguments in 'extra'");
+}
+
+TEST_F(ProcessDeathTest, AFunctionOfAnotherContextIsLeftToCUDA) {
+  auto Foreign = [](RuntimeAnyNode &Node) {
+    CUfunction Function = nullptr;
+    auto Get = [](CUfunction *Out, const void *) {
+      static char Other;
+      *Out = reinterpret_cast<CUfunction>(&Other);
+      return 0;
+    };
+    PTXGUARD_ENTRY(cudaGetFuncBySymbol)(&Function, "fill", Get,
+                                        PTXGUARD_ENTRY(find));
+    Node.Kernel.Launch.Symbol = Function;
+  };
+  EXPECT_EXIT(run("", overrunInGraph(Foreign)), ExitedWithCode(0),
+              "added by CUDA");
+}
+
+TEST_F(ProcessDeathTest, ANodeShowsTheProgramItsOwnKernel) {
+  auto Get = [](CUgraphNode Node, RuntimeAnyNode *Out) {
+    KernelNode Held{};
+    CUDA.GraphKernelNodeGetParams(Node, &Held);
+    Out->Kernel = {{Held.Function, Held.Shape, Held.Parameters, nullptr},
+                   nullptr,
+                   RuntimeKernelNodeV2::IsFunction};
+    return 0;
+  };
+  auto Main = [&] {
+    RuntimeAnyNode Seen{};
+    PTXGUARD_ENTRY(cudaGraphNodeGetParams)(
+        addOverrun([](RuntimeAnyNode &) {}, newGraph()), &Seen, Get,
+        PTXGUARD_ENTRY(find));
+    std::fputs(static_cast<const char *>(Seen.Kernel.Launch.Symbol), stderr);
+    std::exit(Seen.Kernel.HandleType);
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(RuntimeKernelNodeV2::IsSymbol),
+              "^fill$");
+}
+
 TEST_F(ProcessDeathTest, ALogFileTakesTheReportAsJSON) {
   llvm::SmallString<64> Path;
   ASSERT_FALSE(llvm::sys::fs::createTemporaryFile("ptxguard", "log", Path));
@@ -310,6 +484,30 @@ TEST_F(ProcessDeathTest, ALogFileTakesTheReportAsJSON) {
       llvm::json::parse((*llvm::MemoryBuffer::getFile(Path))->getBuffer()));
   EXPECT_EQ(Report.getAsObject()->getString("cause"), "out-of-bounds");
   EXPECT_EQ(Report.getAsObject()->getInteger("size"), 32);
+}
+
+TEST_F(ProcessDeathTest, AReportThatTheLogCannotTakeGoesToStderr) {
+  EXPECT_EXIT(run("log_path=/dev/full", overrun), ExitedWithCode(1),
+              "^ptxguard: warning: cannot write to log_path '/dev/full': No "
+              "space left.*\nptxguard: error: out-of-bounds global write");
+  EXPECT_EXIT(run("json:log_path=/dev/full", overrun), ExitedWithCode(1),
+              "^[{].*\"warning\".*[}]\n[{].*\"fault\".*[}]\n$");
+}
+
+TEST_F(ProcessDeathTest, TheProgramDoesNotPrintOverALogThatIsItsOutput) {
+  llvm::SmallString<64> Path;
+  ASSERT_FALSE(llvm::sys::fs::createTemporaryFile("ptxguard", "log", Path));
+  llvm::FileRemover Remover(Path);
+  auto Main = [&] {
+    ASSERT_TRUE(std::freopen(Path.c_str(), "w", stdout));
+    overrun();
+    std::puts("the program's own line");
+  };
+  EXPECT_EXIT(run("halt_on_error=0:log_path=/dev/stdout", Main),
+              ExitedWithCode(1), "went on");
+  EXPECT_THAT((*llvm::MemoryBuffer::getFile(Path))->getBuffer().str(),
+              AllOf(testing::StartsWith("ptxguard: error: out-of-bounds"),
+                    HasSubstr("\nthe program's own line\n")));
 }
 
 TEST_F(ProcessDeathTest, BadOptionsEndItAtOnce) {

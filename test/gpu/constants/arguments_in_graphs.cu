@@ -99,7 +99,11 @@ void builtGraphs() {
   any.kernel.gridDim = any.kernel.blockDim = dim3(1);
   any.kernel.kernelParams = arguments;
   holding(100);
+#if CUDART_VERSION < 13000
+  CHECK(cudaGraphAddNode(&second, graph, nullptr, 0, &any));
+#else
   CHECK(cudaGraphAddNode(&second, graph, nullptr, nullptr, 0, &any));
+#endif
   REQUIRE(adds(instantiate(graph), 118));
 }
 

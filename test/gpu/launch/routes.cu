@@ -64,11 +64,11 @@ int main() {
   int *p = zeros<int>(10);
   EDGE(9, captured(p, i));
   EDGE(9, put<<<1, 1>>>(p, i));
-  EDGE(9, void *all[] = {&p, &i}; CHECK(cudaLaunchKernel(put, 1, 1, all)));
-  EDGE(9, void *all[] = {&p, &i}; CHECK(cudaLaunchCooperativeKernel(put, 1, 1, all)));
+  EDGE(9, void *all[] = {&p, &i}; CHECK(cudaLaunchKernel((void *)put, 1, 1, all)));
+  EDGE(9, void *all[] = {&p, &i}; CHECK(cudaLaunchCooperativeKernel((void *)put, 1, 1, all)));
   EDGE(9, cudaLaunchConfig_t config{1, 1}; CHECK(cudaLaunchKernelEx(&config, put, p, i)));
   cudaKernel_t handle;
-  CHECK(cudaGetKernel(&handle, put));
+  CHECK(cudaGetKernel(&handle, (void *)put));
   EDGE(9, void *all[] = {&p, &i}; CHECK(cudaLaunchKernel((void *)handle, 1, 1, all, 0, nullptr)));
   EDGE(9, std::thread([&] { put<<<1, 1>>>(p, i); }).join());
   EDGE(9, recaptured(p, i));

@@ -25,9 +25,9 @@ define void @main(ptr %p) {
 }
 
 ; CHECK-LABEL: define internal i32 @cudaMalloc.guarded(
-; CHECK-NEXT: call i32 @__ptxguard_v1_cudaMalloc(ptr %0, i64 %1, ptr @cudaMalloc, ptr @__ptxguard_v1_find)
-; CHECK-NEXT: call void @__ptxguard_v1_poll()
+; CHECK-NEXT: call i32 @__ptxguard_v2_cudaMalloc(ptr %0, i64 %1, ptr @cudaMalloc, ptr @__ptxguard_v2_find)
+; CHECK-NEXT: call void @__ptxguard_v2_poll()
 
 ; CHECK-LABEL: define internal i32 @cudaDeviceSynchronize.guarded(
 ; CHECK-NEXT: call i32 @cudaDeviceSynchronize()
-; CHECK-NEXT: call void @__ptxguard_v1_poll()
+; CHECK-NEXT: call void @__ptxguard_v2_poll()

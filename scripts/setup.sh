@@ -105,13 +105,12 @@ cuda_works() {
 
 # Lays NVIDIA's PyPI packages out as a toolkit in the build tree.
 fetch_cuda() {
-  local packages=$build/cuda-packages
+  local toolkit=packages/cuda/nvidia/cu13
   say "Found no CUDA toolkit that clang $llvm can use; fetching NVIDIA's packages from PyPI"
-  rm -rf "$packages"
-  pip_install --no-deps --target "$packages" -r "$root/scripts/requirements/cuda.txt"
-  ln -s lib "$packages/nvidia/cu13/lib64"
-  ln -s libcudart.so.13 "$packages/nvidia/cu13/lib/libcudart.so"
-  ln -sfnT cuda-packages/nvidia/cu13 "$build/cuda"
+  unpack_packages cuda
+  ln -sfnT lib "$build/$toolkit/lib64"
+  ln -sfT libcudart.so.13 "$build/$toolkit/lib/libcudart.so"
+  ln -sfnT "$toolkit" "$build/cuda"
   cuda_works "$build/cuda" || die "clang $llvm cannot compile with the toolkit in $build/cuda"
 }
 
@@ -134,4 +133,7 @@ configure() {
     fetch_cuda
     cmake -S "$root" -B "$build" --log-level=WARNING "-DPTXGUARD_CUDA=$build/cuda"
   fi
+  # One path, for the README's commands, whether the toolkit was found or fetched.
+  [[ $build/cuda -ef $(configured PTXGUARD_CUDA) ]] ||
+    ln -sfnT "$(configured PTXGUARD_CUDA)" "$build/cuda"
 }

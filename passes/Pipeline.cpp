@@ -7,6 +7,7 @@
 #include "Bounds/Stages.h"
 #include "Bounds/Witness.h"
 #include "Launch/DropReports.h"
+#include "Support/EscapePaths.h"
 #include "Support/LocalNames.h"
 #include "Support/StaticVariables.h"
 #include "ptxguard/Passes.h"
@@ -42,6 +43,7 @@ static void addLatePasses(ModulePassManager &MPM, const Options &Opts) {
   MPM.addPass(DropReportsPass(Opts));
   if (Opts.HostRuntime)
     MPM.addPass(RouteLaunchesPass(Opts));
+  MPM.addPass(EscapePathsPass());
 }
 
 PreservedAnalyses GuardPass::run(Module &M, ModuleAnalysisManager &AM) {

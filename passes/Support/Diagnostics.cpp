@@ -16,6 +16,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -67,7 +68,11 @@ static void emitNote(Module &M, const Diagnostic::Note &Note) {
   if (!Where.Line)
     return M.getContext().diagnose(PlainMessage(Note.Message, DS_Note));
 
-  if (auto File = MemoryBuffer::getFile(pathOnDisk(Where))) {
+  // A pipe or a device may have no end.
+  std::string Path = pathOnDisk(Where);
+  if (auto File = sys::fs::is_regular_file(Path)
+                      ? MemoryBuffer::getFile(Path)
+                      : std::make_error_code(std::errc::invalid_argument)) {
     SourceMgr Sources;
     unsigned Buffer = Sources.AddNewSourceBuffer(
         MemoryBuffer::getMemBuffer((*File)->getBuffer(), Where.File), SMLoc());

@@ -7,12 +7,15 @@
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/GlobalVariable.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -25,15 +28,35 @@ static SmallString<128> joinPath(StringRef Directory, StringRef File) {
   return Path;
 }
 
-/// Whether \p Root, the folder above an `include`, is named as toolkits are.
-static bool isToolkitRoot(StringRef Root) {
-  StringRef Name = sys::path::filename(Root);
-  StringRef Parent = sys::path::filename(sys::path::parent_path(Root));
-  if (Parent == "targets" || Parent == "nvidia" || Parent == "clang")
-    return true;
-  if (!Name.consume_front("cuda"))
-    return Root == "/usr" || Root == "/usr/local";
-  return Name.find_first_not_of("-.0123456789") == StringRef::npos;
+/// Whether \p Root, the folder above an `include`, is where only a toolkit, a
+/// compiler or the system is put. This also serves for IR of another machine.
+static bool isSystemRoot(StringRef Root) {
+  static const Regex Places(
+      "^/usr(/local)?$|^/(usr/local|usr/lib|opt)/cuda[-.0-9]*$|"
+      "/targets/[a-z0-9_]+-linux$|/lib(64)?/clang/[.0-9]+$|"
+      "-packages/nvidia/[^/]+$|/nvidia/cuda_cccl$");
+  return Places.match(Root);
+}
+
+static bool isSystemPath(StringRef Path) {
+  for (StringRef Part : {"/include/c++/", "/include/cccl/",
+                         "/site-packages/numba", "/dist-packages/numba"})
+    if (Path.contains(Part))
+      return true;
+  // A toolkit may be anywhere, and any project may have a `cuda/include`.
+  for (StringRef Folder = sys::path::parent_path(Path); !Folder.empty();
+       Folder = sys::path::parent_path(Folder)) {
+    auto Has = [&](StringRef File) {
+      return sys::fs::exists(Folder + "/" + File);
+    };
+    if (sys::path::filename(Folder) == "include" &&
+        (isSystemRoot(sys::path::parent_path(Folder)) ||
+         Has("cuda_device_runtime_api.h") || Has("crt/host_defines.h")))
+      return true;
+    if (Folder.ends_with("/lib/ptxguard") && Has("../libPTXGuard.so"))
+      return true;
+  }
+  return false;
 }
 
 bool ptxguard::isSystemFile(const DIFile *File) {
@@ -41,19 +64,14 @@ bool ptxguard::isSystemFile(const DIFile *File) {
     return false;
   // Debug info does not say which headers came from a system directory, so go
   // by how toolkits, compilers and Python packages lay out their files.
-  SmallString<128> Storage =
-      joinPath(File->getDirectory(), File->getFilename());
-  sys::path::remove_dots(Storage, /*remove_dot_dot=*/true);
-  StringRef Path = Storage;
-  for (StringRef Part : {"/include/c++/", "/include/cccl/", "/include/crt/",
-                         "/site-packages/numba", "/dist-packages/numba"})
-    if (Path.contains(Part))
-      return true;
-  for (size_t At = Path.find("/include/"); At != StringRef::npos;
-       At = Path.find("/include/", At + 1))
-    if (isToolkitRoot(Path.take_front(At)))
-      return true;
-  return false;
+  SmallString<128> Path = joinPath(File->getDirectory(), File->getFilename());
+  sys::path::remove_dots(Path, /*remove_dot_dot=*/true);
+  // This is asked for each instruction, and the answer may need the disk.
+  static thread_local StringMap<bool> Known;
+  auto [Entry, IsNew] = Known.try_emplace(Path);
+  if (IsNew)
+    Entry->second = isSystemPath(Path);
+  return Entry->second;
 }
 
 const DILocation *ptxguard::userPlace(const DILocation *Loc) {

@@ -18,8 +18,8 @@ class GlobalValue;
 
 namespace ptxguard {
 
-/// Whether \p File belongs to the CUDA toolkit, the compiler or the system, and
-/// so is not where the user looks for a mistake.
+/// Whether \p File belongs to the CUDA toolkit, the compiler, the system or
+/// ptxguard, and so is not where the user looks for a mistake.
 bool isSystemFile(const llvm::DIFile *File);
 
 /// Walks out of inlined system code to the innermost place that the user wrote.

@@ -3,6 +3,7 @@
 import ctypes
 import dataclasses
 import itertools
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -97,7 +98,7 @@ def compile_modules(modules: Sequence[str | bytes], settings: Sequence[str]) -> 
     inputs = (_library.Input * len(data))(
         *(_library.Input(b"<ir>", each, len(each)) for each in data)
     )
-    options = (ctypes.c_char_p * len(settings))(*(each.encode() for each in settings))
+    options = (ctypes.c_char_p * len(settings))(*map(os.fsencode, settings))
     result, size = ctypes.c_void_p(), ctypes.c_size_t()
     status = library().ptxguard_compile(inputs, len(inputs), options, len(options), result)
     try:

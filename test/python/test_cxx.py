@@ -51,6 +51,22 @@ def test_a_cache_serves_a_machine_with_no_clang_and_other_paths(monkeypatch):
 
 
 @needs_toolkit
+def test_folders_may_have_any_name(monkeypatch):
+    (folder,) = header("caf\u00e9 5%", 4096)
+    monkeypatch.setenv("TMPDIR", str(Path(folder).resolve()))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    monkeypatch.chdir(folder)
+    code = '#include "size.h"\n__global__ void put(int *p) { p[SIZE] = 1; }'
+    assert b"$checked" in dialects.compile_for_cupy(code, "sm_90", (), []).cubin
+
+
+def test_a_temporary_folder_that_cannot_be_written_is_named(monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "absent")
+    with pytest.raises(ptxguard.UnguardableError, match="absent"):
+        ptxguard.precompile_cupy("__global__ void idle() {}", "sm_90")
+
+
+@needs_toolkit
 def test_name_expressions():
     code = "template <class T> __global__ void zero(T *p) { *p = 0; }"
     entry = dialects.compile_for_cupy(code, "sm_90", ("--std=c++17",), ["zero<int>"])

@@ -29,23 +29,23 @@ def _parse(log: str) -> list[Diagnostic]:
 
 def _run(source: _sources.Source, main: str, flags: Sequence[str]) -> tuple[bytes, str]:
     """The output and the log. `main` is the file that includes the source."""
-    with tempfile.TemporaryDirectory(prefix="ptxguard-") as scratch:
-        unit, output = Path(scratch, "module.cu"), Path(scratch, "output")
-        unit.write_text(main, encoding="utf-8")
-        Path(scratch, source.name).write_text(source.text, encoding="utf-8")
-        # The names of parameters make it into the reports.
-        own_flags = ["-I.", "-Xcompiler=-fno-discard-value-names", "-o", str(output), str(unit)]
-        try:
+    try:
+        with tempfile.TemporaryDirectory(prefix="ptxguard-") as scratch:
+            unit, output = Path(scratch, "module.cu"), Path(scratch, "output")
+            unit.write_text(main, encoding="utf-8")
+            Path(scratch, source.name).write_text(source.text, encoding="utf-8")
+            # The names of parameters make it into the reports.
+            own = ["-I.", "-Xcompiler=-fno-discard-value-names", "-o", str(output), str(unit)]
             done = subprocess.run(
-                [str(_library.root() / "bin" / "ptxguard-nvcc"), *flags, *own_flags],
+                [str(_library.root() / "bin" / "ptxguard-nvcc"), *flags, *own],
                 capture_output=True,
                 text=True,
                 errors="replace",
             )
-        except OSError as problem:
-            raise UnguardableError(problem) from None
-        if not done.returncode and output.exists():
-            return output.read_bytes(), done.stderr
+            if not done.returncode and output.exists():
+                return output.read_bytes(), done.stderr
+    except OSError as problem:
+        raise UnguardableError(problem) from None
     errors = [each for each in _parse(done.stderr) if each.severity == "error"]
     if errors and (problem_found := CompileError(errors)).is_finding:
         raise problem_found

@@ -13,6 +13,7 @@
 #include <ctime>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 using namespace ptxguard;
@@ -23,9 +24,21 @@ bool Reporter::open(Text &Error) {
   if (!*Path)
     return true;
   File = ::open(Path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (File < 0)
+  if (File < 0) {
     Error.add("cannot open log_path '%s': %s", Path, std::strerror(errno));
-  return File >= 0;
+    return false;
+  }
+  // If that is where the program prints, as /dev/stdout is, the two must share
+  // a position, or the program would write over the reports.
+  struct stat Log = {}, Stream = {};
+  for (int Standard : {STDOUT_FILENO, STDERR_FILENO})
+    if (File != Standard && !fstat(File, &Log) && !fstat(Standard, &Stream) &&
+        Log.st_dev == Stream.st_dev && Log.st_ino == Stream.st_ino) {
+      close(File);
+      File = Standard;
+      break;
+    }
+  return true;
 }
 
 /// Flushing every stream would wait for any thread that is blocked in a read.
@@ -57,14 +70,44 @@ static void closeStreams() {
   pthread_timedjoin_np(Closer, nullptr, &Deadline);
 }
 
+/// Returns 0, or the error that kept some of \p Lines from being written.
+static int writeAll(int File, const Text &Lines) {
+  for (size_t Done = 0; Done < Lines.size();) {
+    ssize_t Written = write(File, Lines.str() + Done, Lines.size() - Done);
+    if (Written < 0 && errno != EINTR)
+      return errno;
+    Done += std::max<ssize_t>(Written, 0);
+  }
+  return 0;
+}
+
+static void describeEvent(const char *Level, const Text &Message, bool AsJSON,
+                          Text &Line) {
+  if (AsJSON) {
+    Line.add("{\"version\":1,\"event\":\"%s\",\"message\":", Level);
+    Line.addQuoted(Message.str());
+    Line.add("}\n");
+  } else {
+    Line.add("ptxguard: %s: %s\n", Level, Message.str());
+  }
+}
+
+/// Out of line, to keep its buffers off the stack of every other report.
+[[gnu::noinline]] static void warnOfLog(const RuntimeOptions &Options,
+                                        int Problem) {
+  Text Message, Line;
+  Message.add("cannot write to log_path '%s': %s; the report follows here",
+              Options.LogPath.Characters, std::strerror(Problem));
+  describeEvent("warning", Message, Options.JSON, Line);
+  writeAll(STDERR_FILENO, Line);
+}
+
 void Reporter::write(const Text &Lines) const {
   // What the program printed before the fault comes before the report.
   flushOutput();
-  for (size_t Done = 0; Done < Lines.size();) {
-    ssize_t Written = ::write(File, Lines.str() + Done, Lines.size() - Done);
-    if (Written < 0 && errno != EINTR)
-      return;
-    Done += std::max<ssize_t>(Written, 0);
+  if (int Problem = writeAll(File, Lines); Problem && File != STDERR_FILENO) {
+    warnOfLog(Guard.Options, Problem);
+    writeAll(STDERR_FILENO, Lines);
   }
 }
 
@@ -116,12 +159,6 @@ void Reporter::failIfFaulted() const {
 
 void Reporter::say(const char *Level, const Text &Message) const {
   Text Line;
-  if (Guard.Options.JSON) {
-    Line.add("{\"version\":1,\"event\":\"%s\",\"message\":", Level);
-    Line.addQuoted(Message.str());
-    Line.add("}\n");
-  } else {
-    Line.add("ptxguard: %s: %s\n", Level, Message.str());
-  }
+  describeEvent(Level, Message, Guard.Options.JSON, Line);
   write(Line);
 }

@@ -17,7 +17,8 @@ public:
   Text() { Characters[0] = 0; }
 
   __attribute__((format(printf, 2, 3))) void add(const char *Format, ...);
-  /// Adds \p Value as a JSON string.
+  /// Adds \p Value as a JSON string, with U+FFFD for each byte that is not
+  /// UTF-8.
   void addQuoted(const char *Value);
 
   const char *str() const { return Characters; }

@@ -8,6 +8,7 @@ add_executable(ptxguard-command
   KernelSummary.cpp
   Main.cpp
   Report.cpp
+  ResponseFiles.cpp
   SARIF.cpp
   Unit.cpp
 )

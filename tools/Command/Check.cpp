@@ -80,6 +80,11 @@ static std::string identityOf(const Message &M) {
 
 int ptxguard::runCheck(ArrayRef<std::string> Inputs, Settings Given,
                        const CheckOptions &Opts) {
+  // As after `-o *.cu`, which takes the first source out of the inputs.
+  if (Unit::isSource(Opts.Output) && sys::fs::exists(Opts.Output))
+    return reportError(
+        errorIn(Opts.Output, "a report does not replace a source file"),
+        ExitTrouble);
   Given.Options.emplace_back("emit=none");
   Expected<std::vector<Task>> Tasks = listTasks(Inputs, Given);
   if (!Tasks)

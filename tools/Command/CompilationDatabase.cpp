@@ -14,6 +14,9 @@
 using namespace llvm;
 using namespace ptxguard;
 
+/// Linux starts no command that is longer.
+static constexpr size_t MaxEntryBytes = 6 << 20;
+
 namespace {
 struct Entry {
   std::string Directory, File;
@@ -46,10 +49,7 @@ static bool compilesCUDA(const Entry &E) {
          });
 }
 
-static RecordedCommand interpret(const Entry &E, StringRef DatabaseFolder) {
-  std::string Directory =
-      absolutePath(resolvePath(DatabaseFolder, E.Directory));
-
+static RecordedCommand interpret(const Entry &E) {
   // Launchers may come before the compiler.
   ArrayRef<std::string> Words = E.Arguments;
   auto Name = [&](size_t Index) { return sys::path::filename(Words[Index]); };
@@ -57,8 +57,38 @@ static RecordedCommand interpret(const Entry &E, StringRef DatabaseFolder) {
          (is_contained({"ccache", "sccache", "distcc"}, Name(0)) ||
           Name(1) == "nvcc"))
     Words = Words.drop_front();
-  return {resolvePath(Directory, E.File), Directory, Name(0).contains("nvcc"),
+  return {E.File, E.Directory, Name(0).contains("nvcc"),
           Words.drop_front().vec()};
+}
+
+/// The length of the first element of \p Elements, the inside of an array.
+static size_t firstElementSize(StringRef Elements) {
+  size_t At = 0;
+  for (int Depth = 0; At < Elements.size(); ++At) {
+    char C = Elements[At];
+    if (C == '"')
+      for (++At; At < Elements.size() && Elements[At] != '"'; ++At)
+        At += Elements[At] == '\\';
+    Depth += (C == '[' || C == '{') - (C == ']' || C == '}');
+    if (Depth < 0 || (Depth == 0 && C == ','))
+      break;
+  }
+  return std::min(At, Elements.size());
+}
+
+static Expected<Entry> parseEntry(StringRef Text, size_t Index) {
+  std::string Name = "entries[" + std::to_string(Index) + "]";
+  if (Text.size() > MaxEntryBytes)
+    return createStringError(Name + " is over the limit of " +
+                             Twine(MaxEntryBytes >> 20) + " MiB");
+  Expected<json::Value> Value = json::parse(Text);
+  if (!Value)
+    return createStringError("within " + Name + ", " +
+                             toString(Value.takeError()));
+  Entry Result;
+  if (json::Path::Root Root(Name); !fromJSON(*Value, Result, Root))
+    return Root.getError();
+  return Result;
 }
 
 Expected<std::vector<RecordedCommand>>
@@ -73,14 +103,37 @@ ptxguard::readCompilationDatabase(StringRef Path) {
     return E;
   if (Error E = checkNesting(Path, *Text))
     return E;
-  auto Entries = json::parse<std::vector<Entry>>(*Text, "entries");
-  if (!Entries)
-    return errorIn(Path, "not a compilation database: " +
-                             toString(Entries.takeError()));
 
+  StringRef Rest = Text->ltrim();
+  auto Malformed = [&](const Twine &Problem) {
+    Message M = Message::error(Path, "not a compilation database: " + Problem);
+    M.Line = Text->drop_back(Rest.size()).count('\n') + 1;
+    return make_error<LocatedError>(std::move(M));
+  };
+  if (!Rest.consume_front("["))
+    return Malformed("expected an array");
+  // One entry at a time, as a tree of JSON takes many times the text's memory.
   std::vector<RecordedCommand> Commands;
-  for (const Entry &E : make_filter_range(*Entries, compilesCUDA))
-    Commands.push_back(interpret(E, sys::path::parent_path(Path)));
+  for (size_t Index = 0; !(Rest = Rest.ltrim()).consume_front("]"); ++Index) {
+    if (Index && !Rest.consume_front(","))
+      return Malformed("expected ',' or ']'; is the input cut off?");
+    Rest = Rest.ltrim();
+    size_t Size = firstElementSize(Rest);
+    Expected<Entry> E = parseEntry(Rest.take_front(Size), Index);
+    if (!E)
+      return Malformed(toString(E.takeError()));
+    Rest = Rest.drop_front(Size);
+    E->Directory =
+        absolutePath(resolvePath(sys::path::parent_path(Path), E->Directory));
+    E->File = resolvePath(E->Directory, E->File);
+    if (Error Clash = claimInput(E->File))
+      return Clash;
+    if (compilesCUDA(*E))
+      Commands.push_back(interpret(*E));
+  }
+  Rest = Rest.ltrim();
+  if (!Rest.empty())
+    return Malformed("there is text after the array");
   if (Commands.empty())
     return errorIn(Path, "none of its commands compiles CUDA");
   return Commands;

@@ -9,7 +9,6 @@
 #include "Compiler/Toolkit.h"
 #include "Toolchain/Files.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -94,10 +93,6 @@ int ptxguard::runCompile(ArrayRef<std::string> Inputs, Settings Given,
                                "in .ptx, .cubin, .ll or .bc, or give "
                                "one of those to --emit"),
                        ExitTrouble);
-  for (const std::string &Input : Inputs)
-    if (sys::fs::equivalent(Input, Output))
-      return reportError(errorIn(Input, "it is both an input and the output"),
-                         ExitTrouble);
 
   Given.Options.push_back(Emit.str());
   Expected<Program> Whole = compileProgram(Inputs, Given);

@@ -6,7 +6,10 @@
 
 #include "Command/Commands.h"
 #include "Command/Report.h"
+#include "Command/ResponseFiles.h"
 #include "Toolchain/Exhaustion.h"
+#include "Toolchain/Files.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
@@ -126,8 +129,16 @@ int main(int Argc, const char **Argv) {
   });
   ArrayRef<const char *> All(Argv, Argc);
   size_t Own = find(All, StringRef("--")) - All.begin();
+  // LLVM would read them itself, to any length.
+  CommandLine Words(Argv, Argv + Own);
+  Expected<std::vector<std::string>> ResponseFiles =
+      expandResponseFiles(Words, "");
+  if (!ResponseFiles)
+    return reportError(ResponseFiles.takeError(), ExitTrouble);
+  auto Expanded =
+      map_to_vector(Words, [](const std::string &W) { return W.c_str(); });
   if (!cl::ParseCommandLineOptions(
-          Own, Argv,
+          Expanded.size(), Expanded.data(),
           "Guards GPU code against bad memory use and divergent barriers\n",
           &errs()))
     return ExitTrouble;
@@ -142,6 +153,10 @@ int main(int Argc, const char **Argv) {
       readSettings(All.drop_front(std::min(Own + 1, All.size())));
   if (!Given)
     return reportError(Given.takeError(), ExitTrouble);
+  reserveOutput(Output);
+  for (const std::string &Path : concat<std::string>(*ResponseFiles, Inputs))
+    if (Error E = claimInput(Path))
+      return reportError(std::move(E), ExitTrouble);
   if (Compile)
     return runCompile(Inputs, *Given, Output, Emit);
   if (Check)

@@ -5,9 +5,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command/Unit.h"
+#include "Command/ResponseFiles.h"
 #include "Compiler/Input.h"
 #include "NVCC/Plan.h"
-#include "llvm/Support/CommandLine.h"
+#include "Toolchain/Files.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -20,14 +23,20 @@ static Expected<Unit> withSettings(Unit U, const Settings &Given) {
   for (const std::string &Setting : Given.Options)
     if (Error E = U.Options.set(Setting))
       return E;
+  if (Error E = claimInput(U.Options.Libdevice))
+    return E;
   return U;
 }
 
-Expected<Unit> Unit::ofFile(StringRef Path, const Settings &Given) {
+bool Unit::isSource(StringRef Path) {
   static constexpr StringRef Sources[] = {".cu", ".cuh", ".cpp", ".cxx",
                                           ".cc", ".h",   ".hpp"};
-  if (!is_contained(Sources, sys::path::extension(Path).lower()))
-    return withSettings({Path.str(), {}, {}, {}, {}}, Given);
+  return is_contained(Sources, sys::path::extension(Path).lower());
+}
+
+Expected<Unit> Unit::ofFile(StringRef Path, const Settings &Given) {
+  if (!isSource(Path))
+    return withSettings({Path.str(), "", {}, {}, {}, {}}, Given);
   return ofNVCC(Path, {"-forward-unknown-to-host-compiler"}, "", Given);
 }
 
@@ -42,11 +51,10 @@ Expected<Unit> Unit::ofNVCC(StringRef Path, CommandLine Arguments,
   if (!Request)
     return errorIn(Path, toString(Request.takeError()));
 
-  Unit U{Path.str(),
-         Request->Device,
-         nvcc::frontEnd(*Request, *Tools, nvcc::Input::CUDA),
-         Request->PTXASFlags,
-         {}};
+  Unit U{
+      Path.str(),          Directory.str(),
+      Request->Device,     nvcc::frontEnd(*Request, *Tools, nvcc::Input::CUDA),
+      Request->PTXASFlags, {}};
   for (const std::string &Text : Request->Warnings)
     U.Warnings.emplace_back(Message::error("", Text)).Level = Message::Warning;
   if (!Request->Architectures.back().IsDefault)
@@ -57,13 +65,32 @@ Expected<Unit> Unit::ofNVCC(StringRef Path, CommandLine Arguments,
   return withSettings(std::move(U), Given);
 }
 
+/// Whether \p Flag names or makes a file of the user's build.
+static bool writesFile(StringRef Flag) {
+  static constexpr StringRef Prefixes[] = {"-MF",
+                                           "-MJ",
+                                           "-Wp,-MD,",
+                                           "-Wp,-MMD,",
+                                           "-save-temps",
+                                           "--save-temps",
+                                           "-save-stats",
+                                           "--save-stats",
+                                           "-ftime-trace",
+                                           "-fproc-stat-report",
+                                           "-foptimization-record-file"};
+  return any_of(Prefixes, [&](StringRef P) { return Flag.starts_with(P); });
+}
+
 /// Takes what concerns ptxguard out of the front of \p Words, and drops what
 /// would make clang write files. Returns false if the front is neither.
-static bool takeClangFlag(ArrayRef<const char *> &Words,
+static bool takeClangFlag(ArrayRef<std::string> &Words,
                           CompileOptions &Options) {
-  StringRef Word = Words.front(), Next = Words.size() > 1 ? Words[1] : "";
+  StringRef Word = Words.front(),
+            Next = Words.size() > 1 ? StringRef(Words[1]) : "";
   size_t Count = 1;
-  if (is_contained({"-o", "-MF", "-MT", "-MQ", "-MJ"}, Word)) {
+  if (is_contained({"-o", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics",
+                    "-serialize-diagnostics"},
+                   Word)) {
     Count = 2;
   } else if (Word == "-mllvm" && Next.consume_front("-ptxguard-")) {
     // The build itself refuses a bad one.
@@ -76,8 +103,7 @@ static bool takeClangFlag(ArrayRef<const char *> &Words,
     if (Word != "native")
       Options.Arch = Word.substr(Word.rfind(',') + 1);
   } else if (!is_contained({"-c", "-S", "-MD", "-MMD", "-MP", "--"}, Word) &&
-             !Word.starts_with("-fpass-plugin=") &&
-             !Word.starts_with("-save-temps")) {
+             !Word.starts_with("-fpass-plugin=") && !writesFile(Word)) {
     Options.Relocatable |= Word == "-fgpu-rdc";
     return false;
   }
@@ -91,29 +117,59 @@ Expected<Unit> Unit::ofClang(StringRef Path, CommandLine Arguments,
   if (!Tools)
     return Tools.takeError();
   append(Arguments, Given.SourceFlags);
-  SmallVector<const char *> Expanded;
-  for (const std::string &Argument : Arguments)
-    Expanded.push_back(Argument.c_str());
-  BumpPtrAllocator Storage;
-  if (Error E = cl::ExpansionContext(Storage, cl::TokenizeGNUCommandLine)
-                    .setCurrentDir(Directory)
-                    .expandResponseFiles(Expanded))
+  if (Error E = expandResponseFiles(Arguments, Directory).takeError())
     return errorIn(Path, toString(std::move(E)));
 
   Unit U{Path.str(),
+         Directory.str(),
          {},
-         {Tools->Clang, "-Qunused-arguments", "--cuda-path=" + Tools->CUDA.Root,
+         {Tools->Clang, "-Qunused-arguments", "--cuda-path=" + Tools->CUDA.target(),
           "-working-directory", Directory.str()},
          {},
          {}};
-  for (ArrayRef<const char *> Words = Expanded; !Words.empty();)
+  for (ArrayRef<std::string> Words = Arguments; !Words.empty();)
     if (!takeClangFlag(Words, U.Options))
       U.FrontEnd.emplace_back(Words.consume_front());
   U.FrontEnd.emplace_back("-gline-tables-only");
   return withSettings(std::move(U), Given);
 }
 
+static Error runClang(CommandLine Line, bool Quiet) {
+  if (Quiet) {
+    Line.emplace_back("-w");
+    return captureProgram(Line).takeError();
+  }
+  Expected<int> Status = runProgram(Line);
+  if (!Status)
+    return Status.takeError();
+  return *Status ? createStringError("clang cannot compile it")
+                 : Error::success();
+}
+
+/// Claims each file in \p List, where clang has named the headers that it read.
+static Error claimHeaders(StringRef List, StringRef Directory) {
+  Expected<std::unique_ptr<MemoryBuffer>> File = readFile(List);
+  if (!File)
+    return File.takeError();
+  for (StringRef Line : split((*File)->getBuffer(), '\n')) {
+    // Each is the inside of a C string.
+    std::string Header;
+    for (size_t At = 0; At < Line.size(); ++At)
+      if (Line[At] != '\\' || At + 1 == Line.size())
+        Header += Line[At];
+      else
+        Header += Line[++At] == 'n' ? '\n' : Line[At];
+    if (Error E = claimInput(resolvePath(Directory, Header)))
+      return E;
+  }
+  return Error::success();
+}
+
 Expected<std::unique_ptr<MemoryBuffer>> Unit::load(bool Quiet) const {
+  if (sys::fs::file_status Status; !FrontEnd.empty() &&
+                                   !sys::fs::status(Path, Status) &&
+                                   sys::fs::is_other(Status))
+    return errorIn(Path, "CUDA source must be a file, not a pipe or a device");
   Expected<std::unique_ptr<MemoryBuffer>> File = readFile(Path);
   if (!File || FrontEnd.empty())
     return File;
@@ -128,21 +184,24 @@ Expected<std::unique_ptr<MemoryBuffer>> Unit::load(bool Quiet) const {
     return Scratch.takeError();
   std::string Bitcode = (*Scratch)->newPath("device.bc");
   CommandLine Line = FrontEnd;
+  StringRef Arch = Options.Arch.empty() ? Options.FallbackArch : Options.Arch;
+  append(Line, {"--cuda-device-only", "--cuda-gpu-arch=" + Arch.str()});
   append(Line,
-         {"--cuda-device-only",
-          "--cuda-gpu-arch=" +
-              (Options.Arch.empty() ? Options.FallbackArch : Options.Arch),
-          "-O" + std::to_string(Options.OptLevel),
+         {"-O" + std::to_string(Options.OptLevel),
           "-fbracket-depth=" + std::to_string(MaxNesting), "-Xclang",
           "-disable-llvm-passes", "-emit-llvm", "-c", "-o", Bitcode});
-  if (Quiet) {
-    Line.emplace_back("-w");
-    if (Error E = captureProgram(Line).takeError())
-      return errorIn(Path, toString(std::move(E)));
-  } else if (Expected<int> Status = runProgram(Line); !Status || *Status) {
-    return errorIn(Path, Status ? "clang cannot compile it"
-                                : toString(Status.takeError()));
-  }
+  std::string Headers = (*Scratch)->newPath("headers");
+  append(Line, {"-Xclang", "-sys-header-deps", "-Xclang",
+                "-header-include-file", "-Xclang", Headers});
+  Error Failure = runClang(std::move(Line), Quiet);
+  // Also after a failure, since `check` then goes on to write its report.
+  if (sys::fs::exists(Headers))
+    if (Error E = claimHeaders(Headers, Directory)) {
+      consumeError(std::move(Failure));
+      return E;
+    }
+  if (Failure)
+    return errorIn(Path, toString(std::move(Failure)));
   File = readFile(Bitcode);
   if (!File)
     return File;

@@ -27,12 +27,17 @@ struct Settings {
 
 struct Unit {
   std::string Path;
+  /// Where clang works, if not in the working folder.
+  std::string Directory;
   CompileOptions Options;
   /// clang, and its flags and input. Empty if the file holds IR.
   CommandLine FrontEnd;
   CommandLine PTXASFlags;
   /// One for each flag that is not honoured.
   std::vector<Message> Warnings;
+
+  /// Whether \p Path is named as CUDA or C++ is.
+  static bool isSource(llvm::StringRef Path);
 
   static llvm::Expected<Unit> ofFile(llvm::StringRef Path,
                                      const Settings &Given);

@@ -61,7 +61,7 @@ static pthread_key_t JobKey;
 static struct sigaction HostActions[NSIG];
 /// Whether onSignal is installed, or is called by a handler that replaced it.
 static bool Chained[NSIG];
-static void (*OutOfMemoryOutsideJob)() = std::abort;
+static void (*FatalExit)(const char *);
 
 /// Leaves the job of this thread. Returns if the thread has none.
 static void abandonJob(const char *Prefix, const char *Cause) {
@@ -75,12 +75,16 @@ static void abandonJob(const char *Prefix, const char *Cause) {
 
 static void onFatalError(void *, const char *Reason, bool) {
   abandonJob("", Reason);
+  if (FatalExit)
+    FatalExit(Reason);
   std::fprintf(stderr, "LLVM ERROR: %s\n", Reason);
 }
 
 static void onOutOfMemory(void *, const char *Reason, bool) {
   abandonJob("out of memory: ", Reason);
-  OutOfMemoryOutsideJob();
+  if (FatalExit)
+    FatalExit("out of memory");
+  std::abort();
 }
 
 static void onSignal(int Signal, siginfo_t *Info, void *Context) {
@@ -106,8 +110,8 @@ static void installErrorHandlers() {
   });
 }
 
-void ptxguard::setOutOfMemoryExit(void (*Exit)()) {
-  OutOfMemoryOutsideJob = Exit;
+void ptxguard::setFatalExit(void (*Exit)(const char *Cause)) {
+  FatalExit = Exit;
   installErrorHandlers();
 }
 

@@ -17,9 +17,9 @@ namespace ptxguard {
 /// abandoned with whatever it had allocated, and the cause is returned.
 llvm::Error runIsolated(llvm::function_ref<void()> Work);
 
-/// Has \p Exit end the process, in place of abort(), when memory runs out
-/// outside isolated work.
-void setOutOfMemoryExit(void (*Exit)());
+/// Has \p Exit end the process, in place of abort(), when memory runs out or
+/// LLVM gives up outside isolated work.
+void setFatalExit(void (*Exit)(const char *Cause));
 
 } // namespace ptxguard
 

@@ -11,6 +11,7 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Transforms/IPO/Internalize.h"
 
@@ -58,6 +59,9 @@ static Expected<std::unique_ptr<Module>> openLibdevice(std::string Path,
       return Found.takeError();
     Path = Found->libdevice();
   }
+  if (sys::fs::file_status Status;
+      !sys::fs::status(Path, Status) && sys::fs::is_other(Status))
+    return errorIn(Path, "it is a pipe or a device, not a file");
   auto File = MemoryBuffer::getFile(Path);
   if (!File)
     return createFileError(Path, File.getError());

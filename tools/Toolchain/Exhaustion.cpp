@@ -34,7 +34,7 @@ static void checkStreams() {
 void ptxguard::exitOnExhaustion(const char *Program, int Status) {
   ProgramName = Program;
   FailingStatus = Status;
-  setOutOfMemoryExit([] { fail("out of memory"); });
+  setFatalExit([](const char *Cause) { fail(Cause); });
   // A write past `ulimit -f` then fails as one to a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
   // Streams that exist by now are destroyed after the check. It is left to

@@ -9,9 +9,9 @@
 
 namespace ptxguard {
 
-/// Makes the process end with a message and \p Status if memory runs out or
-/// outs() cannot be written, where LLVM would report a crash. For main(), after
-/// InitLLVM.
+/// Makes the process end with a message and \p Status if memory or threads run
+/// out or outs() cannot be written, where LLVM would report a crash. For
+/// main(), after InitLLVM.
 void exitOnExhaustion(const char *Program, int Status);
 
 } // namespace ptxguard

@@ -12,6 +12,7 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
+#include <atomic>
 #include <cstdlib>
 #include <filesystem>
 #include <sys/param.h>
@@ -20,6 +21,9 @@
 
 using namespace llvm;
 using namespace ptxguard;
+
+static std::string ReservedOutput;
+static std::atomic<bool> OutputIsInput;
 
 namespace {
 /// The contents of something whose size is not known beforehand. LLVM's own
@@ -66,6 +70,8 @@ Expected<std::unique_ptr<MemoryBuffer>> ptxguard::readFile(StringRef Path) {
   auto Failure = [&](Error E) {
     return errorIn(Path, "cannot read it: " + toString(std::move(E)));
   };
+  if (Error E = claimInput(Path))
+    return E;
   sys::fs::file_status Status;
   if (Path != "-" && !sys::fs::status(Path, Status) &&
       sys::fs::is_regular_file(Status)) {
@@ -158,6 +164,8 @@ static std::error_code writeThroughLinks(std::string Path, StringRef Contents) {
 }
 
 Error ptxguard::writeFile(StringRef Path, StringRef Contents) {
+  if (OutputIsInput && Path == ReservedOutput)
+    return errorIn(Path, "it is an input too, and was left as it is");
   if (std::error_code Problem =
           Path == "-" ? writeAll(STDOUT_FILENO, Contents, /*Close=*/false)
                       : writeThroughLinks(Path.str(), Contents))
@@ -169,14 +177,24 @@ Error ptxguard::writeFile(StringRef Path, StringRef Contents) {
 Error ptxguard::checkNotOutput(StringRef Input, StringRef Output) {
   // A terminal may well be both.
   sys::fs::file_status Read, Written;
-  if ((Input == "-" ? sys::fs::status(STDIN_FILENO, Read)
-                    : sys::fs::status(Input, Read)) ||
-      (Output == "-" ? sys::fs::status(STDOUT_FILENO, Written)
+  if ((Output == "-" ? sys::fs::status(STDOUT_FILENO, Written)
                      : sys::fs::status(Output, Written)) ||
-      !sys::fs::is_regular_file(Read) || !sys::fs::equivalent(Read, Written))
+      !sys::fs::is_regular_file(Written) ||
+      (Input == "-" ? sys::fs::status(STDIN_FILENO, Read)
+                    : sys::fs::status(Input, Read)) ||
+      !sys::fs::equivalent(Read, Written))
     return Error::success();
   return errorIn(Input == "-" ? Output : Input,
                  "it is both an input and the output");
+}
+
+void ptxguard::reserveOutput(StringRef Path) { ReservedOutput = Path; }
+
+Error ptxguard::claimInput(StringRef Path) {
+  Error E = checkNotOutput(Path, ReservedOutput);
+  if (E)
+    OutputIsInput = true;
+  return E;
 }
 
 std::string ptxguard::resolvePath(StringRef Directory, StringRef Path) {
@@ -205,8 +223,8 @@ static std::error_code giveTempFolderPlainName() {
       }))
     return {};
   int Open = -1;
-  if (auto Problem =
-          sys::fs::openFileForRead(Folder.empty() ? "/tmp" : Folder.str(), Open))
+  if (auto Problem = sys::fs::openFileForRead(
+          Folder.empty() ? "/tmp" : Folder.str(), Open))
     return Problem;
   if (auto Problem = sys::fs::real_path("/proc/self/fd", Folder))
     return Problem;
@@ -223,7 +241,13 @@ Expected<std::unique_ptr<ScratchFolder>> ScratchFolder::create() {
                    : sys::fs::createUniqueDirectory("ptxguard", Root))
     return createStringError("cannot create a temporary folder (see TMPDIR): " +
                              Problem.message());
-  return std::unique_ptr<ScratchFolder>(new ScratchFolder(std::string(Root)));
+  std::unique_ptr<ScratchFolder> Folder(new ScratchFolder(std::string(Root)));
+  // On a full disk, a tool could not even log why it fails.
+  if (Error E = writeFile(resolvePath(Root, "trial"), "\n"))
+    return createStringError(
+        "the temporary folder is not usable (see TMPDIR): " +
+        toMessage(std::move(E)).Text);
+  return Folder;
 }
 
 ScratchFolder::~ScratchFolder() {

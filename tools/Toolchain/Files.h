@@ -26,6 +26,15 @@ llvm::Error writeFile(llvm::StringRef Path, llvm::StringRef Contents);
 /// standard stream.
 llvm::Error checkNotOutput(llvm::StringRef Input, llvm::StringRef Output);
 
+/// Sets \p Path aside as the output of this process. From then on it cannot be
+/// an input, and if it was asked for as one, writeFile() leaves it alone. Call
+/// this before any thread starts.
+void reserveOutput(llvm::StringRef Path);
+
+/// Fails if \p Path is the reserved output. readFile() calls this; it is for
+/// files that something else reads.
+llvm::Error claimInput(llvm::StringRef Path);
+
 /// \p Path as seen from \p Directory, which may be empty.
 std::string resolvePath(llvm::StringRef Directory, llvm::StringRef Path);
 

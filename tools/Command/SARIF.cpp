@@ -7,6 +7,7 @@
 #include "Command/Report.h"
 #include "Toolchain/Files.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -22,25 +23,46 @@ static std::string percentEncode(StringRef Path) {
   return Encoded;
 }
 
-/// The working folder, with a final slash.
-static std::string rootFolder() {
-  return StringRef(absolutePath(".")).rtrim('/').str() + "/";
+/// \p Path from the root, without `..` and, if it exists, without links.
+static std::string canonical(StringRef Path) {
+  SmallString<128> Result;
+  if (sys::fs::real_path(Path, Result)) {
+    Result = absolutePath(Path);
+    sys::path::remove_dots(Result, /*remove_dot_dot=*/true);
+  }
+  return std::string(Result);
 }
 
-/// Services match a finding to a repository's file by a relative path.
+/// The working folder, with a final slash.
+static std::string rootFolder() {
+  return StringRef(canonical(".")).rtrim('/').str() + "/";
+}
+
+/// Services match a finding to a repository's file by a relative path, and
+/// GitHub shows none that is reached through a link.
 static json::Value artifactOf(const Message &M) {
-  SmallString<128> Storage(absolutePath(M.path()));
-  sys::path::remove_dots(Storage, /*remove_dot_dot=*/true);
+  std::string Storage = canonical(M.path());
   StringRef Path = Storage;
   if (Path.consume_front(rootFolder()))
     return json::Object{{"uri", percentEncode(Path)}, {"uriBaseId", "ROOT"}};
   return json::Object{{"uri", "file://" + percentEncode(Path)}};
 }
 
-/// A compiler counts bytes, and SARIF counts characters.
-static unsigned columnOf(const Message &M) {
-  std::string Before = sourceLine(M).substr(0, M.Column - 1);
-  return M.Column - count_if(Before, [](char C) { return (C & 0xC0) == 0x80; });
+/// The word at the place of \p M. GitHub needs all four bounds, so the start of
+/// the file or the line stands in for what is not known.
+static json::Object regionOf(const Message &M) {
+  std::string Line = sourceLine(M);
+  size_t Bytes = std::max(M.Column, 1U) - 1;
+  // A compiler counts bytes, and SARIF counts characters after the order mark.
+  StringRef Before = StringRef(Line).take_front(Bytes);
+  size_t Column = 1 + Bytes - Before.starts_with("\xEF\xBB\xBF") -
+                  count_if(Before, [](char C) { return (C & 0xC0) == 0x80; });
+  StringRef Word = StringRef(Line).substr(Bytes).take_while(
+      [](char C) { return isAlnum(C) || C == '_'; });
+  return json::Object{{"startLine", std::max(M.Line, 1U)},
+                      {"endLine", std::max(M.Line, 1U)},
+                      {"startColumn", Column},
+                      {"endColumn", Column + std::max<size_t>(Word.size(), 1)}};
 }
 
 static json::Object text(StringRef Text) {
@@ -48,16 +70,10 @@ static json::Object text(StringRef Text) {
 }
 
 static json::Object locationOf(const Message &M) {
-  json::Object Physical{{"artifactLocation", artifactOf(M)}};
-  if (M.Line) {
-    json::Object Region{{"startLine", M.Line}};
-    if (M.Column)
-      Region["startColumn"] = columnOf(M);
-    Physical["region"] = std::move(Region);
-  }
   json::Object Location;
   if (!M.File.empty())
-    Location["physicalLocation"] = std::move(Physical);
+    Location["physicalLocation"] = json::Object{
+        {"artifactLocation", artifactOf(M)}, {"region", regionOf(M)}};
   if (!M.Function.empty())
     Location["logicalLocations"] = json::Array{json::Object{
         {"fullyQualifiedName", jsonText(M.Function)}, {"kind", "function"}}};
@@ -78,7 +94,8 @@ static json::Object resultOf(const Message &M) {
     Result["ruleId"] = "ptxguard-" + M.Name;
   json::Array Related;
   for (const Message &Note : M.Notes) {
-    json::Object Location = locationOf(Note);
+    // Advice has no place of its own, and GitHub refuses a log that says so.
+    json::Object Location = locationOf(Note.Line ? Note : M);
     Location["id"] = Related.size();
     Location["message"] = text(Note.Text);
     Related.push_back(std::move(Location));
@@ -87,12 +104,19 @@ static json::Object resultOf(const Message &M) {
   return Result;
 }
 
+static json::Object ruleOf(const std::string &Name, const std::string &Help) {
+  return json::Object{
+      {"id", "ptxguard-" + Name},
+      {"shortDescription", text(Help)},
+      {"fullDescription", text(Help + ".")},
+      {"help", text(Help + ". To accept this, give `ptxguard check` the flag " +
+                    "`--option " + Name + "=off`.")}};
+}
+
 json::Value ptxguard::toSARIF(ArrayRef<Message> Findings,
                               ArrayRef<Message> Failures) {
   json::Array Rules;
-#define PTXGUARD_WARNING(Id, Name, Help)                                       \
-  Rules.push_back(json::Object{{"id", "ptxguard-" Name},                       \
-                               {"shortDescription", text(Help)}});
+#define PTXGUARD_WARNING(Id, Name, Help) Rules.push_back(ruleOf(Name, Help));
 #include "ptxguard/Options.def"
 
   json::Array Results, Notifications;

@@ -8,6 +8,7 @@
 #include "Bounds/Witness.h"
 #include "Launch/DropReports.h"
 #include "Support/EscapePaths.h"
+#include "Support/KernelAttributes.h"
 #include "Support/LocalNames.h"
 #include "Support/StaticVariables.h"
 #include "ptxguard/Passes.h"
@@ -28,6 +29,7 @@ static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
 
 /// The passes that need code inlined, and its loops not yet unrolled.
 static void addMiddlePasses(ModulePassManager &MPM, const Options &Opts) {
+  MPM.addPass(FindCopiedTensorMapsPass(Opts));
   if (Opts.CheckBounds)
     MPM.addPass(bounds::ProveAccessesPass(Opts));
 }
@@ -87,6 +89,7 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
       });
   PB.registerPipelineStartEPCallback(
       [Opts](ModulePassManager &MPM, OptimizationLevel) {
+        MPM.addPass(ApplyKernelAttributesPass());
         MPM.addPass(JoinStaticVariablesPass());
         MPM.addPass(RecordLocalNamesPass());
         addEarlyPasses(MPM, Opts);

@@ -28,12 +28,18 @@ inline bool isDeviceModule(const llvm::Module &M) {
   return M.getTargetTriple().isNVPTX() && !isOpenMPDeviceModule(M);
 }
 
-/// Whether \p F names a target that is older than sm_70.
-inline bool isBeforeVolta(const llvm::Function &F) {
+/// 90 if \p F names sm_90 or sm_90a as its target; 0 if it names none.
+inline unsigned smVersionOf(const llvm::Function &F) {
   llvm::StringRef CPU = F.getFnAttribute("target-cpu").getValueAsString();
   unsigned Version = 0;
-  return CPU.consume_front("sm_") && !CPU.consumeInteger(10, Version) &&
-         Version < 70;
+  return CPU.consume_front("sm_") && !CPU.consumeInteger(10, Version) ? Version
+                                                                      : 0;
+}
+
+/// Whether \p F names a target that is older than sm_70.
+inline bool isBeforeVolta(const llvm::Function &F) {
+  unsigned Version = smVersionOf(F);
+  return Version && Version < 70;
 }
 
 /// Whether \p V calls the grid barrier of CUDA's device library, as Numba does.

@@ -2,6 +2,7 @@ target_sources(PTXGuardPasses PRIVATE
   Diagnostics.cpp
   EmbeddedRuntime.cpp
   EscapePaths.cpp
+  KernelAttributes.cpp
   LocalNames.cpp
   Options.cpp
   Signature.cpp

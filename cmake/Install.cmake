@@ -14,6 +14,7 @@ function(ptxguard_install target name component)
 endfunction()
 
 ptxguard_install(PTXGuard Plugin tools)
+ptxguard_install(PTXGuardDialect Dialect tools)
 ptxguard_install(ptxguard-command Command tools)
 ptxguard_install(ptxguard-nvcc NVCC tools)
 ptxguard_install(PTXGuardC C library)
@@ -27,7 +28,7 @@ install(DIRECTORY docs/ DESTINATION share/doc/ptxguard COMPONENT development)
 
 # What the Python wheel holds. A wheel has no symbolic links.
 if(SKBUILD)
-  install(TARGETS PTXGuard ptxguard-nvcc
+  install(TARGETS PTXGuard PTXGuardDialect ptxguard-nvcc
     RUNTIME DESTINATION bin COMPONENT python
     LIBRARY DESTINATION lib COMPONENT python)
   install(TARGETS PTXGuardC LIBRARY DESTINATION lib COMPONENT python NAMELINK_SKIP)

@@ -14,7 +14,10 @@ function(ptxguard_precompile_headers folder)
     if(count LESS 4)
       continue()
     endif()
-    if(libraries MATCHES "LLVMHeaders|PTXGuardPasses|Executor")
+    if(target STREQUAL "PTXGuardDialect")
+      target_precompile_headers(${target} PRIVATE
+        <clang/Frontend/CompilerInstance.h> <clang/Lex/Preprocessor.h> <clang/Sema/Sema.h>)
+    elseif(libraries MATCHES "LLVMHeaders|PTXGuardPasses|Executor")
       target_precompile_headers(${target} PRIVATE
         <llvm/Analysis/LoopInfo.h> <llvm/Analysis/ValueTracking.h> <llvm/IR/DiagnosticInfo.h>
         <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h> <llvm/IR/IntrinsicInst.h>

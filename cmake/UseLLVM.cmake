@@ -17,3 +17,12 @@ target_compile_options(LLVMHeaders INTERFACE ${llvm_definitions})
 if(NOT LLVM_ENABLE_RTTI)
   target_compile_options(LLVMHeaders INTERFACE -fno-rtti)
 endif()
+
+# clang's own package would demand every one of its programs and static libraries.
+find_library(PTXGUARD_CLANG_LIBRARY clang-cpp PATHS "${LLVM_LIBRARY_DIR}" NO_DEFAULT_PATH)
+if(NOT PTXGUARD_CLANG_LIBRARY OR NOT EXISTS "${LLVM_INCLUDE_DIR}/clang/Sema/Sema.h")
+  message(FATAL_ERROR "ptxguard needs clang's library and headers. Run scripts/build, or install "
+                      "libclang-cpp22-dev and libclang-22-dev.")
+endif()
+add_library(ClangLibrary SHARED IMPORTED)
+set_target_properties(ClangLibrary PROPERTIES IMPORTED_LOCATION "${PTXGUARD_CLANG_LIBRARY}")

@@ -8,6 +8,9 @@
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/DynamicLibrary.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
@@ -41,6 +44,21 @@ static void requireMatchingLLVM() {
                      : "an older LLVM",
                LLVM_VERSION_MAJOR, LLVM_VERSION_MAJOR);
   std::_Exit(EXIT_FAILURE);
+}
+
+/// clang drops `__cluster_dims__` before any pass could see it, so inside clang
+/// the plugin brings its neighbour for the front end along.
+static void loadDialect() {
+  Dl_info Own{};
+  if (!dlsym(RTLD_DEFAULT, "_ZN5clang15PluginASTAction6anchorEv") ||
+      !dladdr(reinterpret_cast<void *>(loadDialect), &Own))
+    return;
+  SmallString<128> Path;
+  if (sys::fs::real_path(Own.dli_fname, Path))
+    return;
+  sys::path::remove_filename(Path);
+  sys::path::append(Path, "libPTXGuardDialect.so");
+  sys::DynamicLibrary::LoadLibraryPermanently(Path.c_str());
 }
 
 static Options CommandLineOptions;
@@ -85,6 +103,7 @@ private:
 static Flags RegisteredFlags;
 
 extern "C" LLVM_ATTRIBUTE_WEAK PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  loadDialect();
   return {LLVM_PLUGIN_API_VERSION, "PTXGuard", PTXGUARD_VERSION,
           [](PassBuilder &PB) {
             Options Opts = CommandLineOptions;

@@ -12,6 +12,7 @@
 #ifndef PTXGUARD_ANNOTATIONS_H
 #define PTXGUARD_ANNOTATIONS_H
 
+// ptxguard-nvcc hides __NVCC__ from this header.
 #if defined(__clang__) && !defined(__NVCC__)
 #define PTXGUARD_ANNOTATE(Text) __attribute__((annotate(Text)))
 #else

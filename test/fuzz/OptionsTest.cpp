@@ -152,8 +152,9 @@ TEST(Fuzz, NVCCFlagsAreRefusedWithAReasonOrPlanned) {
   });
   for (StringRef Name : {"a.cu", "b.cpp", "c.o"})
     cantFail(writeFile(Name, ""));
-  Installation Tools{
-      "clang++", "plugin.so", "headers", {}, VersionTuple(13, 0)};
+  Installation Tools{"clang++",   "plugin.so",         "headers",
+                     {},          VersionTuple(13, 0), {"75", "80", "86", "90"},
+                     "dialect.so"};
 
   constexpr unsigned Usual = 1000;
   unsigned Planned = 0;
@@ -172,7 +173,7 @@ TEST(Fuzz, NVCCFlagsAreRefusedWithAReasonOrPlanned) {
       Arguments.emplace_back(Word);
 
     Expected<nvcc::Invocation> Request =
-        nvcc::Invocation::parse(Arguments, Tools.CUDAVersion, Folder);
+        nvcc::Invocation::parse(Arguments, Tools, Folder);
     if (!Request) {
       EXPECT_NE(toString(Request.takeError()), "");
       return;
@@ -181,7 +182,7 @@ TEST(Fuzz, NVCCFlagsAreRefusedWithAReasonOrPlanned) {
     if (Request->Stop > nvcc::Goal::Run)
       return;
     std::unique_ptr<ScratchFolder> Scratch = cantFail(ScratchFolder::create());
-    Expected<std::vector<CommandLine>> Commands =
+    Expected<std::vector<nvcc::Step>> Commands =
         plan(*Request, Tools, *Scratch);
     if (!Commands) {
       EXPECT_NE(toString(Commands.takeError()), "");
@@ -189,11 +190,11 @@ TEST(Fuzz, NVCCFlagsAreRefusedWithAReasonOrPlanned) {
     }
     ++Planned;
     for (const nvcc::Input &Given : Request->Inputs)
-      EXPECT_TRUE(!Given.isSource() || any_of(*Commands,
-                                              [&](const CommandLine &Command) {
-                                                return is_contained(Command,
-                                                                    Given.Text);
-                                              }))
+      EXPECT_TRUE(!Given.isSource() ||
+                  any_of(*Commands,
+                         [&](const nvcc::Step &Command) {
+                           return is_contained(Command.Line, Given.Text);
+                         }))
           << Given.Text << " is left out";
   });
   EXPECT_TRUE(Planned > Usual / 10 || !isFullRun(Usual)) << Planned;

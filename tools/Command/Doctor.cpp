@@ -48,7 +48,7 @@ static Expected<std::string> describeToolkit(VersionTuple &Version) {
     return E;
   for (const std::string &Part :
        {CUDA->path("bin/ptxas"), CUDA->path("bin/fatbinary"),
-        CUDA->path("bin/nvlink"), CUDA->path("include/curand_mtgp32_kernel.h"),
+        CUDA->path("bin/nvlink"), CUDA->headers() + "/curand_mtgp32_kernel.h",
         CUDA->libraries() + "/libcudart_static.a"})
     if (!sys::fs::exists(Part))
       return createStringError("the toolkit lacks " + Part);
@@ -68,14 +68,15 @@ static Expected<std::string> tryBuild() {
                                   "int main() { k<<<1, 1>>>(nullptr); }\n"))
     return E;
   auto Request = nvcc::Invocation::parse(
-      {Source, "-o", (*Scratch)->newPath("trial")}, Tools->CUDAVersion);
+      {Source, "-o", (*Scratch)->newPath("trial")}, *Tools);
   if (!Request)
     return Request.takeError();
   auto Steps = nvcc::plan(*Request, *Tools, **Scratch);
   if (!Steps)
     return Steps.takeError();
-  for (const CommandLine &Step : *Steps)
-    if (Error E = captureProgram(Step).takeError())
+  for (const nvcc::Step &Next : *Steps)
+    if (Error E =
+            Next.Work ? Next.Work() : captureProgram(Next.Line).takeError())
       return E;
   return "a guarded program compiles and links";
 }

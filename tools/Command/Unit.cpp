@@ -7,7 +7,7 @@
 #include "Command/Unit.h"
 #include "Command/ResponseFiles.h"
 #include "Compiler/Input.h"
-#include "NVCC/Plan.h"
+#include "NVCC/FrontEnd.h"
 #include "Toolchain/Files.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -46,15 +46,13 @@ Expected<Unit> Unit::ofNVCC(StringRef Path, CommandLine Arguments,
   if (!Tools)
     return Tools.takeError();
   append(Arguments, Given.SourceFlags);
-  auto Request =
-      nvcc::Invocation::parse(Arguments, Tools->CUDAVersion, Directory);
+  auto Request = nvcc::Invocation::parse(Arguments, *Tools, Directory);
   if (!Request)
     return errorIn(Path, toString(Request.takeError()));
 
-  Unit U{
-      Path.str(),          Directory.str(),
-      Request->Device,     nvcc::frontEnd(*Request, *Tools, nvcc::Input::CUDA),
-      Request->PTXASFlags, {}};
+  Unit U{Path.str(),          Directory.str(),
+         Request->Device,     nvcc::deviceFrontEnd(*Request, *Tools),
+         Request->PTXASFlags, {}};
   for (const std::string &Text : Request->Warnings)
     U.Warnings.emplace_back(Message::error("", Text)).Level = Message::Warning;
   if (!Request->Architectures.back().IsDefault)
@@ -123,8 +121,9 @@ Expected<Unit> Unit::ofClang(StringRef Path, CommandLine Arguments,
   Unit U{Path.str(),
          Directory.str(),
          {},
-         {Tools->Clang, "-Qunused-arguments", "--cuda-path=" + Tools->CUDA.target(),
-          "-working-directory", Directory.str()},
+         {Tools->Clang, "-Qunused-arguments",
+          "--cuda-path=" + Tools->CUDA.target(), "-working-directory",
+          Directory.str()},
          {},
          {}};
   for (ArrayRef<std::string> Words = Arguments; !Words.empty();)
@@ -185,11 +184,10 @@ Expected<std::unique_ptr<MemoryBuffer>> Unit::load(bool Quiet) const {
   std::string Bitcode = (*Scratch)->newPath("device.bc");
   CommandLine Line = FrontEnd;
   StringRef Arch = Options.Arch.empty() ? Options.FallbackArch : Options.Arch;
-  append(Line, {"--cuda-device-only", "--cuda-gpu-arch=" + Arch.str()});
-  append(Line,
-         {"-O" + std::to_string(Options.OptLevel),
-          "-fbracket-depth=" + std::to_string(MaxNesting), "-Xclang",
-          "-disable-llvm-passes", "-emit-llvm", "-c", "-o", Bitcode});
+  append(Line, nvcc::targetFlags(Arch.split('_').second));
+  append(Line, {"-O" + std::to_string(Options.OptLevel),
+                "-fbracket-depth=" + std::to_string(MaxNesting), "-Xclang",
+                "-disable-llvm-passes", "-emit-llvm", "-c", "-o", Bitcode});
   std::string Headers = (*Scratch)->newPath("headers");
   append(Line, {"-Xclang", "-sys-header-deps", "-Xclang",
                 "-header-include-file", "-Xclang", Headers});

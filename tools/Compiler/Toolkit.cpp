@@ -24,8 +24,16 @@ std::string Toolkit::libdevice() const {
   return path("nvvm/libdevice/libdevice.10.bc");
 }
 
+std::string Toolkit::target() const {
+  std::string Conda = path("targets/x86_64-linux");
+  return !sys::fs::exists(path("include/cuda.h")) && sys::fs::exists(Conda)
+             ? Conda
+             : Root;
+}
+
 std::string Toolkit::libraries() const {
-  return sys::fs::is_directory(path("lib64")) ? path("lib64") : path("lib");
+  std::string Wide = target() + "/lib64";
+  return sys::fs::is_directory(Wide) ? Wide : target() + "/lib";
 }
 
 std::optional<Toolkit> Toolkit::around(StringRef Program) {
@@ -46,6 +54,10 @@ Expected<Toolkit> Toolkit::find() {
     Toolkit Named{sys::Process::GetEnv(Variable).value_or("")};
     if (Named.Root.empty())
       continue;
+    // CMake and others name conda's folder under `targets`, whose nvcc is a
+    // link into the toolkit itself.
+    if (!sys::fs::exists(Named.path("bin/ptxas")))
+      Named = around(Named.path("bin/nvcc")).value_or(Named);
     if (sys::fs::exists(Named.libdevice()))
       return Named;
     return createStringError(Variable + " is '" + Named.Root +

@@ -25,6 +25,9 @@ struct Toolkit {
 
   std::string path(const llvm::Twine &Relative) const;
   std::string libdevice() const;
+  /// The folder that holds `include`: Root, or in conda, one under `targets`.
+  std::string target() const;
+  std::string headers() const { return target() + "/include"; }
   /// The folder of libcudart.
   std::string libraries() const;
 };

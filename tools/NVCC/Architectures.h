@@ -7,10 +7,7 @@
 #ifndef PTXGUARD_NVCC_ARCHITECTURES_H
 #define PTXGUARD_NVCC_ARCHITECTURES_H
 
-#include "llvm/Support/Error.h"
-#include "llvm/Support/VersionTuple.h"
-#include <string>
-#include <vector>
+#include "Toolchain/Installation.h"
 
 namespace llvm::opt {
 class ArgList;
@@ -18,11 +15,13 @@ class ArgList;
 
 namespace ptxguard::nvcc {
 
-/// One run of the device compiler, and which of its products were asked for.
+/// A virtual architecture: one run of the device compiler, and what is made of
+/// its PTX. Each GPU is named by what follows `sm_`, such as "90a".
 struct Architecture {
-  /// What follows `sm_` or `compute_`, such as "90a".
   std::string Suffix;
-  bool Cubin = false;
+  /// The GPUs to assemble it for.
+  std::vector<std::string> Cubins;
+  /// Whether the PTX itself was asked for.
   bool PTX = false;
   /// Whether the command line named none.
   bool IsDefault = false;
@@ -30,12 +29,15 @@ struct Architecture {
   std::string name() const { return "sm_" + Suffix; }
 };
 
+/// 90 for "90a".
+unsigned numberOf(llvm::StringRef Suffix);
+
 /// The numbers of the architectures that `-arch=all` means, in rising order.
-std::vector<unsigned> allArchitectures(llvm::VersionTuple CUDA);
+std::vector<unsigned> allArchitectures(const Installation &Tools);
 
 /// Reads -arch, -code and -gencode. The result has at least one entry.
 llvm::Expected<std::vector<Architecture>>
-readArchitectures(const llvm::opt::ArgList &Args, llvm::VersionTuple CUDA,
+readArchitectures(const llvm::opt::ArgList &Args, const Installation &Tools,
                   std::vector<std::string> &Warnings);
 
 } // namespace ptxguard::nvcc

@@ -13,12 +13,16 @@ add_library(PTXGuardNVCC STATIC
   Architectures.cpp
   Flags.cpp
   Flags.inc
+  FrontEnd.cpp
+  HostFlags.cpp
   Invocation.cpp
+  OpenMP.cpp
   Plan.cpp
+  Step.cpp
 )
 target_include_directories(PTXGuardNVCC PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(PTXGuardNVCC PUBLIC PTXGuardToolchain)
+target_link_libraries(PTXGuardNVCC PUBLIC PTXGuardToolchain PRIVATE ClangLibrary)
 
 add_executable(ptxguard-nvcc Main.cpp)
 target_link_libraries(ptxguard-nvcc PRIVATE PTXGuardNVCC)
-add_dependencies(ptxguard-nvcc PTXGuard)
+add_dependencies(PTXGuardNVCC PTXGuard PTXGuardDialect PTXGuardOpenMP)

@@ -11,10 +11,12 @@
 
 #include "NVCC/Invocation.h"
 #include "NVCC/Flags.h"
+#include "NVCC/HostFlags.h"
+#include "Toolchain/Files.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/Regex.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace llvm;
 using namespace llvm::opt;
@@ -24,7 +26,8 @@ using namespace ptxguard::nvcc;
 namespace {
 class Reader {
 public:
-  Reader(const ArgList &Args, VersionTuple CUDA) : Args(Args), CUDA(CUDA) {}
+  Reader(const ArgList &Args, const Installation &Tools)
+      : Args(Args), Tools(Tools) {}
   Expected<Invocation> read();
 
 private:
@@ -33,7 +36,6 @@ private:
   bool boolean(Flag Id, bool Default);
   void readGoal();
   void addInput(StringRef Path, StringRef Language);
-  void addHostCompilerFlag(const std::string &Word);
   void addUnknown(const Arg &A);
   void addWarningAsError(StringRef Kind);
   void readInOrder();
@@ -43,8 +45,10 @@ private:
   void nameUnclaimed();
 
   const ArgList &Args;
-  VersionTuple CUDA;
+  const Installation &Tools;
   Invocation Result;
+  /// What nvcc would give to its host compiler.
+  CommandLine HostWords;
   /// The first error.
   std::string Failure;
 };
@@ -143,31 +147,10 @@ void Reader::addInput(StringRef Path, StringRef Language) {
     fail("cannot tell what '" + Path + "' holds; name its language with -x");
 }
 
-/// clang compiles host and device code from one command line, so the flags that
-/// would change the device's code have to be held back from it.
-void Reader::addHostCompilerFlag(const std::string &Word) {
-  static const Regex HostOnly(
-      // Optimisation and debug information.
-      "^-(O|g|flto|"
-      // Instrumentation and hardening.
-      "pg|-coverage|fprofile|ftest-cov|fsanitize|finstrument|fxray|fpatchable|"
-      "ftrapv|fstack-|fcf-prot|"
-      // Floating point.
-      "f[a-z-]*-math|ffp-|fapprox-func|fcx-|fdenormal|fno-honor|fno-signed-"
-      "zeros)");
-  if (HostOnly.match(Word))
-    Result.HostFlags.push_back(Word);
-  else if (StringRef(Word).starts_with("-std="))
-    Result.CXXFlags.push_back(Word);
-  else
-    Result.SourceFlags.push_back(Word);
-  Result.LinkFlags.push_back(Word);
-}
-
 void Reader::addUnknown(const Arg &A) {
   std::string Word = A.getAsString(Args);
   if (Args.hasArg(OPT_forward_to_compiler, OPT_forward_to_both))
-    return addHostCompilerFlag(Word);
+    return HostWords.push_back(Word);
   if (Args.hasArg(OPT_forward_to_linker))
     return Result.Inputs.push_back({Input::LinkerFlag, Word});
   std::string Nearest;
@@ -238,11 +221,10 @@ void Reader::readInOrder() {
                                      {Input::LinkerFlag, Word}});
       break;
     case OPT_Xcompiler:
-      for (const std::string &Word : splitWords(A->getValue()))
-        addHostCompilerFlag(Word);
+      append(HostWords, splitWords(A->getValue()));
       break;
     case OPT_optimize:
-      Result.HostFlags.push_back(std::string("-O") + A->getValue());
+      HostWords.push_back(std::string("-O") + A->getValue());
       break;
     case OPT_Werror:
       for (const std::string &Kind : splitList(A->getValue()))
@@ -258,6 +240,8 @@ void Reader::readInOrder() {
     }
     A->claim();
   }
+  if (Error E = sortHostFlags(HostWords, Tools, Result))
+    fail(toString(std::move(E)));
 }
 
 void Reader::readLanguage() {
@@ -284,12 +268,12 @@ void Reader::readLanguage() {
       {OPT_MD, Result.DependencyFlags, "-MD"},
       {OPT_MMD, Result.DependencyFlags, "-MMD"},
       {OPT_MP, Result.DependencyFlags, "-MP"},
-      {OPT_MF, Result.DependencyFlags, "-MF"},
       {OPT_MT, Result.DependencyFlags, "-MT"}};
   for (const auto &[Id, Flags, Spelling] : Equivalents)
     if (const Arg *A = Args.getLastArg(Id))
       Flags.push_back(std::string(Spelling) +
                       (A->getNumValues() ? A->getValue() : ""));
+  Result.DependencyFile = Args.getLastArgValue(OPT_MF);
 
   if (choice(OPT_default_stream, {"legacy", "null", "per-thread"}) ==
       "per-thread") {
@@ -299,7 +283,7 @@ void Reader::readLanguage() {
 }
 
 void Reader::readDeviceCode() {
-  if (Error E = readArchitectures(Args, CUDA, Result.Warnings)
+  if (Error E = readArchitectures(Args, Tools, Result.Warnings)
                     .moveInto(Result.Architectures))
     fail(toString(std::move(E)));
   // nvcc's threads each take an architecture.
@@ -316,9 +300,9 @@ void Reader::readDeviceCode() {
   if (Fast)
     Result.CUDAFlags.emplace_back("-fgpu-approx-transcendentals");
   if (Device.FlushDenormals)
-    Result.CUDAFlags.emplace_back("-fgpu-flush-denormals-to-zero");
+    Result.DeviceFlags.emplace_back("-fgpu-flush-denormals-to-zero");
   if (!Device.FuseMultiplyAdd) {
-    append(Result.CUDAFlags, {"-Xarch_device", "-ffp-contract=off"});
+    Result.DeviceFlags.emplace_back("-ffp-contract=off");
     Result.PTXASFlags.emplace_back("--fmad=false");
   }
   if (Device.Relocatable)
@@ -327,8 +311,8 @@ void Reader::readDeviceCode() {
   choice(OPT_dopt, {"on"});
   if (Args.hasArg(OPT_device_debug) && !Args.hasArg(OPT_dopt)) {
     Device.OptLevel = 0;
-    append(Result.CUDAFlags, {"-Xarch_device", "-g", "-D__CUDACC_DEBUG__",
-                              "--cuda-noopt-device-debug"});
+    Result.CUDAFlags.emplace_back("-D__CUDACC_DEBUG__");
+    append(Result.DeviceFlags, {"-g", "--cuda-noopt-device-debug"});
   }
 
   unsigned Registers = 0;
@@ -382,11 +366,19 @@ Expected<Invocation> Reader::read() {
 }
 
 Expected<Invocation> Invocation::parse(ArrayRef<std::string> Arguments,
-                                       VersionTuple CUDA, StringRef Directory) {
+                                       const Installation &Tools,
+                                       StringRef Directory) {
   BumpPtrAllocator Storage;
   StringSaver Saver(Storage);
   Expected<InputArgList> Args = parseFlags(Arguments, Directory, Saver);
   if (!Args)
     return Args.takeError();
-  return Reader(*Args, CUDA).read();
+  Expected<Invocation> Request = Reader(*Args, Tools).read();
+  if (!Request)
+    return Request;
+  std::string Whole = absolutePath(Directory);
+  for (const Arg *A : *Args)
+    Whole += " " + A->getAsString(*Args);
+  Request->ID = utohexstr(xxh3_64bits(Whole));
+  return Request;
 }

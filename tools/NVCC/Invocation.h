@@ -53,13 +53,19 @@ struct Invocation {
 
   /// For clang, on every source.
   CommandLine SourceFlags;
+  /// Also for C.
+  CommandLine CFlags;
   /// Also for C++ and CUDA.
   CommandLine CXXFlags;
   /// Also for CUDA.
   CommandLine CUDAFlags;
-  /// For host code alone. None takes a separate value.
+  /// For host code alone.
   CommandLine HostFlags;
+  /// For device code alone.
+  CommandLine DeviceFlags;
+  /// All but -MF.
   CommandLine DependencyFlags;
+  std::string DependencyFile;
   CommandLine PTXASFlags;
   CommandLine FatbinaryFlags;
   CommandLine NVLinkFlags;
@@ -68,6 +74,10 @@ struct Invocation {
   CommandLine RunArguments;
   /// What -ccbin names; empty without it.
   std::string HostCompiler;
+  /// A hash of the command line and of the folder that it runs in.
+  std::string ID;
+  /// Whether clang names further files after an object, as for coverage.
+  bool WritesBesideObject = false;
   bool LinkDeviceCode = true;
   bool PrintCommands = false;
   bool DryRun = false;
@@ -77,7 +87,7 @@ struct Invocation {
 
   /// \p Directory is where the command would run, if not here.
   static llvm::Expected<Invocation> parse(llvm::ArrayRef<std::string> Arguments,
-                                          llvm::VersionTuple CUDA,
+                                          const Installation &Tools,
                                           llvm::StringRef Directory = "");
 };
 

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "NVCC/Plan.h"
+#include "Toolchain/Exhaustion.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
@@ -24,7 +25,7 @@ A flag that it cannot honour draws a warning or an error.
 
 Options of its own:
   --ptxguard-NAME=VALUE   Set an option of the passes, or a warning's severity
-  -Xcompiler FLAG         Give a flag to clang
+  -Xcompiler FLAG         Give a flag to clang, for host code
   -v, --dryrun            Print the commands; with --dryrun, run none
   NVCC                    Use the toolkit of this nvcc, as a compiler launcher
 
@@ -45,17 +46,18 @@ static CommandLine flagsFromEnvironment(StringRef Variable) {
 }
 
 /// Answers a request for information. Returns false for any other.
-static bool answer(Goal Stop, VersionTuple CUDA) {
+static bool answer(Goal Stop, const Installation &Tools) {
   if (Stop == Goal::Version) {
     // Build scripts look for the toolkit's version in this form.
+    VersionTuple CUDA = Tools.CUDAVersion;
     outs() << ProgramName << " " PTXGUARD_VERSION "\n"
-           << "Cuda compilation tools, release " << CUDA << ", V" << CUDA
-           << ".0\n";
+           << "Cuda compilation tools, release " << CUDA.getMajor() << '.'
+           << CUDA.getMinor().value_or(0) << ", V" << CUDA << '\n';
     return true;
   }
   if (Stop != Goal::ListCodes && Stop != Goal::ListArchitectures)
     return false;
-  for (unsigned Number : allArchitectures(CUDA))
+  for (unsigned Number : allArchitectures(Tools))
     outs() << (Stop == Goal::ListCodes ? "sm_" : "compute_") << Number << '\n';
   return true;
 }
@@ -75,11 +77,10 @@ static Expected<int> run(ArrayRef<const char *> Given) {
   Expected<Installation> Tools = Installation::find(NVCC);
   if (!Tools)
     return Tools.takeError();
-  Expected<Invocation> Request =
-      Invocation::parse(Arguments, Tools->CUDAVersion);
+  Expected<Invocation> Request = Invocation::parse(Arguments, *Tools);
   if (!Request)
     return Request.takeError();
-  if (answer(Request->Stop, Tools->CUDAVersion))
+  if (answer(Request->Stop, *Tools))
     return 0;
   for (const std::string &Text : Request->Warnings)
     WithColor::warning(errs(), ProgramName) << Text << '\n';
@@ -87,15 +88,15 @@ static Expected<int> run(ArrayRef<const char *> Given) {
   auto Scratch = ScratchFolder::create();
   if (!Scratch)
     return Scratch.takeError();
-  Expected<std::vector<CommandLine>> Steps = plan(*Request, *Tools, **Scratch);
+  Expected<std::vector<Step>> Steps = plan(*Request, *Tools, **Scratch);
   if (!Steps)
     return Steps.takeError();
-  for (const CommandLine &Step : *Steps) {
+  for (const Step &Next : *Steps) {
     if (Request->PrintCommands)
-      printCommand(errs() << "#$ ", Step);
+      printCommand(errs() << "#$ ", Next.Line);
     if (Request->DryRun)
       continue;
-    Expected<int> Status = runProgram(Step);
+    Expected<int> Status = Next.run();
     if (!Status || *Status)
       return Status;
   }
@@ -104,6 +105,7 @@ static Expected<int> run(ArrayRef<const char *> Given) {
 
 int main(int Argc, const char **Argv) {
   InitLLVM Process(Argc, Argv);
+  exitOnExhaustion(ProgramName.data(), 1);
   Expected<int> Status = run(ArrayRef(Argv, Argc).drop_front());
   if (Status)
     return *Status;

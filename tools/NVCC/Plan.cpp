@@ -4,87 +4,55 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Objects are made by clang's older offloading driver, whose relocatable device
-// code has nvcc's format. They then link with nvcc's objects and NVIDIA's
+// The steps are nvcc's own: PTX for each virtual architecture, ptxas for each
+// GPU, fatbinary, and then the host code, which embeds the result. Relocatable
+// device code has nvcc's format, so objects link with nvcc's and with NVIDIA's
 // device libraries, and a build may leave its device link to the real nvcc.
 //
 //===----------------------------------------------------------------------===//
 
 #include "NVCC/Plan.h"
 #include "Compiler/Message.h"
+#include "NVCC/FrontEnd.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::nvcc;
-
-static void appendEach(CommandLine &Line, const char *Prefix,
-                       const CommandLine &Flags) {
-  for (const std::string &Flag : Flags)
-    append(Line, {Prefix, Flag});
-}
-
-CommandLine nvcc::frontEnd(const Invocation &Request, const Installation &Tools,
-                           Input::Kind Type) {
-  // As with nvcc, one list of flags serves for compiling and for linking.
-  CommandLine Line = {Tools.Clang, "-Qunused-arguments"};
-  // nvcc only warns of a narrowing conversion.
-  if (Type != Input::C)
-    append(Line, {"-std=gnu++17", "-Wno-error=c++11-narrowing"});
-  if (Type == Input::CUDA) {
-    VersionTuple Version = Tools.CUDAVersion;
-    append(Line,
-           {"--cuda-path=" + Tools.CUDA.Root, "-Wno-unknown-cuda-version",
-            "--no-offload-new-driver", "-isystem", Tools.Headers, "-include",
-            "nvcc_prelude.h",
-            "-D__CUDACC_VER_MAJOR__=" + std::to_string(Version.getMajor()),
-            "-D__CUDACC_VER_MINOR__=" + std::to_string(*Version.getMinor()),
-            "-D__CUDACC_VER_BUILD__=0"});
-    // nvcc says nothing of a `#pragma unroll` that it cannot follow.
-    Line.emplace_back("-Wno-pass-failed");
-    // clang takes CUDA 13 for 12.9, whose PTX lacks sm_88 and sm_110.
-    if (Version.getMajor() >= 13)
-      Line.emplace_back("--cuda-feature=+ptx90");
-    appendEach(
-        Line, "-Xarch_device",
-        {"-O" + std::to_string(Request.Device.OptLevel), "-gline-tables-only"});
-    appendEach(Line, "-Xarch_host", Request.HostFlags);
-    append(Line, Request.CUDAFlags);
-  } else {
-    append(Line, Request.HostFlags);
-  }
-  if (Type != Input::C)
-    append(Line, Request.CXXFlags);
-  append(Line, Request.SourceFlags);
-  append(Line, {"-isystem", Tools.CUDA.path("include/cccl"), "-isystem",
-                Tools.CUDA.path("include"), "-x"});
-  Line.emplace_back(Type == Input::CUDA  ? "cuda"
-                    : Type == Input::CXX ? "c++"
-                                         : "c");
-  return Line;
-}
 
 namespace {
 class Planner {
 public:
   Planner(Invocation Request, const Installation &Tools, ScratchFolder &Scratch)
       : Request(std::move(Request)), Tools(Tools), Scratch(Scratch) {}
-  Expected<std::vector<CommandLine>> plan();
+  Expected<std::vector<Step>> plan();
 
 private:
   Error adoptHostCompiler();
   std::string outputFor(StringRef Source, StringRef Extension) const;
-  CommandLine compiler(const Input &Source, ArrayRef<Architecture> Targets,
-                       const CommandLine &Action) const;
-  CommandLine dependencyFlags(const std::string &Target) const;
+  bool wantsDependencies(StringRef Flag) const;
   CommandLine linkerInputs(bool ForDevice) const;
-  CommandLine fatbinary() const;
-  void planFatbin(const Input &Source);
+  std::vector<std::string> cubinsOf(const Architecture &Target) const;
+  void deliver(const CommandLine &Parts, const std::string &Output,
+               bool Executable = false);
+
+  // Each of these returns the temporary file that its steps make.
+  std::string planClang(CommandLine Line, const Input &Source, StringRef Mode,
+                        const Twine &Name);
+  std::string planPTX(const Input &Source, const Architecture &Target);
+  std::string planCubin(const std::string &PTX, const std::string &GPU);
+  std::string planFatbin(const Input &Source);
+  std::string planObject(const Input &Source);
+  std::string planDeviceLink();
+
+  void planPreprocessing(const Input &Source);
+  void planDependencyFile(const std::string &Target);
   Error planSource(const Input &Source);
-  void planObjects();
-  void planDeviceLink(const std::string &Object);
   Error planArchive();
   void planLink();
 
@@ -92,7 +60,10 @@ private:
   const Installation &Tools;
   ScratchFolder &Scratch;
   std::string Linker = Tools.Clang;
-  std::vector<CommandLine> Steps;
+  std::vector<Step> Steps;
+  /// The runs of clang on the source in hand, as indices of Steps.
+  std::vector<size_t> ClangSteps;
+  std::vector<std::string> Outputs;
 };
 } // namespace
 
@@ -118,6 +89,14 @@ Error Planner::adoptHostCompiler() {
   std::string Folder = sys::path::parent_path(*Start).str();
   if (!Folder.empty() && sys::fs::exists(Folder + "/crtbegin.o"))
     Request.SourceFlags.push_back("--gcc-install-dir=" + Folder);
+
+  // conda's compilers bring a C library of their own.
+  Expected<std::string> Root = captureProgram({Linker, "-print-sysroot"});
+  if (!Root)
+    consumeError(Root.takeError());
+  else if (sys::fs::is_directory(*Root + "/usr/include"))
+    Request.SourceFlags.insert(Request.SourceFlags.begin(),
+                               "--sysroot=" + *Root);
   return Error::success();
 }
 
@@ -128,136 +107,204 @@ std::string Planner::outputFor(StringRef Source, StringRef Extension) const {
                      (sys::path::stem(Source) + Extension).str());
 }
 
-CommandLine Planner::compiler(const Input &Source,
-                              ArrayRef<Architecture> Targets,
-                              const CommandLine &Action) const {
-  CommandLine Line = frontEnd(Request, Tools, Source.Type);
+bool Planner::wantsDependencies(StringRef Flag) const {
+  return any_of(Request.DependencyFlags,
+                [&](StringRef Given) { return Given.starts_with(Flag); });
+}
+
+std::vector<std::string> Planner::cubinsOf(const Architecture &Target) const {
+  // nvlink and -cubin need one, also where only PTX is asked for.
+  bool NeedsOne = Request.Device.Relocatable || Request.Stop == Goal::Cubin ||
+                  Request.Stop == Goal::DeviceLink;
+  auto HasIt = [&](const Architecture &Other) {
+    return is_contained(Other.Cubins, Target.Suffix);
+  };
+  if (NeedsOne && Target.Cubins.empty() &&
+      none_of(Request.Architectures, HasIt))
+    return {Target.Suffix};
+  return Target.Cubins;
+}
+
+void Planner::deliver(const CommandLine &Parts, const std::string &Output,
+                      bool Executable) {
+  Outputs.push_back(Output);
+  if (Parts.front() != Output)
+    Steps.push_back(Step::deliver(Parts, Output, Executable));
+}
+
+std::string Planner::planClang(CommandLine Line, const Input &Source,
+                               StringRef Mode, const Twine &Name) {
   // Plain C++ gets the plugin too, since it may launch kernels and wait for
   // them.
   Line.push_back("-fpass-plugin=" + Tools.Plugin);
   // An image by itself is for a launcher that has no host runtime.
-  if (is_contained(Action, "--cuda-device-only"))
+  if (Request.Stop < Goal::Object)
     append(Line, {"-mllvm", "-ptxguard-device-reports=on"});
   for (const std::string &Setting : Request.Device.PassOptions)
     append(Line, {"-mllvm", "-ptxguard-" + Setting});
   if (Source.Type == Input::CUDA) {
     if (Request.Device.Relocatable)
       append(Line, {"-mllvm", "-ptxguard-relocatable=on"});
-    for (const Architecture &Target : Targets) {
-      Line.push_back("--cuda-gpu-arch=" + Target.name());
-      if (!Target.PTX)
-        Line.push_back("--no-cuda-include-ptx=" + Target.name());
-    }
-    // libdevice asks for its precision, and unless told, LLVM answers "low".
-    const CompileOptions &Device = Request.Device;
-    appendEach(Line, "-mllvm",
-               {Device.PreciseDivision ? "-nvvm-reflect-add=__CUDA_PREC_DIV=1"
+    // By this, host and device code agree on names for what is static.
+    Line.push_back("-cuid=" + utohexstr(xxh3_64bits(Request.ID + Source.Text)));
+  }
+  std::string Output = Scratch.newPath(Name);
+  append(Line, {Source.Text, Mode.str(), "-o", Output});
+  ClangSteps.push_back(Steps.size());
+  Steps.emplace_back(std::move(Line));
+  return Output;
+}
+
+std::string Planner::planPTX(const Input &Source, const Architecture &Target) {
+  CommandLine Line = deviceFrontEnd(Request, Tools);
+  append(Line, targetFlags(Target.Suffix));
+  // libdevice asks for its precision, and unless told, LLVM answers "low".
+  const CompileOptions &Device = Request.Device;
+  append(Line, {"-mllvm",
+                Device.PreciseDivision ? "-nvvm-reflect-add=__CUDA_PREC_DIV=1"
                                        : "-nvptx-prec-divf32=1",
+                "-mllvm",
                 Device.PreciseSqrt ? "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"
                                    : "-nvptx-prec-sqrtf32=0"});
-    appendEach(Line, "-Xcuda-ptxas", Request.PTXASFlags);
-    appendEach(Line, "-Xcuda-fatbinary", Request.FatbinaryFlags);
-  }
-  Line.push_back(Source.Text);
-  append(Line, Action);
-  return Line;
+  std::string PTX = planClang(Line, Source, "-S", Target.name() + ".ptx");
+
+  // Inline PTX may use all that the toolkit has, which clang need not know.
+  CommandLine Directives;
+  if (nearestKnownToClang(Target.Suffix) != Target.Suffix)
+    Directives.push_back(".target " + Target.name());
+  if (VersionTuple CUDA = Tools.CUDAVersion; CUDA >= VersionTuple(13, 1))
+    Directives.push_back(
+        formatv(".version {0}.{1}", CUDA.getMajor() - 4, *CUDA.getMinor()));
+  if (!Directives.empty())
+    Steps.push_back(Step::relabel(PTX, Directives));
+  return PTX;
 }
 
-/// clang would name the rule and its file after a temporary output.
-CommandLine Planner::dependencyFlags(const std::string &Target) const {
-  CommandLine Flags = Request.DependencyFlags;
-  auto Has = [&](StringRef Prefix) {
-    return any_of(Flags, [&](StringRef F) { return F.starts_with(Prefix); });
-  };
-  if (!Has("-MD") && !Has("-MMD"))
-    return {};
+/// For a virtual \p GPU, ptxas only checks the PTX.
+std::string Planner::planCubin(const std::string &PTX, const std::string &GPU) {
+  std::string Cubin = Scratch.newPath(GPU + ".cubin");
+  CommandLine Line = {Tools.CUDA.path("bin/ptxas"), "-m64", "-arch=" + GPU};
+  if (Request.Device.OptLevel)
+    Line.emplace_back("-lineinfo");
+  else
+    append(Line, {"-g", "--dont-merge-basicblocks", "--return-at-end"});
+  if (Request.Device.Relocatable)
+    Line.emplace_back("-c");
+  append(Line, Request.PTXASFlags);
+  append(Line, {PTX, "-o", Cubin});
+  Steps.emplace_back(std::move(Line));
+  return Cubin;
+}
+
+static std::string imageFlag(StringRef Kind, StringRef GPU, StringRef Path) {
+  return formatv("--image3=kind={0},sm={1},file={2}", Kind, GPU, Path);
+}
+
+std::string Planner::planFatbin(const Input &Source) {
+  std::string Fatbin = Scratch.newPath("device.fatbin");
+  CommandLine Pack = {Tools.CUDA.path("bin/fatbinary"), "-64", "--create",
+                      Fatbin};
+  if (!Request.Device.OptLevel)
+    Pack.emplace_back("-g");
+  append(Pack, Request.FatbinaryFlags);
+  for (const Architecture &Target : Request.Architectures) {
+    std::string PTX = planPTX(Source, Target);
+    std::vector<std::string> GPUs = cubinsOf(Target);
+    for (const std::string &GPU : GPUs)
+      Pack.push_back(imageFlag("elf", GPU, planCubin(PTX, "sm_" + GPU)));
+    if (GPUs.empty())
+      planCubin(PTX, "compute_" + Target.Suffix);
+    if (Target.PTX)
+      Pack.push_back(imageFlag("ptx", Target.Suffix, PTX));
+  }
+  Steps.emplace_back(std::move(Pack));
+  return Fatbin;
+}
+
+std::string Planner::planObject(const Input &Source) {
+  CommandLine Line = hostFrontEnd(Request, Tools, Source.Type);
+  if (Source.Type == Input::CUDA)
+    append(Line, {"--cuda-host-only",
+                  "--cuda-gpu-arch=sm_" +
+                      nearestKnownToClang(Request.Architectures.back().Suffix),
+                  "-Xclang", "-fcuda-include-gpubinary", "-Xclang",
+                  planFatbin(Source)});
+  return planClang(Line, Source, "-c", sys::path::stem(Source.Text) + ".o");
+}
+
+/// Has the last two runs of clang list what they read, since host and device
+/// code may include different files.
+void Planner::planDependencyFile(const std::string &Target) {
+  std::vector<size_t> Runs = std::exchange(ClangSteps, {});
+  if (!wantsDependencies("-MD") && !wantsDependencies("-MMD"))
+    return;
+  CommandLine Parts;
+  for (size_t Index : ArrayRef(Runs).take_back(2)) {
+    CommandLine &Line = Steps[Index].Line;
+    append(Line, Request.DependencyFlags);
+    append(Line, {"-MF", Parts.emplace_back(Scratch.newPath("rule.d"))});
+    if (!wantsDependencies("-MT"))
+      append(Line, {"-MQ", Target});
+  }
   SmallString<128> File(Target);
   sys::path::replace_extension(File, "d");
-  if (!Has("-MF"))
-    append(Flags, {"-MF", std::string(File)});
-  if (!Has("-MT"))
-    append(Flags, {"-MQ", Target});
-  return Flags;
+  deliver(Parts, Request.DependencyFile.empty() ? std::string(File)
+                                                : Request.DependencyFile);
 }
 
-CommandLine Planner::fatbinary() const {
-  CommandLine Line = {Tools.CUDA.path("bin/fatbinary"), "-64"};
-  append(Line, Request.FatbinaryFlags);
-  return Line;
-}
-
-static std::string imageFlag(StringRef Kind, const Architecture &Target,
-                             StringRef Path) {
-  return ("--image3=kind=" + Kind + ",sm=" + Target.Suffix + ",file=" + Path)
-      .str();
-}
-
-void Planner::planFatbin(const Input &Source) {
-  std::string Output = outputFor(Source.Text, ".fatbin");
-  CommandLine Pack = fatbinary();
-  for (const Architecture &Target : Request.Architectures)
-    for (bool IsPTX : {false, true}) {
-      if (!(IsPTX ? Target.PTX : Target.Cubin))
-        continue;
-      std::string Image = Scratch.newPath(IsPTX ? "image.ptx" : "image.cubin");
-      Steps.push_back(
-          compiler(Source, Target,
-                   {"--cuda-device-only", IsPTX ? "-S" : "-c", "-o", Image}));
-      append(Steps.back(), dependencyFlags(Output));
-      Pack.push_back(imageFlag(IsPTX ? "ptx" : "elf", Target, Image));
-    }
-  append(Pack, {"--create", Output});
-  Steps.push_back(Pack);
+void Planner::planPreprocessing(const Input &Source) {
+  CommandLine Line = hostFrontEnd(Request, Tools, Source.Type);
+  if (Source.Type == Input::CUDA) {
+    Line = deviceFrontEnd(Request, Tools);
+    append(Line, targetFlags(Request.Architectures.back().Suffix));
+  }
+  std::string Output = Request.Output.empty() ? "-" : Request.Output;
+  std::string Object = resolvePath(Request.OutputDirectory,
+                                   sys::path::stem(Source.Text).str() + ".o");
+  if (Request.Stop == Goal::Dependencies) {
+    append(Line, Request.DependencyFlags);
+    if (!wantsDependencies("-MT"))
+      append(Line, {"-MQ", Object});
+    if (!Request.DependencyFile.empty())
+      Output = Request.DependencyFile;
+  }
+  deliver({planClang(Line, Source, "-E", "preprocessed")}, Output);
+  if (Request.Stop == Goal::Preprocess)
+    planDependencyFile(Request.Output.empty() ? Object : Output);
 }
 
 /// Plans a goal that makes one output of each source.
 Error Planner::planSource(const Input &Source) {
-  ArrayRef<Architecture> Targets = Request.Architectures;
   Goal Stop = Request.Stop;
   if (Stop == Goal::Preprocess || Stop == Goal::Dependencies) {
-    Steps.push_back(compiler(Source, Targets.back(),
-                             {"--cuda-device-only", "-E", "-o",
-                              Request.Output.empty() ? "-" : Request.Output}));
-    append(Steps.back(), Request.DependencyFlags);
-    if (Stop == Goal::Dependencies &&
-        none_of(Request.DependencyFlags,
-                [](StringRef F) { return F.starts_with("-MT"); }))
-      append(Steps.back(),
-             {"-MQ", resolvePath(Request.OutputDirectory,
-                                 sys::path::stem(Source.Text).str() + ".o")});
+    planPreprocessing(Source);
     return Error::success();
   }
+  if (Stop != Goal::Object && Source.Type != Input::CUDA)
+    return errorIn(Source.Text, "it has no device code; is -x cu missing?");
 
-  CommandLine Action = {"-c", "-o", outputFor(Source.Text, ".o")};
-  if (Stop != Goal::Object) {
-    if (Source.Type != Input::CUDA)
-      return errorIn(Source.Text, "it has no device code; is -x cu missing?");
-    if (Stop == Goal::Fatbin) {
-      planFatbin(Source);
-      return Error::success();
-    }
-    if (Targets.size() > 1)
+  std::string Made, Output;
+  if (Stop == Goal::Object) {
+    Output = outputFor(Source.Text, ".o");
+    Made = planObject(Source);
+    if (Request.WritesBesideObject)
+      Made = Steps.back().Line.back() = Output;
+  } else if (Stop == Goal::Fatbin) {
+    Output = outputFor(Source.Text, ".fatbin");
+    Made = planFatbin(Source);
+  } else {
+    const Architecture &Target = Request.Architectures.front();
+    if (Request.Architectures.size() > 1 ||
+        (Stop == Goal::Cubin && Target.Cubins.size() > 1))
       return createStringError("-ptx and -cubin take one architecture");
-    bool IsPTX = Stop == Goal::PTX;
-    Action = {"--cuda-device-only", IsPTX ? "-S" : "-c", "-o",
-              outputFor(Source.Text, IsPTX ? ".ptx" : ".cubin")};
+    Output = outputFor(Source.Text, Stop == Goal::PTX ? ".ptx" : ".cubin");
+    Made = planPTX(Source, Target);
+    if (Stop == Goal::Cubin)
+      Made = planCubin(Made, "sm_" + cubinsOf(Target).front());
   }
-  append(Action, dependencyFlags(Action.back()));
-  Steps.push_back(compiler(Source, Targets, Action));
+  planDependencyFile(Output);
+  deliver({Made}, Output);
   return Error::success();
-}
-
-/// Puts an object in the place of each source.
-void Planner::planObjects() {
-  for (Input &Source : Request.Inputs) {
-    if (!Source.isSource())
-      continue;
-    std::string Object = Scratch.newPath(sys::path::stem(Source.Text) + ".o");
-    Steps.push_back(
-        compiler(Source, Request.Architectures, {"-c", "-o", Object}));
-    append(Steps.back(), dependencyFlags(outputFor(Source.Text, ".o")));
-    Source = {Input::Object, Object};
-  }
 }
 
 CommandLine Planner::linkerInputs(bool ForDevice) const {
@@ -279,65 +326,76 @@ CommandLine Planner::linkerInputs(bool ForDevice) const {
   return Line;
 }
 
-/// Links the relocatable device code of the inputs into \p Object, which
+/// Links the relocatable device code of the inputs into an object, which
 /// registers it with the CUDA runtime.
-void Planner::planDeviceLink(const std::string &Object) {
+std::string Planner::planDeviceLink() {
   std::string Registration = Scratch.newPath("registration.c");
   std::string Fatbin = Scratch.newPath("fatbin.c");
-  CommandLine Pack = fatbinary();
-  for (const Architecture &Target : Request.Architectures) {
+  std::string Object = Scratch.newPath("device.o");
+  CommandLine Pack = {Tools.CUDA.path("bin/fatbinary"), "-64", "-link",
+                      "--embedded-fatbin=" + Fatbin};
+  append(Pack, Request.FatbinaryFlags);
+  std::vector<std::string> GPUs;
+  for (const Architecture &Target : Request.Architectures)
+    append(GPUs, cubinsOf(Target));
+  if (GPUs.empty())
+    GPUs.push_back(Request.Architectures.back().Suffix);
+  for (const std::string &GPU : GPUs) {
     std::string Cubin = Scratch.newPath("linked.cubin");
-    Steps.push_back({Tools.CUDA.path("bin/nvlink"), "-m64",
-                     "--arch=" + Target.name(),
-                     "--register-link-binaries=" + Registration, "-o", Cubin});
-    append(Steps.back(), linkerInputs(/*ForDevice=*/true));
-    append(Steps.back(), Request.NVLinkFlags);
-    Pack.push_back(imageFlag("elf", Target, Cubin));
+    CommandLine Line = {Tools.CUDA.path("bin/nvlink"),
+                        "-m64",
+                        "--arch=sm_" + GPU,
+                        "--register-link-binaries=" + Registration,
+                        "-o",
+                        Cubin};
+    append(Line, linkerInputs(/*ForDevice=*/true));
+    append(Line, Request.NVLinkFlags);
+    Steps.emplace_back(std::move(Line));
+    Pack.push_back(imageFlag("elf", GPU, Cubin));
   }
-  append(Pack, {"-link", "--embedded-fatbin=" + Fatbin});
-  Steps.push_back(Pack);
-  Steps.push_back({Tools.Clang, "-c", "-fPIC", "-w",
-                   "-DFATBINFILE=\"" + Fatbin + "\"",
-                   "-DREGISTERLINKBINARYFILE=\"" + Registration + "\"",
-                   "-D__NV_EXTRA_INITIALIZATION=", "-D__NV_EXTRA_FINALIZATION=",
-                   "-D__CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__",
-                   "-I" + Tools.CUDA.path("include"), "-x", "c++",
-                   Tools.CUDA.path("bin/crt/link.stub"), "-o", Object});
+  Steps.emplace_back(std::move(Pack));
+  Steps.emplace_back(CommandLine{
+      Tools.Clang, "-c", "-fPIC", "-w", "-DFATBINFILE=\"" + Fatbin + "\"",
+      "-DREGISTERLINKBINARYFILE=\"" + Registration + "\"",
+      "-D__NV_EXTRA_INITIALIZATION=", "-D__NV_EXTRA_FINALIZATION=",
+      "-D__CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__",
+      "-I" + Tools.CUDA.headers(), "-x", "c++",
+      Tools.CUDA.path("bin/crt/link.stub"), "-o", Object});
+  return Object;
 }
 
 Error Planner::planArchive() {
-  ErrorOr<std::string> Remover = sys::findProgramByName("rm");
   ErrorOr<std::string> Archiver = sys::findProgramByName("ar");
-  if (!Remover || !Archiver)
-    return createStringError("-lib needs 'rm' and 'ar' on PATH");
-  // ar adds to an archive that exists, where members would pile up.
-  std::string Output = outputFor("a", ".a");
-  Steps.push_back({*Remover, "-f", "--", Output});
-  Steps.push_back({*Archiver, "qcs", Output});
+  if (!Archiver)
+    return createStringError("-lib needs 'ar' on PATH");
+  std::string Archive = Scratch.newPath("archive.a");
+  CommandLine Line = {*Archiver, "qcs", Archive};
   for (const Input &Member : Request.Inputs)
     if (Member.Type == Input::Object)
-      Steps.back().push_back(Member.Text);
+      Line.push_back(Member.Text);
+  Steps.emplace_back(std::move(Line));
+  deliver({Archive}, outputFor("a", ".a"));
   return Error::success();
 }
 
 void Planner::planLink() {
-  std::string Output = outputFor("a", ".out");
-  CommandLine Line = {Linker, "-o", Output};
+  std::string Linked = Scratch.newPath("linked");
+  CommandLine Line = {Linker, "-o", Linked};
   if (Linker == Tools.Clang)
-    Line.emplace_back("-Qunused-arguments");
+    append(Line, {"-Qunused-arguments", "-w"});
   append(Line, Request.LinkFlags);
   Line.emplace_back("-Wl,--start-group");
-  if (Request.LinkDeviceCode) {
-    Line.push_back(Scratch.newPath("device.o"));
-    planDeviceLink(Line.back());
-  }
+  if (Request.LinkDeviceCode)
+    Line.push_back(planDeviceLink());
   append(Line, linkerInputs(/*ForDevice=*/false));
   append(Line, Request.RuntimeLibraries);
   Line.emplace_back("-Wl,--end-group");
-  Steps.push_back(Line);
+  Steps.emplace_back(std::move(Line));
+  std::string Output = outputFor("a", ".out");
+  deliver({Linked}, Output, /*Executable=*/true);
   if (Request.Stop == Goal::Run) {
-    Steps.push_back({resolvePath(".", Output)});
-    append(Steps.back(), Request.RunArguments);
+    Steps.emplace_back(CommandLine{resolvePath(".", Output)});
+    append(Steps.back().Line, Request.RunArguments);
   }
 }
 
@@ -351,8 +409,6 @@ static Error checkInputs(const Invocation &Request) {
     if (std::error_code Problem =
             sys::fs::access(Item.Text, sys::fs::AccessMode::Exist))
       return errorIn(Item.Text, "cannot read it: " + Problem.message());
-    if (sys::fs::equivalent(Item.Text, Request.Output))
-      return errorIn(Item.Text, "it is both an input and the output");
   }
   bool OneOutputEach = Request.Stop <= Goal::Object;
   if (!(OneOutputEach ? Sources : Files))
@@ -363,30 +419,40 @@ static Error checkInputs(const Invocation &Request) {
   return Error::success();
 }
 
-Expected<std::vector<CommandLine>> Planner::plan() {
+Expected<std::vector<Step>> Planner::plan() {
   if (Error E = checkInputs(Request))
     return E;
   if (Error E = adoptHostCompiler())
     return E;
-  if (Request.Stop <= Goal::Object) {
-    for (const Input &Source : Request.Inputs)
-      if (Source.isSource())
-        if (Error E = planSource(Source))
-          return E;
-    return Steps;
+  const std::vector<Input> Given = Request.Inputs;
+  for (Input &Source : make_filter_range(
+           Request.Inputs, [](const Input &I) { return I.isSource(); })) {
+    if (Request.Stop > Goal::Object) {
+      std::string Object = planObject(Source);
+      planDependencyFile(outputFor(Source.Text, ".o"));
+      Source = {Input::Object, Object};
+    } else if (Error E = planSource(Source)) {
+      return E;
+    }
   }
-  planObjects();
   if (Request.Stop == Goal::DeviceLink)
-    planDeviceLink(outputFor("a_dlink", ".o"));
-  else if (Request.Stop != Goal::Archive)
+    deliver({planDeviceLink()}, outputFor("a_dlink", ".o"));
+  else if (Request.Stop > Goal::Archive)
     planLink();
-  else if (Error E = planArchive())
-    return E;
+  else if (Request.Stop == Goal::Archive)
+    if (Error E = planArchive())
+      return E;
+
+  for (const std::string &Output : Outputs)
+    for (const Input &Item : Given)
+      if (Item.Type != Input::LinkerFlag)
+        if (Error E = checkNotOutput(Item.Text, Output))
+          return E;
   return Steps;
 }
 
-Expected<std::vector<CommandLine>> nvcc::plan(Invocation Request,
-                                              const Installation &Tools,
-                                              ScratchFolder &Scratch) {
+Expected<std::vector<Step>> nvcc::plan(Invocation Request,
+                                       const Installation &Tools,
+                                       ScratchFolder &Scratch) {
   return Planner(std::move(Request), Tools, Scratch).plan();
 }

@@ -8,18 +8,13 @@
 #define PTXGUARD_NVCC_PLAN_H
 
 #include "NVCC/Invocation.h"
+#include "NVCC/Step.h"
 #include "Toolchain/Files.h"
-#include "Toolchain/Installation.h"
 
 namespace ptxguard::nvcc {
 
-/// clang with the flags that decide what a source of kind \p Type means. They
-/// name no architecture, plugin, input or output.
-CommandLine frontEnd(const Invocation &Request, const Installation &Tools,
-                     Input::Kind Type);
-
-/// The commands that carry out \p Request, to be run in order.
-llvm::Expected<std::vector<CommandLine>>
+/// The steps that carry out \p Request, to be run in order.
+llvm::Expected<std::vector<Step>>
 plan(Invocation Request, const Installation &Tools, ScratchFolder &Scratch);
 
 } // namespace ptxguard::nvcc

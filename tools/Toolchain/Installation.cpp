@@ -7,7 +7,9 @@
 #include "Toolchain/Installation.h"
 #include "Compiler/Message.h"
 #include "Toolchain/Files.h"
+#include "Toolchain/Process.h"
 #include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -46,7 +48,7 @@ Expected<std::string> ptxguard::findOwnFile(StringRef Relative) {
 }
 
 Expected<VersionTuple> ptxguard::readVersion(const Toolkit &CUDA) {
-  std::string Header = CUDA.path("include/cuda.h");
+  std::string Header = CUDA.headers() + "/cuda.h";
   Expected<std::unique_ptr<MemoryBuffer>> File = readFile(Header);
   if (!File)
     return File.takeError();
@@ -57,11 +59,30 @@ Expected<VersionTuple> ptxguard::readVersion(const Toolkit &CUDA) {
   return decodeCUDAVersion(Number);
 }
 
+/// Asks ptxas for its release and its targets.
+static Error describeToolkit(Installation &Found) {
+  std::string PTXAS = Found.CUDA.path("bin/ptxas"), Banner, Help;
+  if (Error E = captureProgram({PTXAS, "--version"}).moveInto(Banner))
+    return E;
+  if (Error E = captureProgram({PTXAS, "--help"}).moveInto(Help))
+    return E;
+  for (StringRef Quoted : split(Help, '\''))
+    if (Quoted.consume_front("sm_") && !is_contained(Found.Targets, Quoted))
+      Found.Targets.push_back(Quoted.str());
+  StringRef Release = StringRef(Banner).split(", V").second.split('\n').first;
+  if (Found.CUDAVersion.tryParse(Release) || Found.Targets.empty())
+    return errorIn(PTXAS, "it names no release of CUDA, or no GPU");
+  return Error::success();
+}
+
 Expected<Installation> Installation::find(StringRef NVCC) {
   Installation Found;
   if (Error E = findClang().moveInto(Found.Clang))
     return E;
   if (Error E = findOwnFile(PluginPath).moveInto(Found.Plugin))
+    return E;
+  if (Error E =
+          findOwnFile("lib/libPTXGuardDialect.so").moveInto(Found.Dialect))
     return E;
   if (Error E = findOwnFile("lib/ptxguard").moveInto(Found.Headers))
     return E;
@@ -69,7 +90,7 @@ Expected<Installation> Installation::find(StringRef NVCC) {
     Found.CUDA = *Own;
   else if (Error E = Toolkit::find().moveInto(Found.CUDA))
     return E;
-  if (Error E = readVersion(Found.CUDA).moveInto(Found.CUDAVersion))
+  if (Error E = describeToolkit(Found))
     return E;
   return Found;
 }

@@ -9,6 +9,7 @@
 
 #include "Compiler/Toolkit.h"
 #include "llvm/Support/VersionTuple.h"
+#include <vector>
 
 namespace ptxguard {
 
@@ -35,7 +36,12 @@ struct Installation {
   /// The folder of the headers that declare what nvcc has and clang lacks.
   std::string Headers;
   Toolkit CUDA;
+  /// With the number of the build, as in 13.0.88.
   llvm::VersionTuple CUDAVersion;
+  /// The GPUs that the toolkit compiles for: what follows `sm_`, such as "90a".
+  std::vector<std::string> Targets;
+  /// The plugin for clang's front end.
+  std::string Dialect;
 
   /// \p NVCC, if not empty, is the path of an nvcc whose toolkit to prefer.
   static llvm::Expected<Installation> find(llvm::StringRef NVCC = "");

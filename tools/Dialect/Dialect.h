@@ -1,0 +1,54 @@
+//===- Dialect.h - Teaching clang the CUDA of nvcc ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The parts of a front-end plugin for clang. Each takes something that nvcc
+// accepts and clang does not, or to which the two give different meanings.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_DIALECT_DIALECT_H
+#define PTXGUARD_DIALECT_DIALECT_H
+
+#include "clang/AST/ASTConsumer.h"
+#include <memory>
+
+namespace clang {
+class CompilerInstance;
+class Preprocessor;
+class SourceLocation;
+} // namespace clang
+
+namespace ptxguard::dialect {
+
+// For the preprocessor, from the pragma in nvcc_language.h on.
+
+/// Shows the program the macros of nvcc, and the CUDA toolkit those of clang.
+/// \p Own is a place in one of ptxguard's headers.
+void poseAsNVCC(clang::Preprocessor &PP, clang::SourceLocation Own);
+
+/// Accepts nvcc's pragmas, and macros that expand to a `#pragma`.
+void acceptPragmas(clang::Preprocessor &PP);
+
+// For a compilation, before it reads its source.
+
+/// Accepts `<< <` and `>> >` around the shape of a launch.
+void joinLaunchBrackets(clang::Preprocessor &PP);
+
+/// Accepts the names of PTX registers with one `%` in inline assembly.
+void escapeRegisterNames(clang::Preprocessor &PP);
+
+/// Keeps each diagnostic from stopping a build that nvcc would finish.
+void adjustSeverities(clang::CompilerInstance &CI);
+
+/// Names relocatable device code after the compilation, not the source file.
+void nameRelocatableCode(clang::CompilerInstance &CI);
+
+/// Completes the declarations of a translation unit before code is generated.
+std::unique_ptr<clang::ASTConsumer> createDeclarationFinisher();
+
+} // namespace ptxguard::dialect
+
+#endif // PTXGUARD_DIALECT_DIALECT_H

@@ -7,6 +7,7 @@
 #include "Bounds/Stages.h"
 #include "Bounds/Witness.h"
 #include "Launch/DropReports.h"
+#include "Support/BuiltinVariables.h"
 #include "Support/EscapePaths.h"
 #include "Support/KernelAttributes.h"
 #include "Support/LocalNames.h"
@@ -89,6 +90,7 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
       });
   PB.registerPipelineStartEPCallback(
       [Opts](ModulePassManager &MPM, OptimizationLevel) {
+        MPM.addPass(LowerBuiltinVariablesPass());
         MPM.addPass(ApplyKernelAttributesPass());
         MPM.addPass(JoinStaticVariablesPass());
         MPM.addPass(RecordLocalNamesPass());

@@ -1,4 +1,5 @@
 target_sources(PTXGuardPasses PRIVATE
+  BuiltinVariables.cpp
   Diagnostics.cpp
   EmbeddedRuntime.cpp
   EscapePaths.cpp

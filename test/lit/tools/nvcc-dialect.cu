@@ -14,10 +14,10 @@
 #include <cstdio>
 
 // CHECK-LABEL: .entry hints(
-// CHECK: ld.global.lu.v2.b64
-// CHECK: st.global.cs.v2.b64
-// CHECK: ld.global.ca.u8
-// CHECK: st.global.wb.u8
+// CHECK: ld.global.lu.v4.f32
+// CHECK: st.global.cs.v4.f32
+// CHECK: ld.global.ca.s8
+// CHECK: st.global.wb.s8
 // CHECK-COUNT-2: {{atom|red}}{{.*}}.add.f32
 extern "C" __global__ void hints(float4 *wide, char *narrow, float2 *sum) {
   __stcs(wide, __ldlu(wide + 1));

@@ -34,7 +34,43 @@ struct WantedNode {
   const RuntimeKernelNode *Launch;
   const RuntimeAnyNode *Any = nullptr;
 };
+
+/// A program may set a node to the arguments that it read from it, which lie in
+/// the node's own storage. That is not safe where the node's function changes,
+/// as it does, unknown to the program, from one entry to another.
+class SavedArguments {
+public:
+  /// Points \p Launch at copies of its arguments, if its kernel is known.
+  SavedArguments(RuntimeKernelNode &Launch, FunctionFinder *Find);
+
+private:
+  Array<char> Bytes;
+  Array<void *> Pointers;
+};
 } // namespace
+
+SavedArguments::SavedArguments(RuntimeKernelNode &Launch,
+                               FunctionFinder *Find) {
+  Process *P = Process::get();
+  Kernel *K =
+      P && Launch.Parameters ? P->kernelOf(Launch.Symbol, Find) : nullptr;
+  if (!K || !K->Manifest.Header.HasChecked)
+    return;
+  size_t Count = K->Manifest.Header.NumParameters, Offset = 0, Size = 0;
+  auto Locate = [&](size_t Index) {
+    return !P->CUDA.FuncGetParamInfo(K->Entries[Kernel::Plain].Function, Index,
+                                     &Offset, &Size);
+  };
+  if (!Count || !Locate(Count - 1) || !Bytes.resize(Offset + Size) ||
+      !Pointers.resize(Count))
+    return;
+  for (size_t I = 0; I < Count; ++I)
+    // A large argument is larger than its parameter, and is copied later.
+    Pointers[I] = K->LargeArguments.has(I) || !Locate(I)
+                      ? Launch.Parameters[I]
+                      : std::memcpy(&Bytes[Offset], Launch.Parameters[I], Size);
+  Launch.Parameters = Pointers.begin();
+}
 
 /// What would be lost if the node were set through the driver, or null.
 const char *WantedNode::whyNotGuarded(const Context &Current) const {
@@ -102,7 +138,11 @@ PTXGUARD_HOOK(cudaGraphKernelNodeSetParams)(
   auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
     return CUDA.GraphKernelNodeSetParams(Node, &Guarded);
   };
-  return setNode(Wanted, Find, Submit) ? 0 : Real(Node, Wanted);
+  if (!Wanted)
+    return Real(Node, Wanted);
+  RuntimeKernelNode Own = *Wanted;
+  SavedArguments Saved(Own, Find);
+  return setNode(&Own, Find, Submit) ? 0 : Real(Node, &Own);
 }
 
 PTXGUARD_HOOK(cudaGraphExecKernelNodeSetParams)(
@@ -169,7 +209,11 @@ PTXGUARD_HOOK(cudaGraphNodeSetParams)(CUgraphNode Node, RuntimeAnyNode *Wanted,
   auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
     return CUDA.GraphKernelNodeSetParams(Node, &Guarded);
   };
-  return setNode(Wanted, Find, Submit) ? 0 : Real(Node, Wanted);
+  if (!WantedNode(Wanted).Launch)
+    return Real(Node, Wanted);
+  RuntimeAnyNode Own = *Wanted;
+  SavedArguments Saved(Own.Kernel.Launch, Find);
+  return setNode(&Own, Find, Submit) ? 0 : Real(Node, &Own);
 }
 
 PTXGUARD_HOOK(cudaGraphExecNodeSetParams)(CUgraphExec Graph, CUgraphNode Node,

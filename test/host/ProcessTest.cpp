@@ -54,6 +54,9 @@ PTXGUARD_HOOK(cudaGraphAddNode_in_12)(CUgraphNode *, CUgraph,
                                       const CUgraphNode *, size_t,
                                       RuntimeAnyNode *, RealAddNode *,
                                       FunctionFinder *);
+PTXGUARD_HOOK(cudaGraphKernelNodeSetParams)(
+    CUgraphNode, const RuntimeKernelNode *,
+    int (*)(CUgraphNode, const RuntimeKernelNode *), FunctionFinder *);
 PTXGUARD_HOOK(cudaGraphNodeGetParams)(CUgraphNode, RuntimeAnyNode *,
                                       int (*)(CUgraphNode, RuntimeAnyNode *),
                                       FunctionFinder *);
@@ -472,6 +475,23 @@ TEST_F(ProcessDeathTest, ANodeShowsTheProgramItsOwnKernel) {
   };
   EXPECT_EXIT(run("", Main), ExitedWithCode(RuntimeKernelNodeV2::IsSymbol),
               "^fill$");
+}
+
+TEST_F(ProcessDeathTest, ANodeKeepsItsOwnArgumentsWhenItsEntryChanges) {
+  auto Main = [] {
+    CUgraphNode Node = addOverrun([](RuntimeAnyNode &) {}, newGraph());
+    KernelNode Before{}, After{};
+    CUDA.GraphKernelNodeGetParams(Node, &Before);
+    RuntimeKernelNode Smaller{
+        "fill", {{1, 1, 1}, {8, 1, 1}, 0}, Before.Parameters, nullptr};
+    PTXGUARD_ENTRY(cudaGraphKernelNodeSetParams)(Node, &Smaller, nullptr,
+                                                 PTXGUARD_ENTRY(find));
+    CUDA.GraphKernelNodeGetParams(Node, &After);
+    std::exit(After.Function == Before.Function
+                  ? 0
+                  : *static_cast<int *>(After.Parameters[2]));
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(7), "^$");
 }
 
 TEST_F(ProcessDeathTest, ALogFileTakesTheReportAsJSON) {

@@ -42,6 +42,17 @@ struct Graph {
   cudaGraphNodeParams any{cudaGraphNodeTypeKernel};
 };
 
+// The node goes from its checked entry to a proved one, with an argument that it holds itself.
+static void resetToOwnArgument(int *p, int i) {
+  Graph g(p, 10, i);
+  cudaKernelNodeParams held;
+  CHECK(cudaGraphKernelNodeGetParams(g.add().node, &held));
+  g.now[0] = held.kernelParams[0];
+  held.kernelParams = g.now;
+  CHECK(cudaGraphKernelNodeSetParams(g.node, &held));
+  g.run();
+}
+
 #if CUDART_VERSION >= 13020
 static void laterFields(int *p) {
   EDGE(9, Graph g(p, i, 0); CHECK(cudaGetKernel(&g.any.kernel.kern, put));
@@ -65,6 +76,7 @@ int main() {
   EDGE(9, Graph(p, i, 0).add().run());
   EDGE(9, Graph g(p, 0, i); g.add(); CHECK(cudaGraphNodeSetParams(g.node, &g.any)); g.run());
   EDGE(9, Graph(p, 0, i).add().run(/*updateInstance=*/true));
+  EDGE(9, resetToOwnArgument(p, i));
 #if CUDART_VERSION < 13000
   EDGE(9, Graph g(p, i, 0);
        CHECK(cudaGraphAddNode_v2(&g.node, g.graph, nullptr, nullptr, 0, &g.any)); g.run());

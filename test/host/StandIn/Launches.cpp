@@ -6,6 +6,7 @@
 
 #include "StandIn/State.h"
 #include <memory>
+#include <numeric>
 
 namespace ptxguard::host {
 using namespace standin;
@@ -63,6 +64,16 @@ CUresult cuFuncGetName(const char **Name, CUfunction Function) {
   return cu::Success;
 }
 
+CUresult cuFuncGetParamInfo(CUfunction Function, size_t Index, size_t *Offset,
+                            size_t *Size) {
+  const std::vector<size_t> &Sizes = Function->Code.ParameterSizes;
+  if (Index >= Sizes.size())
+    return cu::InvalidValue;
+  *Offset = std::accumulate(Sizes.data(), &Sizes[Index], size_t(0));
+  *Size = Sizes[Index];
+  return cu::Success;
+}
+
 CUresult cuFuncGetAttribute(int *Value, int Attribute, CUfunction Function) {
   DRIVER_CALL(NeedsContext);
   *Value = Function->Attributes[Attribute];
@@ -104,6 +115,10 @@ CUresult GraphNode_::set(const KernelNode &Wanted) {
   if (Shape.Block.volume() > uint64_t(Function.Code.MaxThreads))
     return cu::OutOfResources;
 
+  // Nothing promises that the old arguments outlive the old function.
+  if (&Function != Launch.Function)
+    for (std::vector<char> &Old : Values)
+      std::fill(Old.begin(), Old.end(), -1);
   std::vector<std::vector<char>> Copies;
   Pointers.clear();
   for (size_t Size : Sizes) {

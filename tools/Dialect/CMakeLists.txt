@@ -1,11 +1,12 @@
 add_library(PTXGuardDialect MODULE
   Declarations.cpp
+  ExecutionSpaces.cpp
   Identity.cpp
   LaunchBrackets.cpp
   Plugin.cpp
   Pragmas.cpp
-  RegisterNames.cpp
   RelocatableName.cpp
   Severities.cpp
+  Spellings.cpp
 )
 target_link_libraries(PTXGuardDialect PRIVATE LLVMHeaders ClangLibrary LLVM)

@@ -37,8 +37,9 @@ void acceptPragmas(clang::Preprocessor &PP);
 /// Accepts `<< <` and `>> >` around the shape of a launch.
 void joinLaunchBrackets(clang::Preprocessor &PP);
 
-/// Accepts the names of PTX registers with one `%` in inline assembly.
-void escapeRegisterNames(clang::Preprocessor &PP);
+/// Accepts the names of PTX registers with one `%` in inline assembly, and
+/// lists in braces in the shape of a launch.
+void respellTokens(clang::Preprocessor &PP);
 
 /// Keeps each diagnostic from stopping a build that nvcc would finish.
 void adjustSeverities(clang::CompilerInstance &CI);

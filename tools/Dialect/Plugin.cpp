@@ -45,9 +45,8 @@ class DialectAction : public PluginASTAction {
       return std::make_unique<ASTConsumer>();
     if (IsNVCC) {
       joinLaunchBrackets(CI.getPreprocessor());
-      if (Language.CUDAIsDevice)
-        escapeRegisterNames(CI.getPreprocessor());
-      else if (Language.GPURelocatableDeviceCode)
+      respellTokens(CI.getPreprocessor());
+      if (!Language.CUDAIsDevice && Language.GPURelocatableDeviceCode)
         nameRelocatableCode(CI);
     }
     return createDeclarationFinisher();

@@ -7,16 +7,17 @@
 // A build that is clean under nvcc and g++ has never met the warnings that only
 // clang has, and its host compiler has never seen a device function. -Werror
 // must not make errors of those. clang also refuses a few things that nvcc only
-// warns of, and recovers from them as nvcc does.
+// warns of, and recovers from them as nvcc does. For some others, a note gives
+// the way round.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Dialect/Dialect.h"
 #include "clang/AST/Attr.h"
+#include "clang/AST/DeclTemplate.h"
 #include "clang/Basic/DiagnosticSema.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Sema/Sema.h"
-#include "llvm/ADT/StringSet.h"
 
 using namespace clang;
 using namespace ptxguard;
@@ -49,21 +50,56 @@ static constexpr StringRef CommonWarnings[] = {"#warnings",
                                                "unused-result",
                                                "unused-variable"};
 
-/// nvcc ignores a misplaced, repeated or negative `#pragma unroll`.
-static bool isOnlyWarningOfNVCC(const Diagnostic &Info) {
+/// How to rewrite what nvcc takes and clang cannot be made to.
+static StringRef adviceOn(const Diagnostic &Info) {
   switch (Info.getID()) {
-  case diag::err_pragma_loop_precedes_nonloop:
-  case diag::err_pragma_loop_compatibility:
-  case diag::err_requires_positive_value:
-    return true;
+  case diag::err_asm_invalid_input_constraint:
+    return Info.getArgKind(0) == DiagnosticsEngine::ak_std_string &&
+                   Info.getArgStdStr(0) == "C"
+               ? "clang has no constraint \"C\"; write the text into the asm, "
+                 "with a macro or with one asm for each choice"
+               : "";
+  case diag::err_cuda_extern_shared:
+    return "nvcc takes this for a static variable; remove 'extern' for that, "
+           "or make it an array without a size for dynamic shared memory";
+  case diag::err_ref_bad_target:
+    return "where nvcc only warns of this, its code is wrong if it runs; put "
+           "the use under '#ifdef __CUDA_ARCH__' or '#ifndef __CUDA_ARCH__'";
+  case diag::err_variable_object_no_init:
+    return "clang takes only '= {}' for an array of variable length";
   default:
-    return false;
+    return "";
   }
 }
 
 static bool isDeviceOnly(const Decl &D) {
-  return D.hasAttr<CUDAGlobalAttr>() ||
-         (D.hasAttr<CUDADeviceAttr>() && !D.hasAttr<CUDAHostAttr>());
+  const auto *Host = D.getAttr<CUDAHostAttr>();
+  const auto *Device = D.getAttr<CUDADeviceAttr>();
+  return D.hasAttr<CUDAGlobalAttr>() || D.hasAttr<CUDAConstantAttr>() ||
+         (Device && !Device->isImplicit() && (!Host || Host->isImplicit()));
+}
+
+/// Whether a declaration for the device in \p Scope spans \p Place.
+static bool hasDeviceCodeAt(const DeclContext &Scope, SourceLocation Place,
+                            const SourceManager &Sources) {
+  auto [File, Offset] = Sources.getDecomposedExpansionLoc(Place);
+  for (const Decl *Member : Scope.decls()) {
+    if (const auto *Template = dyn_cast<TemplateDecl>(Member);
+        Template && Template->getTemplatedDecl())
+      Member = Template->getTemplatedDecl();
+    CharSourceRange Span = Sources.getExpansionRange(Member->getSourceRange());
+    unsigned Begin = 0, End = 0;
+    if (Span.isInvalid() ||
+        !Sources.isInFileID(Span.getBegin(), File, &Begin) ||
+        !Sources.isInFileID(Span.getEnd(), File, &End) || Offset < Begin ||
+        Offset > End)
+      continue;
+    const auto *Inner = dyn_cast<DeclContext>(Member);
+    if (isDeviceOnly(*Member) ||
+        (Inner && hasDeviceCodeAt(*Inner, Place, Sources)))
+      return true;
+  }
+  return false;
 }
 
 namespace {
@@ -77,6 +113,7 @@ private:
   void HandleDiagnostic(DiagnosticsEngine::Level Level,
                         const Diagnostic &Info) override;
   bool concernsDeviceCode(const Diagnostic &Info) const;
+  bool isToleratedByNVCC(const Diagnostic &Info) const;
   DiagnosticsEngine::Level levelOf(DiagnosticsEngine::Level Given,
                                    const Diagnostic &Info) const;
 
@@ -110,27 +147,54 @@ SeverityFilter::SeverityFilter(CompilerInstance &CI)
 bool SeverityFilter::concernsDeviceCode(const Diagnostic &Info) const {
   if (!CI.hasSema())
     return false;
-  for (const DeclContext *Scope = CI.getSema().CurContext; Scope;
-       Scope = Scope->getLexicalParent())
-    if (const auto *Function = dyn_cast<FunctionDecl>(Scope);
-        Function && isDeviceOnly(*Function))
+  // Some warnings come after the function's end, and some after the file's.
+  const Sema &S = CI.getSema();
+  if (S.inTemplateInstantiation())
+    if (const Decl *Instance = S.CodeSynthesisContexts.back().Entity;
+        Instance && isDeviceOnly(*Instance))
       return true;
-  // What is unused is found at the end of the file, and named in the message.
-  for (unsigned Index = 0; Index < Info.getNumArgs(); ++Index)
-    if (Info.getID() != diag::warn_deprecated &&
-        Info.getArgKind(Index) == DiagnosticsEngine::ak_nameddecl)
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): clang stores it so.
-      return isDeviceOnly(
-          *reinterpret_cast<NamedDecl *>(Info.getRawArg(Index)));
-  return false;
+  for (const DeclContext *Scope = S.CurContext; Scope;
+       Scope = Scope->getLexicalParent())
+    if (isDeviceOnly(*cast<Decl>(Scope)))
+      return true;
+  return S.CurContext && Info.getLocation().isValid() &&
+         hasDeviceCodeAt(*S.CurContext, Info.getLocation(), S.SourceMgr);
+}
+
+bool SeverityFilter::isToleratedByNVCC(const Diagnostic &Info) const {
+  switch (Info.getID()) {
+  // A misplaced, repeated or negative `#pragma unroll` is ignored.
+  case diag::err_pragma_loop_precedes_nonloop:
+  case diag::err_pragma_loop_compatibility:
+  case diag::err_requires_positive_value:
+  // So is the `__device__` of a function's `__device__ __shared__` variable.
+  case diag::err_cuda_nonstatic_constdev:
+    return true;
+  // A case may skip the initialiser of a variable that needs no clean-up.
+  case diag::err_switch_into_protected_scope: {
+    const Sema &S = CI.getSema();
+    return concernsDeviceCode(Info) &&
+           llvm::none_of(S.CurContext->decls(), [&](const Decl *Local) {
+             const auto *Variable = dyn_cast<VarDecl>(Local);
+             return Variable && Variable->needsDestruction(S.Context);
+           });
+  }
+  default:
+    return false;
+  }
 }
 
 DiagnosticsEngine::Level SeverityFilter::levelOf(DiagnosticsEngine::Level Given,
                                                  const Diagnostic &Info) const {
   if (Given == DiagnosticsEngine::Note)
     return DropsNotes ? DiagnosticsEngine::Ignored : Given;
-  if (isOnlyWarningOfNVCC(Info))
-    return Engine.getIgnoreAllWarnings() || !CI.getLangOpts().CUDAIsDevice
+  // nvcc_language.h has no place to close its pragma.
+  if (Info.getID() == diag::err_pragma_attribute_no_pop_eof &&
+      Info.getSourceManager().isInSystemHeader(Info.getLocation()))
+    return DiagnosticsEngine::Ignored;
+  if (isToleratedByNVCC(Info))
+    return Engine.getIgnoreAllWarnings() ||
+                   (CI.getLangOpts().CUDA && !CI.getLangOpts().CUDAIsDevice)
                ? DiagnosticsEngine::Ignored
                : DiagnosticsEngine::Warning;
   DiagnosticIDs &IDs = *Engine.getDiagnosticIDs();
@@ -158,6 +222,10 @@ void SeverityFilter::HandleDiagnostic(DiagnosticsEngine::Level Given,
     DiagnosticConsumer::HandleDiagnostic(Level, Info);
     Next->HandleDiagnostic(Level, Info);
   }
+  if (StringRef Advice = adviceOn(Info); !Advice.empty())
+    Engine.Report(Info.getLocation(),
+                  Engine.getCustomDiagID(DiagnosticsEngine::Note, "%0"))
+        << Advice;
   // The engine has counted an error already, and would generate no code.
   if (Given >= DiagnosticsEngine::Error && !NumErrors)
     Engine.Reset(/*soft=*/true);

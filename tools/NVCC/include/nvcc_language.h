@@ -13,6 +13,11 @@
 #define PTXGUARD_NVCC_LANGUAGE_H
 
 #pragma clang system_header
+
+#ifdef __NVCC__
+#pragma clang attribute ptxguard.push(__attribute__((ptxguard_space)),         \
+                                      apply_to = function)
+#endif
 #pragma ptxguard_dialect
 
 #undef __block_size__

@@ -1,12 +1,14 @@
-//===- RegisterNames.cpp - One % before a register in inline PTX ----------===//
+//===- Spellings.cpp - Tokens that clang wants spelt otherwise ------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
-// In an asm statement with operands, nvcc copies a `%` that starts no operand,
-// so `mov.u32 %0, %laneid;` is common. clang wants `%%laneid`. The text often
-// comes from macros, so it is changed on its way from them to the parser.
+//   asm("mov.u32 %0, %laneid;" : ...)   asm("mov.u32 %0, %%laneid;" : ...)
+//   k<<<{4, 4}, 32>>>(p)                k<<<dim3{4, 4}, 32>>>(p)
+//
+// Both often come from macros, so they are changed on their way from the
+// preprocessor to the parser.
 //
 //===----------------------------------------------------------------------===//
 
@@ -41,6 +43,13 @@ static std::string escapeNames(StringRef Spelling, bool &Open) {
   return Escaped + Spelling.drop_front(End).str();
 }
 
+static void putBack(Preprocessor &PP, ArrayRef<Token> Read) {
+  auto Stream = std::make_unique<Token[]>(Read.size());
+  llvm::copy(Read, Stream.get());
+  PP.EnterTokenStream(std::move(Stream), Read.size(),
+                      /*DisableMacroExpansion=*/true, /*IsReinject=*/true);
+}
+
 /// Reads the rest of an asm's text, and puts it back escaped.
 static void escapeText(Preprocessor &PP) {
   SmallVector<Token> Read;
@@ -61,20 +70,43 @@ static void escapeText(Preprocessor &PP) {
       }
     }
   }
-  auto Stream = std::make_unique<Token[]>(Read.size());
-  llvm::copy(Read, Stream.get());
-  PP.EnterTokenStream(std::move(Stream), Read.size(),
-                      /*DisableMacroExpansion=*/true, /*IsReinject=*/true);
+  putBack(PP, Read);
 }
 
-void dialect::escapeRegisterNames(Preprocessor &PP) {
-  PP.setTokenWatcher([&PP, AfterKeyword = false](const Token &Seen) mutable {
+/// Reads the rest of a launch's shape, and puts it back with each list in
+/// braces made a dim3.
+static void nameBracedShapes(Preprocessor &PP) {
+  SmallVector<Token> Read;
+  int Depth = 0;
+  Token Next;
+  do {
+    PP.Lex(Next);
+    if (Next.is(tok::l_brace) && !Depth &&
+        (Read.empty() || Read.back().is(tok::comma))) {
+      Token &Type = Read.emplace_back(Next);
+      Type.setKind(tok::identifier);
+      Type.setIdentifierInfo(PP.getIdentifierInfo("dim3"));
+    }
+    Depth += Next.isOneOf(tok::l_brace, tok::l_paren, tok::l_square) -
+             Next.isOneOf(tok::r_brace, tok::r_paren, tok::r_square);
+    Read.push_back(Next);
+  } while (!Next.isOneOf(tok::greatergreatergreater, tok::semi, tok::eof));
+  putBack(PP, Read);
+}
+
+void dialect::respellTokens(Preprocessor &PP) {
+  PP.setTokenWatcher([&PP, Last = tok::unknown](const Token &Seen) mutable {
     if (Seen.isOneOf(tok::kw_volatile, tok::kw_inline))
       return;
+    tok::TokenKind Before = std::exchange(Last, Seen.getKind());
     // While the parser is only looking ahead, it records what is read, and
-    // would see the text twice.
-    if (std::exchange(AfterKeyword, Seen.is(tok::kw_asm)) &&
-        Seen.is(tok::l_paren) && !PP.isBacktrackEnabled())
+    // would see the tokens twice.
+    if (PP.isBacktrackEnabled())
+      return;
+    if (Before == tok::kw_asm && Seen.is(tok::l_paren) &&
+        PP.getLangOpts().CUDAIsDevice)
       escapeText(PP);
+    else if (Before != tok::kw_operator && Seen.is(tok::lesslessless))
+      nameBracedShapes(PP);
   });
 }

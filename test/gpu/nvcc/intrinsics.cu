@@ -21,6 +21,7 @@ static __global__ void compute(const __grid_constant__ int2 ones, int *failed_li
   EXPECT(__vimax3_s32(one, -4, 9) == 9 && __tanhf(20.0f * one) == 1);
   EXPECT(scalbln(one - 1.0, 1L << 40) == 0 && scalblnf(one, 1L << 40) == INFINITY);
   EXPECT(__builtin_expf(one) == expf(one) && __builtin_fmod(1e22 * one, 7) == 4);
+  EXPECT(std::pow(1e20f * one, 2) < 1.1e40 && pow(9.3e18 * one, 3) == pow(9.3e18 * one, 3.0));
   EXPECT(__isGridConstant(&ones) && !__isGridConstant(failed_line));
 
   const long before = clock64(), now = clock();

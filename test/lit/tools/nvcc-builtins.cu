@@ -80,7 +80,14 @@ extern "C" __global__ void atomics(int *i, long *l, unsigned *u, int4 *wide) {
 // Each read reaches memory, as a loop that polls needs.
 // CHECK-LABEL: .entry polls(
 // CHECK-COUNT-2: ld.global.cg.s32
-extern "C" __global__ void polls(int *flag) { flag[1] = __ldcg(flag) - __ldcg(flag); }
+// CHECK: suld
+// CHECK: sust
+// CHECK: suld
+extern "C" __global__ void polls(int *flag, cudaSurfaceObject_t surface) {
+  flag[1] = __ldcg(flag) - __ldcg(flag);
+  surf1Dwrite(surf1Dread<int>(surface, 0) + 1, surface, 0);
+  flag[2] = surf1Dread<int>(surface, 0);
+}
 
 // CHECK-LABEL: .entry functions(
 // CHECK: %clock64
@@ -92,6 +99,7 @@ extern "C" __global__ void polls(int *flag) { flag[1] = __ldcg(flag) - __ldcg(fl
 // FAST-DAG: ex2.approx.ftz.f32
 // FAST: fma.rm.ftz.f32x2
 extern "C" __global__ void functions(float *x, float2 *pair, cudaTextureObject_t texture) {
+  static_assert(std::is_same_v<decltype(std::pow(x[0], 2)), double>);
   x[0] = clock();
   x[1] = tanhf(x[1]);
   x[2] = __builtin_powf(x[2], x[3]);

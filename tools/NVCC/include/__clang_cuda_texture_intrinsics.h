@@ -6,7 +6,15 @@
 
 #pragma clang system_header
 
+// clang's "suld" is not volatile, so a read that follows a write to a surface
+// would reuse the value from before it. Textures are constant, and stay so.
+#define asm(...)                                                               \
+  if (#__VA_ARGS__[1] == 's')                                                  \
+    __asm__ volatile(__VA_ARGS__);                                             \
+  else                                                                         \
+    __asm__(__VA_ARGS__)
 #include_next <__clang_cuda_texture_intrinsics.h>
+#undef asm
 
 // For a sparse gather, clang takes the last two arguments in the wrong order.
 namespace {

@@ -230,7 +230,7 @@ __nv_atomic_compare_exchange_n(__T *__p, __PTXGUARD_VALUE *__expected,
     __nv_atomic_fetch_##Name(__p, __v, __order, __scope);                      \
   }
 __PTXGUARD_FETCH(add, add, __Addend, +, true)
-__PTXGUARD_FETCH(sub, add, __Addend, -, true)
+__PTXGUARD_FETCH(sub, add, __Addend, 0 -, true)
 __PTXGUARD_FETCH(and, and, __Word, +, false)
 __PTXGUARD_FETCH(or, or, __Word, +, false)
 __PTXGUARD_FETCH(xor, xor, __Word, +, false)

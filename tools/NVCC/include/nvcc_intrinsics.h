@@ -9,9 +9,6 @@
 
 #pragma clang system_header
 
-// clang has the cluster intrinsics, but cooperative groups must be told.
-#define _CG_CLUSTER_INTRINSICS_AVAILABLE
-
 // The toolkit's headers call these, and leave them to the compiler.
 
 #define __PTXGUARD_BUILTIN                                                     \

@@ -31,6 +31,13 @@
 #include "nvcc_host_math.h"
 #endif
 
+// Cooperative groups leave out clusters, and in CUDA 12 all that uses libcu++,
+// unless they see __NVCC__.
+#define _CG_CLUSTER_INTRINSICS_AVAILABLE
+#if CUDA_VERSION < 13000 && __cplusplus >= 201103L
+#define _CG_USE_CUDA_STL
+#endif
+
 // Programs include these to help their editor. Under nvcc they have been read
 // already, and here they would clash with clang's definitions.
 #define __DEVICE_DOUBLE_FUNCTIONS_H__

@@ -14,6 +14,7 @@
 
 #include "clang/AST/ASTConsumer.h"
 #include <memory>
+#include <string>
 
 namespace clang {
 class CompilerInstance;
@@ -34,11 +35,14 @@ void acceptPragmas(clang::Preprocessor &PP);
 
 // For a compilation, before it reads its source.
 
+/// Creates the file \p Marker if code that sees nvcc has a branch for clang.
+void markBranchesForClang(clang::Preprocessor &PP, std::string Marker);
+
 /// Accepts `<< <` and `>> >` around the shape of a launch.
 void joinLaunchBrackets(clang::Preprocessor &PP);
 
-/// Accepts the names of PTX registers with one `%` in inline assembly, and
-/// lists in braces in the shape of a launch.
+/// Accepts nvcc's looser inline assembly, and lists in braces in the shape of a
+/// launch.
 void respellTokens(clang::Preprocessor &PP);
 
 /// Keeps each diagnostic from stopping a build that nvcc would finish.

@@ -9,8 +9,9 @@
 // Blackwell's tensor cores. So the program's files see what `nvcc -ccbin
 // clang++` shows them.
 //
-// The toolkit's headers and CCCL would then use built-ins that only nvcc has.
-// They see clang, as does whatever they include.
+// The toolkit's headers, CCCL and Eigen would then write what only nvcc takes.
+// They see clang, as does whatever they include. For other such code,
+// ptxguard-nvcc starts again with -U__NVCC__.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,19 +19,20 @@
 #include "clang/Lex/HeaderSearch.h"
 #include "clang/Lex/HeaderSearchOptions.h"
 #include "clang/Lex/Preprocessor.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace clang;
 using namespace ptxguard;
 namespace path = llvm::sys::path;
 
-/// Whether an #include of \p Name asks for CCCL or for ptxguard's annotations,
-/// of which a program may have its own copy.
+/// Whether an #include of \p Name asks for a library that has to see clang,
+/// wherever its copy lies.
 static bool namesLibraryForClang(StringRef Name) {
   std::string Rooted = ("/" + Name).str();
   return llvm::any_of(
       ArrayRef<StringRef>{"/cub/", "/thrust/", "/cuda/std/", "/nv/target",
-                          "/ptxguard/Annotations.h"},
+                          "/Eigen/", "/ptxguard/Annotations.h"},
       [&](StringRef Part) { return StringRef(Rooted).contains(Part); });
 }
 
@@ -83,6 +85,28 @@ private:
   bool ShowsClang = true;
   bool NextIsLibrary = false;
 };
+
+struct BranchFinder : PPCallbacks {
+  explicit BranchFinder(std::string Marker) : Marker(std::move(Marker)) {}
+
+  void Defined(const Token &Name, const MacroDefinition &Macro,
+               SourceRange) override {
+    int Descriptor = 0;
+    if (!Macro && Name.getIdentifierInfo()->isStr("__CUDA__") &&
+        !llvm::sys::fs::openFileForWrite(Marker, Descriptor))
+      std::ignore = llvm::sys::fs::closeFile(Descriptor);
+  }
+  void Ifdef(SourceLocation, const Token &Name,
+             const MacroDefinition &Macro) override {
+    Defined(Name, Macro, {});
+  }
+  void Ifndef(SourceLocation, const Token &Name,
+              const MacroDefinition &Macro) override {
+    Defined(Name, Macro, {});
+  }
+
+  std::string Marker;
+};
 } // namespace
 
 Identity::Identity(Preprocessor &PP, SourceLocation Own)
@@ -125,4 +149,8 @@ void dialect::poseAsNVCC(Preprocessor &PP, SourceLocation Own) {
   // -U__NVCC__ lets every file see clang.
   if (PP.isMacroDefined("__NVCC__"))
     PP.addPPCallbacks(std::make_unique<Identity>(PP, Own));
+}
+
+void dialect::markBranchesForClang(Preprocessor &PP, std::string Marker) {
+  PP.addPPCallbacks(std::make_unique<BranchFinder>(std::move(Marker)));
 }

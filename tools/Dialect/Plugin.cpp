@@ -32,7 +32,11 @@ class DialectAction : public PluginASTAction {
 
   bool ParseArgs(const CompilerInstance &,
                  const std::vector<std::string> &Arguments) override {
-    IsNVCC = llvm::is_contained(Arguments, "nvcc");
+    for (StringRef Argument : Arguments) {
+      IsNVCC |= Argument == "nvcc";
+      if (Argument.consume_front("marker="))
+        Marker = Argument;
+    }
     return true;
   }
 
@@ -43,6 +47,8 @@ class DialectAction : public PluginASTAction {
       adjustSeverities(CI);
     if (!Language.CUDA)
       return std::make_unique<ASTConsumer>();
+    if (!Marker.empty())
+      markBranchesForClang(CI.getPreprocessor(), Marker);
     if (IsNVCC) {
       joinLaunchBrackets(CI.getPreprocessor());
       respellTokens(CI.getPreprocessor());
@@ -53,6 +59,7 @@ class DialectAction : public PluginASTAction {
   }
 
   bool IsNVCC = false;
+  std::string Marker;
 };
 } // namespace
 

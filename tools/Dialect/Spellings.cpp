@@ -5,9 +5,10 @@
 //===----------------------------------------------------------------------===//
 //
 //   asm("mov.u32 %0, %laneid;" : ...)   asm("mov.u32 %0, %%laneid;" : ...)
+//   asm("..." :: "l"(a) "r"(b))         asm("..." :: "l"(a), "r"(b))
 //   k<<<{4, 4}, 32>>>(p)                k<<<dim3{4, 4}, 32>>>(p)
 //
-// Both often come from macros, so they are changed on their way from the
+// These often come from macros, so they are changed on their way from the
 // preprocessor to the parser.
 //
 //===----------------------------------------------------------------------===//
@@ -50,26 +51,43 @@ static void putBack(Preprocessor &PP, ArrayRef<Token> Read) {
                       /*DisableMacroExpansion=*/true, /*IsReinject=*/true);
 }
 
-/// Reads the rest of an asm's text, and puts it back escaped.
-static void escapeText(Preprocessor &PP) {
-  SmallVector<Token> Read;
-  do
-    PP.Lex(Read.emplace_back());
-  while (Read.back().is(tok::string_literal));
+static int nestingOf(const Token &Word) {
+  return Word.isOneOf(tok::l_brace, tok::l_paren, tok::l_square) -
+         Word.isOneOf(tok::r_brace, tok::r_paren, tok::r_square);
+}
 
-  // Without operands, both compilers copy the text as it is.
-  if (Read.back().isOneOf(tok::colon, tok::coloncolon)) {
-    bool Open = false;
-    for (Token &Literal : llvm::drop_end(Read)) {
-      std::string Spelling = PP.getSpelling(Literal);
-      std::string Escaped = escapeNames(Spelling, Open);
-      if (Escaped != Spelling) {
-        Literal.clearFlag(Token::NeedsCleaning);
-        PP.CreateString(Escaped, Literal, Literal.getLocation(),
-                        Literal.getLocation());
-      }
+static void escapeText(Preprocessor &PP, MutableArrayRef<Token> Literals) {
+  bool Open = false;
+  for (Token &Literal : Literals) {
+    std::string Spelling = PP.getSpelling(Literal);
+    std::string Escaped = escapeNames(Spelling, Open);
+    if (Escaped != Spelling) {
+      Literal.clearFlag(Token::NeedsCleaning);
+      PP.CreateString(Escaped, Literal, Literal.getLocation(),
+                      Literal.getLocation());
     }
   }
+}
+
+/// Reads the rest of an asm statement, and puts it back respelt.
+static void respellAsm(Preprocessor &PP) {
+  SmallVector<Token> Read;
+  Token Next;
+  for (PP.Lex(Next); Next.is(tok::string_literal); PP.Lex(Next))
+    Read.push_back(Next);
+  // Without operands, both compilers copy the text as it is.
+  if (Next.isOneOf(tok::colon, tok::coloncolon) &&
+      PP.getLangOpts().CUDAIsDevice)
+    escapeText(PP, Read);
+
+  for (int Depth = 0; (Depth += nestingOf(Next)) >= 0 && Next.isNot(tok::eof);
+       PP.Lex(Next)) {
+    // CUDA 12's own <cuda/barrier> lacks such a comma.
+    if (!Depth && Next.is(tok::string_literal) && Read.back().is(tok::r_paren))
+      Read.emplace_back(Token(Read.back())).setKind(tok::comma);
+    Read.push_back(Next);
+  }
+  Read.push_back(Next);
   putBack(PP, Read);
 }
 
@@ -87,8 +105,7 @@ static void nameBracedShapes(Preprocessor &PP) {
       Type.setKind(tok::identifier);
       Type.setIdentifierInfo(PP.getIdentifierInfo("dim3"));
     }
-    Depth += Next.isOneOf(tok::l_brace, tok::l_paren, tok::l_square) -
-             Next.isOneOf(tok::r_brace, tok::r_paren, tok::r_square);
+    Depth += nestingOf(Next);
     Read.push_back(Next);
   } while (!Next.isOneOf(tok::greatergreatergreater, tok::semi, tok::eof));
   putBack(PP, Read);
@@ -103,9 +120,8 @@ void dialect::respellTokens(Preprocessor &PP) {
     // would see the tokens twice.
     if (PP.isBacktrackEnabled())
       return;
-    if (Before == tok::kw_asm && Seen.is(tok::l_paren) &&
-        PP.getLangOpts().CUDAIsDevice)
-      escapeText(PP);
+    if (Before == tok::kw_asm && Seen.is(tok::l_paren))
+      respellAsm(PP);
     else if (Before != tok::kw_operator && Seen.is(tok::lesslessless))
       nameBracedShapes(PP);
   });

@@ -105,6 +105,11 @@ Error nvcc::sortHostFlags(const CommandLine &Words, const Installation &Tools,
                                              : Request.HostFlags,
              Given);
       append(Request.LinkFlags, Given);
+      // g++ leaves these out of the group.
+      if (Text == "-Wall" && !is_contained(Words, "-Wmissing-braces"))
+        Request.HostFlags.emplace_back("-Wno-missing-braces");
+      if (Text == "-Wconversion" && !is_contained(Words, "-Wsign-conversion"))
+        Request.HostFlags.emplace_back("-Wno-sign-conversion");
       Request.WritesBesideObject |= writesBesideObject(Text);
     }
   }

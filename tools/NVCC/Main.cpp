@@ -62,6 +62,49 @@ static bool answer(Goal Stop, const Installation &Tools) {
   return true;
 }
 
+/// Runs the steps up to the first that fails.
+static Expected<Outcome> build(const Invocation &Request,
+                               const Installation &Tools) {
+  auto Scratch = ScratchFolder::create();
+  if (!Scratch)
+    return Scratch.takeError();
+  Expected<std::vector<Step>> Steps = plan(Request, Tools, **Scratch);
+  if (!Steps)
+    return Steps.takeError();
+  for (const Step &Next : *Steps) {
+    if (Request.PrintCommands)
+      printCommand(errs() << "#$ ", Next.Line);
+    if (Request.DryRun)
+      continue;
+    Expected<Outcome> Result = Next.run();
+    if (!Result || Result->Status)
+      return Result;
+  }
+  return Outcome();
+}
+
+/// Code that knows both compilers may hold, for nvcc, what clang cannot take.
+static Expected<int> buildAsNVCCOrClang(Invocation Request,
+                                        const Installation &Tools) {
+  Expected<Outcome> AsNVCC = build(Request, Tools);
+  if (!AsNVCC)
+    return AsNVCC.takeError();
+  if (AsNVCC->HasBranchForClang) {
+    Request.SourceFlags.emplace_back("-U__NVCC__");
+    Expected<Outcome> AsClang = build(Request, Tools);
+    if (!AsClang)
+      return AsClang.takeError();
+    if (AsClang->Errors.empty()) {
+      WithColor::warning(errs(), ProgramName)
+          << "this does not compile with __NVCC__ defined, so its branches "
+             "for clang were taken; -U__NVCC__ takes them at once\n";
+      return AsClang->Status;
+    }
+  }
+  errs() << AsNVCC->Errors;
+  return AsNVCC->Status;
+}
+
 static Expected<int> run(ArrayRef<const char *> Given) {
   StringRef NVCC;
   if (!Given.empty() && sys::path::filename(Given.front()) == "nvcc")
@@ -84,23 +127,7 @@ static Expected<int> run(ArrayRef<const char *> Given) {
     return 0;
   for (const std::string &Text : Request->Warnings)
     WithColor::warning(errs(), ProgramName) << Text << '\n';
-
-  auto Scratch = ScratchFolder::create();
-  if (!Scratch)
-    return Scratch.takeError();
-  Expected<std::vector<Step>> Steps = plan(*Request, *Tools, **Scratch);
-  if (!Steps)
-    return Steps.takeError();
-  for (const Step &Next : *Steps) {
-    if (Request->PrintCommands)
-      printCommand(errs() << "#$ ", Next.Line);
-    if (Request->DryRun)
-      continue;
-    Expected<int> Status = Next.run();
-    if (!Status || *Status)
-      return Status;
-  }
-  return 0;
+  return buildAsNVCCOrClang(std::move(*Request), *Tools);
 }
 
 int main(int Argc, const char **Argv) {

@@ -142,7 +142,10 @@ std::string Planner::planClang(CommandLine Line, const Input &Source,
     append(Line, {"-mllvm", "-ptxguard-device-reports=on"});
   for (const std::string &Setting : Request.Device.PassOptions)
     append(Line, {"-mllvm", "-ptxguard-" + Setting});
+  std::string Marker;
   if (Source.Type == Input::CUDA) {
+    Marker = Scratch.newPath("marker");
+    Line.push_back("-fplugin-arg-ptxguard-marker=" + Marker);
     if (Request.Device.Relocatable)
       append(Line, {"-mllvm", "-ptxguard-relocatable=on"});
     // By this, host and device code agree on names for what is static.
@@ -151,7 +154,7 @@ std::string Planner::planClang(CommandLine Line, const Input &Source,
   std::string Output = Scratch.newPath(Name);
   append(Line, {Source.Text, Mode.str(), "-o", Output});
   ClangSteps.push_back(Steps.size());
-  Steps.emplace_back(std::move(Line));
+  Steps.emplace_back(std::move(Line)).Marker = Marker;
   return Output;
 }
 

@@ -73,10 +73,26 @@ Step Step::relabel(const std::string &PTX, const CommandLine &Directives) {
           }};
 }
 
-Expected<int> Step::run() const {
-  if (!Work)
-    return runProgram(Line);
-  if (Error E = Work())
+Expected<Outcome> Step::run() const {
+  Outcome Result;
+  if (Marker.empty()) {
+    if (Error E = Work ? Work() : runProgram(Line).moveInto(Result.Status))
+      return E;
+    return Result;
+  }
+
+  CommandLine Coloured = Line;
+  if (errs().has_colors())
+    Coloured.insert(Coloured.begin() + 1, "-fcolor-diagnostics");
+  std::string Log = Marker + ".log";
+  if (Error E = runProgram(Coloured, Log).moveInto(Result.Status))
     return E;
-  return 0;
+  if (Error E = appendFile(Log, Result.Errors))
+    return E;
+  if (!Result.Status)
+    errs() << std::exchange(Result.Errors, "");
+  else if (Result.Errors.empty())
+    Result.Errors = "clang failed and left no message; is TMPDIR full?\n";
+  Result.HasBranchForClang = sys::fs::exists(Marker);
+  return Result;
 }

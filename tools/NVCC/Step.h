@@ -12,10 +12,20 @@
 
 namespace ptxguard::nvcc {
 
+struct Outcome {
+  int Status = 0;
+  /// What a step with a Marker printed, if it failed. The user has not seen it.
+  std::string Errors;
+  bool HasBranchForClang = false;
+};
+
 struct Step {
   /// The program to run or, if there is Work, one that would do much the same.
   CommandLine Line;
   std::function<llvm::Error()> Work;
+  /// For a run of clang that poses as nvcc: a file that it creates if the code
+  /// has a branch for clang.
+  std::string Marker;
 
   // NOLINTNEXTLINE(google-explicit-constructor): most steps are a command.
   Step(CommandLine Line, std::function<llvm::Error()> Work = {})
@@ -30,8 +40,7 @@ struct Step {
   /// such as ".target sm_100f".
   static Step relabel(const std::string &PTX, const CommandLine &Directives);
 
-  /// Returns the exit status.
-  llvm::Expected<int> run() const;
+  llvm::Expected<Outcome> run() const;
 };
 
 } // namespace ptxguard::nvcc

@@ -48,8 +48,9 @@ static Expected<int> execute(const CommandLine &Line,
   return Status;
 }
 
-Expected<int> ptxguard::runProgram(const CommandLine &Line) {
-  return execute(Line, {});
+Expected<int> ptxguard::runProgram(const CommandLine &Line,
+                                   std::optional<StringRef> ErrorLog) {
+  return execute(Line, {std::nullopt, std::nullopt, ErrorLog});
 }
 
 Expected<std::string> ptxguard::captureProgram(const CommandLine &Line) {

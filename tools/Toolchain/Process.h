@@ -9,6 +9,7 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,11 @@ CommandLine splitCommand(llvm::StringRef Text);
 /// Prints \p Line so that a shell would read it back.
 void printCommand(llvm::raw_ostream &OS, const CommandLine &Line);
 
-/// Returns the program's exit status, or an error if it has none.
-llvm::Expected<int> runProgram(const CommandLine &Line);
+/// Returns the program's exit status, or an error if it has none. \p ErrorLog
+/// is a file for its standard error.
+llvm::Expected<int>
+runProgram(const CommandLine &Line,
+           std::optional<llvm::StringRef> ErrorLog = std::nullopt);
 
 /// Returns what the program printed on both streams. If it fails, that text is
 /// the error.

@@ -65,6 +65,10 @@ static StringRef adviceOn(const Diagnostic &Info) {
   case diag::err_ref_bad_target:
     return "where nvcc only warns of this, its code is wrong if it runs; put "
            "the use under '#ifdef __CUDA_ARCH__' or '#ifndef __CUDA_ARCH__'";
+  case diag::err_bound_member_function:
+  case diag::err_ovl_unresolvable:
+    return "if this names a member template of a dependent type, write "
+           "'template' before its name; nvcc lets that be left out";
   case diag::err_variable_object_no_init:
     return "clang takes only '= {}' for an array of variable length";
   default:

@@ -297,6 +297,15 @@ void Reader::readDeviceCode() {
   Device.PreciseDivision = boolean(OPT_prec_div, !Fast);
   Device.PreciseSqrt = boolean(OPT_prec_sqrt, !Fast);
   Device.FuseMultiplyAdd = boolean(OPT_fmad, true);
+  // libdevice asks for its precision, and unless told, LLVM answers "low". The
+  // device has no library that could convert between floats and __int128.
+  Result.BackEndFlags = {
+      Device.PreciseDivision ? "-nvvm-reflect-add=__CUDA_PREC_DIV=1"
+      : Fast                 ? "-nvptx-prec-divf32=0"
+                             : "-nvptx-prec-divf32=1",
+      Device.PreciseSqrt ? "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"
+                         : "-nvptx-prec-sqrtf32=0",
+      "-expand-fp-convert-bits=64"};
   if (Fast)
     Result.CUDAFlags.emplace_back("-fgpu-approx-transcendentals");
   if (Device.FlushDenormals)

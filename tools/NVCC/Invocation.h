@@ -63,6 +63,8 @@ struct Invocation {
   CommandLine HostFlags;
   /// For device code alone.
   CommandLine DeviceFlags;
+  /// For LLVM, on device code.
+  CommandLine BackEndFlags;
   /// All but -MF.
   CommandLine DependencyFlags;
   std::string DependencyFile;

@@ -161,14 +161,8 @@ std::string Planner::planClang(CommandLine Line, const Input &Source,
 std::string Planner::planPTX(const Input &Source, const Architecture &Target) {
   CommandLine Line = deviceFrontEnd(Request, Tools);
   append(Line, targetFlags(Target.Suffix));
-  // libdevice asks for its precision, and unless told, LLVM answers "low".
-  const CompileOptions &Device = Request.Device;
-  append(Line, {"-mllvm",
-                Device.PreciseDivision ? "-nvvm-reflect-add=__CUDA_PREC_DIV=1"
-                                       : "-nvptx-prec-divf32=1",
-                "-mllvm",
-                Device.PreciseSqrt ? "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"
-                                   : "-nvptx-prec-sqrtf32=0"});
+  for (const std::string &Flag : Request.BackEndFlags)
+    append(Line, {"-mllvm", Flag});
   std::string PTX = planClang(Line, Source, "-S", Target.name() + ".ptx");
 
   // Inline PTX may use all that the toolkit has, which clang need not know.

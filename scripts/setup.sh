@@ -103,6 +103,16 @@ cuda_works() {
     --cuda-device-only -c -o /dev/null - <<<'__global__ void probe() {}' 2>/dev/null
 }
 
+# A toolkit has a stub of the driver's library, so that -lcuda links without a driver. PyPI has none.
+make_driver_stub() {
+  local stream
+  mkdir -p "$1/lib/stubs"
+  for stream in -{U,D}CUDA_API_PER_THREAD_DEFAULT_STREAM; do
+    "clang-$llvm" -E "$stream" "$1/include/cuda.h"
+  done | sed -En 's/^ *CUresult +(cu\w+) *\(.*/int \1(void) { return 34; } \/\/ STUB_LIBRARY/p' |
+    sort -u | "clang-$llvm" -x c - -shared -Wl,-soname,libcuda.so.1 -o "$1/lib/stubs/libcuda.so"
+}
+
 # Lays NVIDIA's PyPI packages out as a toolkit in the build tree.
 fetch_cuda() {
   local toolkit=packages/cuda/nvidia/cu13
@@ -110,6 +120,7 @@ fetch_cuda() {
   unpack_packages cuda
   ln -sfnT lib "$build/$toolkit/lib64"
   ln -sfT libcudart.so.13 "$build/$toolkit/lib/libcudart.so"
+  make_driver_stub "$build/$toolkit"
   ln -sfnT "$toolkit" "$build/cuda"
   cuda_works "$build/cuda" || die "clang $llvm cannot compile with the toolkit in $build/cuda"
 }

@@ -21,6 +21,12 @@ using namespace ptxguard;
 using namespace ptxguard::nvcc;
 namespace options = clang::options;
 
+/// Groups of warnings, and a noisy member that each has in clang only.
+static constexpr std::pair<StringRef, StringRef> WiderInClang[] = {
+    {"-Wall", "missing-braces"},
+    {"-Wconversion", "sign-conversion"},
+    {"-Wextra-semi", "c++98-compat-extra-semi"}};
+
 static bool reachesDeviceCode(const Arg &Flag, StringRef Text) {
   static const Regex Shared(
       // Headers and macros.
@@ -105,11 +111,9 @@ Error nvcc::sortHostFlags(const CommandLine &Words, const Installation &Tools,
                                              : Request.HostFlags,
              Given);
       append(Request.LinkFlags, Given);
-      // g++ leaves these out of the group.
-      if (Text == "-Wall" && !is_contained(Words, "-Wmissing-braces"))
-        Request.HostFlags.emplace_back("-Wno-missing-braces");
-      if (Text == "-Wconversion" && !is_contained(Words, "-Wsign-conversion"))
-        Request.HostFlags.emplace_back("-Wno-sign-conversion");
+      for (auto [Group, Extra] : WiderInClang)
+        if (Text == Group && !is_contained(Words, ("-W" + Extra).str()))
+          Request.HostFlags.push_back(("-Wno-" + Extra).str());
       Request.WritesBesideObject |= writesBesideObject(Text);
     }
   }

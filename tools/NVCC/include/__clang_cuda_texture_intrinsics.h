@@ -6,19 +6,21 @@
 
 #pragma clang system_header
 
-// clang's "suld" is not volatile, so a read that follows a write to a surface
-// would reuse the value from before it. Textures are constant, and stay so.
-#define asm(...)                                                               \
-  if (#__VA_ARGS__[1] == 's')                                                  \
-    __asm__ volatile(__VA_ARGS__);                                             \
-  else                                                                         \
-    __asm__(__VA_ARGS__)
 #include_next <__clang_cuda_texture_intrinsics.h>
-#undef asm
 
-// For a sparse gather, clang takes the last two arguments in the wrong order.
 namespace {
 namespace __cuda_tex {
+// clang's read of a surface is not volatile, so one that follows a write would
+// reuse the value from before it. Hiding the handle keeps the two apart.
+template <class __Op, class __T, class... __Args>
+__PTXGUARD_INLINE __device__ void
+__tex_fetch_impl(__surface_op_tag, __T *__data, cudaSurfaceObject_t __surface,
+                 __Args... __args) __attribute__((enable_if(true, ""))) {
+  asm volatile("" : "+l"(__surface));
+  __surf_read_write_v2<__Op, __T>::__run(__data, __surface, __args...);
+}
+
+// For a sparse gather, clang takes the last two arguments in the wrong order.
 using __SparseGather = __Tag<__tex_op_hash("__itex2Dgather_sparse")>;
 
 template <class __Op, class __T>

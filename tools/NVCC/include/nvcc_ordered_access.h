@@ -37,6 +37,10 @@ enum {
 #define __PTXGUARD_CLUSTER ".gpu"
 #endif
 
+// Each asm statement is slow to parse, and the host's pass emits none of these.
+#ifndef __CUDA_ARCH__
+#define __PTXGUARD_SCOPED(...) __builtin_unreachable()
+#else
 #define __PTXGUARD_SCOPED(Head, Tail, ...)                                     \
   if (__scope == __NV_THREAD_SCOPE_SYSTEM)                                     \
     asm volatile(Head ".sys" Tail : __VA_ARGS__ : "memory");                   \
@@ -46,6 +50,7 @@ enum {
     asm volatile(Head __PTXGUARD_CLUSTER Tail : __VA_ARGS__ : "memory");       \
   else                                                                         \
     asm volatile(Head ".cta" Tail : __VA_ARGS__ : "memory")
+#endif
 
 namespace __ptxguard {
 

@@ -82,8 +82,12 @@ defm no_exceptions : Switch<"no-exceptions", "noeh">;
 defm template_depth : NamedValue<"ftemplate-depth">;
 defm template_backtrace : NamedValue<"ftemplate-backtrace-limit">;
 defm default_stream : NamedValue<"default-stream">;
+defm Xcudafe : Value<"cudafe-options", "Xcudafe">;
 defm no_warnings : Switch<"disable-warnings", "w">;
 defm Werror : NamedValue<"Werror">;
+defm max_errors : NamedValue<"fmax-errors">;
+defm stdlib : NamedValue<"stdlib">;
+defm Wconversion : NamedSwitch<"Wconversion">;
 defm Wreorder : NamedSwitch<"Wreorder">;
 defm Wno_deprecated : NamedSwitch<"Wno-deprecated-declarations">;
 
@@ -114,6 +118,8 @@ defm fmad : NamedValue<"fmad">;
 defm resource_usage : Switch<"resource-usage", "res-usage">;
 defm Xptxas : Value<"ptxas-options", "Xptxas">;
 defm Xfatbin : Value<"fatbin-options", "Xfatbin">;
+defm compress_mode : NamedValue<"compress-mode">;
+defm no_compress : NamedSwitch<"no-compress">;
 
 // Linking.
 defm library : Value<"library", "l">;
@@ -132,7 +138,8 @@ defm any_compiler : NamedSwitch<"allow-unsupported-compiler", Implied>;
 defm old_targets : NamedSwitch<"Wno-deprecated-gpu-targets", Implied>;
 defm diag_suppress : NamedValue<"diag-suppress", Implied>;
 defm no_error_number : Switch<"no-display-error-number", "no-err-no", Implied>;
-defm no_compress : NamedSwitch<"no-compress", Implied>;
+defm utf8 : NamedSwitch<"utf-8", Implied>;
+defm simt_only : NamedSwitch<"simt-only", Implied>;
 
 // A correct program comes out without these. Each draws a warning.
 def Ignored : OptionGroup<"ignored">;
@@ -150,13 +157,16 @@ defm split_compile_extended : NamedValue<"split-compile-extended", Ignored>;
 defm fast_compile : Value<"Ofast-compile", "Ofc", Ignored>;
 defm opt_info : Value<"optimization-info", "opt-info", Ignored>;
 defm jump_tables : Value<"jump-table-density", "jtd", Ignored>;
-defm compress_mode : NamedValue<"compress-mode", Ignored>;
+defm concat : NamedSwitch<"concat", Ignored>;
+defm prune : NamedSwitch<"prune", Ignored>;
+defm Xnvprune : Value<"nvprune-options", "Xnvprune", Ignored>;
+defm controls : NamedValue<"apply-controls", Ignored>;
+defm skip_check : NamedSwitch<"skip-ptx-semantics-check", Ignored>;
 defm jobserver : NamedSwitch<"jobserver", Ignored>;
 defm time : NamedValue<"time", Ignored>;
 defm random_seed : NamedValue<"frandom-seed", Ignored>;
 defm template_stub : NamedValue<"static-global-template-stub", Ignored>;
 defm hidden : NamedValue<"device-entity-has-hidden-visibility", Ignored>;
-defm Xcudafe : Value<"cudafe-options", "Xcudafe", Ignored>;
 defm Xcicc : Value<"cicc-options", "Xcicc", Ignored>;
 defm diag_error : NamedValue<"diag-error", Ignored>;
 defm diag_warn : NamedValue<"diag-warn", Ignored>;
@@ -189,6 +199,12 @@ defm syntax_only : NamedSwitch<"fdevice-syntax-only", Refused>;
 defm relocatable_ptx : Switch<"relocatable-ptx", "reloc-ptx", Refused>;
 defm tools_patch : Switch<"compile-as-tools-patch", "astoolspatch", Refused>;
 defm sanitize : NamedValue<"sanitize", Refused>;
+defm device_sanitize : NamedValue<"fdevice-sanitize", Refused>;
+defm tile : NamedSwitch<"enable-tile", Refused>;
+defm tile_only : NamedSwitch<"tile-only", Refused>;
+defm tile_bitcode : NamedSwitch<"tilebc", Refused>;
+defm tile_cubin : NamedSwitch<"tilecubin", Refused>;
+defm tile_fatbin : NamedSwitch<"tilefatbin", Refused>;
 defm script : Value<"host-linker-script", "hls", Refused>;
 defm augment_script : Switch<"augment-host-linker-script", "aug-hls", Refused>;
 // Not a Value, whose -e would take in the host's flags that start with it.

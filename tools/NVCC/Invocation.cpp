@@ -226,6 +226,12 @@ void Reader::readInOrder() {
     case OPT_optimize:
       HostWords.push_back(std::string("-O") + A->getValue());
       break;
+    case OPT_Xcudafe:
+      // Most only silence nvcc's front end, which does not run.
+      if (!StringRef(A->getValue()).contains("diag_suppress") &&
+          !StringRef(A->getValue()).contains("error_number"))
+        continue;
+      break;
     case OPT_Werror:
       for (const std::string &Kind : splitList(A->getValue()))
         addWarningAsError(Kind);
@@ -248,6 +254,12 @@ void Reader::readLanguage() {
   const std::tuple<Flag, CommandLine &, const char *> Equivalents[] = {
       {OPT_no_warnings, Result.SourceFlags, "-w"},
       {OPT_Wno_deprecated, Result.SourceFlags, "-Wno-deprecated-declarations"},
+      {OPT_max_errors, Result.SourceFlags, "-ferror-limit="},
+      {OPT_stdlib, Result.CXXFlags, "-stdlib="},
+      {OPT_stdlib, Result.LinkFlags, "-stdlib="},
+      {OPT_Wconversion, HostWords, "-Wconversion"},
+      {OPT_compress_mode, Result.FatbinaryFlags, "--compress-mode="},
+      {OPT_no_compress, Result.FatbinaryFlags, "-compress=false"},
       {OPT_Wreorder, Result.CXXFlags, "-Wreorder"},
       {OPT_std, Result.CXXFlags, "-std="},
       {OPT_no_exceptions, Result.CXXFlags, "-fno-exceptions"},
@@ -330,7 +342,7 @@ void Reader::readDeviceCode() {
   if (Registers)
     Result.PTXASFlags.push_back("--maxrregcount=" + std::to_string(Registers));
   append(Result.PTXASFlags, allWords(Args, OPT_Xptxas));
-  Result.FatbinaryFlags = allWords(Args, OPT_Xfatbin);
+  append(Result.FatbinaryFlags, allWords(Args, OPT_Xfatbin));
 }
 
 void Reader::readLinking() {

@@ -30,4 +30,53 @@
 #undef __funnelshift_r
 #undef __funnelshift_rc
 
+#if __cplusplus >= 201103L
+// Any other type moves as the toolkit's type of the same size.
+namespace __ptxguard {
+template <int __Size> struct __OfSize;
+template <> struct __OfSize<1> {
+  using __type = unsigned char;
+};
+template <> struct __OfSize<2> {
+  using __type = unsigned short;
+};
+template <> struct __OfSize<4> {
+  using __type = unsigned;
+};
+template <> struct __OfSize<8> {
+  using __type = unsigned long long;
+};
+template <> struct __OfSize<16> {
+  using __type = uint4;
+};
+template <class __T> struct __Bits : __OfSize<sizeof(__T)> {
+  static_assert(alignof(__T) == sizeof(__T),
+                "a cache hint needs a type that is aligned to its size");
+};
+} // namespace __ptxguard
+
+#define __PTXGUARD_LOAD(Name)                                                  \
+  template <class __T> __PTXGUARD_INLINE __device__ __T Name(const __T *__p) { \
+    using __W = typename __ptxguard::__Bits<__T>::__type;                      \
+    return __builtin_bit_cast(__T, Name((const __W *)__p));                    \
+  }
+#define __PTXGUARD_STORE(Name)                                                 \
+  template <class __T>                                                         \
+  __PTXGUARD_INLINE __device__ void Name(__T *__p, __remove_cv(__T) __v) {     \
+    using __W = typename __ptxguard::__Bits<__T>::__type;                      \
+    Name((__W *)__p, __builtin_bit_cast(__W, __v));                            \
+  }
+__PTXGUARD_LOAD(__ldca)
+__PTXGUARD_LOAD(__ldcg)
+__PTXGUARD_LOAD(__ldcs)
+__PTXGUARD_LOAD(__ldcv)
+__PTXGUARD_LOAD(__ldlu)
+__PTXGUARD_STORE(__stcg)
+__PTXGUARD_STORE(__stcs)
+__PTXGUARD_STORE(__stwb)
+__PTXGUARD_STORE(__stwt)
+#undef __PTXGUARD_LOAD
+#undef __PTXGUARD_STORE
+#endif
+
 #endif // PTXGUARD_NVCC_CACHE_HINTS_H

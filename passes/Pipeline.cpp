@@ -8,6 +8,7 @@
 #include "Bounds/Witness.h"
 #include "Launch/DropReports.h"
 #include "Support/BuiltinVariables.h"
+#include "Support/DeviceLaunches.h"
 #include "Support/EscapePaths.h"
 #include "Support/KernelAttributes.h"
 #include "Support/LocalNames.h"
@@ -92,6 +93,7 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
       [Opts](ModulePassManager &MPM, OptimizationLevel) {
         MPM.addPass(LowerBuiltinVariablesPass());
         MPM.addPass(ApplyKernelAttributesPass());
+        MPM.addPass(UpgradeDeviceLaunchesPass());
         MPM.addPass(JoinStaticVariablesPass());
         MPM.addPass(RecordLocalNamesPass());
         addEarlyPasses(MPM, Opts);

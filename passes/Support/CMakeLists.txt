@@ -1,5 +1,6 @@
 target_sources(PTXGuardPasses PRIVATE
   BuiltinVariables.cpp
+  DeviceLaunches.cpp
   Diagnostics.cpp
   EmbeddedRuntime.cpp
   EscapePaths.cpp

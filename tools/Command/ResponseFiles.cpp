@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command/ResponseFiles.h"
-#include "Compiler/Input.h"
 #include "Compiler/Message.h"
 #include "Toolchain/Files.h"
 #include "llvm/Support/FileSystem.h"
@@ -31,13 +30,9 @@ ptxguard::expandResponseFiles(CommandLine &Arguments, StringRef Directory) {
       return errorIn(Path, "more than " + Twine(MaxFiles) +
                                " response files; does one name itself?");
     Paths.push_back(Path);
-    Expected<std::unique_ptr<MemoryBuffer>> File = readFile(Path);
-    if (!File)
-      return File.takeError();
-    Expected<StringRef> Text = asText(**File, "a file of options");
-    if (!Text)
-      return Text.takeError();
-    CommandLine Words = splitCommand(*Text);
+    CommandLine Words;
+    if (Error E = readWords(Path).moveInto(Words))
+      return E;
     At = Arguments.insert(Arguments.erase(At), Words.begin(), Words.end());
   }
   return Paths;

@@ -5,7 +5,7 @@ add_library(PTXGuardDialect MODULE
   LaunchBrackets.cpp
   Plugin.cpp
   Pragmas.cpp
-  RelocatableName.cpp
+  Registration.cpp
   Severities.cpp
   Spellings.cpp
 )

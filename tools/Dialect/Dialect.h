@@ -45,11 +45,13 @@ void joinLaunchBrackets(clang::Preprocessor &PP);
 /// launch.
 void respellTokens(clang::Preprocessor &PP);
 
-/// Keeps each diagnostic from stopping a build that nvcc would finish.
-void adjustSeverities(clang::CompilerInstance &CI);
+/// Keeps each diagnostic from stopping a build that nvcc would finish. Runs
+/// that share the file \p Journal, which may be unnamed, repeat no warning.
+void adjustSeverities(clang::CompilerInstance &CI, std::string Journal);
 
-/// Names relocatable device code after the compilation, not the source file.
-void nameRelocatableCode(clang::CompilerInstance &CI);
+/// Has host code register its device code as early as nvcc's does, and under a
+/// name that no other object has.
+void registerAsNVCC(clang::CompilerInstance &CI);
 
 /// Completes the declarations of a translation unit before code is generated.
 std::unique_ptr<clang::ASTConsumer> createDeclarationFinisher();

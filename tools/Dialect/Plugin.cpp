@@ -36,6 +36,8 @@ class DialectAction : public PluginASTAction {
       IsNVCC |= Argument == "nvcc";
       if (Argument.consume_front("marker="))
         Marker = Argument;
+      else if (Argument.consume_front("journal="))
+        Journal = Argument;
     }
     return true;
   }
@@ -44,7 +46,7 @@ class DialectAction : public PluginASTAction {
                                                  StringRef) override {
     const LangOptions &Language = CI.getLangOpts();
     if (IsNVCC)
-      adjustSeverities(CI);
+      adjustSeverities(CI, Journal);
     if (!Language.CUDA)
       return std::make_unique<ASTConsumer>();
     if (!Marker.empty())
@@ -52,14 +54,14 @@ class DialectAction : public PluginASTAction {
     if (IsNVCC) {
       joinLaunchBrackets(CI.getPreprocessor());
       respellTokens(CI.getPreprocessor());
-      if (!Language.CUDAIsDevice && Language.GPURelocatableDeviceCode)
-        nameRelocatableCode(CI);
+      if (!Language.CUDAIsDevice)
+        registerAsNVCC(CI);
     }
     return createDeclarationFinisher();
   }
 
   bool IsNVCC = false;
-  std::string Marker;
+  std::string Marker, Journal;
 };
 } // namespace
 

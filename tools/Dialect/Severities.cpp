@@ -18,6 +18,9 @@
 #include "clang/Basic/DiagnosticSema.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Sema/Sema.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace clang;
 using namespace ptxguard;
@@ -109,7 +112,7 @@ static bool hasDeviceCodeAt(const DeclContext &Scope, SourceLocation Place,
 namespace {
 class SeverityFilter : public DiagnosticConsumer {
 public:
-  explicit SeverityFilter(CompilerInstance &CI);
+  SeverityFilter(CompilerInstance &CI, std::string Journal);
 
 private:
   void EndSourceFile() override { Next->EndSourceFile(); }
@@ -118,6 +121,7 @@ private:
                         const Diagnostic &Info) override;
   bool concernsDeviceCode(const Diagnostic &Info) const;
   bool isToleratedByNVCC(const Diagnostic &Info) const;
+  bool isRepeat(const Diagnostic &Info) const;
   DiagnosticsEngine::Level levelOf(DiagnosticsEngine::Level Given,
                                    const Diagnostic &Info) const;
 
@@ -127,13 +131,19 @@ private:
   std::unique_ptr<DiagnosticConsumer> Owned;
   /// Those that the command line asks for by name.
   llvm::DenseSet<diag::kind> Named;
+  /// A file that lists the warnings of all runs on this source, or empty.
+  std::string Journal;
+  llvm::StringSet<> GivenEarlier;
   bool DropsNotes = false;
 };
 } // namespace
 
-SeverityFilter::SeverityFilter(CompilerInstance &CI)
+SeverityFilter::SeverityFilter(CompilerInstance &CI, std::string Journal)
     : CI(CI), Engine(CI.getDiagnostics()), Next(Engine.getClient()),
-      Owned(Engine.takeClient()) {
+      Owned(Engine.takeClient()), Journal(std::move(Journal)) {
+  if (auto Earlier = llvm::MemoryBuffer::getFile(this->Journal))
+    for (StringRef Entry : llvm::split((*Earlier)->getBuffer(), '\0'))
+      GivenEarlier.insert(Entry);
   NumWarnings = Next->getNumWarnings();
   NumErrors = Next->getNumErrors();
   for (StringRef Group : CI.getDiagnosticOpts().Warnings) {
@@ -171,8 +181,8 @@ bool SeverityFilter::isToleratedByNVCC(const Diagnostic &Info) const {
   case diag::err_pragma_loop_precedes_nonloop:
   case diag::err_pragma_loop_compatibility:
   case diag::err_requires_positive_value:
-  // So is the `__device__` of a function's `__device__ __shared__` variable.
-  case diag::err_cuda_nonstatic_constdev:
+  // So is the name of a class before a member that it declares.
+  case diag::err_member_extra_qualification:
     return true;
   // A case may skip the initialiser of a variable that needs no clean-up.
   case diag::err_switch_into_protected_scope: {
@@ -196,11 +206,12 @@ DiagnosticsEngine::Level SeverityFilter::levelOf(DiagnosticsEngine::Level Given,
   if (Info.getID() == diag::err_pragma_attribute_no_pop_eof &&
       Info.getSourceManager().isInSystemHeader(Info.getLocation()))
     return DiagnosticsEngine::Ignored;
+  // A function may declare a variable `__device__ __shared__`.
+  if (Info.getID() == diag::err_cuda_nonstatic_constdev)
+    return DiagnosticsEngine::Ignored;
   if (isToleratedByNVCC(Info))
-    return Engine.getIgnoreAllWarnings() ||
-                   (CI.getLangOpts().CUDA && !CI.getLangOpts().CUDAIsDevice)
-               ? DiagnosticsEngine::Ignored
-               : DiagnosticsEngine::Warning;
+    return Engine.getIgnoreAllWarnings() ? DiagnosticsEngine::Ignored
+                                         : DiagnosticsEngine::Warning;
   DiagnosticIDs &IDs = *Engine.getDiagnosticIDs();
   if (Given == DiagnosticsEngine::Remark ||
       !IDs.isWarningOrExtension(Info.getID()) ||
@@ -218,10 +229,31 @@ DiagnosticsEngine::Level SeverityFilter::levelOf(DiagnosticsEngine::Level Given,
              : DiagnosticsEngine::Warning;
 }
 
+/// Whether an earlier run gave this warning. If not, later ones are told.
+bool SeverityFilter::isRepeat(const Diagnostic &Info) const {
+  if (Journal.empty() || Info.getLocation().isInvalid())
+    return false;
+  const SourceManager &Sources = Info.getSourceManager();
+  SmallString<128> Entry(
+      Sources.getFileLoc(Info.getLocation()).printToString(Sources));
+  Info.FormatDiagnostic(Entry);
+  if (GivenEarlier.contains(Entry))
+    return true;
+  // If this fails, the warning is merely given twice.
+  std::error_code Problem;
+  llvm::raw_fd_ostream File(Journal, Problem, llvm::sys::fs::OF_Append);
+  if (!Problem) {
+    (File << Entry << '\0').flush();
+    File.clear_error();
+  }
+  return false;
+}
+
 void SeverityFilter::HandleDiagnostic(DiagnosticsEngine::Level Given,
                                       const Diagnostic &Info) {
   DiagnosticsEngine::Level Level = levelOf(Given, Info);
-  DropsNotes = Level == DiagnosticsEngine::Ignored;
+  DropsNotes = Level == DiagnosticsEngine::Ignored ||
+               (Level == DiagnosticsEngine::Warning && isRepeat(Info));
   if (!DropsNotes) {
     DiagnosticConsumer::HandleDiagnostic(Level, Info);
     Next->HandleDiagnostic(Level, Info);
@@ -235,6 +267,6 @@ void SeverityFilter::HandleDiagnostic(DiagnosticsEngine::Level Given,
     Engine.Reset(/*soft=*/true);
 }
 
-void dialect::adjustSeverities(CompilerInstance &CI) {
-  CI.getDiagnostics().setClient(new SeverityFilter(CI));
+void dialect::adjustSeverities(CompilerInstance &CI, std::string Journal) {
+  CI.getDiagnostics().setClient(new SeverityFilter(CI, std::move(Journal)));
 }

@@ -22,8 +22,7 @@ unsigned nvcc::numberOf(StringRef Suffix) {
 
 std::vector<unsigned> nvcc::allArchitectures(const Installation &Tools) {
   std::vector<unsigned> Numbers;
-  for (StringRef Suffix : Tools.Targets)
-    Numbers.push_back(numberOf(Suffix));
+  transform(Tools.Targets, std::back_inserter(Numbers), numberOf);
   sort(Numbers);
   Numbers.erase(unique(Numbers), Numbers.end());
   return Numbers;

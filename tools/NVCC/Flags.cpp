@@ -5,10 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "NVCC/Flags.h"
-#include "Compiler/Input.h"
 #include "Compiler/Message.h"
 #include "Toolchain/Files.h"
-#include "llvm/Support/CommandLine.h"
+#include "Toolchain/Process.h"
 
 using namespace llvm;
 using namespace llvm::opt;
@@ -57,18 +56,6 @@ std::vector<std::string> nvcc::splitList(StringRef Value) {
   return Items;
 }
 
-static Error readOptionFile(const std::string &Path, StringSaver &Saver,
-                            SmallVectorImpl<const char *> &Words) {
-  Expected<std::unique_ptr<MemoryBuffer>> File = readFile(Path);
-  if (!File)
-    return File.takeError();
-  Expected<StringRef> Text = asText(**File, "a file of options");
-  if (!Text)
-    return Text.takeError();
-  cl::TokenizeGNUCommandLine(*Text, Saver, Words);
-  return Error::success();
-}
-
 Expected<InputArgList> nvcc::parseFlags(ArrayRef<std::string> Arguments,
                                         StringRef Directory,
                                         StringSaver &Saver) {
@@ -92,9 +79,11 @@ Expected<InputArgList> nvcc::parseFlags(ArrayRef<std::string> Arguments,
       if (++FilesRead > MaxOptionFiles)
         return errorIn(Name, "more than " + Twine(MaxOptionFiles) +
                                  " option files; does one name itself?");
-      if (Error E =
-              readOptionFile(resolvePath(Directory, Name), Saver, Contents))
-        return E;
+      Expected<CommandLine> Read = readWords(resolvePath(Directory, Name));
+      if (!Read)
+        return Read.takeError();
+      for (const std::string &Word : *Read)
+        Contents.push_back(Saver.save(Word).begin());
     }
     auto *At = Words.begin() + First.getIndex();
     At = Words.erase(At, At + (StringRef(*At).contains('=') ? 1 : 2));

@@ -72,9 +72,9 @@ static CommandLine frontEnd(const Invocation &Request,
             "--no-cuda-version-check", "--no-offload-new-driver", "-isystem",
             Tools.Headers, "-include", "nvcc_prelude.h", "-U__CUDA_ARCH_LIST__",
             architectureList(Request.Architectures)});
-    // nvcc says nothing of a `#pragma unroll` that it cannot follow, or of a
-    // loop that only waits.
-    append(Line, {"-Wno-pass-failed", "-Wno-empty-body"});
+    // nvcc says nothing of a `#pragma unroll` that it cannot follow or that
+    // has brackets, or of a loop that only waits.
+    append(Line, {"-Wno-pass-failed", "-Wno-cuda-compat", "-Wno-empty-body"});
     // clang takes CUDA 13 for 12.9, whose PTX lacks sm_88 and sm_110.
     if (Tools.CUDAVersion.getMajor() >= 13)
       Line.emplace_back("--cuda-feature=+ptx90");

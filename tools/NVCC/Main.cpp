@@ -15,7 +15,7 @@ using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::nvcc;
 
-static constexpr StringLiteral ProgramName = "ptxguard-nvcc";
+static constexpr const char *ProgramName = "ptxguard-nvcc";
 
 static constexpr StringLiteral Help =
     R"(Usage: ptxguard-nvcc [NVCC] [nvcc's options] FILE...
@@ -132,7 +132,7 @@ static Expected<int> run(ArrayRef<const char *> Given) {
 
 int main(int Argc, const char **Argv) {
   InitLLVM Process(Argc, Argv);
-  exitOnExhaustion(ProgramName.data(), 1);
+  exitOnExhaustion(ProgramName, 1);
   Expected<int> Status = run(ArrayRef(Argv, Argc).drop_front());
   if (Status)
     return *Status;

@@ -64,6 +64,8 @@ private:
   /// The runs of clang on the source in hand, as indices of Steps.
   std::vector<size_t> ClangSteps;
   std::vector<std::string> Outputs;
+  /// By this file, the runs of clang give each warning once.
+  std::string Journal = Scratch.newPath("warnings");
 };
 } // namespace
 
@@ -145,7 +147,8 @@ std::string Planner::planClang(CommandLine Line, const Input &Source,
   std::string Marker;
   if (Source.Type == Input::CUDA) {
     Marker = Scratch.newPath("marker");
-    Line.push_back("-fplugin-arg-ptxguard-marker=" + Marker);
+    append(Line, {"-fplugin-arg-ptxguard-marker=" + Marker,
+                  "-fplugin-arg-ptxguard-journal=" + Journal});
     if (Request.Device.Relocatable)
       append(Line, {"-mllvm", "-ptxguard-relocatable=on"});
     // By this, host and device code agree on names for what is static.
@@ -407,6 +410,11 @@ static Error checkInputs(const Invocation &Request) {
             sys::fs::access(Item.Text, sys::fs::AccessMode::Exist))
       return errorIn(Item.Text, "cannot read it: " + Problem.message());
   }
+  // As in `-o main.cu util.cu`, where the program's name was forgotten.
+  if (Request.Stop >= Goal::Object && sys::fs::exists(Request.Output) &&
+      is_contained({".c", ".cc", ".cpp", ".cu", ".cuh", ".cxx", ".h", ".hpp"},
+                   sys::path::extension(Request.Output)))
+    return errorIn(Request.Output, "it is source code, which -o would replace");
   bool OneOutputEach = Request.Stop <= Goal::Object;
   if (!(OneOutputEach ? Sources : Files))
     return createStringError("no input files; see --help");

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Toolchain/Process.h"
+#include "Compiler/Input.h"
 #include "Toolchain/Files.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
@@ -20,6 +21,16 @@ CommandLine ptxguard::splitCommand(StringRef Text) {
   SmallVector<const char *> Words;
   cl::TokenizeGNUCommandLine(Text, Saver, Words);
   return {Words.begin(), Words.end()};
+}
+
+Expected<CommandLine> ptxguard::readWords(StringRef Path) {
+  Expected<std::unique_ptr<MemoryBuffer>> File = readFile(Path);
+  if (!File)
+    return File.takeError();
+  Expected<StringRef> Text = asText(**File, "a file of options");
+  if (!Text)
+    return Text.takeError();
+  return splitCommand(*Text);
 }
 
 void ptxguard::printCommand(raw_ostream &OS, const CommandLine &Line) {

@@ -25,6 +25,9 @@ inline void append(CommandLine &Line, const CommandLine &More) {
 /// Splits \p Text into words as a shell would, but expands nothing.
 CommandLine splitCommand(llvm::StringRef Text);
 
+/// The words of a file of options.
+llvm::Expected<CommandLine> readWords(llvm::StringRef Path);
+
 /// Prints \p Line so that a shell would read it back.
 void printCommand(llvm::raw_ostream &OS, const CommandLine &Line);
 

@@ -47,8 +47,16 @@ __global__ void pun(unsigned *bits, float *number, unsigned *out) {
   *out = *bits;
 }
 
+// A variable's initialiser may launch a kernel.
+static unsigned *const out = [] {
+  auto *buffer = zeros<unsigned>(64);
+  pun<<<1, 1>>>(buffer, reinterpret_cast<float *>(buffer), buffer + 1);
+  return buffer;
+}();
+
 int main() {
-  auto *out = zeros<unsigned>(64);
+  REQUIRE(from_device(out, 2)[1] == 0x3f800000);
+
   // clang-format off
   describe << <8, 64 >> > (out);
   // clang-format on
@@ -58,8 +66,5 @@ int main() {
   kernel<<<1, 64>>>(out);
   auto reversed = from_device(out, 64);
   for (unsigned i = 0; i < 64; ++i) REQUIRE(reversed[i] == 63 - i);
-
-  pun<<<1, 1>>>(out, reinterpret_cast<float *>(out), out + 1);
-  REQUIRE(from_device(out, 2)[1] == 0x3f800000);
   puts("PASS");
 }

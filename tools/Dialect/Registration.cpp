@@ -1,8 +1,11 @@
-//===- RelocatableName.cpp - The name of an object's device code ----------===//
+//===- Registration.cpp - How an object registers its device code ---------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// nvcc's objects register it before they construct their variables, so that a
+// constructor can launch a kernel. clang's do so afterwards.
 //
 // With -fgpu-rdc, the device link finds each object's device code by a name
 // that must be unique in the program. clang hashes only the name of the source,
@@ -23,8 +26,8 @@ using namespace llvm;
 using namespace ptxguard;
 
 namespace {
-struct RenamePass : PassInfoMixin<RenamePass> {
-  explicit RenamePass(std::string Name) : Name(std::move(Name)) {}
+struct RegistrationPass : PassInfoMixin<RegistrationPass> {
+  explicit RegistrationPass(std::string Name) : Name(std::move(Name)) {}
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &);
   static bool isRequired() { return true; }
 
@@ -32,7 +35,23 @@ struct RenamePass : PassInfoMixin<RenamePass> {
 };
 } // namespace
 
-PreservedAnalyses RenamePass::run(Module &M, ModuleAnalysisManager &) {
+static void registerFirst(Module &M) {
+  GlobalVariable *List = M.getNamedGlobal("llvm.global_ctors");
+  auto *Entries =
+      List ? dyn_cast<ConstantArray>(List->getInitializer()) : nullptr;
+  if (!Entries)
+    return;
+  SmallVector<Constant *> Ordered;
+  for (Value *Operand : Entries->operands()) {
+    auto *Entry = cast<Constant>(Operand);
+    bool Registers = Entry->getOperand(1)->getName() == "__cuda_module_ctor";
+    Ordered.insert(Registers ? Ordered.begin() : Ordered.end(), Entry);
+  }
+  List->setInitializer(ConstantArray::get(Entries->getType(), Ordered));
+}
+
+PreservedAnalyses RegistrationPass::run(Module &M, ModuleAnalysisManager &) {
+  registerFirst(M);
   for (GlobalValue &Symbol : M.global_values())
     for (StringRef Prefix : {"__fatbinwrap", "__cudaRegisterLinkedBinary"})
       if (Symbol.getName().starts_with((Prefix + "__nv_").str()))
@@ -44,13 +63,13 @@ PreservedAnalyses RenamePass::run(Module &M, ModuleAnalysisManager &) {
   return PreservedAnalyses::none();
 }
 
-void dialect::nameRelocatableCode(clang::CompilerInstance &CI) {
+void dialect::registerAsNVCC(clang::CompilerInstance &CI) {
   std::string Name = "__nv_" + CI.getLangOpts().CUID;
   CI.getCodeGenOpts().PassBuilderCallbacks.emplace_back(
       [Name](PassBuilder &PB) {
         PB.registerPipelineStartEPCallback(
             [Name](ModulePassManager &MPM, OptimizationLevel) {
-              MPM.addPass(RenamePass(Name));
+              MPM.addPass(RegistrationPass(Name));
             });
       });
 }

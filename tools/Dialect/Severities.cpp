@@ -159,7 +159,9 @@ SeverityFilter::SeverityFilter(CompilerInstance &CI, std::string Journal)
 }
 
 bool SeverityFilter::concernsDeviceCode(const Diagnostic &Info) const {
-  if (!CI.hasSema())
+  // The back end's come through the front end's IDs, when the AST is freed.
+  if (!CI.hasSema() || (Info.getID() >= diag::DIAG_START_FRONTEND &&
+                        Info.getID() < diag::DIAG_START_SERIALIZATION))
     return false;
   // Some warnings come after the function's end, and some after the file's.
   const Sema &S = CI.getSema();

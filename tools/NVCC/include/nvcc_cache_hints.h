@@ -31,7 +31,8 @@
 #undef __funnelshift_rc
 
 #if __cplusplus >= 201103L
-// Any other type moves as the toolkit's type of the same size.
+// Any other type moves as the toolkit's type of the same size. `volatile` lets
+// a template of the program's own win.
 namespace __ptxguard {
 template <int __Size> struct __OfSize;
 template <> struct __OfSize<1> {
@@ -56,13 +57,15 @@ template <class __T> struct __Bits : __OfSize<sizeof(__T)> {
 } // namespace __ptxguard
 
 #define __PTXGUARD_LOAD(Name)                                                  \
-  template <class __T> __PTXGUARD_INLINE __device__ __T Name(const __T *__p) { \
+  template <class __T>                                                         \
+  __PTXGUARD_INLINE __device__ __T Name(const volatile __T *__p) {             \
     using __W = typename __ptxguard::__Bits<__T>::__type;                      \
     return __builtin_bit_cast(__T, Name((const __W *)__p));                    \
   }
 #define __PTXGUARD_STORE(Name)                                                 \
   template <class __T>                                                         \
-  __PTXGUARD_INLINE __device__ void Name(__T *__p, __remove_cv(__T) __v) {     \
+  __PTXGUARD_INLINE __device__ void Name(volatile __T *__p,                    \
+                                         __remove_cv(__T) __v) {               \
     using __W = typename __ptxguard::__Bits<__T>::__type;                      \
     Name((__W *)__p, __builtin_bit_cast(__W, __v));                            \
   }

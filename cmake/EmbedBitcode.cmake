@@ -2,7 +2,7 @@
 #
 # Compiles the sources to one bitcode module, and defines an object library NAME
 # that holds it as `llvm::StringRef ptxguard::bitcode::NAME()`. The module for the
-# host is compiled further, by passes/Launch/PrecompileRuntime.cpp.
+# host is compiled further, by passes/Host/PrecompileRuntime.cpp.
 function(ptxguard_embed_bitcode name side)
   set(flags -std=c++17 -O2 -fno-exceptions -fno-rtti -Wall -Wextra -emit-llvm
             "-I${PROJECT_SOURCE_DIR}/include" "-I${PROJECT_SOURCE_DIR}/runtime")

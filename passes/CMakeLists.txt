@@ -7,7 +7,7 @@ target_link_libraries(PTXGuardPasses PUBLIC "$<BUILD_INTERFACE:LLVMHeaders>")
 target_compile_options(PTXGuardPasses PRIVATE -fno-exceptions)
 set_target_properties(PTXGuardPasses PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
-foreach(folder Support Analysis Barriers Constants Locals Bounds Launch)
+foreach(folder Support NVPTX Analysis Kernel FrontEnd Barriers Constants Locals Bounds Host)
   add_subdirectory(${folder})
 endforeach()
 

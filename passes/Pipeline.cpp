@@ -4,15 +4,15 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/LocalNames.h"
+#include "Bounds/Preserve/Witness.h"
 #include "Bounds/Stages.h"
-#include "Bounds/Witness.h"
-#include "Launch/DropReports.h"
-#include "Support/BuiltinVariables.h"
-#include "Support/DeviceLaunches.h"
-#include "Support/EscapePaths.h"
-#include "Support/KernelAttributes.h"
-#include "Support/LocalNames.h"
-#include "Support/StaticVariables.h"
+#include "FrontEnd/BuiltinVariables.h"
+#include "FrontEnd/DeviceLaunches.h"
+#include "FrontEnd/EscapePaths.h"
+#include "FrontEnd/KernelAttributes.h"
+#include "FrontEnd/StaticVariables.h"
+#include "Host/DropReports.h"
 #include "ptxguard/Passes.h"
 #include "llvm/Passes/PassBuilder.h"
 

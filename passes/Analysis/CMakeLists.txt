@@ -1,7 +1,8 @@
 target_sources(PTXGuardPasses PRIVATE
-  Annotations.cpp
-  InlinePTX.cpp
-  Markers.cpp
-  MemoryAccess.cpp
-  ParameterSpace.cpp
+  CallTree.cpp
+  IntegerAddresses.cpp
+  LocalNames.cpp
+  Origins.cpp
+  PointerFlow.cpp
+  PointsTo.cpp
 )

@@ -1,19 +1,18 @@
 target_sources(PTXGuardPasses PRIVATE
-  Assumptions.cpp
-  BlockShape.cpp
   CheckBarriers.cpp
-  Cleanup.cpp
-  ControlFlow.cpp
-  CrossBlock.cpp
-  Divergence.cpp
-  Evaluate.cpp
-  FlatModule.cpp
-  IndexForm.cpp
-  Origin.cpp
+  Flatten/CallChain.cpp
+  Flatten/Cleanup.cpp
+  Flatten/FlatModule.cpp
   Report.cpp
-  SyncOps.cpp
-  ThreadTable.cpp
-  Transfer.cpp
-  TrialLaunch.cpp
-  Uniformity.cpp
+  Trial/CrossBlock.cpp
+  Trial/TrialLaunch.cpp
+  Uniformity/Assumptions.cpp
+  Uniformity/BlockShape.cpp
+  Uniformity/ControlFlow.cpp
+  Uniformity/Divergence.cpp
+  Uniformity/Evaluate.cpp
+  Uniformity/IndexForm.cpp
+  Uniformity/ThreadTable.cpp
+  Uniformity/Transfer.cpp
+  Uniformity/Uniformity.cpp
 )

@@ -20,10 +20,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Target.h"
-#include "Barriers/CrossBlock.h"
-#include "Barriers/Divergence.h"
 #include "Barriers/Report.h"
+#include "Barriers/Trial/CrossBlock.h"
+#include "Barriers/Uniformity/Divergence.h"
+#include "NVPTX/Target.h"
 #include "ptxguard/Passes.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/InstIterator.h"

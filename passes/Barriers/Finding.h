@@ -7,7 +7,7 @@
 #ifndef PTXGUARD_BARRIERS_FINDING_H
 #define PTXGUARD_BARRIERS_FINDING_H
 
-#include "Barriers/SyncOps.h"
+#include "NVPTX/SyncOps.h"
 #include "ptxguard/Diagnostic.h"
 #include <cstdint>
 

@@ -8,7 +8,7 @@
 #define PTXGUARD_BARRIERS_REPORT_H
 
 #include "Barriers/Finding.h"
-#include "Barriers/FlatModule.h"
+#include "Barriers/Flatten/FlatModule.h"
 #include "Barriers/Silencing.h"
 #include "Support/Diagnostics.h"
 #include "llvm/ADT/StringMap.h"

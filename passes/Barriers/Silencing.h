@@ -7,8 +7,8 @@
 #ifndef PTXGUARD_BARRIERS_SILENCING_H
 #define PTXGUARD_BARRIERS_SILENCING_H
 
-#include "Analysis/Annotations.h"
-#include "Barriers/Origin.h"
+#include "Barriers/Flatten/CallChain.h"
+#include "Support/Annotations.h"
 #include "ptxguard/Annotations.h"
 #include "llvm/IR/Function.h"
 

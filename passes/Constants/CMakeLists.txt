@@ -6,5 +6,4 @@ target_sources(PTXGuardPasses PRIVATE
   LaneVariance.cpp
   MoveLargeArguments.cpp
   MoveToGlobal.cpp
-  PointerFlow.cpp
 )

@@ -18,9 +18,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Target.h"
 #include "Constants/DemotionPlan.h"
 #include "Constants/MoveToGlobal.h"
+#include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/Passes.h"

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Constants/LaneVariance.h"
-#include "Constants/PointerFlow.h"
+#include "Analysis/PointerFlow.h"
 #include "llvm/Analysis/PostDominators.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InlineAsm.h"

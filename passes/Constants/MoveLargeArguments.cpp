@@ -13,24 +13,24 @@
 //
 //   define ptx_kernel void @k(ptr noalias readonly %curve)
 //
-// ptxguard/LargeArguments.h has the launcher's part. All threads share a copy,
-// so a kernel that may write its argument first copies it again. This runs
-// before the optimiser, which drops that second copy where inlining shows it to
-// be unwritten, and before any pass describes the kernel's parameters.
+// ptxguard/abi/LargeArguments.h has the launcher's part. All threads share a
+// copy, so a kernel that may write its argument first copies it again. This
+// runs before the optimiser, which drops that second copy where inlining shows
+// it to be unwritten, and before any pass describes the kernel's parameters.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Markers.h"
-#include "Analysis/ParameterSpace.h"
-#include "Analysis/Target.h"
-#include "Constants/PointerFlow.h"
+#include "Analysis/LocalNames.h"
+#include "Analysis/PointerFlow.h"
+#include "Kernel/EmbeddedRuntime.h"
+#include "Kernel/ParameterSpace.h"
+#include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"
-#include "Support/EmbeddedRuntime.h"
-#include "Support/LocalNames.h"
+#include "Support/Markers.h"
 #include "Support/Signature.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/LargeArguments.h"
 #include "ptxguard/Passes.h"
+#include "ptxguard/abi/LargeArguments.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/MDBuilder.h"

@@ -12,8 +12,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Constants/MoveToGlobal.h"
-#include "Analysis/Markers.h"
-#include "Analysis/Target.h"
+#include "NVPTX/Target.h"
+#include "Support/Markers.h"
 #include "Support/Signature.h"
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/Analysis/ValueTracking.h"

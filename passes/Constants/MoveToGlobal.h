@@ -7,7 +7,7 @@
 #ifndef PTXGUARD_MOVETOGLOBAL_H
 #define PTXGUARD_MOVETOGLOBAL_H
 
-#include "Constants/PointerFlow.h"
+#include "Analysis/PointerFlow.h"
 
 namespace llvm {
 class GlobalVariable;

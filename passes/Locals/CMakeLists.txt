@@ -1,13 +1,11 @@
 target_sources(PTXGuardPasses PRIVATE
-  CallTree.cpp
-  Frame.cpp
   Interleave.cpp
   Plan.cpp
-  PointsTo.cpp
   Prefetch.cpp
   PromoteLocals.cpp
   Report.cpp
   Selection.cpp
+  StackFrame.cpp
   StaticPool.cpp
   Synchronization.cpp
   Transform.cpp

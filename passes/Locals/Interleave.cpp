@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/Interleave.h"
-#include "Analysis/Markers.h"
-#include "Analysis/MemoryAccess.h"
-#include "ptxguard/PoolABI.h"
+#include "NVPTX/MemoryAccess.h"
+#include "Support/Markers.h"
+#include "ptxguard/abi/Pool.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InlineAsm.h"

@@ -7,7 +7,7 @@
 #ifndef PTXGUARD_LOCALS_INTERLEAVE_H
 #define PTXGUARD_LOCALS_INTERLEAVE_H
 
-#include "Locals/PointsTo.h"
+#include "Analysis/PointsTo.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace llvm {

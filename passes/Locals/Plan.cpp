@@ -5,11 +5,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/Plan.h"
-#include "Analysis/MemoryAccess.h"
-#include "Analysis/Target.h"
 #include "Locals/Prefetch.h"
 #include "Locals/Selection.h"
 #include "Locals/Synchronization.h"
+#include "NVPTX/MemoryAccess.h"
+#include "NVPTX/Target.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"

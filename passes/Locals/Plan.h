@@ -7,9 +7,9 @@
 #ifndef PTXGUARD_LOCALS_PLAN_H
 #define PTXGUARD_LOCALS_PLAN_H
 
-#include "Locals/Frame.h"
-#include "Locals/PointsTo.h"
-#include "ptxguard/PoolABI.h"
+#include "Analysis/PointsTo.h"
+#include "Locals/StackFrame.h"
+#include "ptxguard/abi/Pool.h"
 
 namespace ptxguard::locals {
 

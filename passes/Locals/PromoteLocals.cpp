@@ -32,14 +32,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Markers.h"
-#include "Analysis/Target.h"
+#include "Analysis/LocalNames.h"
+#include "Kernel/EmbeddedRuntime.h"
 #include "Locals/Report.h"
 #include "Locals/StaticPool.h"
 #include "Locals/Transform.h"
+#include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"
-#include "Support/EmbeddedRuntime.h"
-#include "Support/LocalNames.h"
+#include "Support/Markers.h"
 #include "ptxguard/Passes.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"

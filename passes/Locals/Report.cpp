@@ -5,10 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/Report.h"
-#include "Analysis/Target.h"
+#include "Analysis/LocalNames.h"
 #include "Locals/StaticPool.h"
+#include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"
-#include "Support/LocalNames.h"
 #include "Support/SourcePlace.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/IR/DebugInfoMetadata.h"

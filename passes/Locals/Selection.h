@@ -7,7 +7,7 @@
 #ifndef PTXGUARD_LOCALS_SELECTION_H
 #define PTXGUARD_LOCALS_SELECTION_H
 
-#include "Locals/Frame.h"
+#include "Locals/StackFrame.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace ptxguard::locals {

@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/StaticPool.h"
-#include "Analysis/Target.h"
+#include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/Manifest.h"
+#include "ptxguard/abi/Manifest.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"

@@ -5,11 +5,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/Synchronization.h"
-#include "Analysis/InlinePTX.h"
-#include "Analysis/MemoryAccess.h"
-#include "Analysis/Target.h"
-#include "Locals/CallTree.h"
-#include "Locals/PointsTo.h"
+#include "Analysis/CallTree.h"
+#include "Analysis/PointsTo.h"
+#include "NVPTX/InlinePTX.h"
+#include "NVPTX/MemoryAccess.h"
+#include "NVPTX/Target.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"

@@ -5,10 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/Transform.h"
-#include "Analysis/Markers.h"
+#include "Analysis/LocalNames.h"
 #include "Locals/Interleave.h"
 #include "Locals/StaticPool.h"
-#include "Support/LocalNames.h"
+#include "Support/Markers.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"

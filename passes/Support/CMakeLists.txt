@@ -1,13 +1,8 @@
 target_sources(PTXGuardPasses PRIVATE
-  BuiltinVariables.cpp
-  DeviceLaunches.cpp
+  Annotations.cpp
   Diagnostics.cpp
-  EmbeddedRuntime.cpp
-  EscapePaths.cpp
-  KernelAttributes.cpp
-  LocalNames.cpp
+  Markers.cpp
   Options.cpp
   Signature.cpp
   SourcePlace.cpp
-  StaticVariables.cpp
 )

@@ -14,8 +14,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "ptxguard/abi/Faults.h"
 #include "Pages.h"
-#include "ptxguard/ABI.h"
 
 using namespace ptxguard::ABI;
 

@@ -8,7 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ptxguard/PoolABI.h"
+#include "ptxguard/abi/Pool.h"
 
 using namespace ptxguard::ABI;
 

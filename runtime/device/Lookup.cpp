@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ptxguard/Lookup.h"
+#include "ptxguard/abi/Lookup.h"
 #include "TwoWords.h"
 
 using namespace ptxguard::ABI;

@@ -7,7 +7,7 @@
 #ifndef PTXGUARD_DEVICE_PAGES_H
 #define PTXGUARD_DEVICE_PAGES_H
 
-#include "ptxguard/PoolABI.h"
+#include "ptxguard/abi/Pool.h"
 
 namespace ptxguard::device {
 using namespace ABI;

@@ -1,28 +1,28 @@
 # What the C library shares with programs built by the plugin.
 set(core
-  AllocationTable.cpp
-  Allocations.cpp
-  ArgumentBounds.cpp
-  ArgumentCopies.cpp
-  Context.cpp
-  Driver.cpp
-  Kernel.cpp
-  LaunchFootprints.cpp
-  ManifestView.cpp
-  Pool.cpp
-  Report.cpp
-  Runtime.cpp
-  RuntimeOptions.cpp
-  Shortcuts.cpp
-  Text.cpp
+  core/AllocationTable.cpp
+  core/Allocations.cpp
+  core/ArgumentBounds.cpp
+  core/ArgumentCopies.cpp
+  core/Context.cpp
+  core/Driver.cpp
+  core/Kernel.cpp
+  core/LaunchFootprints.cpp
+  core/ManifestView.cpp
+  core/Pool.cpp
+  core/Report.cpp
+  core/Runtime.cpp
+  core/RuntimeOptions.cpp
+  core/Shortcuts.cpp
+  core/Text.cpp
 )
 # What only those programs have: one runtime for the process, and CUDA's calls.
 set(process
-  GraphHooks.cpp
-  LaunchHooks.cpp
-  LifetimeHooks.cpp
-  Process.cpp
-  Reporter.cpp
+  process/GraphHooks.cpp
+  process/LaunchHooks.cpp
+  process/LifetimeHooks.cpp
+  process/Process.cpp
+  process/Reporter.cpp
 )
 
 ptxguard_embed_bitcode(HostRuntime HOST ${core} ${process})

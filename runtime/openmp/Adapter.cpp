@@ -10,8 +10,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "openmp/Frame.h"
 #include "openmp/GOMP.h"
+#include "openmp/RegionState.h"
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>

@@ -10,7 +10,7 @@ add_custom_command(
   COMMAND "${PTXGUARD_CLANG}" -std=c++17 -O2 -fPIC -fno-exceptions -Wall -Wextra -emit-llvm
           "-I${PROJECT_SOURCE_DIR}/runtime" "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/="
           -c "${CMAKE_CURRENT_SOURCE_DIR}/Adapter.cpp" -o "${bitcode}"
-  DEPENDS Adapter.cpp Frame.h GOMP.h
+  DEPENDS Adapter.cpp RegionState.h GOMP.h
   COMMENT "Compiling Adapter.cpp to bitcode"
   VERBATIM)
 configure_file("${PROJECT_SOURCE_DIR}/cmake/EmbeddedBitcode.cpp.in" ${name}.cpp @ONLY)

@@ -17,7 +17,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "openmp/Frame.h"
+#include "openmp/RegionState.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Bitcode/BitcodeReader.h"

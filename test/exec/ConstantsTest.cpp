@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Executor/Device.h"
-#include "host/Runtime.h"
-#include "ptxguard/LargeArguments.h"
+#include "host/core/Runtime.h"
+#include "ptxguard/abi/LargeArguments.h"
 #include <gtest/gtest.h>
 #include <numeric>
 

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Executor/Executor.h"
-#include "ptxguard/PoolABI.h"
+#include "ptxguard/abi/Pool.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <gtest/gtest.h>
 #include <numeric>

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Executor/Executor.h"
-#include "ptxguard/PoolABI.h"
+#include "ptxguard/abi/Pool.h"
 #include <cstring>
 #include <gtest/gtest.h>
 

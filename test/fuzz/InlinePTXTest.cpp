@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/InlinePTX.h"
+#include "NVPTX/InlinePTX.h"
 #include "Executor/Pipeline.h"
 #include "Rounds.h"
 #include "ptxguard/Options.h"

@@ -7,8 +7,8 @@
 
 #include "Executor/Executor.h"
 #include "Rounds.h"
-#include "host/ArgumentCopies.h"
-#include "host/LaunchFootprints.h"
+#include "host/core/ArgumentCopies.h"
+#include "host/core/LaunchFootprints.h"
 #include "llvm/Support/MathExtras.h"
 #include <gtest/gtest.h>
 

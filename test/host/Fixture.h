@@ -8,9 +8,9 @@
 #define PTXGUARD_HOST_FIXTURE_H
 
 #include "Executor/Device.h"
-#include "host/Report.h"
-#include "host/Runtime.h"
-#include "host/Text.h"
+#include "host/core/Report.h"
+#include "host/core/Runtime.h"
+#include "host/core/Text.h"
 #include <gmock/gmock.h>
 
 namespace ptxguard::host {

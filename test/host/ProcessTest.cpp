@@ -10,9 +10,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/Process.h"
+#include "host/process/Process.h"
 #include "Fixture.h"
-#include "host/Hook.h"
+#include "host/process/Hook.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/JSON.h"

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/Context.h"
+#include "host/core/Context.h"
 #include <array>
 #include <gtest/gtest.h>
 #include <map>
@@ -36,7 +36,7 @@ static Driver fakeDriver() {
   Driver D;
 #define PTXGUARD_DRIVER_FUNCTION(Field, Symbol, ...)                           \
   D.Field = [](__VA_ARGS__) { return cu::Success; };
-#include "host/Driver.def"
+#include "host/core/Driver.def"
   D.MemAlloc = [](CUdeviceptr *Address, size_t Bytes) {
     if (Card->Memory.size() == Card->MaxAllocations)
       return cu::OutOfMemory;

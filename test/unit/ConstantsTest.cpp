@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/PointerFlow.h"
 #include "Constants/DemotionPlan.h"
 #include "Constants/Knapsack.h"
 #include "Constants/LaneVariance.h"
-#include "Constants/PointerFlow.h"
 #include "ptxguard/Options.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/InstIterator.h"

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Barriers/IndexForm.h"
+#include "Barriers/Uniformity/IndexForm.h"
 #include <gtest/gtest.h>
 #include <random>
 

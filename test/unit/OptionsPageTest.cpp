@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/RuntimeOptions.h"
-#include "host/Text.h"
+#include "host/core/RuntimeOptions.h"
+#include "host/core/Text.h"
 #include "ptxguard/Options.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -82,6 +82,6 @@ TEST(OptionsPage, ListsEachRunTimeOptionWithItsDefault) {
 #define PTXGUARD_RUNTIME_OPTION(Type, Field, Name, Default, Help)              \
   Names.insert(Name);                                                          \
   EXPECT_EQ(Documented.Field, host::RuntimeOptions().Field);
-#include "host/RuntimeOptions.def"
+#include "host/core/RuntimeOptions.def"
   EXPECT_EQ(namesIn(Rows), Names);
 }

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ptxguard/Range.h"
+#include "ptxguard/abi/Range.h"
 #include <functional>
 #include <gtest/gtest.h>
 #include <optional>

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/Shortcuts.h"
+#include "host/core/Shortcuts.h"
 #include <gtest/gtest.h>
 #include <random>
 

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/Text.h"
+#include "host/core/Text.h"
 #include "llvm/Support/JSON.h"
 #include "gtest/gtest.h"
 

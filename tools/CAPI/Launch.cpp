@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/Report.h"
-#include "host/Runtime.h"
-#include "host/Text.h"
+#include "host/core/Report.h"
+#include "host/core/Runtime.h"
+#include "host/core/Text.h"
 #include "ptxguard/ptxguard.h"
 #include <cstdlib>
 #include <deque>

@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Compiler/Link.h"
-#include "Analysis/Target.h"
 #include "Compiler/Message.h"
 #include "Compiler/Toolkit.h"
+#include "NVPTX/Target.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/Linker/Linker.h"

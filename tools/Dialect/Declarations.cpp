@@ -10,7 +10,7 @@
 // while it is parsed and instantiated, and shared again when code is generated.
 //
 // clang also accepts `__cluster_dims__`, and generates nothing for it. That
-// becomes an annotation, which passes/Support/KernelAttributes.cpp reads.
+// becomes an annotation, which passes/FrontEnd/KernelAttributes.cpp reads.
 //
 //===----------------------------------------------------------------------===//
 

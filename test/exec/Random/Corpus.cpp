@@ -6,7 +6,7 @@
 
 #include "Random/Corpus.h"
 #include "Random/Emitter.h"
-#include "ptxguard/PoolABI.h"
+#include "ptxguard/abi/Pool.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/PrettyStackTrace.h"

@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Random/Launchers.h"
-#include "host/Report.h"
-#include "host/Text.h"
+#include "host/core/Report.h"
+#include "host/core/Text.h"
 #include <gtest/gtest.h>
 
 namespace ptxguard::exec::random {

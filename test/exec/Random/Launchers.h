@@ -8,7 +8,7 @@
 #define PTXGUARD_EXEC_RANDOM_LAUNCHERS_H
 
 #include "Executor/Device.h"
-#include "host/Runtime.h"
+#include "host/core/Runtime.h"
 
 namespace ptxguard::exec::random {
 

@@ -20,7 +20,7 @@ namespace ptxguard::host {
 // does not compile.
 #define PTXGUARD_DRIVER_FUNCTION(Field, Symbol, ...)                           \
   extern "C" CUresult Symbol(__VA_ARGS__);
-#include "host/Driver.def"
+#include "host/core/Driver.def"
 #define PTXGUARD_DRIVER_FUNCTION(Field, Symbol, ...)                           \
   extern "C" CUresult Symbol(__VA_ARGS__);
 #include "StandIn/TestDriver.def"

@@ -7,7 +7,7 @@
 #ifndef PTXGUARD_STANDIN_TESTDRIVER_H
 #define PTXGUARD_STANDIN_TESTDRIVER_H
 
-#include "host/Driver.h"
+#include "host/core/Driver.h"
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
@@ -36,7 +36,7 @@ struct TestDriver : Driver {
   find(Library, #Symbol, Field);
 #define PTXGUARD_OPTIONAL_DRIVER_FUNCTION(Field, Symbol, ...)                  \
   Field = reinterpret_cast<decltype(Field)>(dlsym(Library, #Symbol));
-#include "host/Driver.def"
+#include "host/core/Driver.def"
 #define PTXGUARD_DRIVER_FUNCTION(Field, Symbol, ...)                           \
   find(Library, #Symbol, Field);
 #include "TestDriver.def"

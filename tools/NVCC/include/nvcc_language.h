@@ -29,7 +29,7 @@
 #undef __shared__
 #undef __tile_global__
 
-// passes/Support/KernelAttributes.cpp turns these into directives.
+// passes/FrontEnd/KernelAttributes.cpp turns these into directives.
 #ifdef __CUDA_ARCH__
 #define __cluster_dims__(...)                                                  \
   __attribute__((annotate("ptxguard_cluster_dims", ##__VA_ARGS__)))

@@ -1,5 +1,5 @@
 // Compiles if the host runtime's own declarations agree with the toolkit's.
-#include "host/Hook.h"
+#include "host/process/Hook.h"
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <type_traits>
@@ -60,7 +60,7 @@ constexpr bool passedAlike(int (*)(Ours...), CUresult (*)(Theirs...)) {
 #if CUDA_VERSION < 12050
 #define PTXGUARD_OPTIONAL_DRIVER_FUNCTION(...)
 #endif
-#include "host/Driver.def"
+#include "host/core/Driver.def"
 
 SAME_PLACE(LaunchAttribute, Value, CUlaunchAttribute, value);
 SAME_PLACE(LaunchConfig, NumAttributes, CUlaunchConfig, numAttrs);

@@ -1,0 +1,188 @@
+//===- Manifest.h - What a module tells its launcher ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Kernel `k` has a variable `k$manifest` if a launcher can do better than start
+// `k` itself. It holds a ManifestHeader, then that header's counts of
+// PointerSlot, Step and Footprint records.
+//
+// The steps are a program. From a launch's arguments and shape it computes the
+// range of each footprint: the bytes of an object that some accesses can reach.
+// The passes run the same program on the widest launch, to find the accesses
+// that are always safe.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_ABI_MANIFEST_H
+#define PTXGUARD_ABI_MANIFEST_H
+
+#include "ptxguard/abi/Faults.h"
+#include "ptxguard/abi/Range.h"
+
+namespace ptxguard::ABI {
+
+inline constexpr char ManifestSuffix[] = "$manifest";
+/// Takes a LaunchBounds after the kernel's parameters, and checks every access.
+inline constexpr char CheckedSuffix[] = "$checked";
+/// The entry that has all checks, held to the registers of a large block.
+inline constexpr char NarrowSuffix[] = "$narrow";
+/// The checked entry without the checks that the assumed footprints cover.
+inline constexpr char ProvedSuffix[] = "$proved";
+
+inline constexpr uint32_t MaxSteps = 512;
+
+struct ManifestHeader {
+  uint32_t Version;
+  uint32_t NumParameters;
+  uint32_t NumPointers, NumSteps, NumFootprints;
+  bool HasChecked, HasNarrow, HasProved;
+  /// With the assumed footprints in bounds, `k` itself misses nothing.
+  bool PlainIfProved;
+  /// Some checks need LaunchBounds::Table.
+  bool LooksUpPointers;
+  uint8_t Padding[7];
+};
+
+/// A pointer among the kernel's arguments, which gets bounds at launch.
+struct PointerSlot {
+  /// Where it lies in a parameter that is a struct.
+  uint32_t Offset;
+  uint16_t Parameter;
+  /// The footprints cover every access through it.
+  bool IsCovered;
+  uint8_t Padding;
+};
+
+/// In the order of the fields of LaunchShape.
+enum class ShapeField : uint8_t {
+  GridX,
+  GridY,
+  GridZ,
+  BlockX,
+  BlockY,
+  BlockZ,
+  SharedBytes
+};
+
+/// A and B stand for the results of earlier steps.
+enum class Op : uint8_t {
+  Constant,   ///< Immediate
+  Argument,   ///< the signed Bits at byte Immediate of parameter Parameter
+  Shape,      ///< the ShapeField in Immediate
+  Any,        ///< every integer
+  Add,        ///< A + B
+  Multiply,   ///< A * B
+  Divide,     ///< A / B
+  Remainder,  ///< A % B
+  ShiftRight, ///< A >> Bits
+  PowerOfTwo, ///< 1 << A
+  And,        ///< A & B
+  Or,         ///< A | B or A ^ B
+  Min,        ///< min(A, B)
+  Max,        ///< max(A, B)
+  Join,       ///< A or B
+  Meet,       ///< both A and B
+  AtMost,     ///< anything up to A
+  AtLeast,    ///< anything from A on
+  Signed,     ///< A wrapped to a signed integer of Bits
+  Unsigned,   ///< A wrapped to an unsigned integer of Bits
+  IfSigned,   ///< A if B fits a signed integer of Bits, else Any
+  IfUnsigned, ///< A if B fits an unsigned integer of Bits, else Any
+};
+
+struct Step {
+  Op Operation;
+  uint8_t Bits;
+  uint16_t Parameter;
+  uint16_t A, B;
+  int64_t Immediate;
+
+  bool isInput() const {
+    return Operation == Op::Argument || Operation == Op::Shape;
+  }
+  bool hasOperands() const { return Operation > Op::Any; }
+};
+
+/// The result of a step that is no input. \p Earlier holds the results so far.
+inline Range evaluate(const Step &S, const Range *Earlier) {
+  if (!S.hasOperands())
+    return S.Operation == Op::Constant ? Range::of(S.Immediate) : Range::any();
+  const Range &A = Earlier[S.A], &B = Earlier[S.B];
+  auto WrapTo = [&](const Range &Type) { return A.fitsIn(Type) ? A : Type; };
+  switch (S.Operation) {
+  case Op::Add:
+    return A + B;
+  case Op::Multiply:
+    return A * B;
+  case Op::Divide:
+    return A.dividedBy(B);
+  case Op::Remainder:
+    return A.remainderBy(B);
+  case Op::ShiftRight:
+    return A.shiftedRight(S.Bits);
+  case Op::PowerOfTwo:
+    return A.powersOfTwo();
+  case Op::And:
+    return Range::both(A, B);
+  case Op::Or:
+    return Range::either(A, B);
+  case Op::Min:
+    return Range::min(A, B);
+  case Op::Max:
+    return Range::max(A, B);
+  case Op::Join:
+    return Range::join(A, B);
+  case Op::Meet:
+    return Range::meet(A, B);
+  case Op::AtMost:
+    return A.isEmpty() ? A : Range::between(-Range::Infinity, A.High);
+  case Op::AtLeast:
+    return A.isEmpty() ? A : Range::between(A.Low, Range::Infinity);
+  case Op::Signed:
+    return WrapTo(Range::ofSigned(S.Bits));
+  case Op::Unsigned:
+    return WrapTo(Range::ofUnsigned(S.Bits));
+  case Op::IfSigned:
+    return B.fitsIn(Range::ofSigned(S.Bits)) ? A : Range::any();
+  case Op::IfUnsigned:
+    return B.fitsIn(Range::ofUnsigned(S.Bits)) ? A : Range::any();
+  default:
+    return Range::any();
+  }
+}
+
+struct Footprint {
+  /// Objects that are not behind a PointerSlot.
+  static constexpr uint16_t Static = 0xffff, DynamicShared = 0xfffe;
+
+  /// The bytes [Begin, End) are reached from each offset that the step gives.
+  int64_t Begin, End;
+  uint64_t StaticSize;
+  uint16_t Offsets;
+  /// The index of a PointerSlot, or one of the constants above.
+  uint16_t Object;
+  /// The proved entry does not check these accesses.
+  bool IsAssumed;
+  /// The launch decides the range, rather than data that the kernel reads.
+  bool IsBounded;
+  uint8_t Padding[2];
+
+  /// From the first byte reached to the last.
+  Range bytes(const Range *Results) const {
+    return Results[Offsets] + Range::between(Begin, End - 1);
+  }
+};
+
+/// Whether a pointer with bounds \p B can reach all of \p Bytes.
+inline bool isWithin(const Range &Bytes, Bounds B) {
+  if (Bytes.isEmpty() || B.isUnknown())
+    return true;
+  return Bytes.hasLow() && Bytes.hasHigh() &&
+         Bounds{B.Offset + Bytes.Low, B.Size}.holds(Bytes.High - Bytes.Low + 1);
+}
+
+} // namespace ptxguard::ABI
+
+#endif // PTXGUARD_ABI_MANIFEST_H

@@ -1,0 +1,313 @@
+//===- Origins.cpp - Which object a pointer came from ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/Origins.h"
+#include "Analysis/IntegerAddresses.h"
+#include "Bounds/Preserve/Witness.h"
+#include "NVPTX/Target.h"
+#include "Support/Markers.h"
+#include "llvm/Analysis/PtrUseVisitor.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Operator.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+
+SmallVector<Value *, 2> Origins::alternatives(Value *Choice) {
+  if (auto *Select = dyn_cast<SelectInst>(Choice))
+    return {Select->getTrueValue(), Select->getFalseValue()};
+  return SmallVector<Value *, 2>(cast<PHINode>(Choice)->incoming_values());
+}
+
+Derivation Origins::derive(Value *Address) {
+  auto *Op = dyn_cast<Operator>(Address);
+  if (!Op || getMarkedObject(*Address))
+    return {Derivation::Root};
+  if (!Address->getType()->isPointerTy())
+    return deriveInteger(Address).value_or(Derivation{Derivation::Root});
+
+  switch (Op->getOpcode()) {
+  case Instruction::GetElementPtr:
+    // An offset from null is how some programs spell an integer's cast.
+    if (isa<ConstantPointerNull>(Op->getOperand(0)))
+      break;
+    return {Derivation::Element, Op->getOperand(0)};
+  case Instruction::AddrSpaceCast:
+  case Instruction::BitCast:
+  case Instruction::Freeze:
+    return {Derivation::Cast, Op->getOperand(0)};
+  case Instruction::IntToPtr:
+    if (deriveInteger(Op->getOperand(0)))
+      return {Derivation::Cast, Op->getOperand(0)};
+    break;
+  case Instruction::PHI:
+  case Instruction::Select:
+    return {Derivation::Choice};
+  case Instruction::Call:
+    switch (cast<CallInst>(Op)->getIntrinsicID()) {
+    case Intrinsic::ptrmask:
+      return {Derivation::Difference, Op->getOperand(0)};
+    case Intrinsic::launder_invariant_group:
+    case Intrinsic::strip_invariant_group:
+    case Intrinsic::ptr_annotation:
+      return {Derivation::Cast, Op->getOperand(0)};
+    default:
+      break;
+    }
+    break;
+  default:
+    break;
+  }
+  return {Derivation::Root};
+}
+
+namespace {
+/// Collects the bytes of a by-value argument that the function may change.
+struct WriteFinder : PtrUseVisitor<WriteFinder> {
+  using PtrUseVisitor::PtrUseVisitor;
+
+  void visitLoadInst(LoadInst &) {}
+  void visitICmpInst(ICmpInst &) {}
+  void visitStoreInst(StoreInst &Store) {
+    if (Store.getValueOperand() == U->get() || !IsOffsetKnown)
+      return PI.setAborted(&Store);
+    int64_t Begin = Offset.getSExtValue();
+    Written.emplace_back(
+        Begin, Begin + DL.getTypeStoreSize(Store.getValueOperand()->getType())
+                           .getKnownMinValue());
+  }
+  void visitPHINode(PHINode &Choice) { followChoice(Choice); }
+  void visitSelectInst(SelectInst &Choice) { followChoice(Choice); }
+  void visitMemIntrinsic(MemIntrinsic &Call) { visitCallBase(Call); }
+  void visitIntrinsicInst(IntrinsicInst &Call) { visitCallBase(Call); }
+  void visitCallBase(CallBase &Call) {
+    if (!Call.isArgOperand(U) || !Call.onlyReadsMemory(U->getOperandNo()) ||
+        !Call.doesNotCapture(U->getOperandNo()))
+      PI.setAborted(&Call);
+  }
+  void visitInstruction(Instruction &I) { PI.setAborted(&I); }
+
+  void followChoice(Instruction &Choice) {
+    IsOffsetKnown = false;
+    enqueueUsers(Choice);
+  }
+
+  SmallVector<std::pair<int64_t, int64_t>, 2> Written;
+};
+} // namespace
+
+const Origins::ByteRanges &Origins::writtenBytes(Argument &ByValue) {
+  auto [Known, IsNew] = Written.try_emplace(&ByValue);
+  if (IsNew) {
+    WriteFinder Finder(F.getDataLayout());
+    auto Info = Finder.visitPtr(ByValue);
+    Known->second = Info.isAborted() || Info.isEscaped()
+                        ? ByteRanges{{0, INT64_MAX}}
+                        : Finder.Written;
+  }
+  return Known->second;
+}
+
+std::optional<ArgumentField> Origins::argumentField(Value *V) {
+  if (!isKernel(F))
+    return std::nullopt;
+  const DataLayout &DL = F.getDataLayout();
+  if (auto *Whole = dyn_cast<Argument>(V)) {
+    if (Whole->hasByValAttr())
+      return std::nullopt;
+    return ArgumentField{Whole->getArgNo(), 0};
+  }
+
+  if (auto *Extract = dyn_cast<ExtractValueInst>(V)) {
+    std::optional<ArgumentField> Field =
+        argumentField(Extract->getAggregateOperand());
+    Type *Index = Type::getInt32Ty(F.getContext());
+    SmallVector<Value *, 4> Path{ConstantInt::get(Index, 0)};
+    for (unsigned Step : Extract->indices())
+      Path.push_back(ConstantInt::get(Index, Step));
+    if (Field)
+      Field->Offset += DL.getIndexedOffsetInType(
+          Extract->getAggregateOperand()->getType(), Path);
+    return Field;
+  }
+
+  auto *Load = dyn_cast<LoadInst>(V);
+  if (!Load || !Load->isSimple())
+    return std::nullopt;
+  APInt Offset(DL.getIndexTypeSizeInBits(Load->getPointerOperandType()), 0);
+  auto *Whole = dyn_cast<Argument>(
+      Load->getPointerOperand()->stripAndAccumulateConstantOffsets(
+          DL, Offset, /*AllowNonInbounds=*/true));
+  if (!Whole || !Whole->hasByValAttr() || !Offset.isIntN(31))
+    return std::nullopt;
+  int64_t Begin = Offset.getSExtValue();
+  int64_t End = Begin + DL.getTypeStoreSize(Load->getType()).getKnownMinValue();
+  if (uint64_t(End) > Whole->getPassPointeeByValueCopySize(DL) ||
+      any_of(writtenBytes(*Whole), [&](auto Bytes) {
+        return Bytes.first < End && Begin < Bytes.second;
+      }))
+    return std::nullopt;
+  return ArgumentField{Whole->getArgNo(), uint32_t(Begin)};
+}
+
+static Origin classifyVariable(const GlobalVariable &Variable) {
+  Type *T = Variable.getValueType();
+  uint64_t Size =
+      T->isSized() ? Variable.getDataLayout().getTypeAllocSize(T) : uint64_t(0);
+  if (Variable.isDeclaration() &&
+      Variable.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED)
+    return {Size ? Origin::Unknown : Origin::DynamicShared};
+  // nvlink refuses a definition whose size is not the declared one.
+  if (Variable.isInterposable() || !Size)
+    return {Origin::Unknown};
+  return {Origin::Static, Size};
+}
+
+static bool isMalloc(const CallBase &Call) {
+  const Function *Callee = Call.getCalledFunction();
+  return Callee && Callee->isDeclaration() && Callee->getName() == "malloc" &&
+         Call.arg_size() == 1 &&
+         Call.getArgOperand(0)->getType()->isIntegerTy();
+}
+
+Origin Origins::classify(Value *Root) {
+  const DataLayout &DL = F.getDataLayout();
+  if (std::optional<MarkedObject> Marked = getMarkedObject(*Root))
+    return {Origin::Static, Marked->Size};
+  if (std::optional<Witness> W = readWitness(*Root))
+    return {Origin::Static, W->Object.Size};
+  if (auto *Variable = dyn_cast<GlobalVariable>(Root))
+    return classifyVariable(*Variable);
+  if (auto *Alloca = dyn_cast<AllocaInst>(Root)) {
+    std::optional<TypeSize> Size = Alloca->getAllocationSize(DL);
+    return Size ? Origin{Origin::Static, Size->getKnownMinValue()}
+                : Origin{Origin::Allocated};
+  }
+  auto *Parameter = dyn_cast<Argument>(Root);
+  if (Parameter && Parameter->hasByValAttr())
+    return {Origin::Static, Parameter->getPassPointeeByValueCopySize(DL)};
+
+  auto *Pointer = dyn_cast<PointerType>(Root->getType());
+  if (!Pointer)
+    return {Origin::Unknown};
+  if (Parameter && !isKernel(F))
+    return {Origin::Parameter};
+  auto *Extract = dyn_cast<ExtractValueInst>(Root);
+  if (auto *Call = dyn_cast<CallInst>(Root)) {
+    if (isMalloc(*Call))
+      return {Origin::Allocated};
+    if (Function *Callee = Call->getCalledFunction();
+        Callee && isUserCode(*Callee))
+      return {Origin::Result};
+  } else if (auto *Call =
+                 Extract ? dyn_cast<CallInst>(Extract->getAggregateOperand())
+                         : nullptr;
+             Call && Call->hasFnAttr(ReturnsBoundsAttribute)) {
+    return {Origin::Result};
+  }
+
+  // The host knows only global memory.
+  if (Pointer->getAddressSpace() > NVPTXAS::ADDRESS_SPACE_GLOBAL)
+    return {Origin::Unknown};
+  if (isa<ConstantPointerNull>(Root))
+    return {Origin::Null};
+  auto *FromInteger = dyn_cast<IntToPtrInst>(Root);
+  Value *Held = FromInteger && FromInteger->getSrcTy()->isIntegerTy(64)
+                    ? FromInteger->getOperand(0)
+                    : Root;
+  if (std::optional<ArgumentField> Field = argumentField(Held))
+    return {Origin::Launch, 0, *Field};
+  if (isa<Instruction>(Root) && !isa<IntrinsicInst>(Root) &&
+      !cast<Instruction>(Root)->isTerminator())
+    return {Origin::Loaded};
+  return {Origin::Unknown};
+}
+
+Value *Origins::skipToChoiceOrRoot(Value *Address) {
+  // Unreachable code can derive a value from itself.
+  SmallPtrSet<Value *, 8> Seen;
+  while (Value *From = derive(Address).From) {
+    if (!Seen.insert(Address).second)
+      return PoisonValue::get(Address->getType());
+    Address = From;
+  }
+  return Address;
+}
+
+Roots Origins::rootsOfRoot(Value *Root) {
+  if (isa<UndefValue>(Root))
+    return {nullptr, 0, /*MayBeUndefined=*/true};
+  return {Root, 1U << classify(Root).Kind};
+}
+
+static Roots merge(Roots A, Roots B) {
+  Roots Both{A.Kinds ? A.Only : B.Only, A.Kinds | B.Kinds,
+             A.MayBeUndefined || B.MayBeUndefined};
+  // A variable that starts undefined can carry a pointer into the next trip of
+  // a loop, where the same root gives another object.
+  bool MayBeStale = Both.MayBeUndefined && (Both.include(Origin::Allocated) ||
+                                            Both.include(Origin::Result) ||
+                                            Both.include(Origin::Loaded));
+  if (MayBeStale || (A.Kinds && B.Kinds && A.Only != B.Only))
+    Both.Only = nullptr;
+  return Both;
+}
+
+Roots Origins::rootsOf(Value *Address) {
+  Value *Start = skipToChoiceOrRoot(Address);
+  if (derive(Start).Kind == Derivation::Root)
+    return rootsOfRoot(Start);
+  if (auto Known = Choices.find(Start); Known != Choices.end())
+    return Known->second;
+
+  // Find the choices that are new, then let roots flow forwards through them.
+  DenseMap<Value *, SmallVector<Value *, 2>> Users;
+  SmallVector<Value *> Changed, ToVisit{Start};
+  auto Merge = [&](Value *Choice, Roots More) {
+    Roots &Held = Choices[Choice];
+    Roots Merged = merge(Held, More);
+    if (Merged.Only != Held.Only || Merged.Kinds != Held.Kinds ||
+        Merged.MayBeUndefined != Held.MayBeUndefined) {
+      Held = Merged;
+      Changed.push_back(Choice);
+    }
+  };
+  Choices.try_emplace(Start);
+  while (!ToVisit.empty()) {
+    Value *Choice = ToVisit.pop_back_val();
+    for (Value *Alternative : alternatives(Choice)) {
+      Value *Source = skipToChoiceOrRoot(Alternative);
+      if (derive(Source).Kind == Derivation::Root) {
+        Merge(Choice, rootsOfRoot(Source));
+        continue;
+      }
+      if (Choices.try_emplace(Source).second)
+        ToVisit.push_back(Source);
+      Users[Source].push_back(Choice);
+      Merge(Choice, Choices.lookup(Source));
+    }
+  }
+  while (!Changed.empty()) {
+    Value *Source = Changed.pop_back_val();
+    for (Value *Choice : Users.lookup(Source))
+      Merge(Choice, Choices.lookup(Source));
+  }
+  return Choices.lookup(Start);
+}
+
+void Origins::forEachRoot(Value *Address, SmallPtrSetImpl<Value *> &Seen,
+                          function_ref<void(Value *)> Visit) {
+  for (SmallVector<Value *> ToVisit{Address}; !ToVisit.empty();) {
+    Value *V = skipToChoiceOrRoot(ToVisit.pop_back_val());
+    if (isa<UndefValue>(V) || !Seen.insert(V).second)
+      continue;
+    if (derive(V).Kind == Derivation::Root)
+      Visit(V);
+    else
+      append_range(ToVisit, alternatives(V));
+  }
+}

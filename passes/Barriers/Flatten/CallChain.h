@@ -1,0 +1,47 @@
+//===- CallChain.h - Whose code an instruction is -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BARRIERS_FLATTEN_CALLCHAIN_H
+#define PTXGUARD_BARRIERS_FLATTEN_CALLCHAIN_H
+
+#include "llvm/ADT/SmallVector.h"
+
+namespace llvm {
+class DILocation;
+class Function;
+class Instruction;
+} // namespace llvm
+
+namespace ptxguard::barriers {
+
+/// Whether \p F belongs to one of the toolkit's C++ libraries. Goes by name, so
+/// that the answer does not depend on line tables.
+bool isLibraryFunction(const llvm::Function &F);
+
+/// One level of the calls that lead to an instruction.
+struct Frame {
+  /// The instruction or call, in the user's module.
+  const llvm::Instruction *Site;
+  /// Null without line tables. Code that was inlined before the pass ran has
+  /// several frames with one Site.
+  const llvm::DILocation *Loc;
+
+  /// Library code is trusted to synchronise correctly.
+  bool isLibrary() const;
+  /// Whether this is a place to show to the user.
+  bool isUsers() const;
+
+  bool operator==(const Frame &Other) const {
+    return Site == Other.Site && Loc == Other.Loc;
+  }
+};
+
+/// Frames from the instruction out to the kernel.
+using Origin = llvm::SmallVector<Frame, 4>;
+
+} // namespace ptxguard::barriers
+
+#endif // PTXGUARD_BARRIERS_FLATTEN_CALLCHAIN_H

@@ -1,0 +1,293 @@
+//===- Cleanup.cpp - Simplifying a copy without reshaping it --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Barriers/Flatten/Cleanup.h"
+#include "NVPTX/SyncOps.h"
+#include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/InstructionSimplify.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/PassInstrumentation.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/KnownBits.h"
+#include "llvm/Transforms/Scalar/SCCP.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/Mem2Reg.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+using namespace ptxguard;
+using namespace ptxguard::barriers;
+
+Cleanup::Cleanup() {
+  Analyses.registerPass([] { return AssumptionAnalysis(); });
+  Analyses.registerPass([] { return DominatorTreeAnalysis(); });
+  Analyses.registerPass([] { return PassInstrumentationAnalysis(); });
+  Analyses.registerPass([] { return TargetIRAnalysis(); });
+  Analyses.registerPass([] { return TargetLibraryAnalysis(); });
+}
+
+template <typename PassT> void Cleanup::run(PassT Pass, Function &F) {
+  Pass.run(F, Analyses);
+  Analyses.clear();
+}
+
+static bool hasStackSlots(const Function &F) {
+  return any_of(F.getEntryBlock(), IsaPred<AllocaInst>);
+}
+
+/// Whether \p Block, reached with a known value in \p Slot, can be copied into
+/// the path that stored it.
+static bool canThreadThrough(BasicBlock &Block, const Value &Slot,
+                             Cleanup::InstructionTest MaySync) {
+  return none_of(Block, [&](Instruction &I) {
+    auto *Store = dyn_cast<StoreInst>(&I);
+    return isa<PHINode>(I) || I.isUsedOutsideOfBlock(&Block) || MaySync(I) ||
+           (Store && Store->getPointerOperand() == &Slot);
+  });
+}
+
+/// clang leaves a scope through code that `break`, `continue` and `return`
+/// share, having stored where to go next, and so makes each depend on the
+/// conditions of the others. This gives the path after \p Store its own copy.
+static void threadScopeExit(StoreInst &Store,
+                            Cleanup::InstructionTest MaySync) {
+  constexpr unsigned MaxScopes = 32;
+  auto *Choice = dyn_cast<ConstantInt>(Store.getValueOperand());
+  auto *Jump = dyn_cast<BranchInst>(Store.getNextNode());
+  Value *Slot = Store.getPointerOperand();
+  if (!Choice || !Jump || Jump->isConditional() || !isa<AllocaInst>(Slot) ||
+      !all_of(Slot->users(), [&](User *U) {
+        if (auto *Other = dyn_cast<StoreInst>(U))
+          return isa<ConstantInt>(Other->getValueOperand());
+        return isa<LoadInst>(U) && U->getType() == Choice->getType() &&
+               U->hasOneUser() && isa<SwitchInst>(U->user_back());
+      }))
+    return;
+
+  SmallVector<BasicBlock *, 4> Path;
+  size_t Length = 0;
+  BasicBlock *Block = Jump->getSuccessor(0), *Target = nullptr;
+  while (Block && Path.size() < MaxScopes && !is_contained(Path, Block) &&
+         Block != Jump->getParent() &&
+         canThreadThrough(*Block, *Slot, MaySync)) {
+    Path.push_back(Block);
+    auto *Switch = dyn_cast<SwitchInst>(Block->getTerminator());
+    if (!Switch || getLoadStorePointerOperand(Switch->getCondition()) != Slot) {
+      Block = Block->getSingleSuccessor();
+      continue;
+    }
+    Block = Switch->findCaseValue(Choice)->getCaseSuccessor();
+    if (Block->phis().empty()) {
+      Target = Block;
+      Length = Path.size();
+    }
+  }
+  if (!Target)
+    return;
+
+  ValueToValueMapTy Copies;
+  for (BasicBlock *Shared : ArrayRef(Path).take_front(Length))
+    for (Instruction &I : drop_end(*Shared)) {
+      if (getLoadStorePointerOperand(&I) == Slot)
+        continue;
+      Instruction *Copy = I.clone();
+      Copy->insertBefore(Jump->getIterator());
+      Copies[&I] = Copy;
+      RemapInstruction(Copy, Copies,
+                       RF_IgnoreMissingLocals | RF_NoModuleLevelChanges);
+    }
+  Jump->setSuccessor(0, Target);
+}
+
+void Cleanup::normalize(Function &F, InstructionTest MaySync) {
+  for (BasicBlock &Block : F) {
+    auto End = find_if(Block, [](Instruction &I) {
+      return abortsKernel(I) || exitsThread(I);
+    });
+    if (End != Block.end() && !End->isTerminator())
+      changeToUnreachable(End->getNextNode());
+  }
+  EliminateUnreachableBlocks(F);
+  for (BasicBlock &Block : F)
+    if (auto *Store = dyn_cast_if_present<StoreInst>(
+            Block.getTerminator()->getPrevNode()))
+      threadScopeExit(*Store, MaySync);
+  EliminateUnreachableBlocks(F);
+  if (hasStackSlots(F))
+    run(PromotePass(), F);
+}
+
+/// The value from which the bits \p Wanted of \p Word come, if it is just
+/// those.
+static Value *findPackedField(Value *Word, APInt Wanted, Type *T,
+                              const SimplifyQuery &Query) {
+  constexpr unsigned MaxSteps = 32;
+  auto IsClear = [&](Value *V) { return MaskedValueIsZero(V, Wanted, Query); };
+  for (unsigned Step = 0; Step < MaxSteps; ++Step) {
+    Value *A = nullptr, *B = nullptr;
+    const APInt *C = nullptr;
+    if (Word->getType() == T && Wanted.isAllOnes())
+      return Word;
+
+    if (match(Word, m_CombineOr(m_ZExt(m_Value(A)), m_Trunc(m_Value(A)))) &&
+        Wanted.getActiveBits() <= A->getType()->getIntegerBitWidth())
+      Wanted = Wanted.zextOrTrunc(A->getType()->getIntegerBitWidth());
+    else if (match(Word, m_Shl(m_Value(A), m_APInt(C))) &&
+             C->ule(Wanted.countr_zero()))
+      Wanted.lshrInPlace(*C);
+    else if (match(Word, m_LShr(m_Value(A), m_APInt(C))) &&
+             C->ule(Wanted.countl_zero()))
+      Wanted <<= *C;
+    else if (match(Word, m_Or(m_Value(A), m_Value(B))) &&
+             (IsClear(A) || IsClear(B)))
+      A = IsClear(A) ? B : A;
+    else if (!match(Word, m_And(m_Value(A), m_APInt(C))) ||
+             !Wanted.isSubsetOf(*C))
+      break;
+    Word = A;
+  }
+  KnownBits Field = computeKnownBits(Word, Query)
+                        .extractBits(Wanted.popcount(), Wanted.countr_zero());
+  return Field.isConstant() ? ConstantInt::get(T, Field.getConstant())
+                            : nullptr;
+}
+
+/// A struct that is copied travels as an aggregate or as a wide integer. Each
+/// field is taken out again, so that it does not vary with its neighbours.
+static Value *simplifyOrUnpack(Instruction &I, const SimplifyQuery &Query) {
+  if (Value *Simpler = simplifyInstruction(&I, Query))
+    return Simpler;
+  if (auto *Field = dyn_cast<ExtractValueInst>(&I))
+    return FindInsertedValue(Field->getAggregateOperand(), Field->getIndices());
+  if (!isa<TruncInst>(I) || !I.getType()->isIntegerTy())
+    return nullptr;
+  Value *Word = I.getOperand(0);
+  return findPackedField(
+      Word,
+      APInt::getLowBitsSet(Word->getType()->getIntegerBitWidth(),
+                           I.getType()->getIntegerBitWidth()),
+      I.getType(), Query);
+}
+
+/// Returns whether a branch was folded.
+static bool foldConstants(Function &F) {
+  SimplifyQuery Query(F.getDataLayout());
+  bool FoldedBranch = false;
+  ReversePostOrderTraversal<Function *> Order(&F);
+  for (BasicBlock *Block : Order)
+    for (Instruction &I : *Block)
+      if (!I.use_empty())
+        if (Value *Simpler = simplifyOrUnpack(I, Query))
+          I.replaceAllUsesWith(Simpler);
+  for (BasicBlock *Block : reverse(Order))
+    for (Instruction &I : make_early_inc_range(reverse(*Block)))
+      if (isInstructionTriviallyDead(&I))
+        I.eraseFromParent();
+  for (BasicBlock &Block : F)
+    FoldedBranch |= ConstantFoldTerminator(&Block);
+  EliminateUnreachableBlocks(F);
+  return FoldedBranch;
+}
+
+void Cleanup::simplify(Function &F) {
+  constexpr unsigned MaxRounds = 4;
+  EliminateUnreachableBlocks(F);
+  if (hasStackSlots(F))
+    run(SROAPass(SROAOptions::PreserveCFG), F);
+  for (unsigned Round = 0; Round < MaxRounds && foldConstants(F); ++Round)
+    ;
+  for (BasicBlock &Block : make_early_inc_range(F))
+    MergeBlockIntoPredecessor(&Block);
+}
+
+using BlockSet = df_iterator_default_set<BasicBlock *, 32>;
+
+static void addBlocksLeadingTo(BasicBlock &Block, BlockSet &Set) {
+  for ([[maybe_unused]] BasicBlock *Added :
+       inverse_depth_first_ext(&Block, Set))
+    ;
+}
+
+/// A trap ends the kernel and leaves nobody waiting, so a branch to one parts
+/// no threads. What the branch tested is kept as an assumption.
+static void pruneAborts(Function &F, Cleanup::InstructionTest MaySync) {
+  BlockSet Live;
+  for (BasicBlock &Block : F)
+    if (any_of(Block, [&](Instruction &I) {
+          return isa<ReturnInst>(I) || exitsThread(I) || MaySync(I);
+        }))
+      addBlocksLeadingTo(Block, Live);
+
+  for (BasicBlock &Block : F) {
+    Instruction *End = Block.getTerminator();
+    auto IsLive = [&](BasicBlock *Next) { return Live.contains(Next); };
+    auto Survivor = find_if(successors(End), IsLive);
+    if (!isa<BranchInst, SwitchInst>(End) || Survivor == succ_end(End))
+      continue;
+    BasicBlock *Kept = *Survivor;
+    for (unsigned Index = 0; Index < End->getNumSuccessors(); ++Index) {
+      if (IsLive(End->getSuccessor(Index)))
+        continue;
+      if (auto *Branch = dyn_cast<BranchInst>(End)) {
+        IRBuilder<> Builder(Branch);
+        Value *Condition = Branch->getCondition();
+        Builder.CreateAssumption(Index ? Condition
+                                       : Builder.CreateNot(Condition));
+      }
+      End->getSuccessor(Index)->removePredecessor(&Block);
+      End->setSuccessor(Index, Kept);
+      for (PHINode &Phi : Kept->phis())
+        Phi.addIncoming(Phi.getIncomingValueForBlock(&Block), &Block);
+    }
+  }
+}
+
+/// Post-dominance gives an endless loop an exit at an arbitrary block, which
+/// may be one that few threads reach. Every thread passes the header.
+static void giveLoopsExits(Function &F) {
+  BlockSet Ends;
+  for (BasicBlock &Block : F)
+    if (succ_empty(&Block))
+      addBlocksLeadingTo(Block, Ends);
+  if (Ends.size() == F.size())
+    return;
+
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  for (Loop *L : Loops) {
+    if (!L->hasNoExitBlocks())
+      continue;
+    BasicBlock *Header = L->getHeader();
+    IRBuilder<> Builder(Header, Header->getFirstInsertionPt());
+    SplitBlockAndInsertIfThen(
+        Builder.CreateFreeze(PoisonValue::get(Builder.getInt1Ty())),
+        Builder.GetInsertPoint(), /*Unreachable=*/true);
+  }
+}
+
+void Cleanup::finish(Function &F, InstructionTest MaySync) {
+  // SCCP sends the cases that it rules out to `unreachable`, so it goes first.
+  run(SCCPPass(), F);
+  pruneAborts(F, MaySync);
+  simplify(F);
+  giveLoopsExits(F);
+
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  for (Loop *L : Loops)
+    formLCSSARecursively(*L, Dominators, &Loops, /*SE=*/nullptr);
+}

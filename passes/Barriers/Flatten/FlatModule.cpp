@@ -1,0 +1,334 @@
+//===- FlatModule.cpp - Kernels with their calls inlined ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Barriers/Flatten/FlatModule.h"
+#include "Barriers/Silencing.h"
+#include "NVPTX/SyncOps.h"
+#include "NVPTX/Target.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/InlineCost.h"
+#include "llvm/IR/DIBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::barriers;
+
+// Limits on inlining, in instructions and levels of calls.
+static constexpr size_t MaxFunctionSize = 50'000;
+static constexpr size_t BaseBudget = 200'000;
+static constexpr size_t BudgetPerInstruction = 8;
+static constexpr unsigned MaxDepth = 48;
+
+/// SROA splits an aggregate into its elements, and Numba clears each local
+/// array with a single store.
+static constexpr uint64_t MaxAggregateBytes = 512;
+
+using FunctionSet = SetVector<const Function *>;
+
+/// Adds the functions that call or name one in \p Set, at any distance.
+static void addCallers(FunctionSet &Set) {
+  for (size_t Next = 0; Next < Set.size(); ++Next) {
+    if (isKernel(*Set[Next]))
+      continue;
+    for (SmallVector<const User *> Users(Set[Next]->users()); !Users.empty();) {
+      const User *U = Users.pop_back_val();
+      if (auto *I = dyn_cast<Instruction>(U))
+        Set.insert(I->getFunction());
+      else if (isa<GlobalAlias>(U))
+        append_range(Users, U->users());
+    }
+  }
+}
+
+static bool canCopy(Function &F) {
+  if (!isUserCode(F) || F.hasPersonalityFn() || isUniformMarker(F))
+    return false;
+  // libdevice's longer functions are plain arithmetic on their arguments.
+  if (F.getName().starts_with("__nv_") && F.size() > 1)
+    return false;
+  return none_of(F, [](BasicBlock &Block) {
+    return Block.hasAddressTaken() || isa<CallBrInst>(Block.getTerminator());
+  });
+}
+
+FlatModule::FlatModule(Module &M)
+    : Scratch("ptxguard.barriers", M.getContext()), InlineBudget(BaseBudget) {
+  Scratch.setDataLayout(M.getDataLayout());
+  Scratch.setTargetTriple(M.getTargetTriple());
+  SiteScope = DIBuilder(Scratch).createFunction(nullptr, "", "", nullptr, 0,
+                                                nullptr, 0);
+
+  FunctionSet Syncs;
+  for (Function &F : M)
+    if (any_of(instructions(F),
+               [](Instruction &I) { return !describeSyncOps(I).empty(); }))
+      Syncs.insert(&F);
+  addCallers(Syncs);
+  Syncing.insert_range(Syncs);
+
+  // A library's own kernels are of interest only if they call the user's code.
+  Syncs.remove_if([](const Function *F) {
+    return !Frame{&F->front().front(), nullptr}.isUsers();
+  });
+  addCallers(Syncs);
+
+  // A function that no kernel calls never runs, unless the module is a library.
+  bool HasKernels =
+      any_of(M, [](Function &F) { return isKernel(F) && !F.isDeclaration(); });
+  for (Function &F : M) {
+    if (!Syncs.contains(&F) || !canCopy(F))
+      continue;
+    bool IsExported = !HasKernels && F.hasExternalLinkage();
+    if (isKernel(F) || IsExported ||
+        F.hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true)) {
+      flattenFrom(F);
+      Entries.push_back(&copyOf(F));
+    }
+  }
+}
+
+FlatModule::~FlatModule() = default;
+
+/// Declares in the scratch module each global that a copy uses.
+Value *FlatModule::materialize(Value *V) {
+  auto *Global = dyn_cast<GlobalValue>(V);
+  if (!Global)
+    return nullptr;
+  if (auto *Alias = dyn_cast<GlobalAlias>(Global))
+    if (auto *F = dyn_cast_if_present<Function>(Alias->getAliaseeObject());
+        F && F->getType() == Alias->getType())
+      return &copyOf(*F);
+  auto *F = dyn_cast<Function>(Global);
+  if (!F) {
+    Type *T = Global->getValueType();
+    return new GlobalVariable(
+        Scratch, T->isSized() ? T : Type::getInt8Ty(V->getContext()),
+        /*isConstant=*/false, GlobalValue::ExternalLinkage, nullptr,
+        Global->getName(), nullptr, GlobalValue::NotThreadLocal,
+        Global->getAddressSpace());
+  }
+  Function *Copy =
+      Function::Create(F->getFunctionType(), GlobalValue::ExternalLinkage,
+                       F->getAddressSpace(), F->getName(), &Scratch);
+  Copy->setCallingConv(F->getCallingConv());
+  Copy->setAttributes(F->getAttributes());
+  if (Syncing.contains(F))
+    Syncing.insert(Copy);
+  return Copy;
+}
+
+Function &FlatModule::copyOf(Function &F) {
+  return *cast<Function>(MapValue(&F, Copies, RF_None, nullptr, this));
+}
+
+static SmallVector<Function *> namedFunctions(Function &F) {
+  SmallVector<Function *> Named;
+  for (Instruction &I : instructions(F))
+    for (Value *Operand : I.operands())
+      if (isa<GlobalValue>(Operand))
+        if (auto *Callee =
+                dyn_cast<Function>(Operand->stripPointerCastsAndAliases());
+            Callee && !Callee->isDeclaration() && !isKernel(*Callee))
+          Named.push_back(Callee);
+  return Named;
+}
+
+void FlatModule::flattenFrom(Function &Entry) {
+  SmallVector<std::pair<Function *, SmallVector<Function *>>> Stack;
+  DenseSet<Function *> OnStack;
+  auto Visit = [&](Function &F) {
+    if (OnStack.contains(&F))
+      Recursive.insert(&copyOf(F));
+    if (!Visited.insert(&F).second || !canCopy(F))
+      return;
+    Stack.emplace_back(&F, namedFunctions(F));
+    OnStack.insert(&F);
+  };
+
+  for (Visit(Entry); !Stack.empty();) {
+    if (!Stack.back().second.empty()) {
+      Visit(*Stack.back().second.pop_back_val());
+      continue;
+    }
+    Function &F = *Stack.pop_back_val().first;
+    OnStack.erase(&F);
+    flatten(F);
+  }
+}
+
+void FlatModule::flatten(Function &F) {
+  copyBody(F);
+  Function &Copy = copyOf(F);
+  Cleaner.normalize(Copy, [&](Instruction &I) { return maySync(I); });
+  inlineCalls(Copy);
+  Cleaner.simplify(Copy);
+  // Calls through pointers may have become direct.
+  if (inlineCalls(Copy))
+    Cleaner.simplify(Copy);
+  if (isInlineViable(Copy).isSuccess())
+    Extents[&Copy].Instructions = Copy.getInstructionCount();
+  else
+    Extents.erase(&Copy);
+
+  auto WaitsForBlock = [&](Instruction &I) {
+    return WithBlockBarrier.contains(syncingCallee(I)) ||
+           any_of(describeSyncOps(I), [](const SyncOp &Op) {
+             return Op.Kind == SyncOp::BlockBarrier && !Op.Predicated;
+           });
+  };
+  if (Syncing.contains(&Copy) && any_of(instructions(Copy), WaitsForBlock))
+    WithBlockBarrier.insert(&Copy);
+}
+
+/// Whether \p I only informs the optimiser. Some -O levels have such calls and
+/// others do not, and they count as side effects.
+static bool isHint(const Instruction &I) {
+  auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return Call && Call->getType()->isVoidTy() && !isa<AssumeInst>(Call) &&
+         (Call->isAssumeLikeIntrinsic() ||
+          Call->getIntrinsicID() == Intrinsic::fake_use);
+}
+
+/// Whether \p I has little bearing on uniformity, and costs time to keep.
+static bool isDroppable(const Instruction &I) {
+  if (!isa<LoadInst, StoreInst>(I))
+    return isHint(I);
+  Type *T = getLoadStoreType(&I);
+  return T->isAggregateType() &&
+         I.getDataLayout().getTypeStoreSize(T).getKnownMinValue() >
+             MaxAggregateBytes;
+}
+
+static bool needsOrigin(const Instruction &I) {
+  if (const Value *Pointer = getLoadStorePointerOperand(&I))
+    return !isa<AllocaInst>(Pointer);
+  return I.isTerminator() || I.isAtomic() || isa<CallBase>(I);
+}
+
+void FlatModule::copyBody(Function &F) {
+  Function &Copy = copyOf(F);
+  LLVMContext &Context = F.getContext();
+  DenseMap<const Value *, Value *> Locals;
+  for (auto [Parameter, Copied] : zip(F.args(), Copy.args())) {
+    Copied.removeAttr(Attribute::NoAlias);
+    Locals[&Parameter] = &Copied;
+  }
+
+  // CloneFunctionInto would copy the debug info, at many times the cost.
+  for (BasicBlock &Block : F) {
+    BasicBlock *Copied = BasicBlock::Create(Context, "", &Copy);
+    Locals[&Block] = Copied;
+    for (Instruction &I : Block) {
+      if (isDroppable(I)) {
+        if (isa<LoadInst>(I))
+          Locals[&I] = UndefValue::get(I.getType());
+        continue;
+      }
+      Instruction *Clone = I.clone();
+      Clone->dropUnknownNonDebugMetadata();
+      Clone->setMetadata(LLVMContext::MD_DIAssignID, nullptr);
+      Clone->setDebugLoc(DebugLoc());
+      if (needsOrigin(I)) {
+        Sites.push_back(&I);
+        Clone->setDebugLoc(
+            DILocation::getDistinct(Context, Sites.size(), 0, SiteScope));
+      }
+      Clone->insertInto(Copied, Copied->end());
+      Locals[&I] = Clone;
+      InlineBudget += BudgetPerInstruction;
+    }
+  }
+
+  for (Instruction &I : instructions(Copy)) {
+    for (Use &Operand : I.operands()) {
+      if (Value *Local = Locals.lookup(Operand))
+        Operand = Local;
+      else if (isa<Constant>(Operand) && !isa<ConstantData>(Operand))
+        Operand = MapValue(Operand, Copies, RF_None, nullptr, this);
+    }
+    if (auto *Phi = dyn_cast<PHINode>(&I))
+      for (unsigned Index = 0; Index < Phi->getNumIncomingValues(); ++Index)
+        Phi->setIncomingBlock(
+            Index, cast<BasicBlock>(Locals[Phi->getIncomingBlock(Index)]));
+  }
+}
+
+bool FlatModule::inlineCalls(Function &Copy) {
+  SmallVector<CallBase *> Calls;
+  size_t Size = 0;
+  for (Instruction &I : instructions(Copy)) {
+    ++Size;
+    if (auto *Call = dyn_cast<CallBase>(&I))
+      Calls.push_back(Call);
+  }
+
+  bool Changed = false;
+  // Inlining splits the block at the call, which is cheapest from the end.
+  for (CallBase *Call : reverse(Calls)) {
+    Function *Callee = Call->getCalledFunction();
+    auto Found = Extents.find(Callee);
+    if (Found == Extents.end() || Callee == &Copy || Recursive.contains(Callee))
+      continue;
+    Extent Added = Found->second;
+    InlineFunctionInfo Info;
+    if (Added.Depth >= MaxDepth || Added.Instructions > InlineBudget ||
+        Size + Added.Instructions > MaxFunctionSize ||
+        !InlineFunction(*Call, Info, /*MergeAttributes=*/false, nullptr,
+                        /*InsertLifetime=*/false)
+             .isSuccess())
+      continue;
+    Size += Added.Instructions;
+    InlineBudget -= Added.Instructions;
+    unsigned &Depth = Extents[&Copy].Depth;
+    Depth = std::max(Depth, Added.Depth + 1);
+    Changed = true;
+  }
+  return Changed;
+}
+
+void FlatModule::finish(Function &Copy) {
+  if (Finished.insert(&Copy).second)
+    Cleaner.finish(Copy, [&](Instruction &I) { return maySync(I); });
+}
+
+bool FlatModule::maySync(Instruction &I) const {
+  auto *Call = dyn_cast<CallBase>(&I);
+  return Call && (Syncing.contains(Call->getCalledFunction()) ||
+                  !describeSyncOps(I).empty());
+}
+
+Function *FlatModule::syncingCallee(const Instruction &I) const {
+  auto *Call = dyn_cast<CallBase>(&I);
+  Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  return Syncing.contains(Callee) && !Callee->isDeclaration() ? Callee
+                                                              : nullptr;
+}
+
+std::optional<Frame> FlatModule::innermostFrame(const Instruction &I) const {
+  const DILocation *Index = I.getDebugLoc();
+  if (!Index || !Index->getLine())
+    return std::nullopt;
+  const Instruction *Site = Sites[Index->getLine() - 1];
+  return Frame{Site, Site->getDebugLoc()};
+}
+
+Origin FlatModule::originOf(const Instruction &I) const {
+  Origin Frames;
+  for (const DILocation *Index = I.getDebugLoc(); Index;
+       Index = Index->getInlinedAt()) {
+    if (!Index->getLine())
+      continue;
+    const Instruction *Site = Sites[Index->getLine() - 1];
+    const DILocation *Loc = Site->getDebugLoc();
+    do
+      Frames.push_back({Site, Loc});
+    while (Loc && (Loc = Loc->getInlinedAt()));
+  }
+  return Frames;
+}

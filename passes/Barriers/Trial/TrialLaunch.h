@@ -1,0 +1,66 @@
+//===- TrialLaunch.h - Following a kernel's addresses ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Runs just the index arithmetic of a kernel, for every thread of a small grid,
+// to see which block touches which address. Data is never known, so whatever
+// depends on it is passed over.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BARRIERS_TRIAL_TRIALLAUNCH_H
+#define PTXGUARD_BARRIERS_TRIAL_TRIALLAUNCH_H
+
+#include "Barriers/Finding.h"
+#include "Barriers/Uniformity/ControlFlow.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/SetVector.h"
+
+namespace ptxguard::barriers {
+
+/// The part of a kernel that decides which addresses some accesses touch.
+struct AddressSlice {
+  struct Touch {
+    const llvm::Value *Address;
+    bool Reads, Writes;
+  };
+
+  llvm::Function *Kernel;
+  llvm::DenseMap<const llvm::Instruction *, Touch> Accesses;
+  llvm::DenseSet<const llvm::Instruction *> Barriers;
+  /// Those two, and the values and branches on which they depend.
+  llvm::DenseSet<const llvm::Value *> Needed;
+  /// Each value that the host supplies, and the number of its parameter.
+  llvm::DenseMap<const llvm::Value *, unsigned> Inputs;
+  /// Which of those parameters are integers, rather than buffers.
+  llvm::SmallSetVector<unsigned, 4> Sizes;
+  /// Whether the y dimension is used.
+  bool IsPlanar = false;
+  /// The width of the grid in threads is at least this, the N of `N - 1 - i`.
+  unsigned Extent = 0;
+};
+
+struct TrialShape {
+  unsigned BlockWidth, BlockHeight;
+  /// Every integer parameter is the width of the grid in threads, but for this
+  /// one, which is half that.
+  std::optional<unsigned> Halved;
+};
+
+struct TrialResult {
+  /// The first race seen at each barrier.
+  llvm::SmallVector<CrossBlockRace, 1> Races;
+  /// False if blocks overwrote each other or one did all the work, as in a
+  /// launch for which the kernel was not written, or if threads were cut short
+  /// without a race.
+  bool IsTelling;
+};
+
+TrialResult runTrial(const AddressSlice &Slice, const ControlFlow &Flow,
+                     const TrialShape &Shape);
+
+} // namespace ptxguard::barriers
+
+#endif // PTXGUARD_BARRIERS_TRIAL_TRIALLAUNCH_H

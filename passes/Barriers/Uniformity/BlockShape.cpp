@@ -1,0 +1,77 @@
+//===- BlockShape.cpp - What a kernel says of its blocks ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Barriers/Uniformity/BlockShape.h"
+#include "Barriers/Uniformity/Assumptions.h"
+#include "NVPTX/SyncOps.h"
+#include "NVPTX/Target.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+using namespace ptxguard;
+using namespace ptxguard::barriers;
+
+static bool readsRegister(const Value *V, StringRef Name) {
+  while (isa<CastInst>(V))
+    V = cast<CastInst>(V)->getOperand(0);
+  return specialRegister(*V) == Name;
+}
+
+/// The N of `threadIdx.y * N + threadIdx.x`, or 0.
+static uint64_t rowLength(const Instruction &I) {
+  if (!match(&I, m_AddLike(m_Value(), m_Value())))
+    return 0;
+  for (unsigned Side : {0, 1}) {
+    const Value *Row = nullptr;
+    uint64_t N = 0;
+    if (!readsRegister(I.getOperand(Side), "tid.x"))
+      continue;
+    const Value *Start = I.getOperand(1 - Side);
+    if (match(Start, m_Shl(m_Value(Row), m_ConstantInt(N))) && N < 32)
+      N = uint64_t(1) << N;
+    else if (!match(Start, m_c_Mul(m_Value(Row), m_ConstantInt(N))))
+      continue;
+    if (readsRegister(Row, "tid.y"))
+      return N;
+  }
+  return 0;
+}
+
+BlockShape BlockShape::of(const Function &F) {
+  BlockShape Shape;
+  SmallVector<unsigned, 3> Required = launchExtents(F, "nvvm.reqntid");
+  Shape.MaxThreads = blockThreadLimit(F);
+  Shape.MaxWidth = Shape.MaxThreads;
+  auto SetWidth = [&](uint64_t Width) {
+    if (Shape.WidthIsExact || !Width || Width > Shape.MaxWidth)
+      return;
+    Shape.MaxWidth = Width;
+    Shape.WidthIsExact = true;
+  };
+  if (!Required.empty())
+    SetWidth(Required.front());
+
+  for (const Instruction &I : instructions(F)) {
+    StringRef Register = specialRegister(I);
+    Shape.HasRows |= Register == "tid.y" || Register == "tid.z";
+    for (auto [V, Width] : assumedEqualities(I))
+      if (readsRegister(V, "ntid.x"))
+        SetWidth(Width);
+    // Longer rows may be those of a padded array, and need no special care.
+    if (uint64_t Length = rowLength(I);
+        Length > 1 && Length < WarpSize && isPowerOf2_64(Length))
+      SetWidth(Length);
+  }
+  if (Shape.WidthIsExact && Shape.MaxWidth == Shape.MaxThreads)
+    Shape.HasRows = false;
+  else if (!Shape.HasRows && Shape.WidthIsExact && Required.empty())
+    Shape.MaxThreads = Shape.MaxWidth;
+  return Shape;
+}
+
+Variation BlockShape::indexBits() const { return PowerOf2Ceil(MaxWidth) - 1; }

@@ -1,0 +1,37 @@
+//===- BlockShape.h - What a kernel says of its blocks --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BARRIERS_UNIFORMITY_BLOCKSHAPE_H
+#define PTXGUARD_BARRIERS_UNIFORMITY_BLOCKSHAPE_H
+
+#include "Barriers/Uniformity/Variation.h"
+
+namespace llvm {
+class Function;
+} // namespace llvm
+
+namespace ptxguard::barriers {
+
+struct BlockShape {
+  /// From the launch bounds.
+  unsigned MaxThreads = MaxBlockThreads;
+  /// A limit on blockDim.x, from the launch bounds, an assertion, or a row
+  /// length that is written into a thread's linear index.
+  unsigned MaxWidth = MaxBlockThreads;
+  /// blockDim.x equals MaxWidth.
+  bool WidthIsExact = false;
+  /// The kernel reads threadIdx.y or threadIdx.z, and they may not be zero.
+  bool HasRows = false;
+
+  static BlockShape of(const llvm::Function &F);
+
+  /// The bits of threadIdx.x that can be set.
+  Variation indexBits() const;
+};
+
+} // namespace ptxguard::barriers
+
+#endif // PTXGUARD_BARRIERS_UNIFORMITY_BLOCKSHAPE_H

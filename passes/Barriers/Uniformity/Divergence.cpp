@@ -1,0 +1,354 @@
+//===- Divergence.cpp - Operations that threads reach unevenly ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Barriers/Uniformity/Divergence.h"
+#include "NVPTX/Target.h"
+#include "llvm/ADT/SetOperations.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::barriers;
+using namespace ptxguard::barriers::varies;
+
+static constexpr uint32_t FullMask = ~0U;
+
+DivergenceCheck::DivergenceCheck(Function &F, const FlatModule &Flat,
+                                 const ControlFlow &Flow,
+                                 const BlockShape &Shape,
+                                 const Uniformity &Values)
+    : F(F), Flat(Flat), Flow(Flow), Shape(Shape), Values(Values),
+      Threads(Flow, Shape), LibraryMasks(Flow, Shape, /*AssumeFullRow=*/true) {
+  for (Instruction &I : instructions(F)) {
+    for (const SyncOp &Op : describeSyncOps(I))
+      Ops[I.getParent()].push_back(Op);
+    Function *Callee = Flat.syncingCallee(I);
+    if (!Callee)
+      continue;
+    // A call that was not inlined stands for the barriers inside it.
+    HasHiddenOps = true;
+    if (Flat.hasBlockBarrier(*Callee))
+      Ops[I.getParent()].push_back({SyncOp::BlockBarrier, cast<CallBase>(&I)});
+  }
+}
+
+bool DivergenceCheck::isLibrary(const Instruction &I) const {
+  std::optional<Frame> Innermost = Flat.innermostFrame(I);
+  return Innermost && Innermost->isLibrary();
+}
+
+bool DivergenceCheck::isInLibrary(const SyncOp &Op) const {
+  return any_of(Flat.originOf(*Op.Call), [](const Frame &Level) {
+    return isLibraryFunction(*Level.Site->getFunction());
+  });
+}
+
+bool DivergenceCheck::waitsForBlock(const SyncOp &Op) const {
+  if (Op.Kind != SyncOp::CountedBarrier)
+    return !Op.isWarpOp();
+  if (!Op.ThreadCount)
+    return false;
+  std::optional<int64_t> Count = Values.formOf(Op.ThreadCount).asConstant();
+  return Count ? *Count >= Shape.MaxThreads
+               : !Shape.HasRows && specialRegister(*Op.ThreadCount) == "ntid.x";
+}
+
+Variation DivergenceCheck::scopeOf(const SyncOp &Op) const {
+  if (Op.Kind == SyncOp::GridSync)
+    return InGrid;
+  if (Op.Kind == SyncOp::ClusterBarrier)
+    return InCluster;
+  return waitsForBlock(Op) ? InBlock : ByLane;
+}
+
+/// Whether a library chooses at run time between \p Op and something else, as
+/// `thread_group::sync` does by the kind of group. It is trusted to choose
+/// well.
+bool DivergenceCheck::libraryMaySkip(const SyncOp &Op) const {
+  auto HasBarrier = [&](const BasicBlock *Block) {
+    return any_of(Ops.lookup(Block), [](const SyncOp &Other) {
+      return Other.Kind == SyncOp::BlockBarrier;
+    });
+  };
+  // A choice between two algorithms that both wait for the block is no choice.
+  auto WaitsEitherWay = [&](const BasicBlock *Branch) {
+    return Op.Kind == SyncOp::BlockBarrier &&
+           all_of(successors(Branch), [&](const BasicBlock *Side) {
+             return Flow.sideHas(Branch, Side, HasBarrier);
+           });
+  };
+  SmallSetVector<const BasicBlock *, 8> Blocks;
+  Blocks.insert(Op.Call->getParent());
+  for (size_t Next = 0; Next < Blocks.size(); ++Next)
+    for (const BasicBlock *Branch : Flow.controllers(Blocks[Next])) {
+      if (!isLibrary(*Branch->getTerminator()))
+        continue;
+      if (!Flow.leavesLoopAround(Branch, Blocks[Next]) &&
+          !WaitsEitherWay(Branch))
+        return true;
+      Blocks.insert(Branch);
+    }
+  return false;
+}
+
+/// Whether \p Mask names all of an aligned group of 2, 4, 8, 16 or 32 lanes.
+static bool isTile(uint32_t Mask) {
+  unsigned Size = popcount(Mask);
+  return isShiftedMask_32(Mask) && isPowerOf2_32(Size) &&
+         countr_zero(Mask) % Size == 0;
+}
+
+/// Collects the arrays and registers through which \p Condition differs between
+/// lanes; null stands for the thread index. Returns false if there is more to
+/// it.
+static bool collectInputs(const Value *Condition, const Uniformity &Values,
+                          SmallPtrSetImpl<const Value *> &Inputs) {
+  SmallSetVector<const Value *, 8> Terms;
+  Terms.insert(Condition);
+  for (size_t Next = 0; Next < Terms.size(); ++Next) {
+    const Value *Term = Terms[Next];
+    if (!(Values.of(Term) & ByLane))
+      continue;
+    if (auto *Load = dyn_cast<LoadInst>(Term))
+      Inputs.insert(getUnderlyingObject(Load->getPointerOperand()));
+    else if (!specialRegister(*Term).empty())
+      Inputs.insert(nullptr);
+    else if (isa<BinaryOperator, CastInst, CmpInst, SelectInst>(Term))
+      Terms.insert_range(cast<Instruction>(Term)->operand_values());
+    else
+      return false;
+  }
+  return true;
+}
+
+/// Whether \p Mask was taken before \p Branch, and takes no account of it.
+bool DivergenceCheck::predatesBranch(Instruction &Mask,
+                                     BasicBlock &Branch) const {
+  if (!Flow.Dominators.dominates(&Mask, Branch.getTerminator()))
+    return false;
+  if (specialRegister(Mask) == "activemask")
+    return true;
+  SmallVector<SyncOp, 1> Votes = describeSyncOps(Mask);
+  SmallPtrSet<const Value *, 4> Asked, Tested;
+  // A test of the index alone may well be a test of the lane's bit in the mask.
+  return !Votes.empty() && Votes[0].Ballot &&
+         collectInputs(Votes[0].Ballot, Values, Asked) &&
+         collectInputs(branchCondition(Branch), Values, Tested) &&
+         !Tested.contains(nullptr) && !set_intersects(Asked, Tested);
+}
+
+/// Whether \p Branch parts a lane that reaches \p Op from one in its mask.
+bool DivergenceCheck::splitsMask(BasicBlock &Branch, const SyncOp &Op) {
+  BasicBlock *Block = Op.Call->getParent();
+  ArrayRef<uint64_t> Masks =
+      (isInLibrary(Op) ? LibraryMasks : Threads).valuesOf(Op.Mask);
+  if (Op.isWarpOp() && Masks.empty()) {
+    auto *Mask = dyn_cast_if_present<Instruction>(Op.Mask);
+    return Mask && Flow.Dominators.properlyDominates(&Branch, Block) &&
+           predatesBranch(*Mask, Branch);
+  }
+  ArrayRef<uint64_t> Conditions = Threads.valuesOf(branchCondition(Branch));
+  Variation Varies = Values.ofBranch(&Branch);
+  ThreadTable::ThreadSet Reaching = Threads.mayReach(Block);
+
+  for (unsigned Thread = 0; Thread < Shape.MaxWidth; ++Thread) {
+    if (!Reaching[Thread])
+      continue;
+    uint32_t Mask = Op.isWarpOp() ? Masks[Thread] : FullMask;
+    if (Conditions.empty())
+      return isTile(Mask) && Varies & (popcount(Mask) - 1);
+    unsigned First = alignDown(Thread, WarpSize);
+    for (unsigned Other = First;
+         Other < std::min(First + WarpSize, Shape.MaxWidth); ++Other)
+      if (Mask >> (Other - First) & 1 &&
+          Conditions[Other] != Conditions[Thread] &&
+          successorFor(Branch, Conditions[Other]) !=
+              successorFor(Branch, Conditions[Thread]))
+        return true;
+  }
+  return false;
+}
+
+/// A counted barrier takes whole warps, from whichever branch.
+bool DivergenceCheck::splitsWarp(BasicBlock &Branch, const SyncOp &Op) {
+  // `threadIdx.x < producers` divides a block at a bound chosen to suit.
+  auto *Compare = dyn_cast<ICmpInst>(branchCondition(Branch));
+  if (Compare && Threads.valuesOf(Compare).empty() &&
+      all_of(Compare->operands(), [&](Value *V) {
+        return !Threads.valuesOf(V).empty() || !(Values.of(V) & InBlock);
+      }))
+    return false;
+  return splitsMask(Branch, Op);
+}
+
+static bool mayBeSame(const Value *A, const Value *B) {
+  auto *First = dyn_cast_if_present<ConstantInt>(A);
+  auto *Second = dyn_cast_if_present<ConstantInt>(B);
+  return !First || !Second ||
+         APInt::isSameValue(First->getValue(), Second->getValue());
+}
+
+/// Since sm_70, threads can meet at different instructions of one kind. CUDA
+/// C++ allows that for warp operations, and PTX for its own barriers.
+bool DivergenceCheck::meetsElsewhere(BasicBlock &Branch,
+                                     const SyncOp &Op) const {
+  auto IsPartner = [&](const SyncOp &Other) {
+    return Other.Kind == Op.Kind && Other.Mode == Op.Mode &&
+           mayBeSame(Other.Mask, Op.Mask) &&
+           mayBeSame(Other.BarrierId, Op.BarrierId);
+  };
+
+  if (!Op.isWarpOp()) {
+    auto *Id = dyn_cast_if_present<ConstantInt>(Op.BarrierId);
+    bool IsPlain = Op.Kind == SyncOp::BlockBarrier && Id && Id->isZero();
+    bool IsSyncThreads = IsPlain && Op.Aligned && !Op.Call->isInlineAsm();
+    bool IsGroupSync =
+        Op.Kind == SyncOp::GridSync || (IsPlain && isInLibrary(Op));
+    bool PartsLanes = Values.ofBranch(&Branch) & ByLane;
+    if (IsSyncThreads || IsGroupSync || (Op.Aligned && PartsLanes))
+      return false;
+    // Specialised warps take their parts in any arrangement of branches.
+    if (Op.BarrierId && !IsPlain && !PartsLanes)
+      return any_of(make_second_range(Ops), [&](ArrayRef<SyncOp> InBlock) {
+        return any_of(InBlock, [&](const SyncOp &Other) {
+          return Other.Call != Op.Call && IsPartner(Other);
+        });
+      });
+  }
+  return all_of(successors(&Branch), [&](BasicBlock *Side) {
+    return Flow.sideHas(&Branch, Side, [&](const BasicBlock *Block) {
+      return any_of(Ops.lookup(Block), IsPartner);
+    });
+  });
+}
+
+/// Whether the threads on one side of \p Branch end without meeting others.
+bool DivergenceCheck::leadsToExit(BasicBlock &Branch) const {
+  if (!isKernel(F))
+    return false;
+  SmallPtrSet<const BasicBlock *, 4> Seen;
+  for (const BasicBlock *After = Flow.meetingPoint(&Branch); After;
+       After = After->getSingleSuccessor())
+    if (!Seen.insert(After).second || branchCondition(*After) ||
+        any_of(*After, std::mem_fn(&Instruction::mayHaveSideEffects)))
+      return false;
+  return any_of(successors(&Branch), [&](BasicBlock *Side) {
+    return !Flow.sideHas(&Branch, Side, [&](const BasicBlock *Block) {
+      return Ops.contains(Block);
+    });
+  });
+}
+
+/// Whether \p Op may need the value of a lane that exited at \p Branch. A bound
+/// on the index cuts off the last lanes, which a broadcast from lane 0 and a
+/// shift upwards never read.
+bool DivergenceCheck::mayReadExited(BasicBlock &Branch,
+                                    const SyncOp &Op) const {
+  if (Op.Kind != SyncOp::Shuffle)
+    return false;
+  bool ReadsEarlierLanes =
+      Op.Mode == SyncOp::Up || (Op.Mode == SyncOp::FromLane && Op.Lane &&
+                                Values.formOf(Op.Lane).asConstant() == 0);
+  auto *Bound = dyn_cast<ICmpInst>(branchCondition(Branch));
+  return !ReadsEarlierLanes || !Bound || Bound->isEquality() ||
+         none_of(Bound->operands(),
+                 [&](Value *V) { return Values.formOf(V).indexBits(); });
+}
+
+std::optional<Divergence> DivergenceCheck::check(const SyncOp &Op) {
+  BasicBlock *Block = Op.Call->getParent();
+  Variation Scope = scopeOf(Op);
+  Variation Control = Values.ofControl(Block);
+  // Code that asks which lanes are present is trusted to act on the answer.
+  if (Op.Predicated || !(Control & Scope) ||
+      (Op.isWarpOp() && Control & ByConvergence) || libraryMaySkip(Op))
+    return std::nullopt;
+
+  // The innermost branch is blamed, but an exit only if nothing else is.
+  constexpr size_t MaxExitsPassed = 16;
+  size_t ExitsPassed = 0;
+  std::optional<Divergence> Found;
+  SmallSetVector<BasicBlock *, 8> Branches(from_range, Flow.controllers(Block));
+  for (size_t Next = 0; Next < Branches.size() && ExitsPassed < MaxExitsPassed;
+       ++Next) {
+    BasicBlock &Branch = *Branches[Next];
+    if (Values.ofControl(&Branch) & Scope)
+      Branches.insert_range(Flow.controllers(&Branch));
+    Variation Varies = Values.ofBranch(&Branch) & Scope;
+    if (!Varies || isLibrary(*Branch.getTerminator()) ||
+        (Op.isWarpOp() && !splitsMask(Branch, Op)) ||
+        (!Op.isWarpOp() && !waitsForBlock(Op) && !splitsWarp(Branch, Op)) ||
+        meetsElsewhere(Branch, Op))
+      continue;
+
+    bool Exits = leadsToExit(Branch);
+    bool EndsLoop = Flow.leavesLoopAround(&Branch, Block);
+    Warning Id = Warning::DivergentBarrier;
+    if (Op.isWarpOp())
+      Id = Warning::DivergentWarpOp;
+    else if (!(Varies & InBlock))
+      Id = Warning::UnevenGridSync;
+    else if (Exits && !EndsLoop)
+      Id = Warning::ExitBeforeBarrier;
+
+    // A warp does not wait for lanes that have exited.
+    bool IsHarmless = Exits && Scope == ByLane && !mayReadExited(Branch, Op);
+    bool IsFinal = !IsHarmless && Id != Warning::ExitBeforeBarrier;
+    if (IsFinal || (!IsHarmless && !Found))
+      Found = {Id, Op, Branch.getTerminator(), EndsLoop,
+               Values.explain(branchCondition(Branch),
+                              Varies & InBlock ? Varies & InBlock : Varies)};
+    if (IsFinal)
+      break;
+    ++ExitsPassed;
+  }
+  return Found;
+}
+
+SmallVector<Divergence, 0> DivergenceCheck::findDivergences() {
+  SmallVector<Divergence, 0> All;
+  for (const auto &InBlock : make_second_range(Ops))
+    for (const SyncOp &Op : InBlock)
+      if (std::optional<Divergence> Found = check(Op))
+        All.push_back(std::move(*Found));
+  return All;
+}
+
+SmallVector<Shortfall, 0> DivergenceCheck::findShortfalls() {
+  if (!isKernel(F) || HasHiddenOps || Shape.HasRows)
+    return {};
+  SmallVector<SyncOp> Barriers;
+  for (const auto &InBlock : make_second_range(Ops))
+    copy_if(InBlock, std::back_inserter(Barriers), [](const SyncOp &Op) {
+      return Op.Kind == SyncOp::BlockBarrier ||
+             Op.Kind == SyncOp::CountedBarrier;
+    });
+
+  SmallVector<Shortfall, 0> All;
+  DenseMap<const Value *, uint64_t> Arrivals;
+  for (const SyncOp &Op : Barriers) {
+    auto *Count = dyn_cast_if_present<ConstantInt>(Op.ThreadCount);
+    auto *Id = dyn_cast_if_present<ConstantInt>(Op.BarrierId);
+    if (!Count || !Id || Op.Predicated)
+      continue;
+    auto [Known, IsNew] = Arrivals.try_emplace(Id);
+    if (IsNew) {
+      ThreadTable::ThreadSet Reaching;
+      for (const SyncOp &Other : Barriers)
+        if (mayBeSame(Other.BarrierId, Id))
+          Reaching |= Threads.mayReach(Other.Call->getParent());
+      // A warp counts in full if any of its lanes arrives.
+      for (; Reaching.any(); Reaching >>= WarpSize)
+        if ((Reaching & ThreadTable::ThreadSet(FullMask)).any())
+          Known->second += WarpSize;
+    }
+    if (Known->second && Known->second < Count->getLimitedValue())
+      All.push_back({Op, Count->getLimitedValue(), Known->second});
+  }
+  return All;
+}

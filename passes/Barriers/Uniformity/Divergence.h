@@ -1,0 +1,59 @@
+//===- Divergence.h - Operations that threads reach unevenly --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BARRIERS_UNIFORMITY_DIVERGENCE_H
+#define PTXGUARD_BARRIERS_UNIFORMITY_DIVERGENCE_H
+
+#include "Barriers/Finding.h"
+#include "Barriers/Flatten/FlatModule.h"
+#include "Barriers/Uniformity/ThreadTable.h"
+#include "Barriers/Uniformity/Uniformity.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace ptxguard::barriers {
+
+/// Holds each operation of one finished copy against the branches that control
+/// it, in the scope that the operation needs.
+class DivergenceCheck {
+public:
+  DivergenceCheck(llvm::Function &F, const FlatModule &Flat,
+                  const ControlFlow &Flow, const BlockShape &Shape,
+                  const Uniformity &Values);
+
+  llvm::SmallVector<Divergence, 0> findDivergences();
+  llvm::SmallVector<Shortfall, 0> findShortfalls();
+
+private:
+  std::optional<Divergence> check(const SyncOp &Op);
+  Variation scopeOf(const SyncOp &Op) const;
+  bool waitsForBlock(const SyncOp &Op) const;
+  bool isLibrary(const llvm::Instruction &I) const;
+  bool isInLibrary(const SyncOp &Op) const;
+  bool libraryMaySkip(const SyncOp &Op) const;
+  bool predatesBranch(llvm::Instruction &Mask, llvm::BasicBlock &Branch) const;
+  bool splitsMask(llvm::BasicBlock &Branch, const SyncOp &Op);
+  bool splitsWarp(llvm::BasicBlock &Branch, const SyncOp &Op);
+  bool meetsElsewhere(llvm::BasicBlock &Branch, const SyncOp &Op) const;
+  bool mayReadExited(llvm::BasicBlock &Branch, const SyncOp &Op) const;
+  bool leadsToExit(llvm::BasicBlock &Branch) const;
+
+  llvm::Function &F;
+  const FlatModule &Flat;
+  const ControlFlow &Flow;
+  const BlockShape &Shape;
+  const Uniformity &Values;
+  ThreadTable Threads;
+  /// A library trims the mask of a tile where a block ends in the middle of
+  /// one.
+  ThreadTable LibraryMasks;
+  llvm::MapVector<const llvm::BasicBlock *, llvm::SmallVector<SyncOp, 1>> Ops;
+  /// Some call that synchronises was not inlined, so Ops lacks its operations.
+  bool HasHiddenOps = false;
+};
+
+} // namespace ptxguard::barriers
+
+#endif // PTXGUARD_BARRIERS_UNIFORMITY_DIVERGENCE_H

@@ -1,0 +1,87 @@
+//===- ThreadTable.cpp - Values that the thread index decides -------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Barriers/Uniformity/ThreadTable.h"
+#include "Barriers/Uniformity/Evaluate.h"
+#include "NVPTX/SyncOps.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::barriers;
+
+ArrayRef<uint64_t> ThreadTable::valuesOf(const Value *V, unsigned Depth) {
+  constexpr unsigned MaxDepth = 64;
+  if (!V || Depth > MaxDepth || !V->getType()->isIntegerTy() ||
+      V->getType()->getIntegerBitWidth() > 64)
+    return {};
+  if (auto Found = Tables.find(V); Found != Tables.end())
+    return Found->second;
+  std::vector<uint64_t> Table = tabulate(*V, Depth);
+  return Tables[V] = std::move(Table);
+}
+
+std::vector<uint64_t> ThreadTable::tabulate(const Value &V, unsigned Depth) {
+  std::vector<uint64_t> Table;
+  unsigned Width = Shape.MaxWidth;
+  StringRef Register = specialRegister(V);
+  if (auto *Constant = dyn_cast<ConstantInt>(&V))
+    Table.assign(Width, Constant->getZExtValue());
+  else if (Register == "warpsize")
+    Table.assign(Width, WarpSize);
+  else if (Register == "ntid.x" && (Shape.WidthIsExact || AssumeFullRow))
+    Table.assign(Width, Width);
+  else if (AssumeFullRow &&
+           is_contained({"tid.y", "tid.z", "ntid.y", "ntid.z"}, Register))
+    Table.assign(Width, Register.starts_with("ntid"));
+  else if (Register == "tid.x" || Register == "laneid")
+    for (unsigned Thread = 0; Thread < Width; ++Thread)
+      Table.push_back(Register == "tid.x" ? Thread : Thread % WarpSize);
+
+  auto *I = dyn_cast<Instruction>(&V);
+  if (!I || !isa<BinaryOperator, CastInst, FreezeInst, ICmpInst,
+                 MinMaxIntrinsic, SelectInst>(I))
+    return Table;
+  SmallDenseMap<const Value *, ArrayRef<uint64_t>> Operands;
+  for (const Value *Operand : I->operands()) {
+    if (isa<Function, ConstantInt>(Operand))
+      continue;
+    ArrayRef<uint64_t> Known = valuesOf(Operand, Depth + 1);
+    if (Known.empty())
+      return {};
+    Operands[Operand] = Known;
+  }
+  for (unsigned Thread = 0; Thread < Width; ++Thread) {
+    KnownValue Result = evaluate(*I, [&](const Value *Operand) {
+      return APInt(Operand->getType()->getIntegerBitWidth(),
+                   Operands[Operand][Thread], /*isSigned=*/false,
+                   /*implicitTrunc=*/true);
+    });
+    if (!Result)
+      return {};
+    Table.push_back(Result->getZExtValue());
+  }
+  return Table;
+}
+
+ThreadTable::ThreadSet ThreadTable::mayReach(BasicBlock *Block) {
+  SmallVector<BasicBlock *> Unknown;
+  const DomTreeNode *Node = Flow.Dominators[Block];
+  for (; Node && !Reaching.contains(Node->getBlock()); Node = Node->getIDom())
+    Unknown.push_back(Node->getBlock());
+
+  ThreadSet Threads = Node ? Reaching[Node->getBlock()]
+                           : ~ThreadSet() >> (MaxBlockThreads - Shape.MaxWidth);
+  for (BasicBlock *Next : reverse(Unknown)) {
+    if (BasicBlock *From = Next->getUniquePredecessor())
+      for (auto [Thread, Condition] :
+           enumerate(valuesOf(branchCondition(*From))))
+        if (successorFor(*From, Condition) != Next)
+          Threads.reset(Thread);
+    Reaching[Next] = Threads;
+  }
+  return Threads;
+}

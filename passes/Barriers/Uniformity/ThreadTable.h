@@ -1,0 +1,49 @@
+//===- ThreadTable.h - Values that the thread index decides ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Whether `lane < 3` agrees with the mask 0x7 is best settled by trying every
+// thread.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BARRIERS_UNIFORMITY_THREADTABLE_H
+#define PTXGUARD_BARRIERS_UNIFORMITY_THREADTABLE_H
+
+#include "Barriers/Uniformity/BlockShape.h"
+#include "Barriers/Uniformity/ControlFlow.h"
+#include <bitset>
+
+namespace ptxguard::barriers {
+
+class ThreadTable {
+public:
+  using ThreadSet = std::bitset<MaxBlockThreads>;
+
+  /// With \p AssumeFullRow, the block is taken to be one row of the greatest
+  /// width.
+  ThreadTable(const ControlFlow &Flow, const BlockShape &Shape,
+              bool AssumeFullRow = false)
+      : Flow(Flow), Shape(Shape), AssumeFullRow(AssumeFullRow) {}
+
+  /// The value of \p V for each threadIdx.x, or nothing if it depends on more.
+  llvm::ArrayRef<uint64_t> valuesOf(const llvm::Value *V, unsigned Depth = 0);
+
+  /// The threads that no branch on the index alone keeps from \p Block.
+  ThreadSet mayReach(llvm::BasicBlock *Block);
+
+private:
+  std::vector<uint64_t> tabulate(const llvm::Value &V, unsigned Depth);
+
+  const ControlFlow &Flow;
+  const BlockShape &Shape;
+  bool AssumeFullRow;
+  llvm::DenseMap<const llvm::Value *, std::vector<uint64_t>> Tables;
+  llvm::DenseMap<const llvm::BasicBlock *, ThreadSet> Reaching;
+};
+
+} // namespace ptxguard::barriers
+
+#endif // PTXGUARD_BARRIERS_UNIFORMITY_THREADTABLE_H

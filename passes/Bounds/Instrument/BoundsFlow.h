@@ -1,0 +1,80 @@
+//===- BoundsFlow.h - Which bounds must cross which calls -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_INSTRUMENT_BOUNDSFLOW_H
+#define PTXGUARD_BOUNDS_INSTRUMENT_BOUNDSFLOW_H
+
+#include "Analysis/Origins.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/MapVector.h"
+#include <memory>
+
+namespace llvm {
+class CallInst;
+} // namespace llvm
+
+namespace ptxguard::bounds {
+
+/// What a function's checks, and those of its callees, need from outside.
+struct Needs {
+  /// The parameters whose bounds a caller must pass, in order.
+  llvm::SmallVector<unsigned, 4> Parameters;
+  /// A caller needs the bounds of the result.
+  bool Result = false;
+  /// The table of allocations.
+  bool Table = false;
+  /// For a kernel, the pointers whose bounds the host must pass.
+  llvm::SmallVector<ArgumentField, 4> Fields;
+
+  /// The direct calls that can pass bounds.
+  llvm::SmallVector<llvm::CallInst *, 2> Calls;
+};
+
+class BoundsFlow {
+public:
+  explicit BoundsFlow(llvm::ArrayRef<llvm::Function *> Functions);
+
+  const Needs &needsOf(llvm::Function &F) const {
+    return States.at(&F)->Needed;
+  }
+  Origins &originsOf(llvm::Function &F) { return States.at(&F)->Sources; }
+
+  /// Whether \p Root has no bounds on some path, even under the host runtime.
+  bool mayLackBounds(llvm::Function &F, llvm::Value *Root);
+
+private:
+  struct State {
+    explicit State(llvm::Function &F) : Sources(F) {}
+
+    Origins Sources;
+    Needs Needed;
+    llvm::SmallPtrSet<llvm::Value *, 16> Seen;
+  };
+
+  /// An argument or, for its result, a function.
+  using Crossing = llvm::Value *;
+
+  /// The bounds of Address are needed, to be handed to For if that is set.
+  struct Demand {
+    llvm::Function *In;
+    llvm::Value *Address;
+    Crossing For;
+  };
+
+  void demandRoot(llvm::Function &F, llvm::Value *Root);
+  void demandTable(llvm::Function &F);
+  Crossing crossingOf(llvm::Function &F, llvm::Value *Root);
+  void findUnboundedCrossings();
+
+  llvm::DenseMap<llvm::Function *, std::unique_ptr<State>> States;
+  std::vector<Demand> Demands;
+  llvm::DenseSet<Crossing> Unbounded;
+};
+
+} // namespace ptxguard::bounds
+
+#endif // PTXGUARD_BOUNDS_INSTRUMENT_BOUNDSFLOW_H

@@ -1,0 +1,277 @@
+//===- CheckPlan.cpp - Where to test what ---------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bounds/Instrument/CheckPlan.h"
+#include "Bounds/Instrument/LoopChecks.h"
+#include "Bounds/Preserve/Witness.h"
+#include "NVPTX/InlinePTX.h"
+#include "NVPTX/Target.h"
+#include "Support/Markers.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+
+bool bounds::mayStop(const Instruction &I) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  if (!Call || Call->willReturn())
+    return false;
+  if (Call->isInlineAsm())
+    return any_of(inlinePTXOf(I), std::mem_fn(&PTXStatement::mayStop));
+  return !isa<IntrinsicInst>(Call) || Call->doesNotReturn();
+}
+
+bool bounds::mayStopIn(const Loop &L) {
+  return any_of(L.blocks(),
+                [](BasicBlock *Block) { return any_of(*Block, mayStop); });
+}
+
+/// Threads that fail on either side of a barrier should fail in that order.
+static bool endsSegment(const Instruction &I) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return mayStop(I) ||
+         (Call && Call->getCalledFunction()->getName().contains("barrier"));
+}
+
+static bool isSharedVariable(const Value *Pointer) {
+  const auto *Variable = dyn_cast<GlobalVariable>(getUnderlyingObject(Pointer));
+  return Variable &&
+         Variable->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
+}
+
+const Argument *bounds::kernelParameterOf(const Value *Pointer) {
+  const auto *Parameter = dyn_cast<Argument>(getUnderlyingObject(Pointer));
+  return Parameter && isKernel(*Parameter->getParent()) ? Parameter : nullptr;
+}
+
+namespace {
+class Planner {
+public:
+  explicit Planner(const FunctionAnalyses &Analyses)
+      : DT(Analyses.DT), SE(Analyses.SE), AA(Analyses.AA), Hoister(Analyses) {}
+
+  /// Plans checks that all run if the first does.
+  void planSegment(ArrayRef<Check> Checks) {
+    SmallVector<Test, 8> Tests = group(Checks), InPlace;
+    for (Test &T : Tests)
+      if (!isAlwaysTrue(T) && !isImplied(T) && !hoist(T))
+        InPlace.push_back(T);
+    schedule(InPlace);
+    for (const Test &T : Tests)
+      if (!T.leader().Bytes)
+        Passed[T.leader().Bounds.Size].push_back(
+            {offsetOf(T.leader()), T.Begin, T.End, blockOf(T)});
+  }
+
+  std::vector<Batch> Batches;
+
+private:
+  /// How far back to look for a test to share, which keeps the time linear.
+  static constexpr size_t Window = 32;
+  /// The offsets of a batch are all in registers at its branch.
+  static constexpr size_t MaxBatch = 8;
+
+  struct PassedTest {
+    const SCEV *Offset;
+    int64_t Begin, End;
+    BasicBlock *Block;
+  };
+
+  const SCEV *offsetOf(const Check &C) { return SE.getSCEV(C.Bounds.Offset); }
+
+  static BasicBlock *blockOf(const Test &T) {
+    return T.leader().A.instruction()->getParent();
+  }
+
+  std::optional<int64_t> distance(const SCEV *To, const SCEV *From) {
+    std::optional<APInt> Difference = SE.computeConstantDifference(To, From);
+    if (!Difference || !Difference->isSignedIntN(28))
+      return std::nullopt;
+    return Difference->getSExtValue();
+  }
+
+  SmallVector<Test, 8> group(ArrayRef<Check> Checks) {
+    SmallVector<Test, 8> Tests;
+    for (const Check &C : Checks) {
+      int64_t Begin = C.A.Displacement, Bytes = C.Bytes ? 0 : C.A.Size.Bytes;
+      auto Join = [&](Test &T) {
+        const Check &Leader = T.leader();
+        if (C.Bytes || Leader.Bytes || C.Bounds.Size != Leader.Bounds.Size ||
+            C.Bounds.Object != Leader.Bounds.Object)
+          return false;
+        std::optional<int64_t> Apart = distance(offsetOf(C), offsetOf(Leader));
+        if (!Apart)
+          return false;
+        T.Members.push_back({&C, Begin + *Apart});
+        T.Begin = std::min(T.Begin, Begin + *Apart);
+        T.End = std::max(T.End, Begin + *Apart + Bytes);
+        return true;
+      };
+      if (none_of(MutableArrayRef(Tests).take_back(Window), Join))
+        Tests.push_back({{{&C, Begin}}, Begin, Begin + Bytes});
+    }
+    return Tests;
+  }
+
+  bool isAlwaysTrue(const Test &T) {
+    auto *Size = dyn_cast<ConstantInt>(T.leader().Bounds.Size);
+    if (!Size || T.leader().Bytes)
+      return false;
+    ConstantRange Firsts = SE.getSignedRange(offsetOf(T.leader()))
+                               .add(APInt(64, T.Begin, /*isSigned=*/true));
+    return ABI::Bounds{Firsts.getUnsignedMax().getZExtValue(),
+                       Size->getZExtValue()}
+        .holds(T.End - T.Begin);
+  }
+
+  bool isImplied(const Test &T) {
+    return !T.leader().Bytes &&
+           any_of(ArrayRef(Passed[T.leader().Bounds.Size]).take_back(Window),
+                  [&](const PassedTest &P) {
+                    std::optional<int64_t> Apart =
+                        distance(offsetOf(T.leader()), P.Offset);
+                    return Apart && P.Begin <= T.Begin + *Apart &&
+                           T.End + *Apart <= P.End &&
+                           DT.dominates(P.Block, blockOf(T));
+                  });
+  }
+
+  bool hoist(Test T) {
+    BasicBlock *Block = Hoister.hoist(T);
+    if (!Block)
+      return false;
+    auto [Open, IsNew] = BeforeLoop.try_emplace(Block);
+    if (IsNew || Batches[Open->second].Tests.size() == 2 * MaxBatch) {
+      Open->second = Batches.size();
+      Batches.push_back({Block->getTerminator(), {}, {}});
+    }
+    Batches[Open->second].Tests.push_back(T);
+    return true;
+  }
+
+  /// Whether \p I orders nothing, and leaves alone what \p Load reads.
+  bool writesElsewhere(Instruction &I, LoadInst &Load) {
+    auto *Store = dyn_cast<StoreInst>(&I);
+    auto *Update = dyn_cast<AtomicRMWInst>(&I);
+    if (!(Store && Store->isSimple()) &&
+        !(Update && !Update->isVolatile() &&
+          Update->getOrdering() == AtomicOrdering::Monotonic))
+      return false;
+    MemoryLocation Written = MemoryLocation::get(&I);
+    // A kernel's parameter cannot point into shared memory.
+    return AA.isNoAlias(Written, MemoryLocation::get(&Load)) ||
+           (isSharedVariable(Written.Ptr) &&
+            kernelParameterOf(Load.getPointerOperand()));
+  }
+
+  bool canMoveLoad(LoadInst &Load, Instruction &Before) {
+    if (!Load.isSimple() || Untested.contains(&Load))
+      return false;
+    unsigned Distance = 0;
+    return all_of(make_range(Before.getIterator(), Load.getIterator()),
+                  [&](Instruction &I) {
+                    if (++Distance > 256)
+                      return false;
+                    return !I.mayWriteToMemory() || isWitness(I) ||
+                           isAccessMarker(I) || writesElsewhere(I, Load);
+                  });
+  }
+
+  /// Adds to \p Plan what must move for \p V to be known at \p Before.
+  bool planMove(Value *V, Instruction &Before,
+                SmallSetVector<Instruction *, 16> &Plan, unsigned Depth = 0) {
+    auto *I = dyn_cast<Instruction>(V);
+    if (!I || I->getParent() != Before.getParent() || I->comesBefore(&Before) ||
+        AlreadyMoved.contains(I) || Plan.contains(I))
+      return true;
+    if (I == &Before || Depth > 16)
+      return false;
+    auto *Load = dyn_cast<LoadInst>(I);
+    if (Load ? !canMoveLoad(*Load, Before)
+             : I->mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(I))
+      return false;
+    if (!all_of(I->operands(), [&](Value *Part) {
+          return planMove(Part, Before, Plan, Depth + 1);
+        }))
+      return false;
+    Plan.insert(I);
+    return true;
+  }
+
+  bool joinBatch(const Test &T, Batch &B) {
+    const Check &Leader = T.leader();
+    SmallSetVector<Instruction *, 16> Plan;
+    for (Value *Needed : {Leader.Bounds.Offset, Leader.Bounds.Size,
+                          Leader.Bounds.Object, Leader.Bytes})
+      if (Needed && !planMove(Needed, *B.Before, Plan))
+        return false;
+    append_range(B.Moved, Plan);
+    AlreadyMoved.insert_range(Plan);
+    B.Tests.push_back(T);
+    return true;
+  }
+
+  void schedule(ArrayRef<Test> Tests) {
+    for (const Test &T : Tests)
+      for (Test::Member Each : T.Members)
+        Untested.insert(Each.Of->A.instruction());
+    BitVector IsPlaced(Tests.size());
+    for (size_t First = 0; First < Tests.size(); ++First) {
+      if (IsPlaced[First])
+        continue;
+      Batch B{Tests[First].leader().A.instruction(), {}, {Tests[First]}};
+      for (size_t Next = First + 1;
+           Next < std::min(Tests.size(), First + Window) &&
+           B.Tests.size() < MaxBatch;
+           ++Next)
+        if (!IsPlaced[Next] && joinBatch(Tests[Next], B))
+          IsPlaced.set(Next);
+      for (const Test &T : B.Tests)
+        for (Test::Member Each : T.Members)
+          Untested.erase(Each.Of->A.instruction());
+      Batches.push_back(std::move(B));
+    }
+  }
+
+  DominatorTree &DT;
+  ScalarEvolution &SE;
+  AAResults &AA;
+  LoopTests Hoister;
+  /// By the size that they tested against.
+  DenseMap<Value *, SmallVector<PassedTest, 4>> Passed;
+  DenseMap<BasicBlock *, size_t> BeforeLoop;
+  SmallPtrSet<Instruction *, 16> Untested, AlreadyMoved;
+};
+} // namespace
+
+std::vector<Batch> bounds::planTests(ArrayRef<Check> Checks,
+                                     const FunctionAnalyses &Analyses) {
+  Planner Plan(Analyses);
+  while (!Checks.empty()) {
+    size_t Length = 1;
+    for (; Length < Checks.size(); ++Length) {
+      Instruction *Last = Checks[Length - 1].A.instruction();
+      Instruction *Next = Checks[Length].A.instruction();
+      if (Last->getParent() != Next->getParent() ||
+          any_of(make_range(Last->getIterator(), Next->getIterator()),
+                 endsSegment))
+        break;
+    }
+    Plan.planSegment(Checks.take_front(Length));
+    Checks = Checks.drop_front(Length);
+  }
+  for (Batch &B : Plan.Batches)
+    reroll(B, Analyses.SE);
+  return std::move(Plan.Batches);
+}

@@ -1,0 +1,98 @@
+//===- CheckPlan.h - Where to test what -----------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A branch before each access would keep loads from overlapping, and that is
+// what makes a naive checker slow. So the plan has few tests and fewer
+// branches:
+//
+//  - accesses at constant distances from each other share a test;
+//  - a test that an earlier one implies is dropped;
+//  - a test that every trip of a counted loop makes is made once, before it;
+//  - tests share a branch once their offsets are known, and the loads that
+//    those offsets need move up to it.
+//
+// Each test is exact. It fails only if one of its accesses is certain to run
+// and to be out of bounds, so there is no slow path to fall back on.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_INSTRUMENT_CHECKPLAN_H
+#define PTXGUARD_BOUNDS_INSTRUMENT_CHECKPLAN_H
+
+#include "Bounds/Instrument/NarrowIndex.h"
+#include "Bounds/Instrument/ShadowBounds.h"
+#include "NVPTX/MemoryAccess.h"
+#include <vector>
+
+namespace llvm {
+class AAResults;
+class Loop;
+class LoopInfo;
+class SCEV;
+class ScalarEvolution;
+} // namespace llvm
+
+namespace ptxguard::bounds {
+
+struct Check {
+  Access A;
+  Shadow Bounds;
+  /// The size as an i64, if it is not a small constant. It may be 0.
+  llvm::Value *Bytes;
+};
+
+/// Bytes [Begin, End) from the offset of the first check are within its object.
+struct Test {
+  struct Member {
+    const Check *Of;
+    int64_t Begin;
+  };
+
+  llvm::SmallVector<Member, 1> Members;
+  int64_t Begin, End;
+
+  /// For a test before a loop: the offset in the first trip and, if it moves,
+  /// its step and the number of later trips.
+  const llvm::SCEV *First = nullptr, *Step = nullptr, *LaterTrips = nullptr;
+  /// Set if the offset moves by an index that must not overflow.
+  std::optional<NarrowIndex> Index = std::nullopt;
+  /// How many of those trips one trip of the unrolled loop makes.
+  unsigned Copies = 1;
+
+  const Check &leader() const { return *Members.front().Of; }
+};
+
+/// The tests that share one branch.
+struct Batch {
+  llvm::Instruction *Before;
+  /// What the tests need from further down the block, in order.
+  llvm::SmallVector<llvm::Instruction *> Moved;
+  llvm::SmallVector<Test, 2> Tests;
+  /// See DeferredTest.h.
+  bool IsDeferred = false;
+};
+
+struct FunctionAnalyses {
+  llvm::DominatorTree &DT;
+  llvm::LoopInfo &Loops;
+  llvm::ScalarEvolution &SE;
+  llvm::AAResults &AA;
+};
+
+/// \p Checks are in the order of their blocks, dominators first.
+std::vector<Batch> planTests(llvm::ArrayRef<Check> Checks,
+                             const FunctionAnalyses &Analyses);
+
+/// The parameter of a kernel from which \p Pointer is derived, or null.
+const llvm::Argument *kernelParameterOf(const llvm::Value *Pointer);
+
+/// Whether a thread may end in \p I, or in \p L, and so not run what follows.
+bool mayStop(const llvm::Instruction &I);
+bool mayStopIn(const llvm::Loop &L);
+
+} // namespace ptxguard::bounds
+
+#endif // PTXGUARD_BOUNDS_INSTRUMENT_CHECKPLAN_H

@@ -1,0 +1,106 @@
+//===- DeferredCheck.cpp - A loop's test without a branch -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bounds/Instrument/DeferredCheck.h"
+#include "Bounds/Verdicts.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+
+static constexpr StringLiteral HarmlessName = "__ptxguard_harmless";
+static constexpr uint64_t HarmlessBytes = 32;
+
+static bool canBeSentAway(Test::Member Each) {
+  auto *Load = dyn_cast<LoadInst>(Each.Of->A.instruction());
+  if (!Load || Each.Of->A.Size.Bytes > HarmlessBytes ||
+      Load->getAlign() > HarmlessBytes || Load->getType()->isPtrOrPtrVectorTy())
+    return false;
+  // A choice between address spaces would make the load generic.
+  const Argument *Parameter = kernelParameterOf(Load->getPointerOperand());
+  return Parameter && !Parameter->hasByValAttr() &&
+         Load->getPointerAddressSpace() <= NVPTXAS::ADDRESS_SPACE_GLOBAL;
+}
+
+/// Whether nothing in \p L can go wrong, or be seen, if a load gives zero.
+static bool onlyComputes(const Loop &L,
+                         const SmallPtrSetImpl<Instruction *> &Checked) {
+  return all_of(*L.getHeader(), [&](Instruction &I) {
+    if (auto *Load = dyn_cast<LoadInst>(&I))
+      return Load->isSimple() && !Load->hasMetadata(LLVMContext::MD_range) &&
+             (Checked.contains(Load) || verdictOf(I) == Verdict::Proved ||
+              verdictOf(I) == Verdict::Assumed);
+    return isa<PHINode, BranchInst>(I) || isSafeToSpeculativelyExecute(&I);
+  });
+}
+
+void bounds::planDeferrals(MutableArrayRef<Batch> Batches,
+                           ArrayRef<Check> Checks,
+                           const FunctionAnalyses &Analyses) {
+  SmallPtrSet<Instruction *, 32> Checked;
+  for (const Check &C : Checks)
+    Checked.insert(C.A.instruction());
+  DenseMap<BasicBlock *, size_t> TestsIn;
+  for (const Batch &B : Batches)
+    TestsIn[B.Before->getParent()] += B.Tests.size();
+
+  for (Batch &B : Batches) {
+    const Loop *L = Analyses.Loops.getLoopFor(B.Before->getParent());
+    const Test &T = B.Tests.front();
+    // With two tests, one could fail for the wrong value that the other let in.
+    B.IsDeferred =
+        L && L->getNumBlocks() == 1 && TestsIn[L->getHeader()] == 1 &&
+        !(hasUnrollTransformation(L) & TM_Disable) &&
+        !isa<SCEVCouldNotCompute>(Analyses.SE.getBackedgeTakenCount(L)) &&
+        L->isLoopInvariant(T.leader().Bounds.Size) &&
+        L->isLoopInvariant(T.leader().Bounds.Object) && !T.leader().Bytes &&
+        all_of(T.Members, canBeSentAway) && onlyComputes(*L, Checked);
+  }
+}
+
+static Constant *harmlessAddress(Module &M) {
+  auto *Bytes = ArrayType::get(Type::getInt8Ty(M.getContext()), HarmlessBytes);
+  return M.getOrInsertGlobal(HarmlessName, Bytes, [&] {
+    auto *New = new GlobalVariable(
+        M, Bytes, /*isConstant=*/false, GlobalValue::WeakAnyLinkage,
+        Constant::getNullValue(Bytes), HarmlessName, nullptr,
+        GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_GLOBAL);
+    New->setAlignment(Align(HarmlessBytes));
+    return New;
+  });
+}
+
+DeferredTest bounds::defer(const Batch &B, Value *Passes, Value *Offset) {
+  BasicBlock *Body = B.Before->getParent();
+  for (Test::Member Each : B.Tests.front().Members) {
+    auto *Load = cast<LoadInst>(Each.Of->A.instruction());
+    IRBuilder<> Builder(Load);
+    Value *Harmless = Builder.CreateAddrSpaceCast(
+        harmlessAddress(*Body->getModule()), Load->getPointerOperandType());
+    Load->setOperand(
+        0, Builder.CreateSelect(Passes, Load->getPointerOperand(), Harmless));
+  }
+
+  PHINode *Earlier =
+      PHINode::Create(Offset->getType(), 2, "worst", Body->begin());
+  IRBuilder<> Builder(Body->getTerminator());
+  Value *Worst =
+      Builder.CreateBinaryIntrinsic(Intrinsic::umax, Earlier, Offset);
+  for (BasicBlock *From : predecessors(Body))
+    Earlier->addIncoming(From == Body ? Worst : Builder.getInt64(0), From);
+  BasicBlock *Exit =
+      *find_if(successors(Body), [&](BasicBlock *To) { return To != Body; });
+  BasicBlock *Leaving = SplitBlockPredecessors(Exit, Body, ".left");
+  return {Leaving->getTerminator(), Worst};
+}

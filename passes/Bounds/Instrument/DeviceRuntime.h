@@ -1,0 +1,62 @@
+//===- DeviceRuntime.h - Calls from checks into the device runtime --------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The functions are in runtime/device: Faults.cpp, Lookup.cpp and
+// Iterations.cpp.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_INSTRUMENT_DEVICERUNTIME_H
+#define PTXGUARD_BOUNDS_INSTRUMENT_DEVICERUNTIME_H
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace llvm {
+class IRBuilderBase;
+class Module;
+class Value;
+} // namespace llvm
+
+namespace ptxguard::bounds {
+class SiteTable;
+
+/// A pointer with the bounds of an allocation, which are worth trying first.
+struct Neighbour {
+  llvm::Value *Pointer, *Offset, *Size;
+};
+
+/// Returns the vector of the offset and the size.
+llvm::Value *emitLookUp(llvm::IRBuilderBase &Builder, llvm::Value *Table,
+                        llvm::Value *Layout, llvm::Value *Pointer,
+                        Neighbour Near);
+
+/// Takes the arguments of the function in Iterations.cpp, and returns the trip
+/// and the offset.
+std::pair<llvm::Value *, llvm::Value *>
+emitFirstBadTrip(llvm::IRBuilderBase &Builder,
+                 llvm::ArrayRef<llvm::Value *> Arguments);
+
+/// Ends the block. \p Arguments are the site, object, offset and size, and the
+/// bytes of an access whose size varies.
+/// \p IsHosted is whether only the host runtime can have started this code.
+/// With a \p Lease, the thread first gives back its share of a pool slot.
+void emitFault(llvm::IRBuilderBase &Builder,
+               llvm::ArrayRef<llvm::Value *> Arguments, bool IsHosted,
+               llvm::Value *Lease);
+
+/// Lets a module that already has checks gain a second table of sites.
+void retireLinkedRuntime(llvm::Module &M);
+
+/// Defines the functions that were called, and the table that they read.
+void linkBoundsRuntime(llvm::Module &M, const SiteTable &Sites);
+
+/// For relocatable code, where ptxas compiles each function alone, with no
+/// thought for the registers that it costs every kernel which calls it.
+void limitRuntimeRegisters(llvm::Module &M);
+
+} // namespace ptxguard::bounds
+
+#endif // PTXGUARD_BOUNDS_INSTRUMENT_DEVICERUNTIME_H

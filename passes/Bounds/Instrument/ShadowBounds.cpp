@@ -1,0 +1,311 @@
+//===- ShadowBounds.cpp - Bounds that follow each pointer -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bounds/Instrument/ShadowBounds.h"
+#include "Bounds/Instrument/DeviceRuntime.h"
+#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Report/SiteTable.h"
+#include "Support/Markers.h"
+#include "llvm/Analysis/Utils/Local.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+
+static Shadow constantShadow(LLVMContext &C, ABI::Bounds B, uint32_t Object) {
+  return {ConstantInt::get(Type::getInt64Ty(C), B.Offset),
+          ConstantInt::get(Type::getInt64Ty(C), B.Size),
+          ConstantInt::get(Type::getInt32Ty(C), Object)};
+}
+
+Shadow Shadow::unknown(LLVMContext &C) {
+  return constantShadow(C, ABI::Bounds::unknown(), SiteTable::AnyObject);
+}
+
+ShadowBounds::ShadowBounds(Function &F, const BoundsSupply &Supply,
+                           const DominatorTree &DT, SiteTable &Sites,
+                           LocalNames &Names)
+    : F(F), Supply(Supply), DT(DT), Sites(Sites), Names(Names), Sources(F),
+      Builder(F.getContext()),
+      Start(&*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()) {
+  if (auto Found = Supply.Calls.find(&F); Found != Supply.Calls.end())
+    Own = &Found->second;
+}
+
+void ShadowBounds::moveAfter(Value *V) {
+  auto *I = dyn_cast_or_null<Instruction>(V);
+  if (!I)
+    return Builder.SetInsertPoint(Start);
+  Builder.SetInsertPoint(*I->getInsertionPointAfterDef());
+  Builder.SetCurrentDebugLocation(I->getDebugLoc());
+}
+
+Value *ShadowBounds::launchWord(uint64_t ByteOffset) {
+  Value *&Word = LaunchWords[ByteOffset];
+  if (!Word) {
+    IRBuilder<> Entry(Start);
+    LoadInst *Load = Entry.CreateAlignedLoad(
+        Entry.getInt64Ty(),
+        Entry.CreateInBoundsPtrAdd(F.getArg(F.arg_size() - 1),
+                                   Entry.getInt64(ByteOffset)),
+        Align(8));
+    markInternal(*Load);
+    Word = Load;
+  }
+  return Word;
+}
+
+std::optional<std::pair<Value *, Value *>> ShadowBounds::table() {
+  if (Own && Own->Table)
+    return std::pair(F.getArg(*Own->Table), F.getArg(*Own->Table + 1));
+  if (!Supply.Launch)
+    return std::nullopt;
+  Value *Address = launchWord(offsetof(ABI::LaunchBounds, Table));
+  return std::pair(Address, launchWord(offsetof(ABI::LaunchBounds, Layout)));
+}
+
+std::optional<Shadow> ShadowBounds::ofCrossing(Value *Root) {
+  if (auto *Extract = dyn_cast<ExtractValueInst>(Root)) {
+    Value *Result = Extract->getAggregateOperand();
+    return Shadow{Builder.CreateExtractValue(Result, 1),
+                  Builder.CreateExtractValue(Result, 2),
+                  Builder.CreateExtractValue(Result, 3)};
+  }
+  if (Own)
+    for (auto [Parameter, First] : Own->Parameters)
+      if (F.getArg(Parameter) == Root)
+        return Shadow{F.getArg(First), F.getArg(First + 1),
+                      F.getArg(First + 2)};
+  return std::nullopt;
+}
+
+/// Where \p Loaded was read, if that looks like a link of a structure.
+Neighbour ShadowBounds::holderOf(Value *Loaded) {
+  constexpr unsigned Allocations =
+      1 << Origin::Launch | 1 << Origin::Loaded | 1 << Origin::Null;
+  SaveAndRestore Deeper(HolderDepth, HolderDepth + 1);
+  if (auto *Load = dyn_cast<LoadInst>(Loaded); Load && HolderDepth < 16) {
+    Value *From = Load->getPointerOperand();
+    if (Roots All = Sources.rootsOf(From);
+        All.include(Origin::Loaded) && !(All.Kinds & ~Allocations)) {
+      Shadow S = follow(From);
+      return {From, S.Offset, S.Size};
+    }
+  }
+  Shadow Unknown = Shadow::unknown(F.getContext());
+  return {Loaded, Unknown.Offset, Unknown.Size};
+}
+
+Shadow ShadowBounds::ofRoot(Value *Root) {
+  LLVMContext &C = F.getContext();
+  Origin O = Sources.classify(Root);
+  auto Object = [&] {
+    return Sites.addObject(describeObject(F, *Root, O, Names));
+  };
+  auto Whole = [&](Value *Size) {
+    return Shadow{Builder.getInt64(0), Size, Builder.getInt32(Object())};
+  };
+  moveAfter(O.Kind == Origin::Unknown ? nullptr : Root);
+  switch (O.Kind) {
+  case Origin::Static: {
+    Shadow S = Whole(Builder.getInt64(O.Size));
+    if (isWitness(*Root))
+      S.Offset = cast<CallInst>(Root)->getArgOperand(0);
+    return S;
+  }
+  case Origin::DynamicShared:
+    if (!DynamicSharedSize)
+      DynamicSharedSize = Builder.CreateZExt(
+          Builder.CreateIntrinsic(
+              Intrinsic::nvvm_read_ptx_sreg_dynamic_smem_size, {}),
+          Builder.getInt64Ty());
+    return Whole(DynamicSharedSize);
+  case Origin::Allocated: {
+    Value *Count = Builder.CreateZExtOrTrunc(
+        cast<Instruction>(Root)->getOperand(0), Builder.getInt64Ty());
+    if (auto *Alloca = dyn_cast<AllocaInst>(Root))
+      return Whole(Builder.CreateMul(
+          Count,
+          Builder.getInt64(F.getDataLayout()
+                               .getTypeAllocSize(Alloca->getAllocatedType())
+                               .getKnownMinValue())));
+    Shadow Null = constantShadow(C, ABI::Bounds::null(0), 0);
+    Value *HasFailed = Builder.CreateIsNull(Root);
+    Shadow S = Whole(Builder.CreateSelect(HasFailed, Null.Size, Count));
+    S.Offset = Builder.CreateSelect(HasFailed, Null.Offset, S.Offset);
+    return S;
+  }
+  case Origin::Launch:
+    if (std::optional<unsigned> Slot =
+            Supply.Launch ? Supply.Launch->findSlot(O.Field) : std::nullopt) {
+      uint64_t At =
+          offsetof(ABI::LaunchBounds, Pointers) + *Slot * sizeof(ABI::Bounds);
+      return {launchWord(At + offsetof(ABI::Bounds, Offset)),
+              launchWord(At + offsetof(ABI::Bounds, Size)),
+              Builder.getInt32(Object())};
+    }
+    break;
+  case Origin::Loaded:
+    if (std::optional<std::pair<Value *, Value *>> Table = table()) {
+      Neighbour Near = holderOf(Root);
+      moveAfter(Root);
+      Value *Found =
+          emitLookUp(Builder, Table->first, Table->second, Root, Near);
+      return {Builder.CreateExtractElement(Found, uint64_t(0)),
+              Builder.CreateExtractElement(Found, 1),
+              Builder.getInt32(Object())};
+    }
+    break;
+  case Origin::Parameter:
+  case Origin::Result:
+    return ofCrossing(Root).value_or(Shadow::unknown(C));
+  case Origin::Null:
+    return constantShadow(C, ABI::Bounds::null(0), SiteTable::AnyObject);
+  case Origin::Unknown:
+    break;
+  }
+  return Shadow::unknown(C);
+}
+
+Shadow ShadowBounds::startChoice(Instruction &Choice) {
+  Shadow S = Shadow::unknown(F.getContext());
+  SmallVector<Value **, 3> Chosen{&S.Offset, &S.Size, &S.Object};
+  // A pointer that walks one object keeps its size, which keeps tests in loops
+  // simple enough to move out of them.
+  if (Value *Root = Sources.rootsOf(&Choice).Only;
+      Root && (!isa<Instruction>(Root) || DT.dominates(Root, &Choice))) {
+    S = follow(Root);
+    Chosen.truncate(1);
+  }
+  for (Value **Part : Chosen) {
+    Value *Later = PoisonValue::get((*Part)->getType());
+    if (auto *Phi = dyn_cast<PHINode>(&Choice))
+      *Part = PHINode::Create(Later->getType(), Phi->getNumIncomingValues(), "",
+                              Phi->getIterator());
+    else
+      // After the choice, since its inputs' shadows may go just before it.
+      *Part = SelectInst::Create(Choice.getOperand(0), Later, Later, "",
+                                 std::next(Choice.getIterator()));
+  }
+  Unfinished.emplace_back(&Choice, Chosen.size());
+  return S;
+}
+
+void ShadowBounds::finishChoices() {
+  while (!Unfinished.empty()) {
+    auto [Choice, NumChosen] = Unfinished.pop_back_val();
+    std::array<Value *, 3> Parts = Shadows.at(Choice).parts();
+    auto *Phi = dyn_cast<PHINode>(Choice);
+    for (auto [Index, Input] : enumerate(Origins::alternatives(Choice))) {
+      bool IsDead =
+          Phi && !DT.isReachableFromEntry(Phi->getIncomingBlock(Index));
+      std::array<Value *, 3> Inputs =
+          (IsDead ? Shadow::unknown(F.getContext()) : follow(Input)).parts();
+      for (unsigned Part = 0; Part < NumChosen; ++Part)
+        if (Phi)
+          cast<PHINode>(Parts[Part])
+              ->addIncoming(Inputs[Part], Phi->getIncomingBlock(Index));
+        else
+          cast<SelectInst>(Parts[Part])->setOperand(Index + 1, Inputs[Part]);
+    }
+  }
+}
+
+Shadow ShadowBounds::follow(Value *Address) {
+  SmallVector<std::pair<Value *, Derivation>> Chain;
+  while (!Shadows.contains(Address)) {
+    Derivation D = Sources.derive(Address);
+    if (D.From) {
+      Chain.emplace_back(std::exchange(Address, D.From), D);
+      continue;
+    }
+    Shadow S = D.Kind == Derivation::Root
+                   ? ofRoot(Address)
+                   : startChoice(*cast<Instruction>(Address));
+    Shadows[Address] = S;
+  }
+
+  Shadow S = Shadows.at(Address);
+  for (auto [V, D] : reverse(Chain)) {
+    Value *Distance = nullptr;
+    moveAfter(V);
+    if (D.Kind == Derivation::Element) {
+      Distance = emitGEPOffset(&Builder, F.getDataLayout(), cast<User>(V),
+                               /*NoAssumptions=*/true);
+    } else if (D.Kind == Derivation::Difference) {
+      Type *T =
+          V->getType()->isPointerTy() ? Builder.getInt64Ty() : V->getType();
+      Value *After = Builder.CreateBitOrPointerCast(V, T);
+      Distance =
+          Builder.CreateSub(After, Builder.CreateBitOrPointerCast(D.From, T));
+    }
+    if (Distance) {
+      Distance = Builder.CreateSExtOrTrunc(Distance, Builder.getInt64Ty());
+      S.Offset = S.Offset == Builder.getInt64(0)
+                     ? Distance
+                     : Builder.CreateAdd(S.Offset, Distance);
+    }
+    Shadows[V] = S;
+  }
+  return S;
+}
+
+bool ShadowBounds::hasBounds(Value *Address) {
+  Roots All = Sources.rootsOf(Address);
+  return All.include(Origin::Static) || All.include(Origin::DynamicShared) ||
+         All.include(Origin::Allocated) || All.include(Origin::Result) ||
+         (All.include(Origin::Launch) && Supply.Launch) ||
+         (All.include(Origin::Parameter) && Own) ||
+         (All.include(Origin::Loaded) &&
+          (Supply.Launch || (Own && Own->Table))) ||
+         (All.include(Origin::Null) && All.Only);
+}
+
+std::optional<Shadow> ShadowBounds::of(Value *Address) {
+  if (!hasBounds(Address))
+    return std::nullopt;
+  Shadow S = follow(Address);
+  finishChoices();
+  if (S.Size == Shadow::unknown(F.getContext()).Size)
+    return std::nullopt;
+  return S;
+}
+
+void ShadowBounds::supplyCalls() {
+  SmallVector<Instruction *> Users;
+  for (Instruction &I : instructions(F))
+    if (isa<CallInst, ReturnInst>(I) && DT.isReachableFromEntry(I.getParent()))
+      Users.push_back(&I);
+  for (Instruction *I : Users) {
+    if (isa<ReturnInst>(I) && Own && Own->ReturnsBounds) {
+      auto *Result = cast<InsertValueInst>(I->getOperand(0));
+      if (std::optional<Shadow> S = of(Result->getInsertedValueOperand())) {
+        Builder.SetInsertPoint(I);
+        for (auto [Index, Part] : enumerate(S->parts()))
+          I->setOperand(
+              0, Builder.CreateInsertValue(I->getOperand(0), Part, Index + 1));
+      }
+    }
+    auto *Call = dyn_cast<CallInst>(I);
+    auto Found = Supply.Calls.find(Call ? Call->getCalledFunction() : nullptr);
+    if (Found == Supply.Calls.end())
+      continue;
+    for (auto [Parameter, First] : Found->second.Parameters)
+      if (std::optional<Shadow> S = of(Call->getArgOperand(Parameter)))
+        for (auto [Index, Part] : enumerate(S->parts()))
+          Call->setArgOperand(First + Index, Part);
+    std::optional<unsigned> Position = Found->second.Table;
+    if (std::optional<std::pair<Value *, Value *>> Table =
+            Position ? table() : std::nullopt) {
+      Call->setArgOperand(*Position, Table->first);
+      Call->setArgOperand(*Position + 1, Table->second);
+    }
+  }
+}

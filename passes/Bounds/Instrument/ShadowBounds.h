@@ -1,0 +1,92 @@
+//===- ShadowBounds.h - Bounds that follow each pointer -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Beside a pointer run its offset in its object, that object's size, and its
+// entry in the site table. Arithmetic on offsets is plain integer arithmetic: a
+// test on the address would be poison just when an `inbounds` index is wrong,
+// and would cost a conversion for shared and local pointers.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_INSTRUMENT_SHADOWBOUNDS_H
+#define PTXGUARD_BOUNDS_INSTRUMENT_SHADOWBOUNDS_H
+
+#include "Bounds/Instrument/BoundedCalls.h"
+#include "Kernel/Manifest.h"
+#include "llvm/IR/IRBuilder.h"
+#include <array>
+
+namespace llvm {
+class DominatorTree;
+} // namespace llvm
+
+namespace ptxguard {
+class LocalNames;
+
+namespace bounds {
+class SiteTable;
+struct Neighbour;
+
+struct Shadow {
+  llvm::Value *Offset, *Size, *Object;
+
+  static Shadow unknown(llvm::LLVMContext &C);
+  std::array<llvm::Value *, 3> parts() const { return {Offset, Size, Object}; }
+};
+
+/// Where one function gets the bounds that it cannot know alone.
+struct BoundsSupply {
+  const Conventions &Calls;
+  /// Set for an entry whose last parameter is a LaunchBounds.
+  const KernelManifest *Launch;
+};
+
+class ShadowBounds {
+public:
+  ShadowBounds(llvm::Function &F, const BoundsSupply &Supply,
+               const llvm::DominatorTree &DT, SiteTable &Sites,
+               LocalNames &Names);
+
+  /// Emits the shadow of \p Address, unless none of its origins has bounds.
+  std::optional<Shadow> of(llvm::Value *Address);
+
+  /// Fills in the bounds that the function's calls and returns pass on.
+  void supplyCalls();
+
+private:
+  bool hasBounds(llvm::Value *Address);
+  Shadow follow(llvm::Value *Address);
+  Shadow ofRoot(llvm::Value *Root);
+  Neighbour holderOf(llvm::Value *Loaded);
+  std::optional<Shadow> ofCrossing(llvm::Value *Root);
+  Shadow startChoice(llvm::Instruction &Choice);
+  void finishChoices();
+  std::optional<std::pair<llvm::Value *, llvm::Value *>> table();
+  llvm::Value *launchWord(uint64_t ByteOffset);
+  void moveAfter(llvm::Value *V);
+
+  llvm::Function &F;
+  const BoundsSupply &Supply;
+  const Convention *Own = nullptr;
+  const llvm::DominatorTree &DT;
+  SiteTable &Sites;
+  LocalNames &Names;
+  Origins Sources;
+  llvm::IRBuilder<> Builder;
+  /// What holds throughout the function goes before this.
+  llvm::Instruction *Start;
+  llvm::DenseMap<llvm::Value *, Shadow> Shadows;
+  llvm::DenseMap<uint64_t, llvm::Value *> LaunchWords;
+  llvm::Value *DynamicSharedSize = nullptr;
+  unsigned HolderDepth = 0;
+  /// Choices whose shadows lack their inputs, and how many parts they choose.
+  llvm::SmallVector<std::pair<llvm::Instruction *, unsigned>> Unfinished;
+};
+
+} // namespace bounds
+} // namespace ptxguard
+
+#endif // PTXGUARD_BOUNDS_INSTRUMENT_SHADOWBOUNDS_H

@@ -1,0 +1,144 @@
+//===- CertainFaults.cpp - Accesses that are wrong whenever they run ------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bounds/Preserve/CertainFaults.h"
+#include "Bounds/Instrument/CheckPlan.h"
+#include "Bounds/Report/Objects.h"
+#include "Bounds/Verdicts.h"
+#include "Support/Diagnostics.h"
+#include "Support/SourcePlace.h"
+#include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Transforms/Utils/SCCPSolver.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+
+/// The offset that \p Walk has the last time that \p Block runs in its loop.
+static const SCEV *lastOffset(const SCEVAddRecExpr &Walk, BasicBlock &Block,
+                              ScalarEvolution &SE, DominatorTree &DT) {
+  const Loop *L = Walk.getLoop();
+  BasicBlock *Exiting = L->getExitingBlock(), *Latch = L->getLoopLatch();
+  const auto *Trips = dyn_cast<SCEVConstant>(SE.getBackedgeTakenCount(L));
+  if (!Trips || !Exiting || !Latch || !L->contains(&Block) ||
+      !DT.dominates(&Block, Latch) || mayStopIn(*L))
+    return nullptr;
+  // What comes after the exit test runs one time fewer.
+  bool IsAfterTest = !DT.dominates(&Block, Exiting);
+  if (IsAfterTest && Trips->isZero())
+    return nullptr;
+  return Walk.evaluateAtIteration(
+      SE.getConstant(Trips->getAPInt() - IsAfterTest), SE);
+}
+
+/// What depends on `__builtin_constant_p` or `__builtin_object_size`, which
+/// become constants only after the optimiser has run.
+static SetVector<Value *> undecidedValues(Function &F) {
+  SetVector<Value *> Found;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<IntrinsicInst>(&I);
+        Call && is_contained({Intrinsic::is_constant, Intrinsic::objectsize},
+                             Call->getIntrinsicID()))
+      Found.insert(Call);
+  for (size_t Next = 0; Next < Found.size(); ++Next)
+    Found.insert_range(Found[Next]->users());
+  return Found;
+}
+
+/// The blocks that can run once constant conditions are taken into account, as
+/// in a template's `int n = N; if (n > 4)`.
+static SetVector<BasicBlock *> liveBlocks(Function &F,
+                                          FunctionAnalysisManager &FAM) {
+  SCCPSolver Constants(
+      F.getDataLayout(),
+      [&](Function &Of) -> const TargetLibraryInfo & {
+        return FAM.getResult<TargetLibraryAnalysis>(Of);
+      },
+      F.getContext());
+  Constants.markBlockExecutable(&F.getEntryBlock());
+  for (Argument &Parameter : F.args())
+    Constants.markOverdefined(&Parameter);
+  do
+    Constants.solve();
+  while (Constants.resolvedUndefsIn(F));
+
+  auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(F);
+  SetVector<Value *> Undecided = undecidedValues(F);
+  SetVector<BasicBlock *> Live;
+  Live.insert(&F.getEntryBlock());
+  for (size_t Next = 0; Next < Live.size(); ++Next) {
+    Instruction *End = Live[Next]->getTerminator();
+    if (Undecided.contains(End))
+      continue;
+    std::optional<bool> Taken;
+    if (auto *Branch = dyn_cast<BranchInst>(End);
+        Branch && Branch->isConditional())
+      if (auto *Test = dyn_cast<ICmpInst>(Branch->getCondition()))
+        Taken = SE.evaluatePredicate(Test->getPredicate(),
+                                     SE.getSCEV(Test->getOperand(0)),
+                                     SE.getSCEV(Test->getOperand(1)));
+    for (auto [Index, Successor] : enumerate(successors(End)))
+      if (Taken != (Index == 1) &&
+          Constants.isEdgeFeasible(End->getParent(), Successor))
+        Live.insert(Successor);
+  }
+  return Live;
+}
+
+void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
+                                 LocalNames &Names, Diagnostics &Diags) {
+  if (F.getSubprogram() && isSystemFile(F.getSubprogram()->getFile()))
+    return;
+  Origins Sources(F);
+  std::optional<SetVector<BasicBlock *>> Live;
+  auto Examine = [&](const Access &A) {
+    Value *Root = Sources.rootsOf(A.address()).Only;
+    Origin O = Root ? Sources.classify(Root) : Origin{Origin::Unknown};
+    if (O.Kind != Origin::Static || !A.Size.isConstant() || A.Guard ||
+        !A.address()->getType()->isPointerTy())
+      return;
+    auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(F);
+    const SCEV *Address = SE.getSCEV(A.address());
+    const auto *Base = dyn_cast<SCEVUnknown>(SE.getPointerBase(Address));
+    if (!Base || Base->getValue()->stripPointerCasts() != Root)
+      return;
+    BasicBlock &Block = *A.instruction()->getParent();
+    const SCEV *Offset = SE.removePointerBase(Address);
+    bool IsLastTrip = isa<SCEVAddRecExpr>(Offset);
+    if (IsLastTrip)
+      Offset = lastOffset(*cast<SCEVAddRecExpr>(Offset), Block, SE,
+                          FAM.getResult<DominatorTreeAnalysis>(F));
+    const auto *Known = dyn_cast_or_null<SCEVConstant>(Offset);
+    if (!Known)
+      return;
+    uint64_t Byte = Known->getAPInt().getSExtValue() + uint64_t(A.Displacement);
+    if (ABI::Bounds{Byte, O.Size}.holds(A.Size.Bytes))
+      return;
+    if (!Live)
+      Live = liveBlocks(F, FAM);
+    if (Live->contains(&Block))
+      Diags.warn(
+          Warning::OutOfBounds, &F, userPlace(A.instruction()->getDebugLoc()),
+          formatv("{0}this {1} of {2} is at byte {3} of {4}, which has {5}",
+                  IsLastTrip ? "in the last trip of its loop, " : "",
+                  nameOf(A.Kind), formatBytes(A.Size.Bytes), int64_t(Byte),
+                  describeObject(F, *Root, O, Names).Description,
+                  formatBytes(O.Size)));
+  };
+  for (BasicBlock *Block : depth_first(&F))
+    for (Instruction &I : *Block)
+      for (const Access &A : accessesToCheck(I).Known)
+        Examine(A);
+}

@@ -1,0 +1,213 @@
+//===- Witness.cpp - Evidence that outlasts the optimiser -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Verdicts.h"
+#include "NVPTX/Target.h"
+#include "llvm/Analysis/Utils/Local.h"
+#include "llvm/IR/GetElementPtrTypeIterator.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/GlobalStatus.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+
+static constexpr StringLiteral WitnessKind = "ptxguard.witness";
+static constexpr StringLiteral WitnessedKind = "ptxguard.witnessed";
+
+/// Whether \p V was made as a witness. Merging two loses their metadata.
+static bool hasWitnessForm(const Value &V) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&V);
+  return Call && Call->getIntrinsicID() == Intrinsic::annotation &&
+         isa<ConstantPointerNull>(Call->getArgOperand(1));
+}
+
+bool bounds::isWitness(const Value &V) {
+  return hasWitnessForm(V) && cast<Instruction>(V).getMetadata(WitnessKind);
+}
+
+std::optional<Witness> bounds::readWitness(const Value &V) {
+  if (!isWitness(V))
+    return std::nullopt;
+  auto &Call = const_cast<CallInst &>(cast<CallInst>(V));
+  const MDNode &Node = *Call.getMetadata(WitnessKind);
+  auto Number = [&](unsigned Index) {
+    return mdconst::extract<ConstantInt>(Node.getOperand(Index))
+        ->getZExtValue();
+  };
+  return Witness{&Call.getArgOperandUse(0),
+                 {cast<MDString>(Node.getOperand(0))->getString().str(),
+                  ABI::Space(Number(1)), Number(2)},
+                 Number(3),
+                 ABI::AccessKind(Number(4))};
+}
+
+static void emitWitness(const Access &A, ArrayRef<GEPOperator *> Steps,
+                        const ObjectInfo &Object) {
+  Instruction &At = *A.instruction();
+  IRBuilder<> Builder(&At);
+  Value *Offset = nullptr;
+  for (GEPOperator *Step : reverse(Steps)) {
+    Value *Part = Builder.CreateSExtOrTrunc(
+        emitGEPOffset(&Builder, At.getDataLayout(), Step,
+                      /*NoAssumptions=*/true),
+        Builder.getInt64Ty());
+    Offset = Offset ? Builder.CreateAdd(Offset, Part) : Part;
+  }
+  Constant *NoText = ConstantPointerNull::get(Builder.getPtrTy());
+  CallInst *Call = Builder.CreateIntrinsic(
+      Intrinsic::annotation, {Builder.getInt64Ty(), Builder.getPtrTy()},
+      {Offset ? Offset : Builder.getInt64(0), NoText, NoText,
+       Builder.getInt32(0)});
+  Call->addFnAttr(Attribute::NoMerge);
+
+  auto Number = [&](uint64_t N) {
+    return ConstantAsMetadata::get(Builder.getInt64(N));
+  };
+  LLVMContext &C = At.getContext();
+  Call->setMetadata(
+      WitnessKind,
+      MDNode::get(C, {MDString::get(C, Object.Description),
+                      Number(uint64_t(Object.Where)), Number(Object.Size),
+                      Number(A.Size.Bytes), Number(uint64_t(A.Kind))}));
+}
+
+/// Whether an index of \p Step can only be 0, if it is in bounds.
+static bool hasSoleElement(const GEPOperator &Step, uint64_t ObjectSize,
+                           const DataLayout &DL) {
+  for (auto Index = gep_type_begin(Step); Index != gep_type_end(Step); ++Index)
+    if (!isa<Constant>(Index.getOperand()) &&
+        Index.getSequentialElementStride(DL).getKnownMinValue() * 2 >
+            ObjectSize)
+      return true;
+  return false;
+}
+
+namespace {
+class WitnessAdder {
+public:
+  WitnessAdder(Function &F, LocalNames &Names)
+      : F(F), Sources(F), Names(Names) {}
+
+  bool visit(const Access &A) {
+    if (!A.Size.isConstant() || !A.Size.Bytes || A.Guard || A.Displacement)
+      return false;
+    SmallVector<GEPOperator *, 4> Steps;
+    Value *Root = A.address();
+    for (unsigned Depth = 0; Depth < 32; ++Depth) {
+      Derivation D = Sources.derive(Root);
+      if (D.Kind == Derivation::Element)
+        Steps.push_back(cast<GEPOperator>(Root));
+      else if (D.Kind != Derivation::Cast)
+        break;
+      Root = D.From;
+    }
+    if (!isa<AllocaInst, GlobalVariable, Argument>(Root))
+      return false;
+    Origin O = Sources.classify(Root);
+    if (O.Kind != Origin::Static || !isAtRisk(A, Steps, *Root, O.Size))
+      return false;
+    emitWitness(A, Steps, describeObject(F, *Root, O, Names));
+    return true;
+  }
+
+private:
+  bool isAtRisk(const Access &A, ArrayRef<GEPOperator *> Steps, Value &Root,
+                uint64_t Size) {
+    const DataLayout &DL = F.getDataLayout();
+    uint64_t Offset = 0;
+    bool IsConstant = all_of(Steps, [&](GEPOperator *Step) {
+      APInt Part(DL.getIndexTypeSizeInBits(Step->getType()), 0);
+      bool IsKnown = Step->accumulateConstantOffset(DL, Part);
+      Offset += Part.getSExtValue();
+      return IsKnown;
+    });
+    if (IsConstant)
+      return !ABI::Bounds{Offset, Size}.holds(A.Size.Bytes);
+    auto *Variable = dyn_cast<GlobalVariable>(&Root);
+    return !Variable || canFoldAway(*Variable) ||
+           any_of(Steps, [&](GEPOperator *Step) {
+             return hasSoleElement(*Step, Size, DL);
+           });
+  }
+
+  /// Whether the optimiser knows the contents, or that nothing reads them.
+  bool canFoldAway(GlobalVariable &Variable) {
+    auto [Known, IsNew] = Foldable.try_emplace(
+        &Variable,
+        Variable.isConstant() && Variable.hasDefinitiveInitializer());
+    GlobalStatus Status;
+    if (IsNew && Variable.hasLocalLinkage() &&
+        !GlobalStatus::analyzeGlobal(&Variable, Status))
+      Known->second |=
+          !Status.IsLoaded || Status.StoredType == GlobalStatus::NotStored;
+    return Known->second;
+  }
+
+  Function &F;
+  Origins Sources;
+  LocalNames &Names;
+  DenseMap<GlobalVariable *, bool> Foldable;
+};
+} // namespace
+
+bool bounds::addWitnesses(Function &F, LocalNames &Names) {
+  WitnessAdder Adder(F, Names);
+  unsigned Witnessed = F.getContext().getMDKindID(WitnessedKind);
+  bool Changed = false;
+  for (Instruction &I : instructions(F)) {
+    if (!I.mayReadOrWriteMemory() || I.hasMetadata(Witnessed) || isWitness(I))
+      continue;
+    for (const Access &A : accessesToCheck(I).Known)
+      if (Adder.visit(A)) {
+        I.setMetadata(Witnessed, MDNode::get(F.getContext(), {}));
+        Changed = true;
+      }
+  }
+  return Changed;
+}
+
+void bounds::removeWitnesses(Function &F) {
+  for (Instruction &I : make_early_inc_range(instructions(F))) {
+    if (hasWitnessForm(I) && I.use_empty())
+      I.eraseFromParent();
+    else if (I.hasMetadataOtherThanDebugLoc())
+      I.setMetadata(WitnessedKind, nullptr);
+  }
+}
+
+static PreservedAnalyses keepingControlFlow(bool Changed) {
+  return Changed ? PreservedAnalyses::allInSet<CFGAnalyses>()
+                 : PreservedAnalyses::all();
+}
+
+PreservedAnalyses AddWitnessesPass::run(Function &F,
+                                        FunctionAnalysisManager &) {
+  LocalNames Names;
+  return keepingControlFlow(stageOf(F) == Stage::Preserved &&
+                            addWitnesses(F, Names));
+}
+
+PreservedAnalyses PruneWitnessesPass::run(Function &F,
+                                          FunctionAnalysisManager &) {
+  if (stageOf(F) == Stage::Untouched)
+    return PreservedAnalyses::all();
+  bool Changed = false;
+  for (Instruction &I : make_early_inc_range(instructions(F))) {
+    auto *Offset =
+        hasWitnessForm(I) ? dyn_cast<ConstantInt>(I.getOperand(0)) : nullptr;
+    std::optional<Witness> W = Offset ? readWitness(I) : std::nullopt;
+    if (W &&
+        ABI::Bounds{Offset->getZExtValue(), W->Object.Size}.holds(W->Bytes)) {
+      I.eraseFromParent();
+      Changed = true;
+    }
+  }
+  return keepingControlFlow(Changed);
+}

@@ -1,0 +1,59 @@
+//===- EntryCost.cpp - When a copy of a kernel is worth compiling ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bounds/Prove/EntryCost.h"
+#include "Bounds/Verdicts.h"
+#include "NVPTX/Target.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+
+static constexpr unsigned LargeInstructions = 8000;
+
+namespace {
+struct Cost {
+  unsigned Instructions = 0;
+  /// The accesses to check, of which those in loops count for more.
+  double Checks = 0;
+};
+} // namespace
+
+static Cost costOf(Function &Entry, FunctionAnalysisManager &FAM) {
+  Cost Total;
+  SmallSetVector<Function *, 8> Reached;
+  Reached.insert(&Entry);
+  for (size_t Next = 0; Next < Reached.size(); ++Next) {
+    const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*Reached[Next]);
+    for (Instruction &I : instructions(Reached[Next])) {
+      ++Total.Instructions;
+      if (!accessesToCheck(I).Known.empty())
+        Total.Checks +=
+            1 << 3 * std::min(Loops.getLoopDepth(I.getParent()), 4U);
+      auto *Call = dyn_cast<CallBase>(&I);
+      if (Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+          Callee && isUserCode(*Callee))
+        Reached.insert(Callee);
+    }
+  }
+  return Total;
+}
+
+bool bounds::isLarge(Function &Entry, FunctionAnalysisManager &FAM) {
+  return costOf(Entry, FAM).Instructions >= LargeInstructions;
+}
+
+bool bounds::savesEnough(Function &Proved, Function &Kernel,
+                         FunctionAnalysisManager &FAM) {
+  Cost Copy = costOf(Proved, FAM);
+  // A copy with hardly any checks compiles as fast as the user's own code.
+  double Share =
+      std::clamp(double(Copy.Instructions) / LargeInstructions, 0.2, 0.9);
+  return Copy.Checks < (1 - Share) * costOf(Kernel, FAM).Checks;
+}

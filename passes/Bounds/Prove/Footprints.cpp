@@ -1,0 +1,100 @@
+//===- Footprints.cpp - The offsets that each access can reach ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bounds/Prove/Footprints.h"
+#include "NVPTX/Target.h"
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/IR/CFG.h"
+#include "llvm/IR/Instructions.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+using ABI::Op;
+
+bool InstructionExtents::isProved() const {
+  return IsComplete && all_of(Extents, [](auto &E) { return E.IsProved; });
+}
+
+bool InstructionExtents::isProvable() const {
+  return IsComplete &&
+         all_of(Extents, [](auto &E) { return E.IsProved || E.IsProvable; });
+}
+
+FootprintAnalysis::FootprintAnalysis(Function &F, const DominatorTree &DT,
+                                     const LoopInfo &Loops)
+    : Sources(F), Ranges(F, Sources, DT, Loops) {
+  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
+    for (Instruction &I : *Block) {
+      auto *Call = dyn_cast<CallBase>(&I);
+      if (Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+          Callee && isUserCode(*Callee)) {
+        CallsUserCode = true;
+        for (Value *Argument : Call->args())
+          if (Argument->getType()->isPointerTy())
+            uncover(Argument);
+      }
+      InstructionAccesses Accesses = accessesToCheck(I);
+      if (Accesses.Known.empty())
+        continue;
+      InstructionExtents &Out = Instructions.emplace_back(
+          InstructionExtents{&I, {}, !Accesses.HasUnknown});
+      for (const Access &A : Accesses.Known)
+        describe(A, Out);
+    }
+}
+
+void FootprintAnalysis::uncover(Value *Address) {
+  Sources.forEachRoot(Address, SeenUncovered, [&](Value *Root) {
+    if (Origin O = Sources.classify(Root); O.Kind == Origin::Launch)
+      Uncovered.push_back(O.Field);
+  });
+}
+
+void FootprintAnalysis::describe(const Access &A, InstructionExtents &Out) {
+  Value *Address = addressOf(A);
+  Roots All = Sources.rootsOf(Address);
+  Out.NeedsHost |= All.include(Origin::Launch) || All.include(Origin::Loaded);
+  constexpr unsigned Sized =
+      1 << Origin::Static | 1 << Origin::DynamicShared | 1 << Origin::Launch;
+  constexpr int64_t Largest = int64_t(1) << 40;
+  if (!All.Kinds || All.Kinds & ~Sized || A.Size.Bytes > Largest ||
+      A.Displacement < -Largest || A.Displacement > Largest) {
+    Out.IsComplete = false;
+    return uncover(Address);
+  }
+
+  // Neighbouring accesses differ in the constant, and so share their steps.
+  RangeProgram &Program = Ranges.Program;
+  const Fact *Known = Ranges.Facts.at(A.instruction()->getParent());
+  LinearForm Form = Ranges.Forms.of({Address, true});
+  int64_t Begin = std::exchange(Form.Constant, 0) + A.Displacement;
+  int64_t End = Begin + int64_t(A.Size.Bytes);
+  StepId Offsets = Ranges.rangeOf(Form, Known);
+  if (A.Size.Count) {
+    StepId Bytes = Program.scale(Ranges.unsignedRange(A.Size.Count, Known),
+                                 A.Size.BytesPerCount);
+    StepId Last = Program.add(Bytes, int64_t(A.Size.Bytes) - 1);
+    Offsets = Program.binary(Op::Add, Offsets,
+                             Program.between(Program.constant(0), Last));
+    End = Begin + 1;
+  }
+
+  auto Add = [&](Value *Root) {
+    Origin O = Sources.classify(Root);
+    Range Widest = Program.widest(Offsets) + Range::between(Begin, End - 1);
+    bool IsStatic = O.Kind == Origin::Static;
+    bool IsProved = IsStatic && ABI::isWithin(Widest, {0, O.Size});
+    // A launch cannot improve on a range that does not depend on it.
+    bool IsProvable = Program.isBounded(Offsets) && !A.Guard &&
+                      (!IsStatic || Program.dependsOnLaunch(Offsets));
+    Out.Extents.push_back({O, Offsets, Begin, End, IsProved, IsProvable});
+  };
+  if (All.Only)
+    return Add(All.Only);
+  SmallPtrSet<Value *, 8> Seen;
+  Sources.forEachRoot(Address, Seen, Add);
+}

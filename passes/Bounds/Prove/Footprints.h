@@ -1,0 +1,62 @@
+//===- Footprints.h - The offsets that each access can reach --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_PROVE_FOOTPRINTS_H
+#define PTXGUARD_BOUNDS_PROVE_FOOTPRINTS_H
+
+#include "Bounds/Prove/IndexRanges.h"
+#include "Bounds/Verdicts.h"
+
+namespace ptxguard::bounds {
+
+/// One access of one object: bytes [Begin, End) from each of Offsets.
+struct Extent {
+  Origin Object;
+  StepId Offsets;
+  int64_t Begin, End;
+  /// In bounds in every launch.
+  bool IsProved;
+  /// The host can be expected to prove it for a correct launch.
+  bool IsProvable;
+};
+
+struct InstructionExtents {
+  llvm::Instruction *I;
+  llvm::SmallVector<Extent, 1> Extents;
+  /// The extents describe all that the instruction accesses.
+  bool IsComplete = true;
+  /// Checking it takes bounds from the host.
+  bool NeedsHost = false;
+
+  bool isProved() const;
+  bool isProvable() const;
+};
+
+class FootprintAnalysis {
+public:
+  FootprintAnalysis(llvm::Function &F, const llvm::DominatorTree &DT,
+                    const llvm::LoopInfo &Loops);
+
+  const RangeProgram &program() const { return Ranges.Program; }
+
+  /// Each instruction with an access that has no verdict.
+  std::vector<InstructionExtents> Instructions;
+  /// The kernel's pointers that also reach accesses which have no extent.
+  llvm::SmallVector<ArgumentField> Uncovered;
+  bool CallsUserCode = false;
+
+private:
+  void describe(const Access &A, InstructionExtents &Out);
+  void uncover(llvm::Value *Address);
+
+  Origins Sources;
+  IndexRanges Ranges;
+  llvm::SmallPtrSet<llvm::Value *, 16> SeenUncovered;
+};
+
+} // namespace ptxguard::bounds
+
+#endif // PTXGUARD_BOUNDS_PROVE_FOOTPRINTS_H

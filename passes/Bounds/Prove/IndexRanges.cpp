@@ -1,0 +1,300 @@
+//===- IndexRanges.cpp - The range of an index over a launch --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bounds/Prove/IndexRanges.h"
+#include "NVPTX/InlinePTX.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/ConstantRange.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+using ABI::Op;
+
+IndexRanges::IndexRanges(Function &F, Origins &Sources, const DominatorTree &DT,
+                         const LoopInfo &Loops)
+    : Forms(Sources, F.getDataLayout()), Facts(Forms, DT), Sources(Sources),
+      DT(DT), Loops(Loops),
+      Budget(20000 + 50 * int64_t(F.getInstructionCount())) {}
+
+StepId IndexRanges::sum(const LinearForm &Form, const Fact *Known) {
+  std::optional<StepId> Total;
+  for (LinearForm::Term T : Form.Terms) {
+    StepId Part = Program.scale(atomRange(T.Atom, Known), T.Factor);
+    Total = Total ? Program.binary(Op::Add, *Total, Part) : Part;
+  }
+  return Total ? *Total : Program.constant(0);
+}
+
+unsigned IndexRanges::countVarying(const LinearForm &Form) {
+  return count_if(Form.Terms, [&](LinearForm::Term T) {
+    return !Forms.isLaunchConstant(T.Atom);
+  });
+}
+
+/// The range of \p Form by its atoms, narrowed at the \p Wanted end by each
+/// fact that accounts for some of them.
+StepId IndexRanges::narrow(const LinearForm &Form, const Fact *Known,
+                           End Wanted, unsigned Depth) {
+  constexpr unsigned MaxDepth = 3, MaxFacts = 24;
+  if (--Budget < 0)
+    return RangeProgram::Any;
+  StepId Result = sum(Form, Known);
+  unsigned Varying = countVarying(Form), Seen = 0;
+  for (const Fact *F = Known; F && Depth < MaxDepth && ++Seen <= MaxFacts;
+       F = F->Outer) {
+    SmallVector<int64_t, 2> Tried;
+    for (LinearForm::Term Pivot : F->Form.Terms) {
+      int64_t Factor = Form.factorOf(Pivot.Atom), Times = Factor / Pivot.Factor;
+      End Limited = Times > 0 ? End::High : End::Low;
+      if (!Factor || Factor % Pivot.Factor || is_contained(Tried, Times) ||
+          (Wanted != End::Both && Wanted != Limited))
+        continue;
+      Tried.push_back(Times);
+      std::optional<LinearForm> Rest = LinearForm{0, Form.Terms, {}}.plus(
+          {F->Form.Constant, F->Form.Terms, {}}, -Times);
+      if (!Rest)
+        continue;
+      bool IsSimpler = countVarying(*Rest) < Varying ||
+                       (!Depth && countVarying(*Rest) == Varying &&
+                        Rest->Terms.size() <= Form.Terms.size());
+      if (!IsSimpler)
+        continue;
+      StepId Limit = Program.unary(Times > 0 ? Op::AtMost : Op::AtLeast,
+                                   narrow(*Rest, Known, Limited, Depth + 1));
+      Result =
+          Program.binary(Op::Meet, Result, provided(Limit, provisosOf(*F)));
+    }
+  }
+  return Program.add(Result, Form.Constant);
+}
+
+IndexRanges::Provisos IndexRanges::provisosOf(const LinearForm &Form,
+                                              const Fact *Known) {
+  Provisos All;
+  for (LinearForm::Need N : Form.Needs) {
+    // The needs of this form are among those being listed.
+    LinearForm Inner = Forms.of(N.Of);
+    unsigned Bits = widthOf({N.Of, false});
+    bool IsAtom = Inner.Terms.size() == 1 && Inner.Terms[0].Factor == 1 &&
+                  !Inner.Constant &&
+                  widthOf(Forms.atom(Inner.Terms[0].Atom)) <= Bits;
+    if (!IsAtom || !N.IsSigned)
+      All.push_back({N.IsSigned ? Op::IfSigned : Op::IfUnsigned,
+                     narrow(Inner, Known, End::Both, 0), Bits});
+  }
+  return All;
+}
+
+IndexRanges::Provisos IndexRanges::provisosOf(const Fact &F) {
+  if (auto Found = FactProvisos.find(&F); Found != FactProvisos.end())
+    return Found->second;
+  SaveAndRestore Deeper(Nesting, Nesting + 1);
+  if (Nesting > 64)
+    return {{Op::IfSigned, RangeProgram::Any, 64}};
+  Provisos All = provisosOf(F.Form, F.Outer);
+  if (F.NonNegative)
+    All.push_back({Op::IfUnsigned,
+                   narrow(Forms.of(F.NonNegative), F.Outer, End::Both, 0), 64});
+  if (F.IsFromInequality) {
+    StepId Gap = Program.scale(narrow(F.Form, F.Outer, End::Both, 0), -1);
+    All.push_back({Op::IfUnsigned, Program.add(Gap, 1), 64});
+  }
+  return FactProvisos[&F] = All;
+}
+
+StepId IndexRanges::provided(StepId Result, const Provisos &All) {
+  for (const Proviso &P : All)
+    Result = Program.binary(P.Test, Result, P.Tested, P.Bits);
+  return Result;
+}
+
+StepId IndexRanges::rangeOf(const LinearForm &Form, const Fact *Known) {
+  StepId Exact = narrow(Form, Known, End::Both, 0);
+  return provided(Exact, provisosOf(Form, Known));
+}
+
+StepId IndexRanges::signedRange(Quantity Q, const Fact *Known) {
+  StepId Linear =
+      Program.unary(Op::Signed, rangeOf(Forms.of(Q), Known), widthOf(Q));
+  if (std::optional<StepId> Multiple = multipleRange(Q, Known))
+    return Program.binary(Op::Meet, Linear, *Multiple);
+  return Linear;
+}
+
+/// InstCombine writes `x / y * y` as `x - x % y`, whose two terms have a far
+/// wider range when they are taken apart.
+std::optional<StepId> IndexRanges::multipleRange(Quantity Q,
+                                                 const Fact *Known) {
+  Value *X = nullptr, *Y = nullptr;
+  Instruction *Remainder = nullptr;
+  if (Q.getInt() ||
+      !match(Q.getPointer(), m_Sub(m_Value(X), m_Instruction(Remainder))) ||
+      !match(Remainder, m_IRem(m_Specific(X), m_Value(Y))) || Nesting > 64)
+    return std::nullopt;
+  SaveAndRestore Deeper(Nesting, Nesting + 1);
+  auto Read = [&](Value *V) {
+    return Remainder->getOpcode() == Instruction::SRem
+               ? signedRange({V, false}, Known)
+               : unsignedRange(V, Known);
+  };
+  StepId Divisor = Read(Y);
+  StepId Quotient = Program.binary(Op::Divide, Read(X), Divisor);
+  return Program.unary(
+      Op::Signed, Program.binary(Op::Multiply, Quotient, Divisor), widthOf(Q));
+}
+
+StepId IndexRanges::unsignedRange(Value *V, const Fact *Known) {
+  if (V->getType()->getIntegerBitWidth() > 64)
+    return RangeProgram::Any;
+  return Program.unary(Op::Unsigned, rangeOf(Forms.of(V), Known),
+                       widthOf({V, false}));
+}
+
+/// Libraries read the lane with inline PTX, which has no range attribute.
+static bool isLaneIndex(const Value &V) {
+  SmallVector<PTXStatement, 2> Text = inlinePTXOf(V);
+  return Text.size() == 1 && Text[0].Guard.empty() && Text[0].Opcode == "mov" &&
+         Text[0].Operands.size() == 2 && Text[0].Operands[0] == "$0" &&
+         Text[0].Operands[1] == "%laneid";
+}
+
+StepId IndexRanges::opaqueRange(Quantity Q) {
+  if (!Q.getInt() && isLaneIndex(*Q.getPointer()))
+    return Program.between(Program.constant(0), Program.constant(31));
+  // The limits that LLVM finds for arithmetic can rest on `nsw`.
+  if (Q.getInt() || !isa<LoadInst, CallInst, Argument>(Q.getPointer()))
+    return Program.unary(Op::Signed, RangeProgram::Any, widthOf(Q));
+  ConstantRange Limits =
+      computeConstantRange(Q.getPointer(), /*ForSigned=*/true);
+  if (Limits.isEmptySet())
+    Limits = ConstantRange::getFull(widthOf(Q));
+  return Program.between(
+      Program.constant(Limits.getSignedMin().getSExtValue()),
+      Program.constant(Limits.getSignedMax().getSExtValue()));
+}
+
+/// Equals \p Q modulo its width.
+StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
+  auto *I = dyn_cast<Instruction>(Q.getPointer());
+  if (auto *Select = dyn_cast_or_null<SelectInst>(I)) {
+    auto Arm = [&](Value *V, bool Truth) {
+      return signedRange({V, Q.getInt()},
+                         Facts.given(Known, Select->getCondition(), Truth,
+                                     Select->getParent()));
+    };
+    StepId IfTrue = Arm(Select->getTrueValue(), true);
+    return Program.binary(Op::Join, IfTrue,
+                          Arm(Select->getFalseValue(), false));
+  }
+  if (!I || Q.getInt())
+    return opaqueRange(Q);
+
+  auto Signed = [&](unsigned N) {
+    return signedRange({I->getOperand(N), false}, Known);
+  };
+  auto Unsigned = [&](unsigned N) {
+    return unsignedRange(I->getOperand(N), Known);
+  };
+  auto Apply = [&](Op Operation, auto Read) {
+    StepId Left = Read(0);
+    return Program.binary(Operation, Left, Read(1));
+  };
+  auto ByPowerOfTwo = [&](Op Operation, StepId Left) {
+    return Program.binary(Operation, Left,
+                          Program.unary(Op::PowerOfTwo, Unsigned(1)));
+  };
+  if (auto *Extreme = dyn_cast<MinMaxIntrinsic>(I)) {
+    Op Operation = Extreme->isMin() ? Op::Min : Op::Max;
+    return Extreme->isSigned() ? Apply(Operation, Signed)
+                               : Apply(Operation, Unsigned);
+  }
+  switch (I->getOpcode()) {
+  case Instruction::Mul:
+    return Apply(Op::Multiply, Signed);
+  case Instruction::SDiv:
+    return Apply(Op::Divide, Signed);
+  case Instruction::UDiv:
+    return Apply(Op::Divide, Unsigned);
+  case Instruction::SRem:
+    return Apply(Op::Remainder, Signed);
+  case Instruction::URem:
+    return Apply(Op::Remainder, Unsigned);
+  case Instruction::And:
+    return Apply(Op::And, Signed);
+  case Instruction::Or:
+  case Instruction::Xor:
+    return Apply(Op::Or, Signed);
+  case Instruction::ZExt:
+    return Unsigned(0);
+  case Instruction::Shl:
+    return ByPowerOfTwo(Op::Multiply, Signed(0));
+  case Instruction::AShr:
+  case Instruction::LShr:
+    if (auto *Bits = dyn_cast<ConstantInt>(I->getOperand(1));
+        Bits && Bits->getValue().ult(widthOf(Q)))
+      return Program.unary(Op::ShiftRight,
+                           I->isArithmeticShift() ? Signed(0) : Unsigned(0),
+                           Bits->getZExtValue());
+    return I->isArithmeticShift() ? opaqueRange(Q)
+                                  : ByPowerOfTwo(Op::Divide, Unsigned(0));
+  default:
+    return opaqueRange(Q);
+  }
+}
+
+StepId IndexRanges::atomRange(unsigned Atom, const Fact *Known) {
+  Quantity Q = Forms.atom(Atom);
+  Value *V = Q.getPointer();
+  // The range attribute of a special register holds the launch bounds.
+  if (std::optional<ABI::ShapeField> Field = LinearForms::shapeField(V)) {
+    StepId Limits = opaqueRange(Q);
+    return Program.binary(Op::Meet, Program.shape(*Field), Limits);
+  }
+  if (std::optional<ABI::ShapeField> Field = LinearForms::indexedField(V)) {
+    StepId Limits = opaqueRange(Q);
+    StepId Last = Program.add(Program.shape(*Field), -1);
+    return Program.binary(Op::Meet, Limits,
+                          Program.between(Program.constant(0), Last));
+  }
+  if (std::optional<ArgumentField> Field = Sources.argumentField(V);
+      Field && !Q.getInt())
+    return Program.argument(*Field, widthOf(Q));
+  if (!isa<PHINode>(V))
+    return derivedRange(Atom, Known);
+
+  // A phi's inputs are judged on their own edges.
+  StepId Anywhere = derivedRange(Atom, nullptr);
+  // Deeper down, a range may rest on a guess, and must not be remembered.
+  if (Nesting || !Known)
+    return Anywhere;
+  auto [Guarded, IsNew] = GuardedRanges.try_emplace({Atom, Known});
+  SaveAndRestore Deeper(Nesting, Nesting + 1);
+  if (IsNew)
+    Guarded->second = rangeByGuardedStart(Atom, Known);
+  return Program.binary(Op::Meet, Anywhere, Guarded->second);
+}
+
+StepId IndexRanges::derivedRange(unsigned Atom, const Fact *Known) {
+  Quantity Q = Forms.atom(Atom);
+  std::pair Key(Atom, Known);
+  if (auto Found = AtomRanges.find(Key); Found != AtomRanges.end())
+    return Found->second;
+  // This is also the answer if the atom turns out to depend on itself.
+  StepId Result = AtomRanges[Key] = opaqueRange(Q);
+  SaveAndRestore Deeper(Nesting, Nesting + 1);
+  if (Nesting <= 64)
+    Result =
+        Program.unary(Op::Signed,
+                      isa<PHINode>(Q.getPointer()) ? phiRange(Atom)
+                                                   : operationRange(Q, Known),
+                      widthOf(Q));
+  return AtomRanges[Key] = Result;
+}

@@ -1,0 +1,88 @@
+//===- IndexRanges.h - The range of an index over a launch ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Turns an index into steps that compute its range from a launch's arguments
+// and shape. Under `if (i < n)`, the offset `4 * i + 4` is `4 * (i - n + 1)`,
+// which is at most 0, plus `4 * n`; so it is at most `4 * n`, however far the
+// grid was rounded up.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_PROVE_INDEXRANGES_H
+#define PTXGUARD_BOUNDS_PROVE_INDEXRANGES_H
+
+#include "Bounds/Prove/Conditions.h"
+#include "Bounds/Prove/RangeProgram.h"
+
+namespace llvm {
+class LoopInfo;
+class PHINode;
+} // namespace llvm
+
+namespace ptxguard::bounds {
+
+class IndexRanges {
+public:
+  IndexRanges(llvm::Function &F, Origins &Sources,
+              const llvm::DominatorTree &DT, const llvm::LoopInfo &Loops);
+
+  /// The range of \p Form where \p Known holds; Any where its needs do not.
+  StepId rangeOf(const LinearForm &Form, const Fact *Known);
+  StepId unsignedRange(llvm::Value *V, const Fact *Known);
+
+  RangeProgram Program;
+  LinearForms Forms;
+  Conditions Facts;
+
+private:
+  /// The result holds if Tested fits in Bits.
+  struct Proviso {
+    ABI::Op Test;
+    StepId Tested;
+    unsigned Bits;
+  };
+  using Provisos = llvm::SmallVector<Proviso, 4>;
+
+  enum class End { Low, High, Both };
+
+  StepId signedRange(Quantity Q, const Fact *Known);
+  std::optional<StepId> multipleRange(Quantity Q, const Fact *Known);
+  StepId narrow(const LinearForm &Form, const Fact *Known, End Wanted,
+                unsigned Depth);
+  unsigned countVarying(const LinearForm &Form);
+  StepId sum(const LinearForm &Form, const Fact *Known);
+  StepId atomRange(unsigned Atom, const Fact *Known);
+  StepId derivedRange(unsigned Atom, const Fact *Known);
+  StepId operationRange(Quantity Q, const Fact *Known);
+  StepId opaqueRange(Quantity Q);
+
+  Provisos provisosOf(const LinearForm &Form, const Fact *Known);
+  Provisos provisosOf(const Fact &F);
+  StepId provided(StepId Result, const Provisos &All);
+
+  // In LoopRanges.cpp.
+  struct Recurrence;
+  std::optional<Recurrence> recurrenceOf(unsigned Atom);
+  StepId phiRange(unsigned Atom);
+  StepId rangeByExitTest(const Recurrence &R);
+  StepId rangeByTrips(const Recurrence &R, StepId Start);
+  StepId rangeByGuardedStart(unsigned Atom, const Fact *Known);
+  Provisos confirm(const Recurrence &R, StepId Guess, const Fact *ExitTest);
+
+  Origins &Sources;
+  const llvm::DominatorTree &DT;
+  const llvm::LoopInfo &Loops;
+  llvm::DenseMap<std::pair<unsigned, const Fact *>, StepId> AtomRanges;
+  llvm::DenseMap<std::pair<unsigned, const Fact *>, StepId> GuardedRanges;
+  llvm::DenseMap<const Fact *, Provisos> FactProvisos;
+  /// Keeps the time linear in the size of the function.
+  int64_t Budget;
+  unsigned Nesting = 0;
+};
+
+} // namespace ptxguard::bounds
+
+#endif // PTXGUARD_BOUNDS_PROVE_INDEXRANGES_H

@@ -1,0 +1,200 @@
+//===- ProveAccesses.cpp - The stage amid the optimiser -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Most kernels index by thread, block and size arguments alone. For those the
+// host can show a whole launch to be in bounds, and start a copy of the kernel
+// that is the stock code. When it cannot, the checked entry runs: a failed
+// proof costs time, and is never a report.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Prove/EntryCost.h"
+#include "Bounds/Prove/ExposeOrigins.h"
+#include "Bounds/Prove/Footprints.h"
+#include "Bounds/Stages.h"
+#include "Kernel/Manifest.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include <set>
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::bounds;
+
+namespace {
+/// Copies extents, and the steps that they need, into a manifest.
+class FootprintWriter {
+public:
+  FootprintWriter(const RangeProgram &Program, KernelManifest &Manifest)
+      : Program(Program), Manifest(Manifest) {}
+
+  /// Fails if the manifest is full.
+  bool add(const Extent &E, bool IsAssumed) {
+    std::optional<unsigned> Object =
+        E.Object.Kind == Origin::Launch   ? Manifest.addSlot(E.Object.Field)
+        : E.Object.Kind == Origin::Static ? ABI::Footprint::Static
+                                          : ABI::Footprint::DynamicShared;
+    if (!Object)
+      return false;
+    auto Same = find_if(Manifest.Footprints, [&](const ABI::Footprint &F) {
+      return F.Object == *Object && F.StaticSize == E.Object.Size &&
+             F.Offsets == E.Offsets && F.IsAssumed == IsAssumed;
+    });
+    if (Same != Manifest.Footprints.end()) {
+      Same->Begin = std::min(Same->Begin, E.Begin);
+      Same->End = std::max(Same->End, E.End);
+      return true;
+    }
+    constexpr size_t MaxFootprints = 128;
+    if (Manifest.Footprints.size() == MaxFootprints || !keep(E.Offsets))
+      return false;
+    Manifest.Footprints.push_back({E.Begin,
+                                   E.End,
+                                   E.Object.Size,
+                                   E.Offsets,
+                                   uint16_t(*Object),
+                                   IsAssumed,
+                                   Program.isBounded(E.Offsets),
+                                   {}});
+    return true;
+  }
+
+  /// Writes the steps, inputs first.
+  void finish() {
+    DenseMap<unsigned, StepId> NewIds;
+    for (bool WantsInputs : {true, false})
+      for (StepId Id : Kept)
+        if (ABI::Step S = Program.steps()[Id]; S.isInput() == WantsInputs) {
+          if (S.hasOperands()) {
+            S.A = NewIds.at(S.A);
+            S.B = NewIds.at(S.B);
+          }
+          NewIds[Id] = Manifest.Steps.size();
+          Manifest.Steps.push_back(S);
+        }
+    for (ABI::Footprint &F : Manifest.Footprints)
+      F.Offsets = NewIds.at(F.Offsets);
+  }
+
+private:
+  bool keep(StepId Result) {
+    std::set<StepId> New;
+    for (SmallVector<StepId> ToVisit{Result}; !ToVisit.empty();) {
+      StepId Id = ToVisit.pop_back_val();
+      if (Kept.count(Id) || !New.insert(Id).second)
+        continue;
+      if (Kept.size() + New.size() > ABI::MaxSteps)
+        return false;
+      if (const ABI::Step &S = Program.steps()[Id]; S.hasOperands())
+        ToVisit.append({S.A, S.B});
+    }
+    Kept.merge(New);
+    return true;
+  }
+
+  const RangeProgram &Program;
+  KernelManifest &Manifest;
+  std::set<StepId> Kept;
+};
+} // namespace
+
+/// Writes the footprints of a kernel, and returns the instructions that a
+/// successful proof makes safe.
+static SmallVector<const InstructionExtents *>
+writeFootprints(const FootprintAnalysis &Analysis, KernelManifest &Manifest) {
+  FootprintWriter Writer(Analysis.program(), Manifest);
+  SmallVector<ArgumentField> Uncovered = Analysis.Uncovered;
+  SmallVector<const InstructionExtents *> Assumed;
+  // The others only help to tell which buffer a pointer is meant for.
+  for (bool WantsProvable : {true, false})
+    for (const InstructionExtents &Each : Analysis.Instructions) {
+      if (Each.isProved() || Each.isProvable() != WantsProvable)
+        continue;
+      bool IsWritten = true;
+      for (const Extent &E : Each.Extents) {
+        bool IsLaunch = E.Object.Kind == Origin::Launch;
+        if (E.IsProved || (!WantsProvable && !IsLaunch) ||
+            Writer.add(E, WantsProvable))
+          continue;
+        IsWritten = false;
+        if (IsLaunch)
+          Uncovered.push_back(E.Object.Field);
+      }
+      if (WantsProvable && IsWritten)
+        Assumed.push_back(&Each);
+    }
+  Writer.finish();
+  for (ABI::PointerSlot &Slot : Manifest.Slots)
+    Slot.IsCovered =
+        !is_contained(Uncovered, ArgumentField{Slot.Parameter, Slot.Offset});
+  return Assumed;
+}
+
+/// Gives \p Kernel an entry that does not check \p Assumed, if that pays.
+static bool addProvedEntry(Function &Kernel,
+                           ArrayRef<const InstructionExtents *> Assumed,
+                           FunctionAnalysisManager &FAM) {
+  ValueToValueMapTy Copies;
+  Function *Proved = CloneFunction(&Kernel, Copies);
+  for (const InstructionExtents *Each : Assumed) {
+    auto *Copy = cast<Instruction>(Copies[Each->I]);
+    if (isWitness(*Copy))
+      Copy->eraseFromParent();
+    else
+      setVerdict(*Copy, Verdict::Assumed);
+  }
+  if (!savesEnough(*Proved, Kernel, FAM)) {
+    FAM.clear(*Proved, Proved->getName());
+    Proved->eraseFromParent();
+    return false;
+  }
+  makeEntry(*Proved, Kernel, ABI::ProvedSuffix);
+  return true;
+}
+
+static void offerLaunchProof(Function &Kernel,
+                             const FootprintAnalysis &Analysis,
+                             FunctionAnalysisManager &FAM) {
+  KernelManifest Manifest(Kernel);
+  SmallVector<const InstructionExtents *> Assumed =
+      writeFootprints(Analysis, Manifest);
+  SmallPtrSet<const InstructionExtents *, 32> IsAssumed(from_range, Assumed);
+  // The plain entry checks exactly the accesses that do not need the host.
+  bool PlainIsEnough =
+      !Analysis.CallsUserCode &&
+      all_of(Analysis.Instructions, [&](const InstructionExtents &Each) {
+        return Each.isProved() || IsAssumed.contains(&Each) == Each.NeedsHost;
+      });
+  if (!Assumed.empty() && PlainIsEnough)
+    Manifest.Header.PlainIfProved = true;
+  else if (!Assumed.empty() && !Kernel.hasOptNone())
+    Manifest.Header.HasProved = addProvedEntry(Kernel, Assumed, FAM);
+  Manifest.write();
+}
+
+PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
+  if (functionsBefore(M, Stage::Proved).empty())
+    return PreservedAnalyses::all();
+  auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+  exposeOrigins(M, functionsBefore(M, Stage::Proved), FAM);
+
+  for (Function *F : functionsBefore(M, Stage::Proved)) {
+    setStage(*F, Stage::Proved);
+    const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*F);
+    FootprintAnalysis Analysis(*F, FAM.getResult<DominatorTreeAnalysis>(*F),
+                               Loops);
+    for (const InstructionExtents &Each : Analysis.Instructions)
+      if (Each.isProved() && isWitness(*Each.I))
+        Each.I->eraseFromParent();
+      else if (Each.isProved())
+        setVerdict(*Each.I, Verdict::Proved);
+    if (isUserKernel(*F))
+      offerLaunchProof(*F, Analysis, FAM);
+  }
+  return PreservedAnalyses::none();
+}

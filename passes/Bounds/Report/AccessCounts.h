@@ -1,0 +1,44 @@
+//===- AccessCounts.h - Remarks on what is and is not checked -------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_REPORT_ACCESSCOUNTS_H
+#define PTXGUARD_BOUNDS_REPORT_ACCESSCOUNTS_H
+
+#include "Bounds/Instrument/BoundsFlow.h"
+#include "Kernel/Manifest.h"
+
+namespace ptxguard::bounds {
+
+/// Counts the accesses of each kernel and all that it calls, if remarks are on.
+class Coverage {
+public:
+  Coverage(BoundsFlow &Flow, llvm::ArrayRef<llvm::Function *> Functions)
+      : Flow(Flow), Functions(llvm::from_range, Functions) {}
+
+  /// Emits one remark with the counts of \p Kernel, and one for each access
+  /// that stays unchecked.
+  void report(llvm::Function &Kernel, const KernelManifest &Manifest);
+
+private:
+  struct Counts {
+    unsigned Proved = 0, Checked = 0, Unchecked = 0;
+    /// Among Checked: those that depend on the table of allocations.
+    unsigned LookedUp = 0;
+    llvm::SmallVector<llvm::Function *> Callees;
+  };
+
+  Counts count(llvm::Function &F, const KernelManifest &Manifest);
+  const char *whyUnchecked(llvm::Function &F, llvm::Value *Address,
+                           const KernelManifest &Manifest);
+
+  BoundsFlow &Flow;
+  llvm::SmallPtrSet<llvm::Function *, 16> Functions;
+  llvm::DenseMap<llvm::Function *, Counts> Counted;
+};
+
+} // namespace ptxguard::bounds
+
+#endif // PTXGUARD_BOUNDS_REPORT_ACCESSCOUNTS_H

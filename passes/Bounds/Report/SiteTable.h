@@ -1,0 +1,45 @@
+//===- SiteTable.h - The places and objects that reports name -------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_REPORT_SITETABLE_H
+#define PTXGUARD_BOUNDS_REPORT_SITETABLE_H
+
+#include "Bounds/Report/Objects.h"
+#include "NVPTX/MemoryAccess.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace ptxguard::bounds {
+
+/// Builds the bytes that ABI::Site and ABI::Object describe. Equal records and
+/// strings are stored once.
+class SiteTable {
+public:
+  /// For pointers whose object has no name.
+  static constexpr uint32_t AnyObject = 0;
+
+  SiteTable();
+
+  uint32_t addObject(const ObjectInfo &Object);
+
+  /// A site for \p A, with all but its part in a test filled in.
+  ABI::Site describe(const Access &A);
+  /// Stores the sites of one test, and returns the offset of the first.
+  uint32_t addSites(llvm::MutableArrayRef<ABI::Site> Sites);
+
+  llvm::StringRef bytes() const { return Bytes; }
+
+private:
+  uint32_t addString(llvm::StringRef Text);
+  uint32_t add(llvm::StringRef Record, size_t Alignment);
+
+  std::string Bytes;
+  llvm::StringMap<uint32_t> Records;
+  llvm::DenseMap<const llvm::Function *, uint32_t> FunctionNames;
+};
+
+} // namespace ptxguard::bounds
+
+#endif // PTXGUARD_BOUNDS_REPORT_SITETABLE_H

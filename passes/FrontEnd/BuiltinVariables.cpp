@@ -1,0 +1,135 @@
+//===- BuiltinVariables.cpp - threadIdx as a variable ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "FrontEnd/BuiltinVariables.h"
+#include "NVPTX/Target.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/ReplaceConstant.h"
+
+using namespace llvm;
+using namespace ptxguard;
+
+namespace {
+struct Builtin {
+  StringLiteral Name;
+  std::array<Intrinsic::ID, 3> Registers;
+};
+} // namespace
+
+static constexpr Builtin Builtins[] = {
+    {"threadIdx",
+     {Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
+      Intrinsic::nvvm_read_ptx_sreg_tid_z}},
+    {"blockIdx",
+     {Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
+      Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+      Intrinsic::nvvm_read_ptx_sreg_ctaid_z}},
+    {"blockDim",
+     {Intrinsic::nvvm_read_ptx_sreg_ntid_x,
+      Intrinsic::nvvm_read_ptx_sreg_ntid_y,
+      Intrinsic::nvvm_read_ptx_sreg_ntid_z}},
+    {"gridDim",
+     {Intrinsic::nvvm_read_ptx_sreg_nctaid_x,
+      Intrinsic::nvvm_read_ptx_sreg_nctaid_y,
+      Intrinsic::nvvm_read_ptx_sreg_nctaid_z}}};
+
+static constexpr unsigned FieldBytes = 4;
+
+/// Replaces the loads of whole fields through \p Pointer, which is \p Offset
+/// bytes into the variable, and erases what that leaves unused.
+static void readRegisters(Value &Pointer, int64_t Offset, const Builtin &B) {
+  for (User *U : make_early_inc_range(Pointer.users())) {
+    auto *I = dyn_cast<Instruction>(U);
+    if (!I)
+      continue;
+    APInt Step(64, 0);
+    auto *Field = dyn_cast<GetElementPtrInst>(I);
+    if (isa<AddrSpaceCastInst>(I) ||
+        (Field && Field->getAddressSpace() == 0 &&
+         Field->accumulateConstantOffset(I->getDataLayout(), Step)))
+      readRegisters(*I, Offset + Step.getSExtValue(), B);
+    else if (isa<LoadInst>(I) && I->getType()->isIntegerTy(32) &&
+             Offset % FieldBytes == 0 &&
+             uint64_t(Offset) / FieldBytes < B.Registers.size())
+      I->replaceAllUsesWith(
+          IRBuilder<>(I).CreateIntrinsic(B.Registers[Offset / FieldBytes], {}));
+    else
+      continue;
+    if (I->use_empty())
+      I->eraseFromParent();
+  }
+}
+
+static Value *copyInto(Function &F, const Builtin &B) {
+  IRBuilder<> Builder(&F.getEntryBlock(), F.getEntryBlock().begin());
+  Type *Field = Builder.getInt32Ty();
+  Value *Copy = Builder.CreateAlloca(ArrayType::get(Field, B.Registers.size()),
+                                     nullptr, B.Name);
+  Builder.SetInsertPointPastAllocas(&F);
+  for (auto [Index, Register] : enumerate(B.Registers))
+    Builder.CreateStore(Builder.CreateIntrinsic(Register, {}),
+                        Builder.CreateConstInBoundsGEP1_32(Field, Copy, Index));
+  return Copy;
+}
+
+/// With -fgpu-rdc, clang lists the external variables that host code may name,
+/// so that the linker brings in their definitions. This one has none.
+static void dropFromKeptSymbols(GlobalVariable &Variable) {
+  GlobalVariable *List =
+      Variable.getParent()->getNamedGlobal("__clang_gpu_used_external");
+  auto *Symbols =
+      List ? dyn_cast<ConstantArray>(List->getInitializer()) : nullptr;
+  if (!Symbols)
+    return;
+  SmallVector<Constant *> Kept;
+  for (Value *Symbol : Symbols->operand_values())
+    Kept.push_back(Symbol->stripPointerCasts() == &Variable
+                       ? Constant::getNullValue(Symbol->getType())
+                       : cast<Constant>(Symbol));
+  List->setInitializer(ConstantArray::get(Symbols->getType(), Kept));
+  Variable.removeDeadConstantUsers();
+}
+
+static void lower(GlobalVariable &Variable, const Builtin &B) {
+  dropFromKeptSymbols(Variable);
+  convertUsersOfConstantsToInstructions(&Variable);
+  readRegisters(Variable, 0, B);
+
+  // clang casts a variable to a generic pointer before any other use.
+  DenseMap<Function *, Value *> Copies;
+  for (User *U : make_early_inc_range(Variable.users())) {
+    auto *Cast = dyn_cast<AddrSpaceCastInst>(U);
+    if (!Cast)
+      continue;
+    Value *&Copy = Copies[Cast->getFunction()];
+    if (!Copy)
+      Copy = copyInto(*Cast->getFunction(), B);
+    Cast->replaceAllUsesWith(Copy);
+    Cast->eraseFromParent();
+  }
+
+  if (Variable.use_empty())
+    Variable.eraseFromParent();
+  else
+    Variable.getContext().emitError(
+        "an initialiser keeps the address of '" + B.Name +
+        "', which is a register; copy it to a local variable first");
+}
+
+PreservedAnalyses LowerBuiltinVariablesPass::run(Module &M,
+                                                 ModuleAnalysisManager &) {
+  if (!isDeviceModule(M))
+    return PreservedAnalyses::all();
+  bool Changed = false;
+  for (const Builtin &B : Builtins)
+    if (GlobalVariable *Variable =
+            M.getNamedGlobal(("__ptxguard_" + B.Name).str())) {
+      lower(*Variable, B);
+      Changed = true;
+    }
+  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+}

@@ -1,0 +1,5 @@
+target_sources(PTXGuardPasses PRIVATE
+  EmbeddedRuntime.cpp
+  Manifest.cpp
+  ParameterSpace.cpp
+)

@@ -1,0 +1,72 @@
+//===- EmbeddedRuntime.cpp - Linking the embedded runtime -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Kernel/EmbeddedRuntime.h"
+#include "NVPTX/Target.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+using namespace ptxguard;
+
+Expected<std::unique_ptr<Module>> ptxguard::loadRuntime(StringRef Bitcode,
+                                                        const Module &User) {
+  Expected<std::unique_ptr<Module>> Loaded = parseBitcodeFile(
+      MemoryBufferRef(Bitcode, "ptxguard runtime"), User.getContext());
+  if (!Loaded)
+    return Loaded;
+  Module &Runtime = **Loaded;
+  Runtime.setTargetTriple(User.getTargetTriple());
+  Runtime.setDataLayout(User.getDataLayout());
+  for (NamedMDNode &Node : make_early_inc_range(Runtime.named_metadata()))
+    Runtime.eraseNamedMetadata(&Node);
+  for (Function &F : Runtime)
+    for (StringRef Name : {"target-cpu", "target-features", "tune-cpu"})
+      F.removeFnAttr(Name);
+  return Loaded;
+}
+
+void ptxguard::linkDeviceRuntime(Module &M, StringRef Bitcode) {
+  Expected<std::unique_ptr<Module>> Runtime = loadRuntime(Bitcode, M);
+  if (!Runtime)
+    return M.getContext().emitError("ptxguard cannot read its runtime: " +
+                                    toString(Runtime.takeError()));
+  for (GlobalObject &Object : (*Runtime)->global_objects())
+    Object.setComdat(nullptr);
+  for (Function &F : **Runtime)
+    if (!F.isDeclaration())
+      F.addFnAttr(RuntimeAttribute);
+
+  // The linker diagnoses its own failures.
+  Linker::linkModules(M, std::move(*Runtime), Linker::LinkOnlyNeeded,
+                      [](Module &M, const StringSet<> &Linked) {
+                        for (StringRef Name : Linked.keys())
+                          if (Function *F = M.getFunction(Name);
+                              F && !F->isDeclaration())
+                            F->setLinkage(GlobalValue::InternalLinkage);
+                      });
+}
+
+void ptxguard::inlineRuntime(ArrayRef<Function *> Runtime) {
+  SmallVector<CallBase *> Work;
+  for (Function *F : Runtime)
+    for (User *U : F->users())
+      if (auto *Call = dyn_cast<CallBase>(U);
+          Call && isUserCode(*Call->getFunction()) &&
+          !Call->getFunction()->hasOptNone())
+        Work.push_back(Call);
+  while (!Work.empty()) {
+    InlineFunctionInfo Info;
+    InlineFunction(*Work.pop_back_val(), Info);
+    copy_if(Info.InlinedCallSites, std::back_inserter(Work),
+            [&](CallBase *Call) {
+              return is_contained(Runtime, Call->getCalledFunction());
+            });
+  }
+}

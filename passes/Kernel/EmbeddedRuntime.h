@@ -1,0 +1,36 @@
+//===- EmbeddedRuntime.h - Linking the embedded runtime -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_KERNEL_EMBEDDEDRUNTIME_H
+#define PTXGUARD_KERNEL_EMBEDDEDRUNTIME_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+#include <memory>
+
+namespace llvm {
+class Function;
+class Module;
+} // namespace llvm
+
+namespace ptxguard {
+
+/// Reads embedded \p Bitcode and fits it to the target settings of \p User.
+llvm::Expected<std::unique_ptr<llvm::Module>>
+loadRuntime(llvm::StringRef Bitcode, const llvm::Module &User);
+
+/// Defines, from \p Bitcode, whatever \p M declares of it. The functions become
+/// internal; weak variables stay weak, so that linked modules share them.
+/// A failure is diagnosed as an error.
+void linkDeviceRuntime(llvm::Module &M, llvm::StringRef Bitcode);
+
+/// Inlines \p Runtime, and its calls of itself, into the user's optimised code.
+void inlineRuntime(llvm::ArrayRef<llvm::Function *> Runtime);
+
+} // namespace ptxguard
+
+#endif // PTXGUARD_KERNEL_EMBEDDEDRUNTIME_H

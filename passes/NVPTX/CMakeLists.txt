@@ -1,0 +1,5 @@
+target_sources(PTXGuardPasses PRIVATE
+  InlinePTX.cpp
+  MemoryAccess.cpp
+  SyncOps.cpp
+)

@@ -1,0 +1,63 @@
+//===- InlinePTX.h - Reading inline PTX -----------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_NVPTX_INLINEPTX_H
+#define PTXGUARD_NVPTX_INLINEPTX_H
+
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
+#include <optional>
+
+namespace llvm {
+class CallBase;
+class Use;
+class Value;
+} // namespace llvm
+
+namespace ptxguard {
+
+/// One statement, such as `@p ld.global.v2.f32 {$0, $1}, [$2+8];`. Its parts
+/// point into the text that was parsed.
+struct PTXStatement {
+  /// "p" or "!p"; empty if the statement has no guard.
+  llvm::StringRef Guard;
+  /// "ld"
+  llvm::StringRef Opcode;
+  /// "global", "v2", "f32"
+  llvm::SmallVector<llvm::StringRef, 4> Modifiers;
+  /// "{$0, $1}", "[$2+8]"
+  llvm::SmallVector<llvm::StringRef, 4> Operands;
+
+  bool has(llvm::StringRef Modifier) const;
+  /// Whether it can jump to a label.
+  bool branches() const;
+  /// Whether the thread may never come to the end of the text.
+  bool mayStop() const;
+  /// Whether it reads in a way that notices the writes of other threads.
+  bool polls() const;
+};
+
+/// Splits \p Text into instructions, dropping comments, labels, declarations
+/// and scopes. Accepts any text.
+llvm::SmallVector<PTXStatement, 2> parseInlinePTX(llvm::StringRef Text);
+/// The same for the text that \p V runs. Empty unless it calls inline PTX.
+llvm::SmallVector<PTXStatement, 2> inlinePTXOf(const llvm::Value &V);
+
+/// Whether \p Text has a label or a declaration outside all braces, so that
+/// one function cannot hold two copies of it.
+bool definesUnscopedNames(llvm::StringRef Text);
+
+/// The argument of an inline-asm call that \p Operand, such as "$2", stands
+/// for. Null if it is an output, a PTX register or a literal.
+llvm::Use *inlinePTXArgument(llvm::CallBase &Call, llvm::StringRef Operand);
+
+/// The value of \p Operand if it is a literal or a constant argument.
+std::optional<int64_t> inlinePTXConstant(llvm::CallBase &Call,
+                                         llvm::StringRef Operand);
+
+} // namespace ptxguard
+
+#endif // PTXGUARD_NVPTX_INLINEPTX_H

@@ -1,0 +1,296 @@
+//===- MemoryAccess.cpp - One description of a memory access --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "NVPTX/MemoryAccess.h"
+#include "NVPTX/InlinePTX.h"
+#include "Support/Markers.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DataLayout.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using ABI::AccessKind;
+
+static AccessSize sizeOf(Type *T, const Instruction &I) {
+  return {I.getDataLayout().getTypeStoreSize(T).getKnownMinValue()};
+}
+
+static AccessSize countedSize(Value *Count, uint64_t BytesPerCount = 1,
+                              uint64_t Bytes = 0) {
+  if (auto *Constant = dyn_cast<ConstantInt>(Count))
+    return {SaturatingMultiplyAdd(Constant->getLimitedValue(), BytesPerCount,
+                                  Bytes)};
+  return {Bytes, Count, BytesPerCount};
+}
+
+/// The width of a PTX type such as "f32", "bf16x2" or "b128"; 0 for other text.
+static unsigned bitsOfType(StringRef Type) {
+  if (Type == "tf32")
+    return 32;
+  unsigned Bits = 0;
+  if (!Type.consume_front("bf") && !Type.consume_front("b") &&
+      !Type.consume_front("f") && !Type.consume_front("s") &&
+      !Type.consume_front("u"))
+    return 0;
+  if (Type.consumeInteger(10, Bits) || Bits > 128)
+    return 0;
+  return Type.empty() ? Bits : Type == "x2" ? 2 * Bits : 0;
+}
+
+/// The bytes from the first to the last element of the matrix that a `wmma`
+/// load or store names, as in `wmma.m16n16k16.load.a.row.stride.f16`.
+static std::optional<AccessSize> matrixSize(ArrayRef<StringRef> Name,
+                                            CallBase &Call) {
+  unsigned M = 0, N = 0, K = 0;
+  StringRef Shape = Name[1];
+  if (!Shape.consume_front("m") || Shape.consumeInteger(10, M) ||
+      !Shape.consume_front("n") || Shape.consumeInteger(10, N) ||
+      !Shape.consume_front("k") || Shape.consumeInteger(10, K))
+    return std::nullopt;
+  uint64_t Lines = Name[3] == "b" ? K : M;
+  uint64_t LineLength = Name[3] == "a" ? K : N;
+  if (Name[4] == "col")
+    std::swap(Lines, LineLength);
+
+  uint64_t Bits = bitsOfType(Name.back());
+  if (Name[5] != "stride")
+    return AccessSize{Lines * LineLength * Bits / 8};
+  Value *Stride = Call.getArgOperand(Call.arg_size() - 1);
+  if (auto *Constant = dyn_cast<ConstantInt>(Stride))
+    return AccessSize{((Lines - 1) * Constant->getZExtValue() + LineLength) *
+                      Bits / 8};
+  if (Bits < 8)
+    return std::nullopt;
+  return countedSize(Stride, (Lines - 1) * Bits / 8, LineLength * Bits / 8);
+}
+
+static bool mayAccessArguments(const CallBase &Call) {
+  return !Call.onlyAccessesInaccessibleMemory() &&
+         any_of(Call.args(),
+                [](Value *V) { return V->getType()->isPtrOrPtrVectorTy(); });
+}
+
+/// Whether the effects of this intrinsic only keep it in its place, or concern
+/// the compiler's own storage.
+static bool onlyMentionsMemory(const CallBase &Call) {
+  return isAssumeLikeIntrinsic(&Call) ||
+         is_contained({Intrinsic::prefetch, Intrinsic::stackrestore,
+                       Intrinsic::vastart, Intrinsic::vacopy, Intrinsic::vaend},
+                      Call.getIntrinsicID());
+}
+
+/// A lane's share of `ldmatrix` or `stmatrix` is one row. Only in the x4 forms
+/// does every lane give an address that is used.
+static constexpr AccessSize MatrixRow{16};
+
+static InstructionAccesses describeNVVMIntrinsic(CallBase &Call,
+                                                 StringRef Spelling) {
+  SmallVector<StringRef, 8> Name(split(Spelling, '.'));
+  auto At = [&](unsigned Index, AccessKind Kind, AccessSize Size) {
+    return Access{&Call.getArgOperandUse(Index), Kind, Size};
+  };
+
+  if (Name[0] == "ldu")
+    return {{At(0, AccessKind::Read, sizeOf(Call.getType(), Call))}};
+  if (Name[0] == "atomic")
+    return {{At(0, AccessKind::Atomic, sizeOf(Call.getType(), Call))}};
+  if (Name[0] == "wmma" && (Name[2] == "load" || Name[2] == "store"))
+    if (std::optional<AccessSize> Size = matrixSize(Name, Call))
+      return {{At(0, Name[2] == "load" ? AccessKind::Read : AccessKind::Write,
+                  *Size)}};
+  if (Spelling.contains("matrix.sync.aligned.m8n8.x4"))
+    return {{At(0, Name[0] == "ldmatrix" ? AccessKind::Read : AccessKind::Write,
+                MatrixRow)}};
+  if (uint64_t Bytes = 0; Spelling.starts_with("cp.async.c") &&
+                          Name.size() > 5 && to_integer(Name[5], Bytes)) {
+    AccessSize Source = Name.back() == "s" ? countedSize(Call.getArgOperand(2))
+                                           : AccessSize{Bytes};
+    return {
+        {At(1, AccessKind::Read, Source), At(0, AccessKind::Write, {Bytes})}};
+  }
+
+  return {{}, mayAccessArguments(Call) && !Name[0].starts_with("prefetch")};
+}
+
+namespace {
+/// Describes the statements of one inline-asm call.
+class InlineAccesses {
+public:
+  explicit InlineAccesses(CallBase &Call)
+      : Call(Call), Statements(inlinePTXOf(Call)) {}
+
+  InstructionAccesses describe() {
+    bool Branches = any_of(Statements, [](const PTXStatement &S) {
+      return S.branches() || S.mayStop();
+    });
+    for (const PTXStatement &S : Statements)
+      if (any_of(S.Operands, isAddress) && !S.Opcode.starts_with("prefetch"))
+        Result.HasUnknown |= Branches || !describe(S);
+    // The back end puts the brackets around an operand with the constraint "m".
+    Result.HasUnknown |=
+        Call.getAttributes().hasAttrSomewhere(Attribute::ElementType);
+    return Result;
+  }
+
+private:
+  static bool isAddress(StringRef Operand) { return Operand.starts_with("["); }
+
+  static uint64_t bytesOf(const PTXStatement &S) {
+    uint64_t Bits = 0, Lanes = 1;
+    for (StringRef Modifier : S.Modifiers) {
+      if (is_contained({"v2", "v4", "v8"}, Modifier))
+        Lanes = Modifier[1] - '0';
+      else if (unsigned Width = bitsOfType(Modifier))
+        Bits = Width;
+    }
+    return Lanes * Bits / 8;
+  }
+
+  /// A load or store does not touch an element that is given as `_`.
+  static bool skipsElements(StringRef Operand) {
+    return Operand.contains(',') &&
+           any_of(split(Operand, ','),
+                  [](StringRef E) { return E.trim("{}$() \t\n") == "_"; });
+  }
+
+  bool describe(const PTXStatement &S) {
+    if (S.has("param") || S.has("bulk") || S.has("shared::cluster") ||
+        any_of(S.Operands, skipsElements))
+      return false;
+    if (S.Opcode == "ld" || S.Opcode == "ldu")
+      return add(S, 1, AccessKind::Read, {bytesOf(S)});
+    if (S.Opcode == "st")
+      return add(S, 0, AccessKind::Write, {bytesOf(S)});
+    if (S.Opcode == "atom" || S.Opcode == "red")
+      return add(S, S.Opcode == "atom", AccessKind::Atomic, {bytesOf(S)});
+    if (S.Opcode == "ldmatrix" && S.has("m8n8") && S.has("x4"))
+      return add(S, 1, AccessKind::Read, MatrixRow);
+    if (S.Opcode == "stmatrix" && S.has("m8n8") && S.has("x4"))
+      return add(S, 0, AccessKind::Write, MatrixRow);
+    if (S.Opcode == "cp" && (S.has("ca") || S.has("cg")))
+      return describeAsyncCopy(S);
+    return false;
+  }
+
+  /// `cp.async [to], [from], bytes {, bytes-to-read} {, cache-policy}`
+  bool describeAsyncCopy(const PTXStatement &S) {
+    size_t Count = S.Operands.size() - S.has("L2::cache_hint");
+    if (Count != 3 && Count != 4)
+      return false;
+    std::optional<int64_t> Bytes = inlinePTXConstant(Call, S.Operands[2]);
+    if (!Bytes || *Bytes < 0)
+      return false;
+    bool ReadIsKnown = false;
+    StringRef ToRead = S.Operands[Count - 1];
+    if (std::optional<int64_t> N = inlinePTXConstant(Call, ToRead))
+      ReadIsKnown = *N == 0 || add(S, 1, AccessKind::Read, {uint64_t(*N)});
+    else if (Use *N = argumentAt(S, ToRead);
+             N && N->get()->getType()->isIntegerTy(32))
+      ReadIsKnown = add(S, 1, AccessKind::Read, countedSize(N->get()));
+    return add(S, 0, AccessKind::Write, {uint64_t(*Bytes)}) && ReadIsKnown;
+  }
+
+  /// The argument that \p Operand stands for, if it still holds it in \p At.
+  Use *argumentAt(const PTXStatement &At, StringRef Operand) {
+    Use *Argument = inlinePTXArgument(Call, Operand);
+    for (const PTXStatement *S = Statements.begin(); Argument && S != &At; ++S)
+      if (!S->Operands.empty() &&
+          inlinePTXArgument(Call, S->Operands[0]) == Argument)
+        return nullptr;
+    return Argument;
+  }
+
+  /// The integer behind the idiom `setp.ne.b32 p, $1, 0; @p ...`.
+  Value *guardOf(const PTXStatement &Guarded) {
+    const PTXStatement *Setter = nullptr;
+    for (const PTXStatement *S = Statements.begin(); S != &Guarded; ++S)
+      if (!S->Operands.empty() && S->Operands[0].contains(Guarded.Guard))
+        Setter = S;
+    if (!Setter || Setter->Opcode != "setp" || !Setter->has("ne") ||
+        !Setter->Guard.empty() || Setter->Operands.size() != 3 ||
+        Setter->Operands[0] != Guarded.Guard ||
+        inlinePTXConstant(Call, Setter->Operands[2]) != 0)
+      return nullptr;
+    Use *Flag = argumentAt(*Setter, Setter->Operands[1]);
+    return Flag && Flag->get()->getType()->isIntegerTy() ? Flag->get()
+                                                         : nullptr;
+  }
+
+  bool add(const PTXStatement &S, unsigned Operand, AccessKind Kind,
+           AccessSize Size) {
+    if (Operand >= S.Operands.size() || !isAddress(S.Operands[Operand]) ||
+        (Size.isConstant() && !Size.Bytes))
+      return false;
+    auto [Base, Offset] = S.Operands[Operand].trim("[] \t").split('+');
+    Use *Address = argumentAt(S, Base.trim());
+    std::optional<int64_t> Displacement =
+        Offset.empty() ? 0 : inlinePTXConstant(Call, Offset.trim());
+    Value *Guard = S.Guard.empty() ? nullptr : guardOf(S);
+    if (!Address || !Address->get()->getType()->isIntOrPtrTy() ||
+        !Displacement || (!S.Guard.empty() && !Guard))
+      return false;
+    Result.Known.push_back({Address, Kind, Size, *Displacement, Guard});
+    return true;
+  }
+
+  CallBase &Call;
+  SmallVector<PTXStatement, 2> Statements;
+  InstructionAccesses Result;
+};
+} // namespace
+
+static InstructionAccesses describeCall(CallBase &Call) {
+  if (Call.isInlineAsm())
+    return InlineAccesses(Call).describe();
+
+  InstructionAccesses Result;
+  if (auto *Memory = dyn_cast<MemIntrinsic>(&Call)) {
+    AccessSize Size = countedSize(Memory->getLength());
+    if (auto *Transfer = dyn_cast<MemTransferInst>(Memory))
+      Result.Known.push_back(
+          {&Transfer->getRawSourceUse(), AccessKind::Read, Size});
+    Result.Known.push_back({&Memory->getRawDestUse(), AccessKind::Write, Size});
+    return Result;
+  }
+  if (isAccessMarker(Call)) {
+    auto Kind = cast<ConstantInt>(Call.getOperand(2))->getZExtValue();
+    return {{{&Call.getOperandUse(0), static_cast<AccessKind>(Kind),
+              countedSize(Call.getOperand(1))}}};
+  }
+  if (Intrinsic::ID ID = Call.getIntrinsicID()) {
+    StringRef Name = Intrinsic::getBaseName(ID);
+    if (Name.consume_front("llvm.nvvm."))
+      return describeNVVMIntrinsic(Call, Name);
+    return {{}, mayAccessArguments(Call) && !onlyMentionsMemory(Call)};
+  }
+  for (Use &Argument : Call.args())
+    if (Type *T = Call.getParamByValType(Argument.getOperandNo()))
+      Result.Known.push_back({&Argument, AccessKind::Read, sizeOf(T, Call)});
+  return Result;
+}
+
+InstructionAccesses ptxguard::describeAccesses(Instruction &I) {
+  auto One = [&](unsigned Operand, AccessKind Kind, Value *Data) {
+    return InstructionAccesses{
+        {{&I.getOperandUse(Operand), Kind, sizeOf(Data->getType(), I)}}};
+  };
+  if (isa<LoadInst>(I))
+    return One(LoadInst::getPointerOperandIndex(), AccessKind::Read, &I);
+  if (auto *Store = dyn_cast<StoreInst>(&I))
+    return One(StoreInst::getPointerOperandIndex(), AccessKind::Write,
+               Store->getValueOperand());
+  if (auto *Update = dyn_cast<AtomicRMWInst>(&I))
+    return One(AtomicRMWInst::getPointerOperandIndex(), AccessKind::Atomic,
+               Update->getValOperand());
+  if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(&I))
+    return One(AtomicCmpXchgInst::getPointerOperandIndex(), AccessKind::Atomic,
+               Exchange->getNewValOperand());
+  if (auto *Call = dyn_cast<CallBase>(&I))
+    return describeCall(*Call);
+  return {};
+}

@@ -1,0 +1,59 @@
+//===- MemoryAccess.h - One description of a memory access ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Loads, stores, atomics, memory intrinsics, arguments passed by value, NVVM
+// intrinsics and inline PTX all come down to an address, a size and a kind.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_NVPTX_MEMORYACCESS_H
+#define PTXGUARD_NVPTX_MEMORYACCESS_H
+
+#include "ptxguard/abi/Faults.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/IR/Instruction.h"
+
+namespace ptxguard {
+
+/// `Bytes + Count * BytesPerCount`, where Count is unsigned.
+struct AccessSize {
+  uint64_t Bytes = 0;
+  llvm::Value *Count = nullptr;
+  uint64_t BytesPerCount = 0;
+
+  bool isConstant() const { return !Count; }
+};
+
+struct Access {
+  /// The operand that holds the address: a pointer or, in inline PTX, possibly
+  /// an integer.
+  llvm::Use *Address;
+  ABI::AccessKind Kind;
+  AccessSize Size;
+  /// Bytes that the instruction adds to the address.
+  int64_t Displacement = 0;
+  /// If set, the access happens only when this integer is not zero.
+  llvm::Value *Guard = nullptr;
+
+  llvm::Value *address() const { return Address->get(); }
+  llvm::Instruction *instruction() const {
+    return llvm::cast<llvm::Instruction>(Address->getUser());
+  }
+};
+
+struct InstructionAccesses {
+  llvm::SmallVector<Access, 2> Known;
+  /// The instruction also reaches memory in a way that has no description.
+  bool HasUnknown = false;
+};
+
+/// What \p I itself reads and writes. A call to an ordinary function accesses
+/// only its by-value arguments.
+InstructionAccesses describeAccesses(llvm::Instruction &I);
+
+} // namespace ptxguard
+
+#endif // PTXGUARD_NVPTX_MEMORYACCESS_H

@@ -1,0 +1,82 @@
+//===- Markers.h - What promotion leaves for the bounds pass --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A promoted array is no longer an alloca, and its accesses are split and
+// interleaved. So that they can still be checked, promotion keeps each array's
+// logical pointer, marks where it starts, and marks each access through it.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_SUPPORT_MARKERS_H
+#define PTXGUARD_SUPPORT_MARKERS_H
+
+#include "ptxguard/abi/Faults.h"
+#include "llvm/ADT/StringRef.h"
+#include <optional>
+
+namespace llvm {
+class CallInst;
+class Function;
+class IRBuilderBase;
+class Instruction;
+class Module;
+class Value;
+} // namespace llvm
+
+namespace ptxguard {
+
+struct MarkedObject {
+  llvm::StringRef Name;
+  uint64_t Size;
+};
+
+/// Records that \p Start points at the first byte of a thread's local object.
+void markObject(llvm::Instruction &Start, MarkedObject Object);
+std::optional<MarkedObject> getMarkedObject(const llvm::Value &V);
+
+/// Emits a call that counts as an access of \p Bytes through \p Pointer at the
+/// builder's debug location. It is `llvm.sideeffect` with an operand bundle, so
+/// a marker that no bounds pass removes still generates no code.
+llvm::CallInst *markAccess(llvm::IRBuilderBase &Builder, llvm::Value *Pointer,
+                           llvm::Value *Bytes, ABI::AccessKind Kind);
+bool isAccessMarker(const llvm::Instruction &I);
+
+/// Records that a thread which ends in this function has to give back \p Lease,
+/// its share of a slot. The marker is of the same kind, and precedes the
+/// function's accesses.
+void markLease(llvm::IRBuilderBase &Builder, llvm::Value *Lease);
+llvm::Value *findMarkedLease(llvm::Function &F);
+
+/// Removes the markers of accesses and of leases.
+void removeMarkers(llvm::Module &M);
+
+/// Tells the bounds pass to pass over \p I, which ptxguard itself emitted.
+void markInternal(llvm::Instruction &I);
+bool isInternal(const llvm::Instruction &I);
+
+/// Beside the mark of an internal access, why the bounds pass has settled it.
+inline constexpr llvm::StringLiteral VerdictKind = "ptxguard.verdict";
+/// Makes \p New, which stands for an access of \p Old, as settled as that is.
+void inheritVerdict(llvm::Instruction &New, const llvm::Instruction &Old);
+
+/// A function attribute: other blocks wait for this kernel's slots, so a fault
+/// can stop a thread alone only where its lease is marked.
+inline constexpr llvm::StringLiteral MustFinishAttribute =
+    "ptxguard-must-finish";
+
+/// A function attribute: this kernel can fail in a way that only the device can
+/// explain.
+inline constexpr llvm::StringLiteral MustPrintAttribute = "ptxguard-must-print";
+/// An attribute of variables in global memory that were declared constant.
+inline constexpr llvm::StringLiteral DemotedAttribute = "ptxguard-demoted";
+
+/// An attribute of kernel parameters that point to the copy of a large
+/// argument.
+inline constexpr llvm::StringLiteral CopyAttribute = "ptxguard-copy";
+
+} // namespace ptxguard
+
+#endif // PTXGUARD_SUPPORT_MARKERS_H

@@ -1,0 +1,98 @@
+//===- Array.h - A growable array -----------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The host runtime is linked into programs that may have any C++ library or
+// none, so it uses only those parts of the library that live in headers.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_HOST_CORE_ARRAY_H
+#define PTXGUARD_HOST_CORE_ARRAY_H
+
+#include <cstdlib>
+#include <cstring>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+namespace ptxguard::host {
+
+/// Like std::vector, but running out of memory is a result, not an exception.
+template <typename T> class Array {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+public:
+  Array() = default;
+  Array(const Array &) = delete;
+  Array &operator=(const Array &) = delete;
+  ~Array() { std::free(static_cast<void *>(Items)); }
+
+  T *begin() const { return Items; }
+  T *end() const { return Items + Size; }
+  size_t size() const { return Size; }
+  bool empty() const { return Size == 0; }
+  T &operator[](size_t Index) const { return Items[Index]; }
+
+  /// New elements have no value.
+  [[nodiscard]] bool resize(size_t NewSize) {
+    if (NewSize > Capacity) {
+      size_t NewCapacity = NewSize > 2 * Capacity ? NewSize : 2 * Capacity;
+      void *Grown =
+          std::realloc(static_cast<void *>(Items), NewCapacity * sizeof(T));
+      if (!Grown)
+        return false;
+      Items = static_cast<T *>(Grown);
+      Capacity = NewCapacity;
+    }
+    Size = NewSize;
+    return true;
+  }
+
+  bool insert(T *Before, T Item) {
+    size_t Index = Before - Items;
+    if (!resize(Size + 1))
+      return false;
+    move(Items + Index, end() - 1, Items + Index + 1);
+    Items[Index] = Item;
+    return true;
+  }
+
+  bool append(T Item) { return insert(end(), Item); }
+
+  void erase(T *First, T *Last) {
+    if (First == Last)
+      return;
+    move(Last, end(), First);
+    Size -= Last - First;
+  }
+
+  void clear() { Size = 0; }
+
+private:
+  static void move(T *First, T *Last, T *To) {
+    std::memmove(static_cast<void *>(To), static_cast<void *>(First),
+                 (Last - First) * sizeof(T));
+  }
+
+  T *Items = nullptr;
+  size_t Size = 0, Capacity = 0;
+};
+
+/// `new`, but null when memory runs out.
+template <typename T, typename... Ts> T *create(Ts &&...Arguments) {
+  void *Memory = std::malloc(sizeof(T));
+  return Memory ? new (Memory) T(std::forward<Ts>(Arguments)...) : nullptr;
+}
+
+template <typename T> void destroy(T *Object) {
+  if (Object)
+    Object->~T();
+  std::free(Object);
+}
+
+} // namespace ptxguard::host
+
+#endif // PTXGUARD_HOST_CORE_ARRAY_H

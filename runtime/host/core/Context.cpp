@@ -1,0 +1,161 @@
+//===- Context.cpp - What the runtime keeps for a CUDA context ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "host/core/Context.h"
+#include <ctime>
+#include <sys/mman.h>
+
+using namespace ptxguard::host;
+using namespace ptxguard::ABI;
+
+static constexpr size_t RecordsSize = MaxFaultSites * sizeof(FaultRecord);
+
+static FaultRecord *mapRecords() {
+  void *Pages = mmap(nullptr, RecordsSize, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return Pages == MAP_FAILED ? nullptr : static_cast<FaultRecord *>(Pages);
+}
+
+Context::Context(const Driver &CUDA, CUcontext Handle, unsigned long long Id)
+    : CUDA(CUDA), Table(*this), Handle(Handle), Id(Id), Records(mapRecords()) {
+  int Device = 0, Pageable = 1;
+  if (CUDA.CtxGetDevice(&Device) == cu::Success)
+    CUDA.DeviceGetAttribute(&Pageable, cu::DevicePageableMemoryAccess, Device);
+  ReachesHostMemory = Pageable;
+}
+
+Context::~Context() {
+  whileCurrent([&] {
+    Table.release();
+    Copies.release();
+    LocalArrays.release();
+    if (Log)
+      CUDA.MemFree(Log);
+    if (RecordsOnDevice)
+      CUDA.MemHostUnregister(Records);
+    if (Stream)
+      CUDA.StreamDestroy(Stream);
+  });
+  if (Records)
+    munmap(Records, RecordsSize);
+}
+
+void Context::whileCurrent(FunctionRef<void()> Action) const {
+  unsigned long long IdNow = 0;
+  if (IsDestroyed || CUDA.CtxGetId(Handle, &IdNow) != cu::Success ||
+      IdNow != Id || CUDA.CtxPushCurrent(Handle) != cu::Success)
+    return;
+  {
+    RelaxedCapture Relaxed(CUDA);
+    Action();
+  }
+  CUcontext Popped = nullptr;
+  CUDA.CtxPopCurrent(&Popped);
+}
+
+CUresult Context::prepare(bool GoOn) {
+  if (IsPrepared)
+    return cu::Success;
+  GoesOn = GoOn;
+  CUresult Result = Records ? cu::Success : cu::OutOfMemory;
+  if (!Result && !Stream)
+    Result = CUDA.StreamCreate(&Stream, cu::StreamNonBlocking);
+  if (!Result && !Log)
+    Result = CUDA.MemAlloc(&Log, sizeof(FaultLog));
+  if (!Result && !RecordsOnDevice) {
+    Result =
+        CUDA.MemHostRegister(Records, RecordsSize, cu::HostRegisterDeviceMap);
+    if (!Result)
+      Result = CUDA.MemHostGetDevicePointer(&RecordsOnDevice, Records, 0);
+  }
+  if (!Result)
+    Result = writeEmptyLog();
+  IsPrepared = !Result;
+  return Result;
+}
+
+CUresult Context::writeEmptyLog() const {
+  FaultLog Empty{reinterpret_cast<FaultRecord *>(RecordsOnDevice), GoesOn, {}};
+  return copyToDevice(Log, &Empty, sizeof Empty);
+}
+
+CUresult Context::connect(CUmodule Module) {
+  CUdeviceptr State = 0;
+  size_t Size = 0;
+  CUresult Result =
+      CUDA.ModuleGetGlobal(&State, &Size, Module, ModuleStateName);
+  // A module in which nothing can fail has no such variable.
+  if (Result || Size != sizeof(ModuleState))
+    return Result == cu::NotFound ? cu::Success : Result;
+  return copyToDevice(State + offsetof(ModuleState, Log), &Log, sizeof Log);
+}
+
+CUresult Context::copyToDevice(CUdeviceptr To, const void *From,
+                               size_t Bytes) const {
+  CUresult Result = CUDA.MemcpyHtoDAsync(To, From, Bytes, Stream);
+  return Result ? Result : CUDA.StreamSynchronize(Stream);
+}
+
+CUresult Context::copyToHost(void *To, CUdeviceptr From, size_t Bytes) const {
+  CUresult Result = CUDA.MemcpyDtoHAsync(To, From, Bytes, Stream);
+  return Result ? Result : CUDA.StreamSynchronize(Stream);
+}
+
+bool Context::hasNewFault() const {
+  uint32_t Index = NumTaken;
+  return Records && Index < MaxFaultSites &&
+         __atomic_load_n(&Records[Index].IsComplete, __ATOMIC_ACQUIRE);
+}
+
+void Context::takeNewFaults(FunctionRef<void(const FaultRecord &)> Visit) {
+  // The count moves last, so that no thread finds nothing new and carries on
+  // while another is still reporting.
+  for (; hasNewFault(); ++NumTaken)
+    Visit(Records[NumTaken]);
+}
+
+uint64_t Context::countFaults(
+    FunctionRef<void(const FaultRecord &, uint64_t)> Visit) const {
+  FaultLog Counts{};
+  if (NumTaken)
+    whileCurrent([&] { copyToHost(&Counts, Log, sizeof Counts); });
+  for (uint32_t I = 0; I < NumTaken; ++I)
+    Visit(Records[I], Counts.Tallies[I].Threads);
+  return Counts.Tallies[MaxFaultSites].Threads;
+}
+
+CUresult Context::clearFaults() {
+  if (!NumTaken)
+    return cu::Success;
+  for (uint32_t I = 0; I < MaxFaultSites; ++I)
+    __atomic_store_n(&Records[I].IsComplete, 0, __ATOMIC_RELAXED);
+  NumTaken = 0;
+  CUresult Result = cu::Success;
+  whileCurrent([&] { Result = writeEmptyLog(); });
+  return Result;
+}
+
+bool Context::awaitIdle(uint64_t Milliseconds) const {
+  bool IsIdle = true;
+  whileCurrent([&] {
+    // Synchronising has no time limit, and a program may exit while a kernel
+    // runs for ever. Older drivers can only wait for the blocking streams.
+    CUevent Done = nullptr;
+    if (CUDA.EventCreate(&Done, cu::EventDisableTiming))
+      return;
+    if (!CUDA.CtxRecordEvent || CUDA.CtxRecordEvent(Handle, Done))
+      CUDA.EventRecord(Done, nullptr);
+    const timespec Millisecond{0, 1000000};
+    for (uint64_t Waited = 0;; ++Waited) {
+      IsIdle = CUDA.EventQuery(Done) != cu::NotReady;
+      if (IsIdle || Waited >= Milliseconds)
+        break;
+      nanosleep(&Millisecond, nullptr);
+    }
+    CUDA.EventDestroy(Done);
+  });
+  return IsIdle;
+}

@@ -1,0 +1,161 @@
+//===- Kernel.cpp - A kernel's manifest and entries -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "host/core/Kernel.h"
+#include "host/core/Context.h"
+#include <cstdio>
+
+using namespace ptxguard;
+using namespace ptxguard::host;
+
+const char *Kernel::suffixOf(EntryKind Kind) {
+  return Kind == Proved    ? ABI::ProvedSuffix
+         : Kind == Checked ? ABI::CheckedSuffix
+         : Kind == Narrow  ? ABI::NarrowSuffix
+                           : "";
+}
+
+bool Kernel::nameWith(const char *Suffix, Array<char> &Out) const {
+  if (!Out.resize(std::strlen(Name) + std::strlen(Suffix) + 1))
+    return false;
+  std::snprintf(Out.begin(), Out.size(), "%s%s", Name, Suffix);
+  return true;
+}
+
+CUresult Kernel::readVariable(const char *Suffix, Array<uint64_t> &Words,
+                              size_t &Size) const {
+  Array<char> Symbol;
+  if (!nameWith(Suffix, Symbol))
+    return cu::OutOfMemory;
+  CUdeviceptr Address = 0;
+  if (CUresult Result =
+          Home.CUDA.ModuleGetGlobal(&Address, &Size, Module, Symbol.begin())) {
+    Size = 0;
+    return Result == cu::NotFound ? cu::Success : Result;
+  }
+  if (!Words.resize(Size / sizeof(uint64_t) + 1))
+    return cu::OutOfMemory;
+  return Home.copyToHost(Words.begin(), Address, Size);
+}
+
+CUresult Kernel::loadLargeArguments() {
+  size_t Size = 0;
+  CUresult Result =
+      readVariable(ABI::LargeArgumentsSuffix, LargeArgumentWords, Size);
+  if (Result || !Size)
+    return Result;
+  return LargeArguments.read(LargeArgumentWords.begin(), Size)
+             ? cu::Success
+             : cu::InvalidImage;
+}
+
+CUresult Kernel::loadManifest() {
+  size_t Size = 0;
+  CUresult Result = readVariable(ABI::ManifestSuffix, ManifestWords, Size);
+  if (Result || !Size)
+    return Result;
+  if (!Manifest.read(ManifestWords.begin(), Size))
+    return cu::InvalidImage;
+  return Footprints.reset(Manifest) ? cu::Success : cu::OutOfMemory;
+}
+
+CUresult Kernel::loadPoolUser() {
+  Array<uint64_t> Words;
+  size_t Size = 0;
+  CUresult Result = readVariable(ABI::PoolUserSuffix, Words, Size);
+  if (Result || !Size)
+    return Result;
+  if (Size != sizeof Pooled.User)
+    return cu::InvalidImage;
+  std::memcpy(&Pooled.User, Words.begin(), Size);
+  return cu::Success;
+}
+
+CUresult Kernel::loadEntry(EntryKind Kind) {
+  Entry &Loaded = Entries[Kind];
+  Array<char> Symbol;
+  if (!nameWith(suffixOf(Kind), Symbol))
+    return cu::OutOfMemory;
+  int MaxThreads = 0;
+  CUresult Result = cu::Success;
+  if (!Loaded.Function)
+    Result =
+        Home.CUDA.ModuleGetFunction(&Loaded.Function, Module, Symbol.begin());
+  if (!Result)
+    Result = Home.CUDA.FuncGetAttribute(
+        &MaxThreads, cu::FunctionMaxThreadsPerBlock, Loaded.Function);
+  Loaded.MaxThreads = MaxThreads;
+  return Result;
+}
+
+CUresult Kernel::load(CUfunction Function, bool GoOn) {
+  Entries[Plain].Function = Function;
+  CUresult Result = Home.CUDA.FuncGetModule(&Module, Function);
+  if (!Result)
+    Result = Home.CUDA.FuncGetName(&Name, Function);
+  if (!Result)
+    Result = Home.prepare(GoOn);
+  if (!Result)
+    Result = Home.connect(Module);
+  if (!Result)
+    Result = loadManifest();
+  if (!Result)
+    Result = loadLargeArguments();
+  if (!Result)
+    Result = loadPoolUser();
+
+  const ABI::ManifestHeader &Header = Manifest.Header;
+  if (!Result)
+    Result = loadEntry(Plain);
+  if (!Result && Header.HasProved)
+    Result = loadEntry(Proved);
+  if (!Result && Header.HasChecked)
+    Result = loadEntry(Checked);
+  if (!Result && Header.HasNarrow)
+    Result = loadEntry(Narrow);
+  if (!Result)
+    copyAttributes();
+  return Result;
+}
+
+bool Kernel::copyAttributes() const {
+  const Driver &CUDA = Home.CUDA;
+  bool Changed = false;
+  for (int Attribute : cu::FunctionSettings) {
+    int Wanted = 0, Held = 0;
+    if (CUDA.FuncGetAttribute(&Wanted, Attribute, Entries[Plain].Function))
+      continue;
+    for (int Kind = 0; Kind < Plain; ++Kind)
+      if (CUfunction Other = Entries[Kind].Function;
+          Other && !CUDA.FuncGetAttribute(&Held, Attribute, Other) &&
+          Held != Wanted)
+        Changed |= !CUDA.FuncSetAttribute(Other, Attribute, Wanted);
+  }
+  return Changed;
+}
+
+void Kernel::setCacheConfig(int Config) const {
+  for (int Kind = 0; Kind < Plain; ++Kind)
+    if (Entries[Kind].Function)
+      Home.CUDA.FuncSetCacheConfig(Entries[Kind].Function, Config);
+}
+
+void Kernel::limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
+                            unsigned Flags) const {
+  for (int Kind = 0; Kind < Plain; ++Kind) {
+    int Own = 0;
+    if (Entries[Kind].fits(Threads) &&
+        !Home.CUDA.OccupancyMaxActiveBlocks(&Own, Entries[Kind].Function,
+                                            Threads, SharedBytes, Flags) &&
+        Own)
+      Blocks = Blocks ? std::min(Blocks, Own) : Own;
+  }
+}
+
+bool Kernel::hasEntry(CUfunction Function) const {
+  return std::any_of(Entries, Entries + NumEntries,
+                     [&](const Entry &E) { return E.Function == Function; });
+}

@@ -1,0 +1,78 @@
+//===- Kernel.h - A kernel's manifest and entries -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_HOST_CORE_KERNEL_H
+#define PTXGUARD_HOST_CORE_KERNEL_H
+
+#include "host/core/ArgumentCopies.h"
+#include "host/core/Driver.h"
+#include "host/core/LaunchFootprints.h"
+#include "host/core/Pool.h"
+#include <atomic>
+
+namespace ptxguard::host {
+
+class Context;
+
+/// One kernel in one context. It is valid while its module is loaded.
+class Kernel {
+public:
+  enum EntryKind { Proved, Checked, Narrow, Plain, NumEntries };
+
+  struct Entry {
+    CUfunction Function = nullptr;
+    uint64_t MaxThreads = 0;
+
+    bool fits(uint64_t Threads) const {
+      return Function && Threads <= MaxThreads;
+    }
+  };
+
+  explicit Kernel(Context &Home) : Home(Home) {}
+
+  /// Reads the manifest of \p Function, if it has one, and connects its module
+  /// to the fault log. The caller holds a RelaxedCapture.
+  CUresult load(CUfunction Function, bool GoOn);
+
+  /// Gives the other entries the attributes that the program set on the kernel.
+  /// Returns whether any differed.
+  bool copyAttributes() const;
+  void setCacheConfig(int Config) const;
+
+  /// Changes \p Blocks, the plain entry's count of resident blocks on a
+  /// multiprocessor, to one that holds for whichever entry starts.
+  void limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
+                      unsigned Flags) const;
+
+  bool hasEntry(CUfunction Function) const;
+  static const char *suffixOf(EntryKind Kind);
+
+  Context &Home;
+  CUmodule Module = nullptr;
+  const char *Name = "";
+  Entry Entries[NumEntries];
+  ManifestView Manifest;
+  LargeArgumentList LargeArguments;
+  LaunchFootprints Footprints;
+  PoolLink Pooled;
+  std::atomic<bool> HasSaidUnchecked{false};
+
+private:
+  /// Leaves \p Size 0 if the kernel has no variable with \p Suffix.
+  CUresult readVariable(const char *Suffix, Array<uint64_t> &Words,
+                        size_t &Size) const;
+  CUresult loadManifest();
+  CUresult loadLargeArguments();
+  CUresult loadPoolUser();
+  CUresult loadEntry(EntryKind Kind);
+  bool nameWith(const char *Suffix, Array<char> &Out) const;
+
+  Array<uint64_t> ManifestWords, LargeArgumentWords;
+};
+
+} // namespace ptxguard::host
+
+#endif // PTXGUARD_HOST_CORE_KERNEL_H

@@ -1,0 +1,60 @@
+//===- Text.cpp - Building a message --------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "host/core/Text.h"
+#include <algorithm>
+#include <cstdarg>
+#include <cstdio>
+
+using namespace ptxguard::host;
+
+void Text::add(const char *Format, ...) {
+  va_list Values;
+  va_start(Values, Format);
+  int Wanted = std::vsnprintf(Characters + Size, sizeof Characters - Size,
+                              Format, Values);
+  va_end(Values);
+  Size = std::min(Size + std::max(Wanted, 0), sizeof Characters - 1);
+}
+
+/// The length of the UTF-8 character that starts \p Bytes, or 0 if none does.
+/// libc's decoders go by the program's locale.
+static int characterLength(const char *Bytes) {
+  auto First = static_cast<unsigned char>(*Bytes);
+  if (First < 0x80)
+    return 1;
+  if (First < 0xc0 || First >= 0xf8)
+    return 0;
+  int Length = First < 0xe0 ? 2 : First < 0xf0 ? 3 : 4;
+  unsigned Code = First & (0x7f >> Length);
+  for (int At = 1; At < Length; ++At) {
+    if ((Bytes[At] & 0xc0) != 0x80)
+      return 0;
+    Code = Code << 6 | (Bytes[At] & 0x3f);
+  }
+  unsigned Least = Length == 2 ? 0x80 : Length == 3 ? 0x800 : 0x10000;
+  bool IsSurrogate = Code >= 0xd800 && Code < 0xe000;
+  return Code >= Least && Code <= 0x10ffff && !IsSurrogate ? Length : 0;
+}
+
+void Text::addQuoted(const char *Value) {
+  // A value that is cut short leaves room to close the string and its object.
+  constexpr size_t Reserve = 16;
+  add("\"");
+  while (*Value && Size + Reserve < sizeof Characters) {
+    int Length = characterLength(Value);
+    if (!Length)
+      add("\\ufffd");
+    else if (*Value == '"' || *Value == '\\')
+      add("\\%c", *Value);
+    else if (Length == 1 && *Value < ' ')
+      add("\\u%04x", *Value);
+    else
+      add("%.*s", Length, Value);
+    Value += std::max(Length, 1);
+  }
+  add("\"");
+}

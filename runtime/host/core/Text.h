@@ -1,0 +1,35 @@
+//===- Text.h - Building a message ----------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_HOST_CORE_TEXT_H
+#define PTXGUARD_HOST_CORE_TEXT_H
+
+#include <cstddef>
+
+namespace ptxguard::host {
+
+/// A string of bounded length: what does not fit is dropped.
+class Text {
+public:
+  Text() { Characters[0] = 0; }
+
+  __attribute__((format(printf, 2, 3))) void add(const char *Format, ...);
+  /// Adds \p Value as a JSON string, with U+FFFD for each byte that is not
+  /// UTF-8.
+  void addQuoted(const char *Value);
+
+  const char *str() const { return Characters; }
+  size_t size() const { return Size; }
+
+private:
+  /// Room for a fault record even if JSON has to escape every character.
+  char Characters[32768];
+  size_t Size = 0;
+};
+
+} // namespace ptxguard::host
+
+#endif // PTXGUARD_HOST_CORE_TEXT_H

@@ -1,0 +1,175 @@
+//===- LaunchHooks.cpp - Stand-ins for the CUDA calls that launch ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// When a hook cannot do the work it calls the real function, so that the
+// errors are CUDA's own.
+//
+//===----------------------------------------------------------------------===//
+
+#include "host/process/Hook.h"
+#include "host/process/Process.h"
+
+using namespace ptxguard::host;
+using ptxguard::ABI::Dim3;
+using ptxguard::ABI::LaunchShape;
+
+// Weak, since the program may use CUDA without linking these.
+extern "C" {
+__attribute__((weak)) int cudaGetFuncBySymbol(CUfunction *, const void *);
+__attribute__((weak)) int cudaGetLastError();
+__attribute__((weak)) int cudaPeekAtLastError();
+}
+
+/// All shared libraries use the hooks of one, but each may have a private copy
+/// of the CUDA runtime, which alone knows its kernels. So this entry is hidden.
+extern "C" __attribute__((visibility("hidden"))) CUfunction
+PTXGUARD_ENTRY(find)(const void *Symbol) {
+  if (!cudaGetFuncBySymbol || !cudaGetLastError || !cudaPeekAtLastError)
+    return nullptr;
+  bool HadError = cudaPeekAtLastError();
+  CUfunction Function = nullptr;
+  // This also makes a context current, and loads the module.
+  if (!cudaGetFuncBySymbol(&Function, Symbol))
+    return Function;
+  if (!HadError)
+    cudaGetLastError();
+  return nullptr;
+}
+
+namespace {
+using Launcher = int(const void *, Dim3, Dim3, void **, size_t, CUstream);
+using ConfiguredLauncher = int(const RuntimeLaunchConfig *, const void *,
+                               void **);
+
+/// Which stream a null handle means.
+enum class DefaultStream { Legacy, PerThread };
+} // namespace
+
+static constexpr LaunchAttribute Cooperative{cu::LaunchCooperative, {1}};
+
+__attribute__((noinline)) static bool
+launch(const void *Symbol, const RuntimeLaunchConfig &Config, void **Parameters,
+       DefaultStream Default, FunctionFinder *Find) {
+  Process *P = Process::get();
+  Kernel *K = P && Config.SharedBytes <= UINT32_MAX ? P->kernelOf(Symbol, Find)
+                                                    : nullptr;
+  if (!K)
+    return false;
+  CUstream Stream = !Config.Stream && Default == DefaultStream::PerThread
+                        ? reinterpret_cast<CUstream>(cu::StreamPerThread)
+                        : Config.Stream;
+  LaunchShape Shape{Config.Grid, Config.Block, uint32_t(Config.SharedBytes)};
+  return P->accept(*K, P->Guard.launch(*K,
+                                       {Shape, Stream, Config.Attributes,
+                                        Config.NumAttributes},
+                                       Parameters));
+}
+
+#define LAUNCH_HOOK(Name, Default, Attributes, NumAttributes)                  \
+  PTXGUARD_HOOK(Name)(const void *Symbol, Dim3 Grid, Dim3 Block,               \
+                      void **Parameters, size_t SharedBytes, CUstream Stream,  \
+                      Launcher *Real, FunctionFinder *Find) {                  \
+    return launch(                                                             \
+               Symbol,                                                         \
+               {Grid, Block, SharedBytes, Stream, Attributes, NumAttributes},  \
+               Parameters, DefaultStream::Default, Find)                       \
+               ? 0                                                             \
+               : Real(Symbol, Grid, Block, Parameters, SharedBytes, Stream);   \
+  }
+
+LAUNCH_HOOK(cudaLaunchKernel, Legacy, nullptr, 0)
+LAUNCH_HOOK(cudaLaunchKernel_ptsz, PerThread, nullptr, 0)
+LAUNCH_HOOK(cudaLaunchCooperativeKernel, Legacy, &Cooperative, 1)
+LAUNCH_HOOK(cudaLaunchCooperativeKernel_ptsz, PerThread, &Cooperative, 1)
+
+#define CONFIGURED_LAUNCH_HOOK(Name, Default)                                  \
+  PTXGUARD_HOOK(Name)(const RuntimeLaunchConfig *Config, const void *Symbol,   \
+                      void **Parameters, ConfiguredLauncher *Real,             \
+                      FunctionFinder *Find) {                                  \
+    return Config && launch(Symbol, *Config, Parameters,                       \
+                            DefaultStream::Default, Find)                      \
+               ? 0                                                             \
+               : Real(Config, Symbol, Parameters);                             \
+  }
+
+CONFIGURED_LAUNCH_HOOK(cudaLaunchKernelExC, Legacy)
+CONFIGURED_LAUNCH_HOOK(cudaLaunchKernelExC_ptsz, PerThread)
+
+static Kernel *kernelOf(const void *Symbol, FunctionFinder *Find) {
+  Process *P = Process::get();
+  return P ? P->kernelOf(Symbol, Find) : nullptr;
+}
+
+PTXGUARD_HOOK(cudaGetKernel)(void **Handle, const void *Symbol,
+                             int (*Real)(void **, const void *),
+                             FunctionFinder *Find) {
+  int Result = Real(Handle, Symbol);
+  if (Process *P = Result ? nullptr : Process::get())
+    P->noteHandle({*Handle, Symbol, Find, /*IsFunction=*/false});
+  return Result;
+}
+
+PTXGUARD_HOOK(cudaGetFuncBySymbol)(CUfunction *Function, const void *Symbol,
+                                   int (*Real)(CUfunction *, const void *),
+                                   FunctionFinder *Find) {
+  int Result = Real(Function, Symbol);
+  if (Process *P = Result ? nullptr : Process::get())
+    P->noteHandle({*Function, Symbol, Find, /*IsFunction=*/true});
+  return Result;
+}
+
+/// A kernel that is opened later takes the attribute then.
+PTXGUARD_HOOK(cudaKernelSetAttributeForDevice)(
+    const void *Handle, int Attribute, int Value, int Device,
+    int (*Real)(const void *, int, int, int), FunctionFinder *) {
+  int Result = Real(Handle, Attribute, Value, Device);
+  if (Process *P = Result ? nullptr : Process::get())
+    P->forEachKernelOf(Handle, [](Kernel &K) { K.copyAttributes(); });
+  return Result;
+}
+
+PTXGUARD_HOOK(cudaFuncSetAttribute)(const void *Symbol, int Attribute,
+                                    int Value,
+                                    int (*Real)(const void *, int, int),
+                                    FunctionFinder *Find) {
+  int Result = Real(Symbol, Attribute, Value);
+  if (Kernel *K = Result ? nullptr : kernelOf(Symbol, Find))
+    K->copyAttributes();
+  return Result;
+}
+
+PTXGUARD_HOOK(cudaFuncSetCacheConfig)(const void *Symbol, int Config,
+                                      int (*Real)(const void *, int),
+                                      FunctionFinder *Find) {
+  int Result = Real(Symbol, Config);
+  if (Kernel *K = Result ? nullptr : kernelOf(Symbol, Find))
+    K->setCacheConfig(Config);
+  return Result;
+}
+
+/// A program sizes a grid whose blocks wait for each other by this answer.
+static int limitOccupancy(int Result, int *Blocks, const void *Symbol,
+                          int Threads, size_t SharedBytes, unsigned Flags,
+                          FunctionFinder *Find) {
+  if (Kernel *K = Result ? nullptr : kernelOf(Symbol, Find))
+    K->limitOccupancy(*Blocks, Threads, SharedBytes, Flags);
+  return Result;
+}
+
+PTXGUARD_HOOK(cudaOccupancyMaxActiveBlocksPerMultiprocessor)(
+    int *Blocks, const void *Symbol, int Threads, size_t SharedBytes,
+    int (*Real)(int *, const void *, int, size_t), FunctionFinder *Find) {
+  return limitOccupancy(Real(Blocks, Symbol, Threads, SharedBytes), Blocks,
+                        Symbol, Threads, SharedBytes, 0, Find);
+}
+
+PTXGUARD_HOOK(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)(
+    int *Blocks, const void *Symbol, int Threads, size_t SharedBytes,
+    unsigned Flags, int (*Real)(int *, const void *, int, size_t, unsigned),
+    FunctionFinder *Find) {
+  return limitOccupancy(Real(Blocks, Symbol, Threads, SharedBytes, Flags),
+                        Blocks, Symbol, Threads, SharedBytes, Flags, Find);
+}

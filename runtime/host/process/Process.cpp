@@ -1,0 +1,273 @@
+//===- Process.cpp - The runtime of a program built with the plugin -------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "host/process/Process.h"
+#include "host/core/Text.h"
+#include <csignal>
+#include <cstdio>
+#include <ctime>
+#include <unistd.h>
+
+using namespace ptxguard::host;
+
+static std::atomic<Process *> Instance{nullptr};
+
+[[noreturn]] static void refuseOptions(const Text &Error) {
+  std::fprintf(stderr, "ptxguard: bad PTXGUARD_OPTIONS: %s\n", Error.str());
+  std::fflush(stdout);
+  _exit(2);
+}
+
+void Process::start() {
+  RuntimeOptions Options;
+  Text Error;
+  if (const char *List = std::getenv("PTXGUARD_OPTIONS");
+      List && !Options.parse(List, Error))
+    refuseOptions(Error);
+
+  Driver Loaded;
+  if (const char *Missing = Loaded.load()) {
+    // With no driver at all, CUDA's own error says enough.
+    if (Loaded.CtxGetCurrent)
+      std::fprintf(stderr,
+                   "ptxguard: warning: the CUDA driver has no %s, so global "
+                   "memory goes unchecked; it needs to support CUDA 12.4\n",
+                   Missing);
+    return;
+  }
+  auto *New = create<Process>(Loaded, Options);
+  if (New && !New->Reports.open(Error))
+    refuseOptions(Error);
+  Instance = New;
+}
+
+Process *Process::get() {
+  static pthread_once_t Once = PTHREAD_ONCE_INIT;
+  pthread_once(&Once, start);
+  return Instance;
+}
+
+Process *Process::ifStarted() { return Instance; }
+
+/// Covers the programs that wait in code built without the plugin, or that spin
+/// on memory which a stopped kernel will never write.
+void *Process::watch(void *Self) {
+  auto &This = *static_cast<Process *>(Self);
+  timespec Wake{};
+  do {
+    This.Reports.poll();
+    clock_gettime(CLOCK_REALTIME, &Wake);
+    constexpr long Second = 1000000000;
+    Wake.tv_nsec += Second / 20;
+    Wake.tv_sec += Wake.tv_nsec / Second;
+    Wake.tv_nsec %= Second;
+  } while (sem_timedwait(&This.StopWatching, &Wake));
+  return nullptr;
+}
+
+void Process::startWatching() {
+  if (WatchedProcess)
+    return;
+  WatchedProcess = getpid();
+  // The CUDA runtime has registered its own handler by now, so this one runs
+  // first, while the contexts are alive.
+  std::atexit(atExit);
+
+  sigset_t All, Before;
+  sigfillset(&All);
+  pthread_sigmask(SIG_SETMASK, &All, &Before);
+  HasWatcher = !sem_init(&StopWatching, 0, 0) &&
+               !pthread_create(&Watcher, nullptr, watch, this);
+  pthread_sigmask(SIG_SETMASK, &Before, nullptr);
+}
+
+void Process::finish(Context &Ending) {
+  if (!Ending.awaitIdle(Guard.Options.ExitWaitMs)) {
+    Text Message;
+    Message.add("a kernel is still running after exit_wait_ms; a fault that "
+                "it has yet to reach goes unreported");
+    Reports.say("note", Message);
+  }
+  Reports.poll();
+  Reports.summarize(Ending);
+}
+
+void Process::atExit() {
+  Process &This = *Instance;
+  if (This.WatchedProcess != getpid())
+    return;
+  if (This.HasWatcher) {
+    sem_post(&This.StopWatching);
+    pthread_join(This.Watcher, nullptr);
+  }
+  Array<Context *> All;
+  This.Guard.forEachContext([&](Context &Each) { All.append(&Each); });
+  for (Context *Each : All)
+    This.finish(*Each);
+  This.Reports.failIfFaulted();
+}
+
+Process::KnownKernel *Process::position(const void *Symbol,
+                                        const Context *Home) const {
+  auto Key = [](const void *A, const void *B) {
+    return std::pair(uintptr_t(A), uintptr_t(B));
+  };
+  return std::partition_point(
+      Kernels.begin(), Kernels.end(), [&](const KnownKernel &Each) {
+        return Key(Each.Symbol, Each.Home) < Key(Symbol, Home);
+      });
+}
+
+KernelHandle *Process::findHandle(const void *Handle) const {
+  for (KernelHandle &Each : Handles)
+    if (Each.Handle == Handle)
+      return &Each;
+  return nullptr;
+}
+
+void Process::noteHandle(const KernelHandle &New) {
+  Lock Held(KernelsMutex);
+  // A reset frees the functions of its context.
+  if (KernelHandle *Old = findHandle(New.Handle))
+    *Old = New;
+  else
+    Handles.append(New);
+}
+
+void Process::forEachKernelOf(const void *Handle,
+                              FunctionRef<void(Kernel &)> Visit) {
+  Lock Held(KernelsMutex);
+  const KernelHandle *Known = findHandle(Handle);
+  for (const KnownKernel &Each : Kernels)
+    if (Known && Each.Symbol == Known->Symbol)
+      Each.Home->whileCurrent([&] { Visit(*Each.Opened); });
+}
+
+Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
+  CUfunction Function = Find(Symbol);
+  if (!Function)
+    return nullptr;
+
+  Kernel *Opened = nullptr;
+  CUresult Result = Guard.openKernel(Function, Opened);
+  Lock Held(KernelsMutex);
+  if (Result && !std::exchange(HasSaidUnguarded, true)) {
+    Text Message;
+    Message.add("a kernel runs without its checks of global memory: %s (CUDA "
+                "error %d)",
+                Result == cu::InvalidImage
+                    ? "it was built by another version of ptxguard"
+                    : "the runtime could not set them up",
+                Result);
+    Reports.say("warning", Message);
+  }
+  if (!Opened)
+    return nullptr;
+  startWatching();
+  KnownKernel *At = position(Symbol, &Opened->Home);
+  if (At != Kernels.end() && At->Symbol == Symbol &&
+      At->Home == &Opened->Home) {
+    destroy(Opened);
+    return At->Opened;
+  }
+  if (Kernels.insert(At, {Symbol, &Opened->Home, Opened}))
+    return Opened;
+  destroy(Opened);
+  return nullptr;
+}
+
+Kernel *Process::kernelOf(const void *Symbol, FunctionFinder *Find) {
+  const Context *Home = Guard.currentContext();
+  KernelHandle Named{nullptr, Symbol, Find, /*IsFunction=*/false};
+  Kernel *K = nullptr;
+  {
+    Lock Held(KernelsMutex);
+    if (const KernelHandle *Known = findHandle(Symbol))
+      Named = *Known;
+    KnownKernel *At = position(Named.Symbol, Home);
+    if (At != Kernels.end() && At->Symbol == Named.Symbol && At->Home == Home)
+      K = At->Opened;
+  }
+  if (!K)
+    K = open(Named.Symbol, Named.Find);
+  return K && Named.IsFunction && K->Entries[Kernel::Plain].Function != Symbol
+             ? nullptr
+             : K;
+}
+
+const void *Process::symbolOf(CUfunction Entry) {
+  Lock Held(KernelsMutex);
+  for (const KnownKernel &Each : Kernels)
+    if (Entry && Each.Opened->hasEntry(Entry))
+      return Each.Symbol;
+  return nullptr;
+}
+
+void Process::forgetKernels(AddressRange Library) {
+  // Another thread may be launching one of them, so they are left allocated.
+  Lock Held(KernelsMutex);
+  Kernels.erase(std::remove_if(Kernels.begin(), Kernels.end(),
+                               [&](const KnownKernel &Each) {
+                                 return Library.has(uintptr_t(Each.Symbol));
+                               }),
+                Kernels.end());
+  Handles.erase(std::remove_if(Handles.begin(), Handles.end(),
+                               [&](const KernelHandle &Each) {
+                                 return Library.has(uintptr_t(Each.Symbol)) ||
+                                        Library.has(uintptr_t(Each.Find));
+                               }),
+                Handles.end());
+}
+
+void Process::leaveNodeToCUDA(Kernel &K, const char *Reason) {
+  bool NeedsCopies = !K.LargeArguments.empty();
+  if ((!NeedsCopies && !K.Manifest.Header.HasChecked) ||
+      K.HasSaidUnchecked.exchange(true))
+    return;
+  Text Message;
+  Message.add("%s runs without %s, since its graph node %s", K.Name,
+              NeedsCopies ? "the copies of its large arguments"
+                          : "its checks of global memory",
+              Reason);
+  Reports.say("warning", Message);
+}
+
+bool Process::accept(Kernel &K, const LaunchResult &Result) {
+  if (Result.LacksCopies && Result.Status == cu::OutOfMemory) {
+    Text Message;
+    Message.add(
+        "%s cannot run, since no memory is left for a copy of its arguments",
+        K.Name);
+    Reports.say("warning", Message);
+  }
+  // CUDA's own launch follows, in which the kernel stops itself. Only that
+  // way does the program get to see an error.
+  if (Result.Shortage.Blocks) {
+    Text Message;
+    Result.Shortage.describe(Message, K.Name);
+    Reports.say("warning", Message);
+  }
+  if (Result.Status)
+    return false;
+  const char *Lost = nullptr;
+  if (Result.LostChecks)
+    Lost = "global memory, since the checked entry cannot be launched in this "
+           "shape";
+  else if (Result.LacksTable)
+    Lost = "pointers loaded from memory, since there is no room for the table "
+           "of allocations";
+  if (Lost && !K.HasSaidUnchecked.exchange(true)) {
+    Text Message;
+    Message.add("%s runs without its checks of %s", K.Name, Lost);
+    Reports.say("warning", Message);
+  }
+  if (Guard.Options.Verbose) {
+    Text Message;
+    Message.add("started %s%s", K.Name, Kernel::suffixOf(Result.Started));
+    Reports.say("note", Message);
+  }
+  return true;
+}

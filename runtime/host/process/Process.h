@@ -1,0 +1,99 @@
+//===- Process.h - The runtime of a program built with the plugin ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_HOST_PROCESS_PROCESS_H
+#define PTXGUARD_HOST_PROCESS_PROCESS_H
+
+#include "host/process/Reporter.h"
+#include <semaphore.h>
+
+namespace ptxguard::host {
+
+/// Asks a CUDA runtime for the function of a kernel's symbol. Null if it fails.
+using FunctionFinder = CUfunction(const void *Symbol);
+
+/// A cudaKernel_t or cudaFunction_t that may stand for a symbol.
+struct KernelHandle {
+  const void *Handle, *Symbol;
+  FunctionFinder *Find;
+  /// A function does so only in its own context.
+  bool IsFunction;
+};
+
+struct AddressRange {
+  uintptr_t Begin, End;
+
+  bool has(uintptr_t Address) const {
+    return Begin <= Address && Address < End;
+  }
+};
+
+/// Thread-safe, and never destroyed: static destructors may still call CUDA.
+class Process {
+public:
+  /// Starts the runtime on first use. Null if the driver will not do, in which
+  /// case kernels check what they can alone. Bad options end the process.
+  static Process *get();
+  static Process *ifStarted();
+
+  /// The kernel that the CUDA runtime knows as \p Symbol, in the current
+  /// context. Null if the launch is better left to the CUDA runtime.
+  Kernel *kernelOf(const void *Symbol, FunctionFinder *Find);
+  void noteHandle(const KernelHandle &New);
+  /// Visits the kernel of \p Handle in each context in which it is open.
+  void forEachKernelOf(const void *Handle, FunctionRef<void(Kernel &)> Visit);
+  /// The symbol of the kernel that \p Entry belongs to, or null.
+  const void *symbolOf(CUfunction Entry);
+  /// The symbols of a library that is unloaded, and their handles, may be
+  /// reused.
+  void forgetKernels(AddressRange Library);
+
+  /// Says what there is to say of a launch, and returns whether it succeeded.
+  bool accept(Kernel &K, const LaunchResult &Result);
+  /// Says what \p K loses in a graph node that CUDA sets by itself.
+  void leaveNodeToCUDA(Kernel &K, const char *Reason);
+
+  /// Lets the work of \p Ending finish and reports on it.
+  void finish(Context &Ending);
+
+  Process(const Driver &Loaded, const RuntimeOptions &Options)
+      : CUDA(Loaded), Guard(CUDA, Options), Reports(Guard) {}
+
+  const Driver CUDA;
+  Runtime Guard;
+  Reporter Reports;
+
+private:
+  struct KnownKernel {
+    const void *Symbol;
+    const Context *Home;
+    Kernel *Opened;
+  };
+
+  static void start();
+  static void atExit();
+  static void *watch(void *Self);
+
+  KnownKernel *position(const void *Symbol, const Context *Home) const;
+  KernelHandle *findHandle(const void *Handle) const;
+  Kernel *open(const void *Symbol, FunctionFinder *Find);
+  void startWatching();
+
+  Mutex KernelsMutex;
+  Array<KnownKernel> Kernels;
+  Array<KernelHandle> Handles;
+  bool HasSaidUnguarded = false;
+
+  /// The process that the watcher runs in; a forked child has none.
+  int WatchedProcess = 0;
+  pthread_t Watcher{};
+  bool HasWatcher = false;
+  sem_t StopWatching{};
+};
+
+} // namespace ptxguard::host
+
+#endif // PTXGUARD_HOST_PROCESS_PROCESS_H

@@ -113,14 +113,16 @@ PointsTo::PointsTo(const CallTree &Tree) {
   }
 }
 
-Reach PointsTo::reach(const Value &Pointer,
-                      function_ref<bool(const AllocaInst &)> InSet) const {
+Pointing PointsTo::reach(const Value &Pointer,
+                         function_ref<bool(const AllocaInst &)> InSet) const {
   bool Inside = false, Outside = false;
   for (unsigned Number : targets(Pointer)) {
     const AllocaInst *Alloca = Objects[Number].Alloca;
     (Alloca && InSet(*Alloca) ? Inside : Outside) = true;
   }
-  return !Inside ? Reach::Never : Outside ? Reach::Sometimes : Reach::Always;
+  return !Inside   ? Pointing::Never
+         : Outside ? Pointing::Sometimes
+                   : Pointing::Always;
 }
 
 PointsTo::Set PointsTo::targets(const Value &V) const {

@@ -32,14 +32,15 @@ namespace ptxguard::locals {
 class CallTree;
 
 /// How often a pointer points into some set of objects.
-enum class Reach { Never, Sometimes, Always };
+enum class Pointing { Never, Sometimes, Always };
 
 class PointsTo {
 public:
   explicit PointsTo(const CallTree &Tree);
 
-  Reach reach(const llvm::Value &Pointer,
-              llvm::function_ref<bool(const llvm::AllocaInst &)> InSet) const;
+  Pointing
+  reach(const llvm::Value &Pointer,
+        llvm::function_ref<bool(const llvm::AllocaInst &)> InSet) const;
 
   /// A call that lets code which cannot be rewritten access \p Alloca.
   const llvm::Instruction *escape(const llvm::AllocaInst &Alloca) const {

@@ -15,9 +15,9 @@ using namespace ptxguard;
 using namespace ptxguard::barriers;
 
 /// The innermost frame that the user wrote, or failing that the outermost.
-static const Frame &usersFrame(const Origin &Frames) {
-  const Frame *Found = find_if(Frames, std::mem_fn(&Frame::isUsers));
-  return Found == Frames.end() ? Frames.back() : *Found;
+static const CallLevel &usersFrame(const CallChain &Chain) {
+  const CallLevel *Found = find_if(Chain, std::mem_fn(&CallLevel::isUsers));
+  return Found == Chain.end() ? Chain.back() : *Found;
 }
 
 static StringRef operationName(const SyncOp &Op) {
@@ -66,9 +66,10 @@ static std::string messageFor(const Divergence &Found) {
 
 static std::string repairFor(const Divergence &Found) {
   if (Found.BranchEndsLoop)
-    return formatv("let all {0} make the same number of trips, and guard the "
-                   "work inside the loop instead",
-                   membersOf(Found));
+    return formatv(
+        "let all {0} make the same number of iterations, and guard the "
+        "work inside the loop instead",
+        membersOf(Found));
   if (Found.Id == Warning::ExitBeforeBarrier)
     return "keep every thread until the last barrier, and guard its work with "
            "the condition instead";
@@ -92,11 +93,11 @@ static std::string sourceName(const Instruction &I) {
   return Register.empty() ? "this value" : ("%" + Register).str();
 }
 
-Reporter::Entry *Reporter::claim(Warning Id, const Origin &Frames) {
-  if (Frames.empty() || Opts.severityOf(Id) == Severity::Off ||
-      Silenced.contains(Frames))
+Reporter::Entry *Reporter::claim(Warning Id, const CallChain &Chain) {
+  if (Chain.empty() || Opts.severityOf(Id) == Severity::Off ||
+      Silenced.contains(Chain))
     return nullptr;
-  const Frame &Place = usersFrame(Frames);
+  const CallLevel &Place = usersFrame(Chain);
   std::string Line =
       Place.Loc && Place.Loc->getLine()
           ? formatv("{0}:{1}", Place.Loc->getFilename(), Place.Loc->getLine())
@@ -111,7 +112,7 @@ Reporter::Entry *Reporter::claim(Warning Id, const Origin &Frames) {
   return &(Earlier = {Id, Place, {}, {}});
 }
 
-static Diagnostics::Note noteAt(const Frame &Place, const Twine &Message) {
+static Diagnostics::Note noteAt(const CallLevel &Place, const Twine &Message) {
   if (Place.Loc && Place.Loc->getLine())
     return {Place.Loc, Message.str()};
   return {
@@ -121,17 +122,17 @@ static Diagnostics::Note noteAt(const Frame &Place, const Twine &Message) {
 
 void Reporter::addNote(Notes &Details, const Instruction &I,
                        const Twine &Message) const {
-  if (Origin Frames = Flat.originOf(I); !Frames.empty())
-    Details.push_back(noteAt(usersFrame(Frames), Message));
+  if (CallChain Chain = Flat.chainOf(I); !Chain.empty())
+    Details.push_back(noteAt(usersFrame(Chain), Message));
 }
 
 /// Adds the calls between an operation and the function that holds \p Other.
 static void addCalls(SmallVectorImpl<Diagnostics::Note> &Details,
-                     const Origin &Frames, const Origin &Other) {
-  const Frame *End = std::mismatch(Frames.rbegin(), Frames.rend(),
-                                   Other.rbegin(), Other.rend())
-                         .first.base();
-  for (const Frame *Call = &usersFrame(Frames) + 1; Call < End; ++Call)
+                     const CallChain &Chain, const CallChain &Other) {
+  const CallLevel *End =
+      std::mismatch(Chain.rbegin(), Chain.rend(), Other.rbegin(), Other.rend())
+          .first.base();
+  for (const CallLevel *Call = &usersFrame(Chain) + 1; Call < End; ++Call)
     if (Call->isUsers())
       Details.push_back(noteAt(*Call, "reached through this call"));
 }
@@ -143,7 +144,7 @@ void Reporter::addCause(Notes &Details, const Divergence &Found) const {
   unsigned Steps = 0;
   StringRef Members = membersOf(Found);
   for (const Instruction *I : drop_end(Found.Cause)) {
-    std::optional<Frame> Place = Flat.innermostFrame(*I);
+    std::optional<CallLevel> Place = Flat.innermostLevel(*I);
     if (!Place || Place->isLibrary() || Steps == MaxSteps)
       continue;
     if (I->isTerminator())
@@ -161,12 +162,12 @@ void Reporter::addCause(Notes &Details, const Divergence &Found) const {
 }
 
 void Reporter::add(const Divergence &Found) {
-  Origin Frames = Flat.originOf(*Found.Op.Call);
-  Entry *New = claim(Found.Id, Frames);
+  CallChain Chain = Flat.chainOf(*Found.Op.Call);
+  Entry *New = claim(Found.Id, Chain);
   if (!New)
     return;
   New->Message = messageFor(Found);
-  addCalls(New->Details, Frames, Flat.originOf(*Found.Branch));
+  addCalls(New->Details, Chain, Flat.chainOf(*Found.Branch));
   addNote(New->Details, *Found.Branch,
           membersOf(Found) +
               (Found.BranchEndsLoop
@@ -177,27 +178,27 @@ void Reporter::add(const Divergence &Found) {
 }
 
 void Reporter::add(const Shortfall &Found) {
-  Origin Frames = Flat.originOf(*Found.Op.Call);
-  Entry *New = claim(Warning::DivergentBarrier, Frames);
+  CallChain Chain = Flat.chainOf(*Found.Op.Call);
+  Entry *New = claim(Warning::DivergentBarrier, Chain);
   if (!New)
     return;
   New->Message = formatv(
       "this barrier waits for {0} threads, and at most {1} can reach it",
       Found.Expected, Found.Reaching);
-  addCalls(New->Details, Frames, {});
+  addCalls(New->Details, Chain, {});
   New->Details.push_back({nullptr, "count the threads of the warps that arrive "
                                    "at a barrier with this number"});
 }
 
 void Reporter::add(const CrossBlockRace &Found) {
-  Entry *New = claim(Warning::CrossBlockBarrier, Flat.originOf(*Found.Barrier));
+  Entry *New = claim(Warning::CrossBlockBarrier, Flat.chainOf(*Found.Barrier));
   if (!New)
     return;
   New->Message = "this barrier waits only for its own block, but what follows "
                  "it reads what other blocks write before it";
   auto AddAccess = [&](const Instruction &Access, StringRef Message) {
     addNote(New->Details, Access, Message);
-    addCalls(New->Details, Flat.originOf(Access), {});
+    addCalls(New->Details, Flat.chainOf(Access), {});
   };
   AddAccess(*Found.Write, "one block writes global memory here");
   AddAccess(*Found.Access, "another block reads the same address here");

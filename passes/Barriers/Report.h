@@ -33,12 +33,12 @@ private:
 
   struct Entry {
     Warning Id;
-    Frame Place;
+    CallLevel Place;
     std::string Message;
     Notes Details;
   };
 
-  Entry *claim(Warning Id, const Origin &Frames);
+  Entry *claim(Warning Id, const CallChain &Chain);
   void addNote(Notes &Details, const llvm::Instruction &I,
                const llvm::Twine &Message) const;
   void addCause(Notes &Details, const Divergence &Found) const;

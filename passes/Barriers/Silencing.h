@@ -25,8 +25,8 @@ public:
   explicit SilencedCode(const llvm::Module &M)
       : Annotated(findAnnotated(M, PTXGUARD_IGNORE_BARRIERS_ANNOTATION)) {}
 
-  bool contains(const Origin &Frames) const {
-    return llvm::any_of(Frames, [&](const Frame &Level) {
+  bool contains(const CallChain &Chain) const {
+    return llvm::any_of(Chain, [&](const CallLevel &Level) {
       const llvm::Function *F = Level.Site->getFunction();
       return Annotated.contains(F) ||
              F->getName().contains("__ptxguard_ignore_barrier");

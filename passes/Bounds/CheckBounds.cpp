@@ -6,8 +6,8 @@
 //
 // The hardware faults only on an address that is not mapped. An overrun that
 // lands in the padding of an allocation, in the next one, or in the next shared
-// array goes unnoticed. This pass tests each access against the object that its
-// pointer came from:
+// array goes unnoticed. This pass checks each access against the object that
+// its pointer came from:
 //
 //   define ptx_kernel void @k(ptr %out, i64 %i) {
 //     %p = getelementptr i32, ptr %out, i64 %i
@@ -64,12 +64,12 @@ static void forgetEffects(Function &F) {
       Call->removeFnAttrs(Effects);
 }
 
-/// The optimiser has run, so the tests get what little they need of it here.
+/// The optimiser has run, so the checks get what little they need of it here.
 static void tidy(Function &F, FunctionAnalysisManager &FAM) {
   FunctionPassManager FPM;
   FPM.addPass(EarlyCSEPass());
   // InstCombine holds each value against every branch that depends on it, which
-  // takes quadratic time where many tests share a limit.
+  // takes quadratic time where many checks share a limit.
   if (F.size() < 1500)
     FPM.addPass(InstCombinePass());
   FPM.addPass(createFunctionToLoopPassAdaptor(LICMPass(LICMOptions()),
@@ -80,7 +80,7 @@ static void tidy(Function &F, FunctionAnalysisManager &FAM) {
 }
 
 /// Unrolling may have made a copy too large for what it saves.
-static void dropDearCopies(Module &M, FunctionAnalysisManager &FAM) {
+static void dropExpensiveCopies(Module &M, FunctionAnalysisManager &FAM) {
   SmallVector<Function *> Kernels = functionsBefore(M, Stage::Checked);
   erase_if(Kernels, [](Function *F) { return !isUserKernel(*F); });
   for (Function *Kernel : Kernels)
@@ -145,7 +145,7 @@ private:
   /// Gives functions and kernels the parameters through which bounds arrive.
   void prepareBodies(ArrayRef<Function *> Functions) {
     BoundsFlow Flow(Functions);
-    Coverage Remarks(Flow, Functions);
+    AccessCounts Remarks(Flow, Functions);
     struct PlannedKernel {
       Function *Plain, *Proved;
       KernelManifest *Manifest;
@@ -231,7 +231,7 @@ PreservedAnalyses CheckBoundsPass::run(Module &M, ModuleAnalysisManager &AM) {
   AM.invalidate(M, PreserveEvidencePass(Opts).run(M, AM));
   AM.invalidate(M, ProveAccessesPass(Opts).run(M, AM));
   auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-  dropDearCopies(M, FAM);
+  dropExpensiveCopies(M, FAM);
   BoundsChecker(M, FAM).run(functionsBefore(M, Stage::Checked));
   if (Opts.Relocatable)
     limitRuntimeRegisters(M);

@@ -195,11 +195,11 @@ Value *Interleaver::emitPooled(Instruction &I) {
   return Builder.CreateInsertValue(Pair, Equal, 1);
 }
 
-void Interleaver::rewriteAccess(Instruction &I, Reach Address) {
-  if (Address == Reach::Never)
+void Interleaver::rewriteAccess(Instruction &I, Pointing Address) {
+  if (Address == Pointing::Never)
     return;
   Builder.SetInsertPoint(&I);
-  if (Address == Reach::Always) {
+  if (Address == Pointing::Always) {
     if (Value *Result = emitPooled(I)) {
       Result->takeName(&I);
       I.replaceAllUsesWith(Result);
@@ -227,8 +227,8 @@ void Interleaver::rewriteAccess(Instruction &I, Reach Address) {
   }
 }
 
-void Interleaver::rewriteBulk(MemIntrinsic &I, Reach Destination,
-                              Reach Source) {
+void Interleaver::rewriteBulk(MemIntrinsic &I, Pointing Destination,
+                              Pointing Source) {
   Builder.SetInsertPoint(&I);
   auto *Copy = dyn_cast<MemTransferInst>(&I);
   auto *Length = dyn_cast<ConstantInt>(I.getLength());
@@ -279,7 +279,8 @@ void Interleaver::rewriteBulk(MemIntrinsic &I, Reach Destination,
 }
 
 /// The back end reads a by-value argument from ordinary memory.
-void Interleaver::copyArgument(CallBase &Call, unsigned Index, Reach Source) {
+void Interleaver::copyArgument(CallBase &Call, unsigned Index,
+                               Pointing Source) {
   Type *T = Call.getParamByValType(Index);
   Align Alignment =
       std::max(Call.getParamAlign(Index).valueOrOne(), DL.getABITypeAlign(T));
@@ -291,7 +292,7 @@ void Interleaver::copyArgument(CallBase &Call, unsigned Index, Reach Source) {
                            Call.getParamAlign(Index), DL.getTypeStoreSize(T)));
   inheritVerdict(*Fill, Call);
   Call.setArgOperand(Index, Copy);
-  rewriteBulk(*Fill, Reach::Never, Source);
+  rewriteBulk(*Fill, Pointing::Never, Source);
 }
 
 void Interleaver::prefetch(LoadInst &Load, int64_t Ahead) {
@@ -314,12 +315,12 @@ void Interleaver::prefetch(LoadInst &Load, int64_t Ahead) {
                              Builder.getInt64(Ahead * ABI::WarpLanes))));
 }
 
-void Interleaver::rewrite(Instruction &I, ArrayRef<Reach> Operands) {
+void Interleaver::rewrite(Instruction &I, ArrayRef<Pointing> Operands) {
   if (auto *Bulk = dyn_cast<MemIntrinsic>(&I))
     return rewriteBulk(*Bulk, Operands[0], Operands[1]);
   if (auto *Call = dyn_cast<CallBase>(&I)) {
     for (unsigned Index : seq(Call->arg_size()))
-      if (Operands[Index] != Reach::Never)
+      if (Operands[Index] != Pointing::Never)
         copyArgument(*Call, Index, Operands[Index]);
     return;
   }
@@ -328,7 +329,7 @@ void Interleaver::rewrite(Instruction &I, ArrayRef<Reach> Operands) {
     return rewriteAccess(I, Operands[0]);
 
   // Some front ends clear an array by storing one huge constant.
-  Reach Address = Operands[StoreInst::getPointerOperandIndex()];
+  Pointing Address = Operands[StoreInst::getPointerOperandIndex()];
   Value *Stored = Store->getValueOperand();
   uint64_t Bytes = DL.getTypeStoreSize(Stored->getType());
   Value *Byte =
@@ -340,5 +341,5 @@ void Interleaver::rewrite(Instruction &I, ArrayRef<Reach> Operands) {
       Store->getPointerOperand(), Byte, Bytes, Store->getAlign()));
   inheritVerdict(*Fill, *Store);
   Store->eraseFromParent();
-  rewriteBulk(*Fill, Address, Reach::Never);
+  rewriteBulk(*Fill, Address, Pointing::Never);
 }

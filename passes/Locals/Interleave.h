@@ -26,7 +26,7 @@ public:
 
   /// Rewrites \p I, whose operands are logical addresses as \p Operands says.
   /// May split its block and erase it.
-  void rewrite(llvm::Instruction &I, llvm::ArrayRef<Reach> Operands);
+  void rewrite(llvm::Instruction &I, llvm::ArrayRef<Pointing> Operands);
 
   /// Fetches into L2 what \p Load will read once its logical address has moved
   /// by \p Ahead, a multiple of the word size.
@@ -51,9 +51,10 @@ private:
   llvm::Value *load(llvm::Type *T, Place At);
   void store(llvm::Value *V, Place At);
   llvm::Value *emitPooled(llvm::Instruction &I);
-  void rewriteAccess(llvm::Instruction &I, Reach Address);
-  void rewriteBulk(llvm::MemIntrinsic &I, Reach Destination, Reach Source);
-  void copyArgument(llvm::CallBase &Call, unsigned Index, Reach Source);
+  void rewriteAccess(llvm::Instruction &I, Pointing Address);
+  void rewriteBulk(llvm::MemIntrinsic &I, Pointing Destination,
+                   Pointing Source);
+  void copyArgument(llvm::CallBase &Call, unsigned Index, Pointing Source);
   void mark(llvm::Instruction &I);
 
   llvm::Module &M;

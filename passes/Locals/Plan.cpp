@@ -195,7 +195,7 @@ private:
         return Chosen.contains(O) &&
                Contiguous == (Pointers.escape(*O.Alloca) != nullptr);
       };
-      DenseMap<const Function *, Frame::Layout> Layouts;
+      DenseMap<const Function *, StackFrame::Layout> Layouts;
       CallTree::Stack Stack = Tree.stack([&](Function &F) {
         Layouts[&F] = Known[F].pack(InPart, Align(ABI::WordBytes));
         return alignTo(Layouts[&F].Bytes, Plan.Alignment);
@@ -217,9 +217,9 @@ private:
   }
 
   /// How often \p V is a logical address, which is always a generic one.
-  Reach reachOf(const Value &V) const {
+  Pointing reachOf(const Value &V) const {
     if (!V.getType()->isPointerTy() || V.getType()->getPointerAddressSpace())
-      return Reach::Never;
+      return Pointing::Never;
     return Pointers.reach(V, [&](const AllocaInst &Alloca) {
       return Interleaved.contains(&Alloca);
     });
@@ -229,7 +229,7 @@ private:
   /// `dereferenceable`, are then untrue even if it accesses nothing.
   bool passesLogical(const Function &F) const {
     auto MayBeLogical = [&](const Value &V) {
-      return reachOf(V) != Reach::Never;
+      return reachOf(V) != Pointing::Never;
     };
     return any_of(F.args(), MayBeLogical) ||
            any_of(F, [&](const BasicBlock &Block) {
@@ -246,8 +246,8 @@ private:
       for (Instruction &I : instructions(Node->F)) {
         PooledAccess Found{&I, {}};
         for (const Access &A : describeAccesses(I).Known)
-          if (Reach R = reachOf(*A.address()); R != Reach::Never) {
-            Found.Operands.resize(I.getNumOperands(), Reach::Never);
+          if (Pointing R = reachOf(*A.address()); R != Pointing::Never) {
+            Found.Operands.resize(I.getNumOperands(), Pointing::Never);
             Found.Operands[A.Address->getOperandNo()] = R;
           }
         if (!Found.Operands.empty())
@@ -310,7 +310,7 @@ KernelPlan locals::planKernel(const CallTree &Tree, Frames &Known,
 
   bool IsAsked = false;
   for (const CallMap::Node *Node : reverse(Tree.nodes())) {
-    const Frame &Objects = Known[*Node->F];
+    const StackFrame &Objects = Known[*Node->F];
     IsAsked |= any_of(Objects.objects(), [](const LocalObject &Object) {
       return Object.Asked == Request::Pool;
     });

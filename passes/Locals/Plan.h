@@ -55,7 +55,7 @@ struct Refusal {
 struct PooledAccess {
   llvm::Instruction *I;
   /// For each operand that it accesses memory through; Never for the others.
-  llvm::SmallVector<Reach, 4> Operands;
+  llvm::SmallVector<Pointing, 4> Operands;
   /// For a load, how far ahead in its array to prefetch; 0 for not at all.
   int64_t PrefetchBytes = 0;
 };

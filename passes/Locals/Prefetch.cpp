@@ -53,19 +53,19 @@ private:
 
   void planLoop(const Loop &L, ArrayRef<Stream> InLoop) {
     const DataLayout &DL = L.getHeader()->getDataLayout();
-    uint64_t WordsPerTrip = 0;
+    uint64_t WordsPerIteration = 0;
     for (Stream S : InLoop)
-      WordsPerTrip += ABI::divideUp(DL.getTypeStoreSize(S.Load->I->getType()),
-                                    ABI::WordBytes);
-    unsigned MostTrips = Evolution.getSmallConstantMaxTripCount(&L);
+      WordsPerIteration += ABI::divideUp(
+          DL.getTypeStoreSize(S.Load->I->getType()), ABI::WordBytes);
+    unsigned MostIterations = Evolution.getSmallConstantMaxTripCount(&L);
     for (Stream S : InLoop) {
       int64_t Step = stepOf(S.Address);
-      // Several trips may stay within one word.
-      uint64_t Trips = ABI::divideUp(WordsAhead, WordsPerTrip) *
-                       (ABI::WordBytes / MinAlign(Step, ABI::WordBytes));
+      // Several iterations may stay within one word.
+      uint64_t Iterations = ABI::divideUp(WordsAhead, WordsPerIteration) *
+                            (ABI::WordBytes / MinAlign(Step, ABI::WordBytes));
       // In a short loop, most of what is fetched lies past its end.
-      if (!MostTrips || MostTrips >= 4 * Trips)
-        S.Load->PrefetchBytes = Step * int64_t(Trips);
+      if (!MostIterations || MostIterations >= 4 * Iterations)
+        S.Load->PrefetchBytes = Step * int64_t(Iterations);
     }
   }
 
@@ -80,7 +80,7 @@ private:
 
   const SCEVAddRecExpr *streamOf(const PooledAccess &A) {
     auto *Load = dyn_cast<LoadInst>(A.I);
-    if (!Load || A.Operands[0] != Reach::Always ||
+    if (!Load || A.Operands[0] != Pointing::Always ||
         Load->getType()->isAggregateType())
       return nullptr;
     const auto *Address =

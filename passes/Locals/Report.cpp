@@ -170,7 +170,7 @@ void locals::reportPlan(const KernelPlan &Plan, uint64_t Threshold,
     reportRefusal(Plan, R, Names, Diags);
 }
 
-void locals::reportWithoutKernel(const Frame &Objects, uint64_t Threshold,
+void locals::reportWithoutKernel(const StackFrame &Objects, uint64_t Threshold,
                                  LocalNames &Names, Diagnostics &Diags) {
   for (const LocalObject &Object : Objects.objects())
     if (Object.Asked == Request::Pool ||

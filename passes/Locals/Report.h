@@ -23,7 +23,7 @@ void reportPlan(const KernelPlan &Plan, uint64_t Threshold,
 
 /// Warns of the large objects of a function that only the kernels of
 /// other modules can call.
-void reportWithoutKernel(const Frame &Objects, uint64_t Threshold,
+void reportWithoutKernel(const StackFrame &Objects, uint64_t Threshold,
                          LocalNames &Names, Diagnostics &Diags);
 
 } // namespace ptxguard::locals

@@ -25,7 +25,7 @@ static Request requestOf(const IntrinsicInst &Annotation) {
       .Default(Request::None);
 }
 
-Frame::Frame(Function &F) {
+StackFrame::StackFrame(Function &F) {
   SmallDenseMap<const Value *, Request> Requests;
   for (Instruction &I : instructions(F)) {
     if (auto *Alloca = dyn_cast<AllocaInst>(&I)) {
@@ -63,8 +63,9 @@ Frame::Frame(Function &F) {
       Lifetime = Liveness.getLiveRange(Object.Alloca);
 }
 
-Frame::Layout Frame::pack(function_ref<bool(const LocalObject &)> Include,
-                          Align Least) const {
+StackFrame::Layout
+StackFrame::pack(function_ref<bool(const LocalObject &)> Include,
+                 Align Least) const {
   struct Space {
     uint64_t Offset;
     StackLifetime::LiveRange Busy;

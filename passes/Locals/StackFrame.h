@@ -25,9 +25,9 @@ struct LocalObject {
 };
 
 /// The allocas of one function, and how they pack.
-class Frame {
+class StackFrame {
 public:
-  explicit Frame(llvm::Function &F);
+  explicit StackFrame(llvm::Function &F);
 
   /// The objects of fixed size, largest first.
   llvm::ArrayRef<LocalObject> objects() const { return Objects; }
@@ -51,10 +51,10 @@ private:
   llvm::SmallVector<llvm::AllocaInst *, 0> Dynamic;
 };
 
-/// Works out each function's Frame once.
+/// Works out each function's StackFrame once.
 class Frames {
 public:
-  const Frame &operator[](llvm::Function &F) {
+  const StackFrame &operator[](llvm::Function &F) {
     return Known.try_emplace(&F, F).first->second;
   }
 
@@ -63,7 +63,7 @@ public:
   uint64_t wholeFrameBytes(const CallTree &Tree);
 
 private:
-  std::map<const llvm::Function *, Frame> Known;
+  std::map<const llvm::Function *, StackFrame> Known;
 };
 
 } // namespace ptxguard::locals

@@ -73,12 +73,12 @@ struct Traffic {
 } // namespace
 
 /// How often \p Address is one that no other block can see.
-static Reach privacyOf(const Value &Address, const PointsTo &Pointers) {
+static Pointing privacyOf(const Value &Address, const PointsTo &Pointers) {
   if (!Address.getType()->isPointerTy())
-    return Reach::Never;
+    return Pointing::Never;
   if (getUnderlyingObject(&Address)->getType()->getPointerAddressSpace() ==
       NVPTXAS::ADDRESS_SPACE_SHARED)
-    return Reach::Always;
+    return Pointing::Always;
   return Pointers.reach(Address, [](auto &) { return true; });
 }
 
@@ -99,15 +99,15 @@ static Traffic trafficOf(Instruction &I, const PointsTo &Pointers) {
   Traffic Result{/*Polls=*/Accesses.HasUnknown && pollsInPTX(I)};
   for (const Access &A : Accesses.Known) {
     // In doubt, a loop polls: that costs memory, and the other error a hang.
-    Reach Private = privacyOf(*A.address(), Pointers);
-    if (Private == Reach::Always)
+    Pointing Private = privacyOf(*A.address(), Pointers);
+    if (Private == Pointing::Always)
       continue;
     switch (A.Kind) {
     case ABI::AccessKind::Read:
       Result.Polls |= I.isVolatile() || I.isAtomic() || pollsInPTX(I);
       break;
     case ABI::AccessKind::Write:
-      Result.Writes |= Private == Reach::Never;
+      Result.Writes |= Private == Pointing::Never;
       break;
     case ABI::AccessKind::Atomic:
       (I.use_empty() || contends(I) ? Result.Writes : Result.Polls) = true;

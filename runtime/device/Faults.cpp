@@ -47,7 +47,7 @@ template <typename T> static const T &fromTable(uint32_t Offset) {
 
 static const char *text(uint32_t Offset) { return &fromTable<char>(Offset); }
 
-/// Finds the first bad access among those that shared the failed test, and
+/// Finds the first bad access among those that shared the failed check, and
 /// narrows \p Offset and \p Bytes to it.
 static const Site &findSite(uint32_t At, uint64_t &Offset, uint64_t Size,
                             uint64_t &Bytes) {

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A test before a loop covers all its trips at once. When it fails, this finds
-// the access to report.
+// A check before a loop covers all its iterations at once. When it fails, this
+// finds the access to report.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,13 +28,13 @@ struct Walk {
 /// An access of \p Bytes starts at \p Offset and moves by \p Step. If it does
 /// so through an `int`, that starts at \p Index, moves by \p IndexStep and
 /// counts elements of \p Scale bytes; otherwise those are 0. Returns the first
-/// trip in which the access leaves its object or the index wraps, and the
+/// iteration in which the access leaves its object or the index wraps, and the
 /// offset there.
-extern "C" __attribute__((noinline)) TwoWords __ptxguard_first_bad_trip(
+extern "C" __attribute__((noinline)) TwoWords __ptxguard_first_bad_iteration(
     uint64_t Offset, uint64_t Size, uint64_t Bytes, int64_t Step,
     uint64_t Index, int64_t IndexStep, uint32_t Scale) {
   Bounds InObject{Offset, Size}, InInt{Index + (1ULL << 31), 1ULL << 32};
-  uint64_t Trip = 0;
+  uint64_t Iteration = 0;
   if (InObject.holds(Bytes) && InInt.holds(1)) {
     // Long division of both at once, in far less code than the hardware's.
     Walk Access(InObject, Bytes, Step), Counter(InInt, 1, IndexStep);
@@ -44,10 +44,11 @@ extern "C" __attribute__((noinline)) TwoWords __ptxguard_first_bad_trip(
           Counter.Room >> Bit >= Counter.Stride) {
         Access.Room -= Access.Stride << Bit;
         Counter.Room -= Counter.Stride << Bit;
-        Trip |= 1ULL << Bit;
+        Iteration |= 1ULL << Bit;
       }
-    ++Trip;
+    ++Iteration;
   }
-  Index += Trip * IndexStep;
-  return {Trip, Offset + Trip * Step + (int32_t(Index) - Index) * Scale};
+  Index += Iteration * IndexStep;
+  return {Iteration,
+          Offset + Iteration * Step + (int32_t(Index) - Index) * Scale};
 }

@@ -6,7 +6,7 @@
 //
 // LinkAdapter.cpp gives each object a private copy of the functions here that
 // it calls. So there are no variables: what threads share is in libgomp, and
-// what one call leaves for the next is in the caller's Frame.
+// what one call leaves for the next is in the caller's RegionState.
 //
 //===----------------------------------------------------------------------===//
 
@@ -19,7 +19,7 @@
 #include <cstring>
 #include <limits>
 
-using ptxguard::openmp::Frame;
+using ptxguard::openmp::RegionState;
 
 namespace {
 
@@ -90,7 +90,7 @@ void startStaticLoop(int Kind, int *RunsLast, T &Lower, T &Upper, T &Stride,
   Upper = Lower + First.Size - 1;
 }
 
-void startLoop(Frame &F, int Kind, uint64_t Lower, uint64_t Count,
+void startLoop(RegionState &F, int Kind, uint64_t Lower, uint64_t Count,
                uint64_t Chunk) {
   F.Lower = Lower;
   F.Count = Count;
@@ -123,7 +123,7 @@ void startLoop(Frame &F, int Kind, uint64_t Lower, uint64_t Count,
 }
 
 template <typename T>
-bool takeChunk(Frame &F, int *RunsLast, T &Lower, T &Upper, T &Stride) {
+bool takeChunk(RegionState &F, int *RunsLast, T &Lower, T &Upper, T &Stride) {
   // These two follow whatever schedule the loop was started with.
   if (!F.IsStarting)
     F.HasChunk = F.Ordered
@@ -261,70 +261,71 @@ uint64_t countTasks(uint64_t Iterations, int Clause, uint64_t Value,
 // here needs one.
 extern "C" {
 
-int __kmpc_global_thread_num(Frame &) { return 0; }
+int __kmpc_global_thread_num(RegionState &) { return 0; }
 
-void __kmpc_push_num_threads(Frame &F, int, int Threads) {
+void __kmpc_push_num_threads(RegionState &F, int, int Threads) {
   F.Threads = Threads;
 }
 
-void __kmpc_push_proc_bind(Frame &F, int, int Binding) {
+void __kmpc_push_proc_bind(RegionState &F, int, int Binding) {
   // The numbers agree, but that clang has a second one for `primary`.
   constexpr int Master = 2, Primary = 5;
   F.Binding = Binding == Primary ? Master : Binding;
 }
 
 /// Takes the place of __kmpc_fork_call, which is variadic.
-void __kmpc_fork_packed(Frame &F, void (*Region)(void *), void *Captures) {
+void __kmpc_fork_packed(RegionState &F, void (*Region)(void *),
+                        void *Captures) {
   GOMP_parallel(Region, Captures, F.Threads, F.Binding);
   F.Threads = F.Binding = 0;
 }
 
-void __kmpc_serialized_parallel(Frame &F, int) {
+void __kmpc_serialized_parallel(RegionState &F, int) {
   GOMP_parallel_start(nullptr, nullptr, 1);
   F.Threads = F.Binding = 0;
 }
-void __kmpc_end_serialized_parallel(Frame &, int) { GOMP_parallel_end(); }
+void __kmpc_end_serialized_parallel(RegionState &, int) { GOMP_parallel_end(); }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LOOP_ENTRIES(Suffix, T)                                                \
-  void __kmpc_for_static_init_##Suffix(Frame &, int, int Kind, int *RunsLast,  \
-                                       T &Lower, T &Upper, T &Stride, T,       \
-                                       T Chunk) {                              \
+  void __kmpc_for_static_init_##Suffix(RegionState &, int, int Kind,           \
+                                       int *RunsLast, T &Lower, T &Upper,      \
+                                       T &Stride, T, T Chunk) {                \
     startStaticLoop(Kind, RunsLast, Lower, Upper, Stride, Chunk);              \
   }                                                                            \
-  void __kmpc_dispatch_init_##Suffix(Frame &F, int, int Kind, T Lower,         \
+  void __kmpc_dispatch_init_##Suffix(RegionState &F, int, int Kind, T Lower,   \
                                      T Upper, T, T Chunk) {                    \
     uint64_t Count = countIterations(Lower, Upper);                            \
     startLoop(F, Kind, Lower, Count, std::max<T>(Chunk, 1));                   \
   }                                                                            \
-  int __kmpc_dispatch_next_##Suffix(Frame &F, int, int *RunsLast, T &Lower,    \
-                                    T &Upper, T &Stride) {                     \
+  int __kmpc_dispatch_next_##Suffix(RegionState &F, int, int *RunsLast,        \
+                                    T &Lower, T &Upper, T &Stride) {           \
     return takeChunk(F, RunsLast, Lower, Upper, Stride);                       \
   }                                                                            \
-  void __kmpc_dispatch_fini_##Suffix(Frame &, int) {}
+  void __kmpc_dispatch_fini_##Suffix(RegionState &, int) {}
 LOOP_ENTRIES(4, int32_t)
 LOOP_ENTRIES(4u, uint32_t)
 LOOP_ENTRIES(8, int64_t)
 LOOP_ENTRIES(8u, uint64_t)
 // NOLINTEND(bugprone-macro-parentheses)
 
-void __kmpc_for_static_fini(Frame &, int) {}
-void __kmpc_dispatch_deinit(Frame &, int) { GOMP_loop_end_nowait(); }
-void __kmpc_ordered(Frame &, int) { GOMP_ordered_start(); }
-void __kmpc_end_ordered(Frame &, int) { GOMP_ordered_end(); }
+void __kmpc_for_static_fini(RegionState &, int) {}
+void __kmpc_dispatch_deinit(RegionState &, int) { GOMP_loop_end_nowait(); }
+void __kmpc_ordered(RegionState &, int) { GOMP_ordered_start(); }
+void __kmpc_end_ordered(RegionState &, int) { GOMP_ordered_end(); }
 
-void __kmpc_barrier(Frame &, int) { GOMP_barrier(); }
-void __kmpc_flush(Frame &) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
-int __kmpc_master(Frame &, int) { return omp_get_thread_num() == 0; }
-void __kmpc_end_master(Frame &, int) {}
-int __kmpc_masked(Frame &, int, int Filter) {
+void __kmpc_barrier(RegionState &, int) { GOMP_barrier(); }
+void __kmpc_flush(RegionState &) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+int __kmpc_master(RegionState &, int) { return omp_get_thread_num() == 0; }
+void __kmpc_end_master(RegionState &, int) {}
+int __kmpc_masked(RegionState &, int, int Filter) {
   return omp_get_thread_num() == Filter;
 }
-void __kmpc_end_masked(Frame &, int) {}
-int __kmpc_single(Frame &, int) { return GOMP_single_start(); }
-void __kmpc_end_single(Frame &, int) {}
+void __kmpc_end_masked(RegionState &, int) {}
+int __kmpc_single(RegionState &, int) { return GOMP_single_start(); }
+void __kmpc_end_single(RegionState &, int) {}
 
-void __kmpc_copyprivate(Frame &, int, size_t, void *Variables,
+void __kmpc_copyprivate(RegionState &, int, size_t, void *Variables,
                         void (*Copy)(void *To, void *From), int RanSingle) {
   // libgomp broadcasts from a thread of its own choice, so that one sends a
   // place where the thread with the values can name them.
@@ -343,30 +344,31 @@ void __kmpc_copyprivate(Frame &, int, size_t, void *Variables,
 }
 
 /// \p Lock is null for the critical section without a name.
-void __kmpc_critical(Frame &, int, void **Lock) {
+void __kmpc_critical(RegionState &, int, void **Lock) {
   Lock ? GOMP_critical_name_start(Lock) : GOMP_critical_start();
 }
-void __kmpc_critical_with_hint(Frame &F, int, void **Lock, int) {
+void __kmpc_critical_with_hint(RegionState &F, int, void **Lock, int) {
   __kmpc_critical(F, 0, Lock);
 }
-void __kmpc_end_critical(Frame &, int, void **Lock) {
+void __kmpc_end_critical(RegionState &, int, void **Lock) {
   Lock ? GOMP_critical_name_end(Lock) : GOMP_critical_end();
 }
 
 /// The result of 1 has each thread add its own part, here under the lock.
-int __kmpc_reduce_nowait(Frame &, int, int, size_t, void *, void *,
+int __kmpc_reduce_nowait(RegionState &, int, int, size_t, void *, void *,
                          void **Lock) {
   GOMP_critical_name_start(Lock);
   return 1;
 }
-int __kmpc_reduce(Frame &, int, int, size_t, void *, void *, void **Lock) {
+int __kmpc_reduce(RegionState &, int, int, size_t, void *, void *,
+                  void **Lock) {
   GOMP_critical_name_start(Lock);
   return 1;
 }
-void __kmpc_end_reduce_nowait(Frame &, int, void **Lock) {
+void __kmpc_end_reduce_nowait(RegionState &, int, void **Lock) {
   GOMP_critical_name_end(Lock);
 }
-void __kmpc_end_reduce(Frame &, int, void **Lock) {
+void __kmpc_end_reduce(RegionState &, int, void **Lock) {
   GOMP_critical_name_end(Lock);
   GOMP_barrier();
 }
@@ -393,14 +395,14 @@ void __kmpc_atomic_store(size_t Bytes, void *Object, void *Value, int) {
   return Equal;
 }
 
-Task *__kmpc_omp_task_alloc(Frame &, int, int Flags, size_t Bytes,
+Task *__kmpc_omp_task_alloc(RegionState &, int, int Flags, size_t Bytes,
                             size_t SharedBytes, TaskFunction *Entry) {
   Task *T = allocateTask(Flags, Bytes + SharedBytes, Bytes);
   T->Entry = Entry;
   return T;
 }
 
-int __kmpc_omp_task(Frame &, int, Task *T) {
+int __kmpc_omp_task(RegionState &, int, Task *T) {
   // An untied task submits itself at each point where it may be suspended.
   if (headerOf(T).IsRunning)
     headerOf(T).HasNextPart = true;
@@ -409,7 +411,7 @@ int __kmpc_omp_task(Frame &, int, Task *T) {
   return 0;
 }
 
-int __kmpc_omp_task_with_deps(Frame &, int, Task *T, int Count,
+int __kmpc_omp_task_with_deps(RegionState &, int, Task *T, int Count,
                               const Dependence *List, int, void *) {
   withDependences(List, Count, [&](bool MayDefer, void **Depend) {
     submitTask(T, MayDefer, Depend);
@@ -417,7 +419,7 @@ int __kmpc_omp_task_with_deps(Frame &, int, Task *T, int Count,
   return 0;
 }
 
-void __kmpc_omp_taskwait_deps_51(Frame &, int, int Count,
+void __kmpc_omp_taskwait_deps_51(RegionState &, int, int Count,
                                  const Dependence *List, int, void *, int) {
   withDependences(List, Count, [](bool, void **Depend) {
     if (Depend)
@@ -427,14 +429,14 @@ void __kmpc_omp_taskwait_deps_51(Frame &, int, int Count,
 }
 
 /// Runs the task too, so that libgomp knows whose children it makes.
-void __kmpc_omp_task_begin_if0(Frame &, int, Task *T) {
+void __kmpc_omp_task_begin_if0(RegionState &, int, Task *T) {
   submitTask(T, /*MayDefer=*/false);
 }
-void __kmpc_omp_task_complete_if0(Frame &, int, Task *) {}
+void __kmpc_omp_task_complete_if0(RegionState &, int, Task *) {}
 
 /// \p Lower and \p Upper point into \p Pattern. clang itself puts a task group
 /// round the call.
-void __kmpc_taskloop_5(Frame &, int, Task *Pattern, int MayDefer,
+void __kmpc_taskloop_5(RegionState &, int, Task *Pattern, int MayDefer,
                        int64_t *Lower, int64_t *Upper, int64_t, int, int Clause,
                        uint64_t Value, int IsStrict,
                        void (*Construct)(Task *, Task *From, int RunsLast)) {
@@ -464,25 +466,25 @@ void __kmpc_taskloop_5(Frame &, int, Task *Pattern, int MayDefer,
   }
   destroyTask(Pattern);
 }
-void __kmpc_taskloop(Frame &F, int, Task *Pattern, int MayDefer, int64_t *Lower,
-                     int64_t *Upper, int64_t, int, int Clause, uint64_t Value,
-                     void (*Construct)(Task *, Task *, int)) {
+void __kmpc_taskloop(RegionState &F, int, Task *Pattern, int MayDefer,
+                     int64_t *Lower, int64_t *Upper, int64_t, int, int Clause,
+                     uint64_t Value, void (*Construct)(Task *, Task *, int)) {
   __kmpc_taskloop_5(F, 0, Pattern, MayDefer, Lower, Upper, 1, 1, Clause, Value,
                     /*IsStrict=*/0, Construct);
 }
 
-int __kmpc_omp_taskwait(Frame &, int) {
+int __kmpc_omp_taskwait(RegionState &, int) {
   GOMP_taskwait();
   return 0;
 }
-int __kmpc_omp_taskyield(Frame &, int, int) {
+int __kmpc_omp_taskyield(RegionState &, int, int) {
   GOMP_taskyield();
   return 0;
 }
-void __kmpc_taskgroup(Frame &, int) { GOMP_taskgroup_start(); }
-void __kmpc_end_taskgroup(Frame &, int) { GOMP_taskgroup_end(); }
+void __kmpc_taskgroup(RegionState &, int) { GOMP_taskgroup_start(); }
+void __kmpc_end_taskgroup(RegionState &, int) { GOMP_taskgroup_end(); }
 /// Affinity is a hint.
-int __kmpc_omp_reg_task_with_affinity(Frame &, int, Task *, int, void *) {
+int __kmpc_omp_reg_task_with_affinity(RegionState &, int, Task *, int, void *) {
   return 0;
 }
 

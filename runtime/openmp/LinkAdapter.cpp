@@ -31,7 +31,7 @@
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
-using ptxguard::openmp::Frame;
+using ptxguard::openmp::RegionState;
 
 namespace ptxguard::bitcode {
 StringRef OpenMPAdapter(); // NOLINT(readability-identifier-naming)
@@ -132,7 +132,7 @@ static void lockWideAtomics(Module &M) {
     }
 }
 
-/// Passes a Frame in place of each source location.
+/// Passes a RegionState in place of each source location.
 static void passFrame(Function &F) {
   AllocaInst *State = nullptr;
   for (CallInst *Call : callsIn(F)) {
@@ -141,9 +141,11 @@ static void passFrame(Function &F) {
       continue;
     if (!State) {
       IRBuilder<> B(&F.getEntryBlock().front());
-      State = B.CreateAlloca(ArrayType::get(B.getInt8Ty(), sizeof(Frame)));
-      State->setAlignment(Align::Of<Frame>());
-      B.CreateMemSet(State, B.getInt8(0), sizeof(Frame), State->getAlign());
+      State =
+          B.CreateAlloca(ArrayType::get(B.getInt8Ty(), sizeof(RegionState)));
+      State->setAlignment(Align::Of<RegionState>());
+      B.CreateMemSet(State, B.getInt8(0), sizeof(RegionState),
+                     State->getAlign());
     }
     Call->setArgOperand(0, State);
   }

@@ -14,7 +14,7 @@ namespace ptxguard::openmp {
 /// Each function that uses OpenMP has one on its stack, zero at first, and
 /// passes it where clang passed a source location. One is enough, since clang
 /// makes a new function of each region that could hold another loop or region.
-struct Frame {
+struct RegionState {
   /// The clauses of the next parallel region.
   unsigned Threads, Binding;
 

@@ -120,12 +120,12 @@ static bool holds(const Range &R, __int128 Value) {
 
 static Sample around(int64_t Value, Dice &D) {
   __int128 Stride = D.pick({1, 1, 2, 3, 4, 16});
-  auto Reach = [&] {
+  auto ReachedBytes = [&] {
     return D.oneIn(3)
                ? 0
                : Stride * (D.oneIn(2) ? D.below(9) : uint64_t(oddNumber(D)));
   };
-  __int128 Low = Value - Reach(), High = Value + Reach();
+  __int128 Low = Value - ReachedBytes(), High = Value + ReachedBytes();
   return {Range::between(Low, High, Stride, Value), Value};
 }
 

@@ -34,8 +34,8 @@ PTXGUARD_HOOK(cudaLaunchKernel)(const void *, ABI::Dim3, ABI::Dim3, void **,
                                 FunctionFinder *);
 PTXGUARD_HOOK(cudaMalloc)(void **, size_t, int (*)(void **, size_t),
                           FunctionFinder *);
-PTXGUARD_HOOK(cudaMalloc3D)(PitchedPointer *, Extent,
-                            int (*)(PitchedPointer *, Extent),
+PTXGUARD_HOOK(cudaMalloc3D)(PitchedPointer *, ArraySize,
+                            int (*)(PitchedPointer *, ArraySize),
                             FunctionFinder *);
 PTXGUARD_HOOK(cudaGetKernel)(void **, const void *,
                              int (*)(void **, const void *), FunctionFinder *);
@@ -277,7 +277,7 @@ TEST_F(ProcessDeathTest, TheHooksKnowWhatWasFreed) {
 }
 
 TEST_F(ProcessDeathTest, ALoadedPointerHasTheBoundsOfItsVolume) {
-  auto Allocate = [](PitchedPointer *Out, Extent Size) {
+  auto Allocate = [](PitchedPointer *Out, ArraySize Size) {
     *Out = {nullptr, 16, Size.Width, Size.Height};
     return CUDA.MemAlloc(reinterpret_cast<CUdeviceptr *>(&Out->Pointer),
                          Out->Pitch * Size.Height * Size.Depth);

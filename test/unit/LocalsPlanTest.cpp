@@ -169,22 +169,22 @@ TEST_F(LocalsPlan, InterleavesUnlessUnseenCodeCanReachTheObject) {
 }
 
 TEST_F(LocalsPlan, TestsTheTagOnlyWhereBothKindsOfAddressArrive) {
-  const std::pair<const char *, Reach> Loads[] = {
-      {"%q = getelementptr i8, ptr %a, i64 4", Reach::Always},
-      {"%q = getelementptr i8, ptr %p, i64 4", Reach::Never},
-      {"%q = select i1 poison, ptr %a, ptr null", Reach::Always},
-      {"%q = select i1 poison, ptr %a, ptr %p", Reach::Sometimes},
-      {"store ptr %a, ptr %slot\n %q = load ptr, ptr %slot", Reach::Always},
+  const std::pair<const char *, Pointing> Loads[] = {
+      {"%q = getelementptr i8, ptr %a, i64 4", Pointing::Always},
+      {"%q = getelementptr i8, ptr %p, i64 4", Pointing::Never},
+      {"%q = select i1 poison, ptr %a, ptr null", Pointing::Always},
+      {"%q = select i1 poison, ptr %a, ptr %p", Pointing::Sometimes},
+      {"store ptr %a, ptr %slot\n %q = load ptr, ptr %slot", Pointing::Always},
       {"store ptr %a, ptr %slot\n store i64 64, ptr %slot\n"
        "%q = load ptr, ptr %slot",
-       Reach::Sometimes},
-      {"store ptr %a, ptr %p\n %q = load ptr, ptr %p", Reach::Sometimes},
+       Pointing::Sometimes},
+      {"store ptr %a, ptr %p\n %q = load ptr, ptr %p", Pointing::Sometimes},
       {"%i = ptrtoint ptr %a to i64\n %q = inttoptr i64 %i to ptr",
-       Reach::Sometimes},
+       Pointing::Sometimes},
   };
   for (auto [Body, Expected] : Loads) {
     KernelPlan Plan = planBody(std::string(Body) + "\n load i8, ptr %q");
-    EXPECT_EQ(Plan.Accesses.empty() ? Reach::Never
+    EXPECT_EQ(Plan.Accesses.empty() ? Pointing::Never
                                     : Plan.Accesses.back().Operands[0],
               Expected)
         << Body;

@@ -52,7 +52,7 @@ constexpr const char *nameOf(Cause C) {
 /// Where a pointer stands in its object. Pointer arithmetic moves Offset, which
 /// wraps, and never changes Size.
 ///
-/// Pointers without an object get bounds too, so that one test serves for all.
+/// Pointers without an object get bounds too, so that one check serves for all.
 struct Bounds {
   uint64_t Offset;
   uint64_t Size;
@@ -139,7 +139,7 @@ struct LaunchBounds {
 // Generated code and the records themselves name its contents by offset.
 //===----------------------------------------------------------------------===//
 
-/// An access in the source. The accesses that share one test lie side by side.
+/// An access in the source. The accesses that share one check lie side by side.
 struct Site {
   /// The same for every copy of the access; never 0.
   uint32_t Identity;
@@ -147,7 +147,7 @@ struct Site {
   uint32_t Function;
   /// The inlined calls below the place, as lines of the report.
   uint32_t Inlined;
-  /// Where the access starts, from the offset that was tested.
+  /// Where the access starts, from the offset that was checked.
   uint32_t Displacement;
   /// 0 if the size is only known at run time.
   uint32_t Bytes;
@@ -155,7 +155,7 @@ struct Site {
   bool IsLastOfTest;
   /// No thread can be left waiting if this one exits here.
   bool CanStopAlone;
-  /// How many accesses that come earlier in the program are tested at the same
+  /// How many accesses that come earlier in the program are checked at the same
   /// moment. A thread yields to the threads that failed at one of those.
   uint8_t Rank;
 };

@@ -31,13 +31,13 @@ bool barriers::isLibraryFunction(const Function &F) {
              outermostName(F.getName()));
 }
 
-bool Frame::isLibrary() const {
+bool CallLevel::isLibrary() const {
   if (Loc && Loc->getInlinedAt())
     return isSystemFile(Loc->getFile());
   return isLibraryFunction(*Site->getFunction());
 }
 
-bool Frame::isUsers() const {
+bool CallLevel::isUsers() const {
   if (isLibrary())
     return false;
   if (Loc)

@@ -22,7 +22,7 @@ namespace ptxguard::barriers {
 bool isLibraryFunction(const llvm::Function &F);
 
 /// One level of the calls that lead to an instruction.
-struct Frame {
+struct CallLevel {
   /// The instruction or call, in the user's module.
   const llvm::Instruction *Site;
   /// Null without line tables. Code that was inlined before the pass ran has
@@ -34,13 +34,13 @@ struct Frame {
   /// Whether this is a place to show to the user.
   bool isUsers() const;
 
-  bool operator==(const Frame &Other) const {
+  bool operator==(const CallLevel &Other) const {
     return Site == Other.Site && Loc == Other.Loc;
   }
 };
 
-/// Frames from the instruction out to the kernel.
-using Origin = llvm::SmallVector<Frame, 4>;
+/// Chain from the instruction out to the kernel.
+using CallChain = llvm::SmallVector<CallLevel, 4>;
 
 } // namespace ptxguard::barriers
 

@@ -74,7 +74,7 @@ FlatModule::FlatModule(Module &M)
 
   // A library's own kernels are of interest only if they call the user's code.
   Syncs.remove_if([](const Function *F) {
-    return !Frame{&F->front().front(), nullptr}.isUsers();
+    return !CallLevel{&F->front().front(), nullptr}.isUsers();
   });
   addCallers(Syncs);
 
@@ -172,9 +172,9 @@ void FlatModule::flatten(Function &F) {
   if (inlineCalls(Copy))
     Cleaner.simplify(Copy);
   if (isInlineViable(Copy).isSuccess())
-    Extents[&Copy].Instructions = Copy.getInstructionCount();
+    InlinedSizes[&Copy].Instructions = Copy.getInstructionCount();
   else
-    Extents.erase(&Copy);
+    InlinedSizes.erase(&Copy);
 
   auto WaitsForBlock = [&](Instruction &I) {
     return WithBlockBarrier.contains(syncingCallee(I)) ||
@@ -272,10 +272,11 @@ bool FlatModule::inlineCalls(Function &Copy) {
   // Inlining splits the block at the call, which is cheapest from the end.
   for (CallBase *Call : reverse(Calls)) {
     Function *Callee = Call->getCalledFunction();
-    auto Found = Extents.find(Callee);
-    if (Found == Extents.end() || Callee == &Copy || Recursive.contains(Callee))
+    auto Found = InlinedSizes.find(Callee);
+    if (Found == InlinedSizes.end() || Callee == &Copy ||
+        Recursive.contains(Callee))
       continue;
-    Extent Added = Found->second;
+    InlinedSize Added = Found->second;
     InlineFunctionInfo Info;
     if (Added.Depth >= MaxDepth || Added.Instructions > InlineBudget ||
         Size + Added.Instructions > MaxFunctionSize ||
@@ -285,7 +286,7 @@ bool FlatModule::inlineCalls(Function &Copy) {
       continue;
     Size += Added.Instructions;
     InlineBudget -= Added.Instructions;
-    unsigned &Depth = Extents[&Copy].Depth;
+    unsigned &Depth = InlinedSizes[&Copy].Depth;
     Depth = std::max(Depth, Added.Depth + 1);
     Changed = true;
   }
@@ -310,16 +311,17 @@ Function *FlatModule::syncingCallee(const Instruction &I) const {
                                                               : nullptr;
 }
 
-std::optional<Frame> FlatModule::innermostFrame(const Instruction &I) const {
+std::optional<CallLevel>
+FlatModule::innermostLevel(const Instruction &I) const {
   const DILocation *Index = I.getDebugLoc();
   if (!Index || !Index->getLine())
     return std::nullopt;
   const Instruction *Site = Sites[Index->getLine() - 1];
-  return Frame{Site, Site->getDebugLoc()};
+  return CallLevel{Site, Site->getDebugLoc()};
 }
 
-Origin FlatModule::originOf(const Instruction &I) const {
-  Origin Frames;
+CallChain FlatModule::chainOf(const Instruction &I) const {
+  CallChain Chain;
   for (const DILocation *Index = I.getDebugLoc(); Index;
        Index = Index->getInlinedAt()) {
     if (!Index->getLine())
@@ -327,8 +329,8 @@ Origin FlatModule::originOf(const Instruction &I) const {
     const Instruction *Site = Sites[Index->getLine() - 1];
     const DILocation *Loc = Site->getDebugLoc();
     do
-      Frames.push_back({Site, Loc});
+      Chain.push_back({Site, Loc});
     while (Loc && (Loc = Loc->getInlinedAt()));
   }
-  return Frames;
+  return Chain;
 }

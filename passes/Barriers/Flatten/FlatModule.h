@@ -52,10 +52,10 @@ public:
 
   /// Where an instruction of a copy came from. Exact for calls, branches and
   /// accesses of memory other than the stack; empty if unknown.
-  Origin originOf(const llvm::Instruction &I) const;
+  CallChain chainOf(const llvm::Instruction &I) const;
 
-  /// The first frame of originOf(), at a constant cost.
-  std::optional<Frame> innermostFrame(const llvm::Instruction &I) const;
+  /// The first frame of chainOf(), at a constant cost.
+  std::optional<CallLevel> innermostLevel(const llvm::Instruction &I) const;
 
 private:
   llvm::Value *materialize(llvm::Value *V) override;
@@ -81,12 +81,12 @@ private:
   llvm::DenseSet<const llvm::Function *> Visited, Recursive, Finished,
       WithBlockBarrier;
 
-  struct Extent {
+  struct InlinedSize {
     size_t Instructions = 0;
     unsigned Depth = 0;
   };
   /// Has an entry for each copy that is ready to be inlined.
-  llvm::DenseMap<const llvm::Function *, Extent> Extents;
+  llvm::DenseMap<const llvm::Function *, InlinedSize> InlinedSizes;
   size_t InlineBudget;
 };
 

@@ -225,7 +225,7 @@ void SliceBuilder::close() {
     Slice.IsPlanar |= specialRegister(*I).ends_with("id.y");
     if (uint64_t Last = 0;
         match(I, m_Sub(m_ConstantInt(Last), m_Value())) && Last < MaxExtent)
-      Slice.Extent = std::max<unsigned>(Slice.Extent, Last + 1);
+      Slice.InlinedSize = std::max<unsigned>(Slice.InlinedSize, Last + 1);
     for (const BasicBlock *Branch : Flow.controllers(I->getParent()))
       need(Branch->getTerminator());
     if (auto *Phi = dyn_cast<PHINode>(I))

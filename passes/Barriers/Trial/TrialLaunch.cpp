@@ -73,8 +73,8 @@ private:
 Trial::Trial(const AddressSlice &Slice, const ControlFlow &Flow,
              const TrialShape &Shape)
     : Slice(Slice), Flow(Flow), Shape(Shape),
-      GridWidth(std::max<unsigned>(Columns,
-                                   divideCeil(Slice.Extent, Shape.BlockWidth))),
+      GridWidth(std::max<unsigned>(
+          Columns, divideCeil(Slice.InlinedSize, Shape.BlockWidth))),
       GridHeight(Slice.IsPlanar ? 2 : 1) {
   for (const Instruction &I : instructions(*Slice.Kernel)) {
     if (!Slice.Needed.contains(&I) || Slice.Inputs.contains(&I) ||

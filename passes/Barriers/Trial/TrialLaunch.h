@@ -39,7 +39,7 @@ struct AddressSlice {
   /// Whether the y dimension is used.
   bool IsPlanar = false;
   /// The width of the grid in threads is at least this, the N of `N - 1 - i`.
-  unsigned Extent = 0;
+  unsigned InlinedSize = 0;
 };
 
 struct TrialShape {

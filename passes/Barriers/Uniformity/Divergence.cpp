@@ -38,12 +38,12 @@ DivergenceCheck::DivergenceCheck(Function &F, const FlatModule &Flat,
 }
 
 bool DivergenceCheck::isLibrary(const Instruction &I) const {
-  std::optional<Frame> Innermost = Flat.innermostFrame(I);
+  std::optional<CallLevel> Innermost = Flat.innermostLevel(I);
   return Innermost && Innermost->isLibrary();
 }
 
 bool DivergenceCheck::isInLibrary(const SyncOp &Op) const {
-  return any_of(Flat.originOf(*Op.Call), [](const Frame &Level) {
+  return any_of(Flat.chainOf(*Op.Call), [](const CallLevel &Level) {
     return isLibraryFunction(*Level.Site->getFunction());
   });
 }

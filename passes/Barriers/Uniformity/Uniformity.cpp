@@ -265,8 +265,8 @@ void Uniformity::Solver::visitJoins(Instruction &Branch) {
           continue;
         First = First ? First : V.get();
         Differs |= !isSameComputation(First, V);
-        // Threads that leave a cycle on different trips take different values
-        // along.
+        // Threads that leave a cycle on different iterations take different
+        // values along.
 
         if (auto *Def = dyn_cast<Instruction>(V); Def && LeavesCycle)
           if (const Cycle *C = Cycles.getCycle(Def->getParent()))

@@ -1,4 +1,4 @@
-//===- CheckPlan.cpp - Where to test what ---------------------------------===//
+//===- CheckPlan.cpp - Where to check what --------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -61,14 +61,14 @@ public:
   explicit Planner(const FunctionAnalyses &Analyses)
       : DT(Analyses.DT), SE(Analyses.SE), AA(Analyses.AA), Hoister(Analyses) {}
 
-  /// Plans checks that all run if the first does.
-  void planSegment(ArrayRef<Check> Checks) {
-    SmallVector<Test, 8> Tests = group(Checks), InPlace;
-    for (Test &T : Tests)
+  /// Plans accesses that all run if the first does.
+  void planSegment(ArrayRef<BoundedAccess> Accesses) {
+    SmallVector<Check, 8> Checks = group(Accesses), InPlace;
+    for (Check &T : Checks)
       if (!isAlwaysTrue(T) && !isImplied(T) && !hoist(T))
         InPlace.push_back(T);
     schedule(InPlace);
-    for (const Test &T : Tests)
+    for (const Check &T : Checks)
       if (!T.leader().Bytes)
         Passed[T.leader().Bounds.Size].push_back(
             {offsetOf(T.leader()), T.Begin, T.End, blockOf(T)});
@@ -77,20 +77,22 @@ public:
   std::vector<Batch> Batches;
 
 private:
-  /// How far back to look for a test to share, which keeps the time linear.
+  /// How far back to look for a check to share, which keeps the time linear.
   static constexpr size_t Window = 32;
   /// The offsets of a batch are all in registers at its branch.
   static constexpr size_t MaxBatch = 8;
 
-  struct PassedTest {
+  struct PassedCheck {
     const SCEV *Offset;
     int64_t Begin, End;
     BasicBlock *Block;
   };
 
-  const SCEV *offsetOf(const Check &C) { return SE.getSCEV(C.Bounds.Offset); }
+  const SCEV *offsetOf(const BoundedAccess &C) {
+    return SE.getSCEV(C.Bounds.Offset);
+  }
 
-  static BasicBlock *blockOf(const Test &T) {
+  static BasicBlock *blockOf(const Check &T) {
     return T.leader().A.instruction()->getParent();
   }
 
@@ -101,12 +103,12 @@ private:
     return Difference->getSExtValue();
   }
 
-  SmallVector<Test, 8> group(ArrayRef<Check> Checks) {
-    SmallVector<Test, 8> Tests;
-    for (const Check &C : Checks) {
+  SmallVector<Check, 8> group(ArrayRef<BoundedAccess> Accesses) {
+    SmallVector<Check, 8> Checks;
+    for (const BoundedAccess &C : Accesses) {
       int64_t Begin = C.A.Displacement, Bytes = C.Bytes ? 0 : C.A.Size.Bytes;
-      auto Join = [&](Test &T) {
-        const Check &Leader = T.leader();
+      auto Join = [&](Check &T) {
+        const BoundedAccess &Leader = T.leader();
         if (C.Bytes || Leader.Bytes || C.Bounds.Size != Leader.Bounds.Size ||
             C.Bounds.Object != Leader.Bounds.Object)
           return false;
@@ -118,13 +120,13 @@ private:
         T.End = std::max(T.End, Begin + *Apart + Bytes);
         return true;
       };
-      if (none_of(MutableArrayRef(Tests).take_back(Window), Join))
-        Tests.push_back({{{&C, Begin}}, Begin, Begin + Bytes});
+      if (none_of(MutableArrayRef(Checks).take_back(Window), Join))
+        Checks.push_back({{{&C, Begin}}, Begin, Begin + Bytes});
     }
-    return Tests;
+    return Checks;
   }
 
-  bool isAlwaysTrue(const Test &T) {
+  bool isAlwaysTrue(const Check &T) {
     auto *Size = dyn_cast<ConstantInt>(T.leader().Bounds.Size);
     if (!Size || T.leader().Bytes)
       return false;
@@ -135,10 +137,10 @@ private:
         .holds(T.End - T.Begin);
   }
 
-  bool isImplied(const Test &T) {
+  bool isImplied(const Check &T) {
     return !T.leader().Bytes &&
            any_of(ArrayRef(Passed[T.leader().Bounds.Size]).take_back(Window),
-                  [&](const PassedTest &P) {
+                  [&](const PassedCheck &P) {
                     std::optional<int64_t> Apart =
                         distance(offsetOf(T.leader()), P.Offset);
                     return Apart && P.Begin <= T.Begin + *Apart &&
@@ -147,16 +149,16 @@ private:
                   });
   }
 
-  bool hoist(Test T) {
+  bool hoist(Check T) {
     BasicBlock *Block = Hoister.hoist(T);
     if (!Block)
       return false;
     auto [Open, IsNew] = BeforeLoop.try_emplace(Block);
-    if (IsNew || Batches[Open->second].Tests.size() == 2 * MaxBatch) {
+    if (IsNew || Batches[Open->second].Checks.size() == 2 * MaxBatch) {
       Open->second = Batches.size();
       Batches.push_back({Block->getTerminator(), {}, {}});
     }
-    Batches[Open->second].Tests.push_back(T);
+    Batches[Open->second].Checks.push_back(T);
     return true;
   }
 
@@ -176,7 +178,7 @@ private:
   }
 
   bool canMoveLoad(LoadInst &Load, Instruction &Before) {
-    if (!Load.isSimple() || Untested.contains(&Load))
+    if (!Load.isSimple() || Unchecked.contains(&Load))
       return false;
     unsigned Distance = 0;
     return all_of(make_range(Before.getIterator(), Load.getIterator()),
@@ -209,8 +211,8 @@ private:
     return true;
   }
 
-  bool joinBatch(const Test &T, Batch &B) {
-    const Check &Leader = T.leader();
+  bool joinBatch(const Check &T, Batch &B) {
+    const BoundedAccess &Leader = T.leader();
     SmallSetVector<Instruction *, 16> Plan;
     for (Value *Needed : {Leader.Bounds.Offset, Leader.Bounds.Size,
                           Leader.Bounds.Object, Leader.Bytes})
@@ -218,28 +220,28 @@ private:
         return false;
     append_range(B.Moved, Plan);
     AlreadyMoved.insert_range(Plan);
-    B.Tests.push_back(T);
+    B.Checks.push_back(T);
     return true;
   }
 
-  void schedule(ArrayRef<Test> Tests) {
-    for (const Test &T : Tests)
-      for (Test::Member Each : T.Members)
-        Untested.insert(Each.Of->A.instruction());
-    BitVector IsPlaced(Tests.size());
-    for (size_t First = 0; First < Tests.size(); ++First) {
+  void schedule(ArrayRef<Check> Checks) {
+    for (const Check &T : Checks)
+      for (Check::Member Each : T.Members)
+        Unchecked.insert(Each.Of->A.instruction());
+    BitVector IsPlaced(Checks.size());
+    for (size_t First = 0; First < Checks.size(); ++First) {
       if (IsPlaced[First])
         continue;
-      Batch B{Tests[First].leader().A.instruction(), {}, {Tests[First]}};
+      Batch B{Checks[First].leader().A.instruction(), {}, {Checks[First]}};
       for (size_t Next = First + 1;
-           Next < std::min(Tests.size(), First + Window) &&
-           B.Tests.size() < MaxBatch;
+           Next < std::min(Checks.size(), First + Window) &&
+           B.Checks.size() < MaxBatch;
            ++Next)
-        if (!IsPlaced[Next] && joinBatch(Tests[Next], B))
+        if (!IsPlaced[Next] && joinBatch(Checks[Next], B))
           IsPlaced.set(Next);
-      for (const Test &T : B.Tests)
-        for (Test::Member Each : T.Members)
-          Untested.erase(Each.Of->A.instruction());
+      for (const Check &T : B.Checks)
+        for (Check::Member Each : T.Members)
+          Unchecked.erase(Each.Of->A.instruction());
       Batches.push_back(std::move(B));
     }
   }
@@ -247,29 +249,29 @@ private:
   DominatorTree &DT;
   ScalarEvolution &SE;
   AAResults &AA;
-  LoopTests Hoister;
-  /// By the size that they tested against.
-  DenseMap<Value *, SmallVector<PassedTest, 4>> Passed;
+  LoopChecks Hoister;
+  /// By the size that they checked against.
+  DenseMap<Value *, SmallVector<PassedCheck, 4>> Passed;
   DenseMap<BasicBlock *, size_t> BeforeLoop;
-  SmallPtrSet<Instruction *, 16> Untested, AlreadyMoved;
+  SmallPtrSet<Instruction *, 16> Unchecked, AlreadyMoved;
 };
 } // namespace
 
-std::vector<Batch> bounds::planTests(ArrayRef<Check> Checks,
-                                     const FunctionAnalyses &Analyses) {
+std::vector<Batch> bounds::planChecks(ArrayRef<BoundedAccess> Accesses,
+                                      const FunctionAnalyses &Analyses) {
   Planner Plan(Analyses);
-  while (!Checks.empty()) {
+  while (!Accesses.empty()) {
     size_t Length = 1;
-    for (; Length < Checks.size(); ++Length) {
-      Instruction *Last = Checks[Length - 1].A.instruction();
-      Instruction *Next = Checks[Length].A.instruction();
+    for (; Length < Accesses.size(); ++Length) {
+      Instruction *Last = Accesses[Length - 1].A.instruction();
+      Instruction *Next = Accesses[Length].A.instruction();
       if (Last->getParent() != Next->getParent() ||
           any_of(make_range(Last->getIterator(), Next->getIterator()),
                  endsSegment))
         break;
     }
-    Plan.planSegment(Checks.take_front(Length));
-    Checks = Checks.drop_front(Length);
+    Plan.planSegment(Accesses.take_front(Length));
+    Accesses = Accesses.drop_front(Length);
   }
   for (Batch &B : Plan.Batches)
     reroll(B, Analyses.SE);

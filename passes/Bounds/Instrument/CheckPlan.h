@@ -1,20 +1,21 @@
-//===- CheckPlan.h - Where to test what -----------------------------------===//
+//===- CheckPlan.h - Where to check what ----------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
 // A branch before each access would keep loads from overlapping, and that is
-// what makes a naive checker slow. So the plan has few tests and fewer
+// what makes a naive checker slow. So the plan has few checks and fewer
 // branches:
 //
-//  - accesses at constant distances from each other share a test;
-//  - a test that an earlier one implies is dropped;
-//  - a test that every trip of a counted loop makes is made once, before it;
-//  - tests share a branch once their offsets are known, and the loads that
+//  - accesses at constant distances from each other share a check;
+//  - a check that an earlier one implies is dropped;
+//  - a check that every iteration of a counted loop makes is made once, before
+//  it;
+//  - checks share a branch once their offsets are known, and the loads that
 //    those offsets need move up to it.
 //
-// Each test is exact. It fails only if one of its accesses is certain to run
+// Each check is exact. It fails only if one of its accesses is certain to run
 // and to be out of bounds, so there is no slow path to fall back on.
 //
 //===----------------------------------------------------------------------===//
@@ -37,41 +38,43 @@ class ScalarEvolution;
 
 namespace ptxguard::bounds {
 
-struct Check {
+struct BoundedAccess {
   Access A;
   Shadow Bounds;
   /// The size as an i64, if it is not a small constant. It may be 0.
   llvm::Value *Bytes;
 };
 
-/// Bytes [Begin, End) from the offset of the first check are within its object.
-struct Test {
+/// Bytes [Begin, End) from the offset of the first member are within its
+/// object.
+struct Check {
   struct Member {
-    const Check *Of;
+    const BoundedAccess *Of;
     int64_t Begin;
   };
 
   llvm::SmallVector<Member, 1> Members;
   int64_t Begin, End;
 
-  /// For a test before a loop: the offset in the first trip and, if it moves,
-  /// its step and the number of later trips.
-  const llvm::SCEV *First = nullptr, *Step = nullptr, *LaterTrips = nullptr;
+  /// For a check before a loop: the offset in the first iteration and, if it
+  /// moves, its step and the number of later iterations.
+  const llvm::SCEV *First = nullptr, *Step = nullptr,
+                   *LaterIterations = nullptr;
   /// Set if the offset moves by an index that must not overflow.
   std::optional<NarrowIndex> Index = std::nullopt;
-  /// How many of those trips one trip of the unrolled loop makes.
+  /// How many of those iterations one iteration of the unrolled loop makes.
   unsigned Copies = 1;
 
-  const Check &leader() const { return *Members.front().Of; }
+  const BoundedAccess &leader() const { return *Members.front().Of; }
 };
 
-/// The tests that share one branch.
+/// The checks that share one branch.
 struct Batch {
   llvm::Instruction *Before;
-  /// What the tests need from further down the block, in order.
+  /// What the checks need from further down the block, in order.
   llvm::SmallVector<llvm::Instruction *> Moved;
-  llvm::SmallVector<Test, 2> Tests;
-  /// See DeferredTest.h.
+  llvm::SmallVector<Check, 2> Checks;
+  /// See DeferredCheck.h.
   bool IsDeferred = false;
 };
 
@@ -82,9 +85,9 @@ struct FunctionAnalyses {
   llvm::AAResults &AA;
 };
 
-/// \p Checks are in the order of their blocks, dominators first.
-std::vector<Batch> planTests(llvm::ArrayRef<Check> Checks,
-                             const FunctionAnalyses &Analyses);
+/// \p Accesses are in the order of their blocks, dominators first.
+std::vector<Batch> planChecks(llvm::ArrayRef<BoundedAccess> Accesses,
+                              const FunctionAnalyses &Analyses);
 
 /// The parameter of a kernel from which \p Pointer is derived, or null.
 const llvm::Argument *kernelParameterOf(const llvm::Value *Pointer);

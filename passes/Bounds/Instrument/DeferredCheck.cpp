@@ -1,4 +1,4 @@
-//===- DeferredCheck.cpp - A loop's test without a branch -----------------===//
+//===- DeferredCheck.cpp - A loop's check without a branch ----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -22,7 +22,7 @@ using namespace ptxguard::bounds;
 static constexpr StringLiteral HarmlessName = "__ptxguard_harmless";
 static constexpr uint64_t HarmlessBytes = 32;
 
-static bool canBeSentAway(Test::Member Each) {
+static bool canBeSentAway(Check::Member Each) {
   auto *Load = dyn_cast<LoadInst>(Each.Of->A.instruction());
   if (!Load || Each.Of->A.Size.Bytes > HarmlessBytes ||
       Load->getAlign() > HarmlessBytes || Load->getType()->isPtrOrPtrVectorTy())
@@ -46,21 +46,22 @@ static bool onlyComputes(const Loop &L,
 }
 
 void bounds::planDeferrals(MutableArrayRef<Batch> Batches,
-                           ArrayRef<Check> Checks,
+                           ArrayRef<BoundedAccess> Accesses,
                            const FunctionAnalyses &Analyses) {
   SmallPtrSet<Instruction *, 32> Checked;
-  for (const Check &C : Checks)
+  for (const BoundedAccess &C : Accesses)
     Checked.insert(C.A.instruction());
-  DenseMap<BasicBlock *, size_t> TestsIn;
+  DenseMap<BasicBlock *, size_t> ChecksIn;
   for (const Batch &B : Batches)
-    TestsIn[B.Before->getParent()] += B.Tests.size();
+    ChecksIn[B.Before->getParent()] += B.Checks.size();
 
   for (Batch &B : Batches) {
     const Loop *L = Analyses.Loops.getLoopFor(B.Before->getParent());
-    const Test &T = B.Tests.front();
-    // With two tests, one could fail for the wrong value that the other let in.
+    const Check &T = B.Checks.front();
+    // With two checks, one could fail for the wrong value that the other let
+    // in.
     B.IsDeferred =
-        L && L->getNumBlocks() == 1 && TestsIn[L->getHeader()] == 1 &&
+        L && L->getNumBlocks() == 1 && ChecksIn[L->getHeader()] == 1 &&
         !(hasUnrollTransformation(L) & TM_Disable) &&
         !isa<SCEVCouldNotCompute>(Analyses.SE.getBackedgeTakenCount(L)) &&
         L->isLoopInvariant(T.leader().Bounds.Size) &&
@@ -81,9 +82,9 @@ static Constant *harmlessAddress(Module &M) {
   });
 }
 
-DeferredTest bounds::defer(const Batch &B, Value *Passes, Value *Offset) {
+DeferredCheck bounds::defer(const Batch &B, Value *Passes, Value *Offset) {
   BasicBlock *Body = B.Before->getParent();
-  for (Test::Member Each : B.Tests.front().Members) {
+  for (Check::Member Each : B.Checks.front().Members) {
     auto *Load = cast<LoadInst>(Each.Of->A.instruction());
     IRBuilder<> Builder(Load);
     Value *Harmless = Builder.CreateAddrSpaceCast(

@@ -1,4 +1,4 @@
-//===- DeferredCheck.h - A loop's test without a branch -------------------===//
+//===- DeferredCheck.h - A loop's check without a branch ------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -18,21 +18,21 @@
 
 namespace ptxguard::bounds {
 
-/// Marks the batches whose branch can follow their loop. \p Checks are all of
+/// Marks the batches whose branch can follow their loop. \p Accesses are all of
 /// the function's.
 void planDeferrals(llvm::MutableArrayRef<Batch> Batches,
-                   llvm::ArrayRef<Check> Checks,
+                   llvm::ArrayRef<BoundedAccess> Accesses,
                    const FunctionAnalyses &Analyses);
 
-struct DeferredTest {
+struct DeferredCheck {
   /// Where the loop is left.
   llvm::Instruction *Before;
-  /// The largest offset of any trip.
+  /// The largest offset of any iteration.
   llvm::Value *Offset;
 };
 
 /// Makes the loads of \p B harmless unless \p Passes.
-DeferredTest defer(const Batch &B, llvm::Value *Passes, llvm::Value *Offset);
+DeferredCheck defer(const Batch &B, llvm::Value *Passes, llvm::Value *Offset);
 
 } // namespace ptxguard::bounds
 

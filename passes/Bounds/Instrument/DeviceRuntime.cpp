@@ -21,7 +21,8 @@ StringRef BoundsRuntime(); // NOLINT(readability-identifier-naming)
 } // namespace ptxguard::bitcode
 
 static constexpr StringLiteral LookUp = "__ptxguard_look_up",
-                               FirstBadTrip = "__ptxguard_first_bad_trip",
+                               FirstBadIteration =
+                                   "__ptxguard_first_bad_iteration",
                                Fault = "__ptxguard_fault",
                                LogFault = "__ptxguard_log_fault",
                                LeasedFault = "__ptxguard_leased_fault",
@@ -61,10 +62,12 @@ Value *bounds::emitLookUp(IRBuilderBase &Builder, Value *Table, Value *Layout,
 }
 
 std::pair<Value *, Value *>
-bounds::emitFirstBadTrip(IRBuilderBase &Builder, ArrayRef<Value *> Arguments) {
-  Value *Both = emitCall(Builder, FirstBadTrip, twoWords(Builder), Arguments);
-  Value *Trip = Builder.CreateExtractElement(Both, uint64_t(0));
-  return {Trip, Builder.CreateExtractElement(Both, 1)};
+bounds::emitFirstBadIteration(IRBuilderBase &Builder,
+                              ArrayRef<Value *> Arguments) {
+  Value *Both =
+      emitCall(Builder, FirstBadIteration, twoWords(Builder), Arguments);
+  Value *Iteration = Builder.CreateExtractElement(Both, uint64_t(0));
+  return {Iteration, Builder.CreateExtractElement(Both, 1)};
 }
 
 void bounds::emitFault(IRBuilderBase &Builder, ArrayRef<Value *> Arguments,
@@ -84,7 +87,7 @@ void bounds::emitFault(IRBuilderBase &Builder, ArrayRef<Value *> Arguments,
 
 void bounds::retireLinkedRuntime(Module &M) {
   for (StringRef Name :
-       {LookUp, FirstBadTrip, Fault, LogFault, LeasedFault, Table})
+       {LookUp, FirstBadIteration, Fault, LogFault, LeasedFault, Table})
     if (GlobalValue *Linked = M.getNamedValue(Name))
       Linked->setName(Name + ".earlier");
 }
@@ -116,7 +119,7 @@ void bounds::limitRuntimeRegisters(Module &M) {
   auto *Limit = InlineAsm::get(
       FunctionType::get(Type::getVoidTy(M.getContext()), /*isVarArg=*/false),
       ".pragma \"local_maxnreg 32\";", "", /*hasSideEffects=*/true);
-  for (StringRef Name : {FirstBadTrip, Fault, LogFault, LeasedFault})
+  for (StringRef Name : {FirstBadIteration, Fault, LogFault, LeasedFault})
     if (Function *F = M.getFunction(Name))
       CallInst::Create(Limit, "", F->getEntryBlock().getFirstInsertionPt());
 }

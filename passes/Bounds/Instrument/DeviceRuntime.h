@@ -33,11 +33,11 @@ llvm::Value *emitLookUp(llvm::IRBuilderBase &Builder, llvm::Value *Table,
                         llvm::Value *Layout, llvm::Value *Pointer,
                         Neighbour Near);
 
-/// Takes the arguments of the function in Iterations.cpp, and returns the trip
-/// and the offset.
+/// Takes the arguments of the function in Iterations.cpp, and returns the
+/// iteration and the offset.
 std::pair<llvm::Value *, llvm::Value *>
-emitFirstBadTrip(llvm::IRBuilderBase &Builder,
-                 llvm::ArrayRef<llvm::Value *> Arguments);
+emitFirstBadIteration(llvm::IRBuilderBase &Builder,
+                      llvm::ArrayRef<llvm::Value *> Arguments);
 
 /// Ends the block. \p Arguments are the site, object, offset and size, and the
 /// bytes of an access whose size varies.

@@ -53,8 +53,8 @@ static Value *emitSize(const Access &A, const LoopInfo &Loops) {
 }
 
 namespace {
-/// A test, in values.
-struct EmittedTest {
+/// A check, in values.
+struct EmittedCheck {
   Value *Passes, *Site, *Object, *Offset, *Size, *Span;
   /// Null unless the offset moves through a loop.
   Value *Step;
@@ -64,38 +64,38 @@ struct EmittedTest {
   bool HasFixedSize = true;
 };
 
-class TestEmitter {
+class CheckEmitter {
 public:
-  TestEmitter(Function &F, FaultPolicy Policy, SiteTable &Sites,
-              ScalarEvolution &SE)
+  CheckEmitter(Function &F, FaultPolicy Policy, SiteTable &Sites,
+               ScalarEvolution &SE)
       : Policy(Policy), Sites(Sites), SE(SE),
         Expander(SE, "bounds", /*PreserveLCSSA=*/false),
         Builder(F.getContext()),
         Lease(Policy.CanStopAlone ? findMarkedLease(F) : nullptr) {}
 
-  SmallVector<EmittedTest, 2> emitTests(const Batch &B) {
+  SmallVector<EmittedCheck, 2> emitChecks(const Batch &B) {
     for (Instruction *I : B.Moved)
       I->moveBefore(B.Before->getIterator());
-    SmallVector<const Check *> InOrder;
-    for (const Test &T : B.Tests)
-      for (Test::Member Each : T.Members)
+    SmallVector<const BoundedAccess *> InOrder;
+    for (const Check &T : B.Checks)
+      for (Check::Member Each : T.Members)
         InOrder.push_back(Each.Of);
-    // The checks lie in one array, in the order of the program.
+    // The accesses lie in one array, in the order of the program.
     sort(InOrder);
     Builder.SetInsertPoint(B.Before);
-    SmallVector<EmittedTest, 2> Emitted;
-    for (const Test &T : B.Tests)
-      Emitted.push_back(emitTest(T, addSites(T, InOrder)));
+    SmallVector<EmittedCheck, 2> Emitted;
+    for (const Check &T : B.Checks)
+      Emitted.push_back(emitCheck(T, addSites(T, InOrder)));
     return Emitted;
   }
 
-  void finishTests() { Expander.clear(); }
+  void finishChecks() { Expander.clear(); }
 
-  void emitBranch(const Batch &B, ArrayRef<EmittedTest> Tests) {
+  void emitBranch(const Batch &B, ArrayRef<EmittedCheck> Checks) {
     if (!B.IsDeferred)
-      return emitBranch(B.Before, Tests);
-    EmittedTest E = Tests.front();
-    DeferredTest Later = defer(B, E.Passes, E.Offset);
+      return emitBranch(B.Before, Checks);
+    EmittedCheck E = Checks.front();
+    DeferredCheck Later = defer(B, E.Passes, E.Offset);
     Builder.SetInsertPoint(Later.Before);
     E.Offset = Later.Offset;
     E.Passes = Builder.CreateICmpULT(E.Offset, emitLimit(E));
@@ -103,12 +103,12 @@ public:
   }
 
 private:
-  void emitBranch(Instruction *Before, ArrayRef<EmittedTest> Tests) {
+  void emitBranch(Instruction *Before, ArrayRef<EmittedCheck> Checks) {
     BasicBlock *Head = Before->getParent();
     LLVMContext &C = Head->getContext();
     Builder.SetInsertPoint(Before);
     Value *AllPass = Builder.CreateAnd(
-        to_vector(map_range(Tests, std::mem_fn(&EmittedTest::Passes))));
+        to_vector(map_range(Checks, std::mem_fn(&EmittedCheck::Passes))));
     // Splitting moves what comes first, so that a long block takes linear time.
     BasicBlock *Rest = Head;
     Head = Rest->splitBasicBlockBefore(Before);
@@ -118,12 +118,12 @@ private:
     Builder.CreateCondBr(AllPass, Rest, Failed,
                          MDBuilder(C).createLikelyBranchWeights());
     Builder.SetInsertPoint(Failed);
-    emitFault(Builder, chooseFirstFailure(Tests), Policy.IsHosted, Lease);
+    emitFault(Builder, chooseFirstFailure(Checks), Policy.IsHosted, Lease);
   }
 
-  uint32_t addSites(const Test &T, ArrayRef<const Check *> InOrder) {
+  uint32_t addSites(const Check &T, ArrayRef<const BoundedAccess *> InOrder) {
     SmallVector<ABI::Site> All;
-    for (Test::Member Each : T.Members) {
+    for (Check::Member Each : T.Members) {
       ABI::Site &Site = All.emplace_back(Sites.describe(Each.Of->A));
       Site.Displacement = Each.Begin - T.Begin;
       Site.Bytes = Each.Of->Bytes ? 0 : Each.Of->A.Size.Bytes;
@@ -139,16 +139,18 @@ private:
                                   Builder.GetInsertPoint());
   }
 
-  /// Whether the trips after the first stay within \p Limit offsets, given that
-  /// the first does.
-  Value *emitLaterTrips(const Test &T, const EmittedTest &E, Value *Limit) {
-    Value *Trips = expand(T.LaterTrips);
-    unsigned Bits = SE.getUnsignedRangeMax(T.LaterTrips).getActiveBits() +
+  /// Whether the iterations after the first stay within \p Limit offsets, given
+  /// that the first does.
+  Value *emitLaterIterations(const Check &T, const EmittedCheck &E,
+                             Value *Limit) {
+    Value *Iterations = expand(T.LaterIterations);
+    unsigned Bits = SE.getUnsignedRangeMax(T.LaterIterations).getActiveBits() +
                     SE.getSignedRange(T.Step).getMinSignedBits();
     // No object is large enough for so short a walk to wrap back into it.
     if (Bits <= 62)
       return Builder.CreateICmpULT(
-          Builder.CreateAdd(E.Offset, Builder.CreateMul(Trips, E.Step)), Limit);
+          Builder.CreateAdd(E.Offset, Builder.CreateMul(Iterations, E.Step)),
+          Limit);
 
     Value *IsDown = Builder.CreateIsNeg(E.Step);
     Value *Stride =
@@ -156,9 +158,9 @@ private:
     Value *Above = Builder.CreateAdd(Limit, Builder.CreateNot(E.Offset));
     Value *Room = Builder.CreateSelect(IsDown, E.Offset, Above);
     if (Bits <= 64)
-      return Builder.CreateICmpULE(Builder.CreateMul(Trips, Stride), Room);
+      return Builder.CreateICmpULE(Builder.CreateMul(Iterations, Stride), Room);
     Value *Product = Builder.CreateBinaryIntrinsic(
-        Intrinsic::umul_with_overflow, Trips, Stride);
+        Intrinsic::umul_with_overflow, Iterations, Stride);
     Value *Fits =
         Builder.CreateICmpULE(Builder.CreateExtractValue(Product, 0), Room);
     return Builder.CreateAnd(
@@ -166,7 +168,7 @@ private:
   }
 
   /// The number of offsets at which the span fits.
-  Value *emitLimit(const EmittedTest &E) {
+  Value *emitLimit(const EmittedCheck &E) {
     return Builder.CreateBinaryIntrinsic(
         Intrinsic::usub_sat, E.Size,
         Builder.CreateSub(E.Span, Builder.getInt64(1)));
@@ -189,44 +191,46 @@ private:
                                  Builder.CreateTrunc(Count, Index->getType()));
   }
 
-  /// Whether the index is still an `int` in the last trip.
-  Value *emitIndexFits(const Test &T, const EmittedTest &E) {
+  /// Whether the index is still an `int` in the last iteration.
+  Value *emitIndexFits(const Check &T, const EmittedCheck &E) {
     Value *Last = Builder.CreateAdd(
-        E.FirstIndex, Builder.CreateMul(expand(T.LaterTrips), E.IndexStep));
+        E.FirstIndex,
+        Builder.CreateMul(expand(T.LaterIterations), E.IndexStep));
     Value *Wrapped = Builder.CreateSExt(
         Builder.CreateTrunc(Last, Builder.getInt32Ty()), Last->getType());
     return Builder.CreateICmpEQ(Wrapped, Last);
   }
 
-  /// The first trip in which a test before a loop fails, and the offset there.
-  std::pair<Value *, Value *> emitFirstFailure(const EmittedTest &E) {
+  /// The first iteration in which a check before a loop fails, and the offset
+  /// there.
+  std::pair<Value *, Value *> emitFirstFailure(const EmittedCheck &E) {
     if (!E.Step)
       return {Builder.getInt64(0), E.Offset};
-    auto [Trip, Offset] = emitFirstBadTrip(
+    auto [Iteration, Offset] = emitFirstBadIteration(
         Builder, {E.Offset, E.Size, E.Span, E.Step, E.FirstIndex, E.IndexStep,
                   Builder.getInt32(E.Scale)});
-    return {Builder.CreateUDiv(Trip, Builder.getInt64(E.Copies)), Offset};
+    return {Builder.CreateUDiv(Iteration, Builder.getInt64(E.Copies)), Offset};
   }
 
-  EmittedTest emitTest(const Test &T, uint32_t Site) {
-    const Check &Leader = T.leader();
+  EmittedCheck emitCheck(const Check &T, uint32_t Site) {
+    const BoundedAccess &Leader = T.leader();
     Value *Offset = T.First ? expand(T.First) : Leader.Bounds.Offset;
     if (T.Begin)
       Offset = Builder.CreateAdd(Offset, Builder.getInt64(T.Begin));
-    EmittedTest E{nullptr,
-                  Builder.getInt32(Site),
-                  Leader.Bounds.Object,
-                  Offset,
-                  Leader.Bounds.Size,
-                  Leader.Bytes ? Leader.Bytes
-                               : Builder.getInt64(T.End - T.Begin),
-                  T.Step ? expand(T.Step) : nullptr,
-                  Builder.getInt64(0),
-                  Builder.getInt64(0)};
+    EmittedCheck E{nullptr,
+                   Builder.getInt32(Site),
+                   Leader.Bounds.Object,
+                   Offset,
+                   Leader.Bounds.Size,
+                   Leader.Bytes ? Leader.Bytes
+                                : Builder.getInt64(T.End - T.Begin),
+                   T.Step ? expand(T.Step) : nullptr,
+                   Builder.getInt64(0),
+                   Builder.getInt64(0)};
     Value *Limit = emitLimit(E);
     E.Passes = emitIsBelow(E.Offset, Limit);
     if (E.Step)
-      E.Passes = Builder.CreateAnd(E.Passes, emitLaterTrips(T, E, Limit));
+      E.Passes = Builder.CreateAnd(E.Passes, emitLaterIterations(T, E, Limit));
     if (T.Index) {
       E.FirstIndex = expand(T.Index->First);
       E.IndexStep = expand(T.Index->Step);
@@ -242,24 +246,25 @@ private:
   }
 
   /// The arguments of the fault that the program would have reached first.
-  SmallVector<Value *, 5> chooseFirstFailure(ArrayRef<EmittedTest> Tests) {
-    bool HasTrips = any_of(Tests, [](const EmittedTest &E) { return E.Step; });
+  SmallVector<Value *, 5> chooseFirstFailure(ArrayRef<EmittedCheck> Checks) {
+    bool HasIterations =
+        any_of(Checks, [](const EmittedCheck &E) { return E.Step; });
     SmallVector<Value *, 5> Chosen;
-    Value *ChosenTrip = nullptr;
-    for (const EmittedTest &E : reverse(Tests)) {
-      auto [Trip, Offset] = emitFirstFailure(E);
+    Value *ChosenIteration = nullptr;
+    for (const EmittedCheck &E : reverse(Checks)) {
+      auto [Iteration, Offset] = emitFirstFailure(E);
       // The site has the size of the access, unless that varies.
       Value *Bytes = E.HasFixedSize ? Builder.getInt64(0) : E.Span;
       SmallVector<Value *, 5> These{E.Site, E.Object, Offset, E.Size, Bytes};
       Value *IsLater = E.Passes;
-      if (HasTrips && Tests.size() > 1) {
-        Trip =
-            Builder.CreateSelect(E.Passes, Builder.getInt64(UINT64_MAX), Trip);
-        if (ChosenTrip) {
-          IsLater = Builder.CreateICmpUGT(Trip, ChosenTrip);
-          Trip = Builder.CreateSelect(IsLater, ChosenTrip, Trip);
+      if (HasIterations && Checks.size() > 1) {
+        Iteration = Builder.CreateSelect(E.Passes, Builder.getInt64(UINT64_MAX),
+                                         Iteration);
+        if (ChosenIteration) {
+          IsLater = Builder.CreateICmpUGT(Iteration, ChosenIteration);
+          Iteration = Builder.CreateSelect(IsLater, ChosenIteration, Iteration);
         }
-        ChosenTrip = Trip;
+        ChosenIteration = Iteration;
       }
       for (auto [Old, New] : zip_first(Chosen, These))
         if (Old != New)
@@ -281,10 +286,10 @@ private:
 bool bounds::instrument(Function &F, const BoundsSupply &Supply,
                         FaultPolicy Policy, SiteTable &Sites, LocalNames &Names,
                         FunctionAnalysisManager &FAM) {
-  SmallVector<Access> Accesses;
+  SmallVector<Access> Unsettled;
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
     for (Instruction &I : *Block)
-      append_range(Accesses, accessesToCheck(I).Known);
+      append_range(Unsettled, accessesToCheck(I).Known);
 
   remarkOnVerdicts(F);
   size_t SizeBefore = F.getInstructionCount();
@@ -292,11 +297,11 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   auto &Loops = FAM.getResult<LoopAnalysis>(F);
   ShadowBounds Shadows(F, Supply, DT, Sites, Names);
   Shadows.supplyCalls();
-  std::vector<Check> Checks;
-  for (const Access &A : Accesses)
+  std::vector<BoundedAccess> Accesses;
+  for (const Access &A : Unsettled)
     if (std::optional<Shadow> S = Shadows.of(addressOf(A)))
-      Checks.push_back({A, *S, emitSize(A, Loops)});
-  if (Checks.empty())
+      Accesses.push_back({A, *S, emitSize(A, Loops)});
+  if (Accesses.empty())
     return F.getInstructionCount() != SizeBefore;
 
   for (Loop *L : Loops.getLoopsInPreorder())
@@ -304,19 +309,19 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
       InsertPreheaderForLoop(L, &DT, &Loops, nullptr, /*PreserveLCSSA=*/false);
   auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(F);
   FunctionAnalyses Analyses{DT, Loops, SE, FAM.getResult<AAManager>(F)};
-  std::vector<Batch> Batches = planTests(Checks, Analyses);
+  std::vector<Batch> Batches = planChecks(Accesses, Analyses);
   if (!F.hasOptNone())
-    planDeferrals(Batches, Checks, Analyses);
-  remarkOnPlan(F, Checks, Batches);
+    planDeferrals(Batches, Accesses, Analyses);
+  remarkOnPlan(F, Accesses, Batches);
 
   // The analyses hold until the first block is split.
-  TestEmitter Emitter(F, Policy, Sites, SE);
-  std::vector<SmallVector<EmittedTest, 2>> Emitted;
+  CheckEmitter Emitter(F, Policy, Sites, SE);
+  std::vector<SmallVector<EmittedCheck, 2>> Emitted;
   Emitted.reserve(Batches.size());
   for (const Batch &B : Batches)
-    Emitted.push_back(Emitter.emitTests(B));
-  Emitter.finishTests();
-  for (auto [B, Tests] : zip_equal(Batches, Emitted))
-    Emitter.emitBranch(B, Tests);
+    Emitted.push_back(Emitter.emitChecks(B));
+  Emitter.finishChecks();
+  for (auto [B, Checks] : zip_equal(Batches, Emitted))
+    Emitter.emitBranch(B, Checks);
   return true;
 }

@@ -1,4 +1,4 @@
-//===- LoopChecks.cpp - Tests before a loop -------------------------------===//
+//===- LoopChecks.cpp - Checks before a loop ------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -14,8 +14,8 @@ using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 
-/// Whether each trip of \p L that starts also runs \p Block.
-bool LoopTests::runsInEachTrip(BasicBlock *Block, Loop &L) {
+/// Whether each iteration of \p L that starts also runs \p Block.
+bool LoopChecks::runsInEachIteration(BasicBlock *Block, Loop &L) {
   auto [Known, IsNew] = StopsIn.try_emplace(&L);
   if (IsNew)
     Known->second = mayStopIn(L);
@@ -27,8 +27,8 @@ bool LoopTests::runsInEachTrip(BasicBlock *Block, Loop &L) {
                 [&](BasicBlock *End) { return DT.dominates(Block, End); });
 }
 
-bool LoopTests::isCheapBefore(const SCEV *S, const Loop &L) {
-  // A division takes longer than many trips of checks.
+bool LoopChecks::isCheapBefore(const SCEV *S, const Loop &L) {
+  // A division takes longer than many iterations of checks.
   auto IsDivision = [](const SCEV *Part) {
     const auto *Division = dyn_cast<SCEVUDivExpr>(Part);
     return Division && !isa<SCEVConstant>(Division->getRHS());
@@ -41,14 +41,14 @@ bool LoopTests::isCheapBefore(const SCEV *S, const Loop &L) {
 }
 
 /// Sets how the offset of \p T moves through \p L, if that is simple.
-bool LoopTests::describeWalk(Test &T, const Loop &L) {
+bool LoopChecks::describeWalk(Check &T, const Loop &L) {
   const SCEV *Offset = SE.getSCEV(T.leader().Bounds.Offset), *First = nullptr,
              *Step = nullptr;
-  const SCEV *Trips = SE.getBackedgeTakenCount(&L);
-  if (!isCheapBefore(Trips, L))
+  const SCEV *Iterations = SE.getBackedgeTakenCount(&L);
+  if (!isCheapBefore(Iterations, L))
     return false;
   std::optional<NarrowIndex> Index;
-  if (SE.getUnsignedRangeMax(Trips).isIntN(32))
+  if (SE.getUnsignedRangeMax(Iterations).isIntN(32))
     Index = findNarrowIndex(T.leader().Bounds.Offset, L, SE);
   if (Index) {
     First = Index->firstOffset(SE);
@@ -63,18 +63,19 @@ bool LoopTests::describeWalk(Test &T, const Loop &L) {
     return false;
   T.First = First;
   T.Step = Step;
-  T.LaterTrips = SE.getNoopOrZeroExtend(Trips, Offset->getType());
+  T.LaterIterations = SE.getNoopOrZeroExtend(Iterations, Offset->getType());
   T.Index = Index;
   return true;
 }
 
-BasicBlock *LoopTests::hoist(Test &T) {
-  const Check &Leader = T.leader();
+BasicBlock *LoopChecks::hoist(Check &T) {
+  const BoundedAccess &Leader = T.leader();
   const SCEV *Offset = SE.getSCEV(Leader.Bounds.Offset);
   BasicBlock *Block = Leader.A.instruction()->getParent();
   for (Loop *L = Loops.getLoopFor(Block); L && !T.Step;
        L = L->getParentLoop()) {
-    if (!runsInEachTrip(Block, *L) || !L->isLoopInvariant(Leader.Bounds.Size) ||
+    if (!runsInEachIteration(Block, *L) ||
+        !L->isLoopInvariant(Leader.Bounds.Size) ||
         !L->isLoopInvariant(Leader.Bounds.Object) ||
         (Leader.Bytes && !L->isLoopInvariant(Leader.Bytes)))
       break;
@@ -91,10 +92,10 @@ BasicBlock *LoopTests::hoist(Test &T) {
 }
 
 void bounds::reroll(Batch &B, ScalarEvolution &SE) {
-  for (size_t First = 0; First < B.Tests.size(); ++First) {
-    const Check &Leader = B.Tests[First].leader();
-    auto IsCopy = [&](const Test &T) {
-      const Check &C = T.leader();
+  for (size_t First = 0; First < B.Checks.size(); ++First) {
+    const BoundedAccess &Leader = B.Checks[First].leader();
+    auto IsCopy = [&](const Check &T) {
+      const BoundedAccess &C = T.leader();
       return T.Index && T.Copies == 1 && T.Members.size() == 1 && !C.Bytes &&
              C.Bounds.Size == Leader.Bounds.Size &&
              C.Bounds.Object == Leader.Bounds.Object &&
@@ -105,23 +106,26 @@ void bounds::reroll(Batch &B, ScalarEvolution &SE) {
                  Leader.A.instruction()->getDebugLoc());
     };
     SmallVector<NarrowIndex, 8> Copies;
-    for (const Test &T : make_filter_range(drop_begin(B.Tests, First), IsCopy))
+    for (const Check &T :
+         make_filter_range(drop_begin(B.Checks, First), IsCopy))
       Copies.push_back(*T.Index);
-    Test &T = B.Tests[First];
+    Check &T = B.Checks[First];
     std::optional<NarrowIndex> Whole =
         Copies.size() > 1 && IsCopy(T) ? interleave(Copies, SE) : std::nullopt;
     if (!Whole)
       continue;
-    const SCEV *Count = SE.getConstant(T.LaterTrips->getType(), Copies.size());
-    const SCEV *LaterTrips =
-        SE.getAddExpr(SE.getMulExpr(T.LaterTrips, Count),
+    const SCEV *Count =
+        SE.getConstant(T.LaterIterations->getType(), Copies.size());
+    const SCEV *LaterIterations =
+        SE.getAddExpr(SE.getMulExpr(T.LaterIterations, Count),
                       SE.getMinusSCEV(Count, SE.getOne(Count->getType())));
-    if (!SE.getUnsignedRangeMax(LaterTrips).isIntN(32))
+    if (!SE.getUnsignedRangeMax(LaterIterations).isIntN(32))
       continue;
     T.Index = Whole;
     T.Step = Whole->offsetStep(SE);
-    T.LaterTrips = LaterTrips;
+    T.LaterIterations = LaterIterations;
     T.Copies = Copies.size();
-    B.Tests.erase(std::remove_if(&T + 1, B.Tests.end(), IsCopy), B.Tests.end());
+    B.Checks.erase(std::remove_if(&T + 1, B.Checks.end(), IsCopy),
+                   B.Checks.end());
   }
 }

@@ -1,4 +1,4 @@
-//===- LoopChecks.h - Tests before a loop ---------------------------------===//
+//===- LoopChecks.h - Checks before a loop --------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -11,19 +11,19 @@
 
 namespace ptxguard::bounds {
 
-class LoopTests {
+class LoopChecks {
 public:
-  explicit LoopTests(const FunctionAnalyses &Analyses)
+  explicit LoopChecks(const FunctionAnalyses &Analyses)
       : DT(Analyses.DT), Loops(Analyses.Loops), SE(Analyses.SE) {}
 
-  /// Makes \p T cover all trips of as many loops as it can. Returns the
+  /// Makes \p T cover all iterations of as many loops as it can. Returns the
   /// preheader where it then belongs, or null.
-  llvm::BasicBlock *hoist(Test &T);
+  llvm::BasicBlock *hoist(Check &T);
 
 private:
-  bool runsInEachTrip(llvm::BasicBlock *Block, llvm::Loop &L);
+  bool runsInEachIteration(llvm::BasicBlock *Block, llvm::Loop &L);
   bool isCheapBefore(const llvm::SCEV *S, const llvm::Loop &L);
-  bool describeWalk(Test &T, const llvm::Loop &L);
+  bool describeWalk(Check &T, const llvm::Loop &L);
 
   llvm::DominatorTree &DT;
   llvm::LoopInfo &Loops;
@@ -31,7 +31,7 @@ private:
   llvm::DenseMap<llvm::Loop *, bool> StopsIn;
 };
 
-/// Gives the copies of each unrolled access one test before their loop.
+/// Gives the copies of each unrolled access one check before their loop.
 void reroll(Batch &B, llvm::ScalarEvolution &SE);
 
 } // namespace ptxguard::bounds

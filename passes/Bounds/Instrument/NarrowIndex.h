@@ -7,7 +7,7 @@
 // Kernels index with `int`, so most offsets are `Base + Scale * sext(i)`. That
 // is affine in a loop only while `i` does not overflow, which ScalarEvolution
 // either cannot show or takes on trust from `nsw`. An overflow is a fault worth
-// finding, so the test before the loop looks at the index as well.
+// finding, so the check before the loop looks at the index as well.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,8 +27,8 @@ class Value;
 
 namespace ptxguard::bounds {
 
-/// The offset is `Base + Scale * (First + Trip * Step)`, all in 64 bits, while
-/// the index fits 32.
+/// The offset is `Base + Scale * (First + Iteration * Step)`, all in 64 bits,
+/// while the index fits 32.
 struct NarrowIndex {
   const llvm::SCEV *Base, *First, *Step;
   int64_t Scale;

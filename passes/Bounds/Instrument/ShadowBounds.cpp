@@ -177,7 +177,7 @@ Shadow ShadowBounds::ofRoot(Value *Root) {
 Shadow ShadowBounds::startChoice(Instruction &Choice) {
   Shadow S = Shadow::unknown(F.getContext());
   SmallVector<Value **, 3> Chosen{&S.Offset, &S.Size, &S.Object};
-  // A pointer that walks one object keeps its size, which keeps tests in loops
+  // A pointer that walks one object keeps its size, which keeps checks in loops
   // simple enough to move out of them.
   if (Value *Root = Sources.rootsOf(&Choice).Only;
       Root && (!isa<Instruction>(Root) || DT.dominates(Root, &Choice))) {

@@ -6,7 +6,7 @@
 //
 // Beside a pointer run its offset in its object, that object's size, and its
 // entry in the site table. Arithmetic on offsets is plain integer arithmetic: a
-// test on the address would be poison just when an `inbounds` index is wrong,
+// check on the address would be poison just when an `inbounds` index is wrong,
 // and would cost a conversion for shared and local pointers.
 //
 //===----------------------------------------------------------------------===//

@@ -31,16 +31,16 @@ static const SCEV *lastOffset(const SCEVAddRecExpr &Walk, BasicBlock &Block,
                               ScalarEvolution &SE, DominatorTree &DT) {
   const Loop *L = Walk.getLoop();
   BasicBlock *Exiting = L->getExitingBlock(), *Latch = L->getLoopLatch();
-  const auto *Trips = dyn_cast<SCEVConstant>(SE.getBackedgeTakenCount(L));
-  if (!Trips || !Exiting || !Latch || !L->contains(&Block) ||
+  const auto *Iterations = dyn_cast<SCEVConstant>(SE.getBackedgeTakenCount(L));
+  if (!Iterations || !Exiting || !Latch || !L->contains(&Block) ||
       !DT.dominates(&Block, Latch) || mayStopIn(*L))
     return nullptr;
   // What comes after the exit test runs one time fewer.
   bool IsAfterTest = !DT.dominates(&Block, Exiting);
-  if (IsAfterTest && Trips->isZero())
+  if (IsAfterTest && Iterations->isZero())
     return nullptr;
   return Walk.evaluateAtIteration(
-      SE.getConstant(Trips->getAPInt() - IsAfterTest), SE);
+      SE.getConstant(Iterations->getAPInt() - IsAfterTest), SE);
 }
 
 /// What depends on `__builtin_constant_p` or `__builtin_object_size`, which
@@ -116,8 +116,8 @@ void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
       return;
     BasicBlock &Block = *A.instruction()->getParent();
     const SCEV *Offset = SE.removePointerBase(Address);
-    bool IsLastTrip = isa<SCEVAddRecExpr>(Offset);
-    if (IsLastTrip)
+    bool IsLastIteration = isa<SCEVAddRecExpr>(Offset);
+    if (IsLastIteration)
       Offset = lastOffset(*cast<SCEVAddRecExpr>(Offset), Block, SE,
                           FAM.getResult<DominatorTreeAnalysis>(F));
     const auto *Known = dyn_cast_or_null<SCEVConstant>(Offset);
@@ -132,7 +132,7 @@ void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
       Diags.warn(
           Warning::OutOfBounds, &F, userPlace(A.instruction()->getDebugLoc()),
           formatv("{0}this {1} of {2} is at byte {3} of {4}, which has {5}",
-                  IsLastTrip ? "in the last trip of its loop, " : "",
+                  IsLastIteration ? "in the last iteration of its loop, " : "",
                   nameOf(A.Kind), formatBytes(A.Size.Bytes), int64_t(Byte),
                   describeObject(F, *Root, O, Names).Description,
                   formatBytes(O.Size)));

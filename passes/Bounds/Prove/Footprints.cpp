@@ -15,13 +15,13 @@ using namespace ptxguard;
 using namespace ptxguard::bounds;
 using ABI::Op;
 
-bool InstructionExtents::isProved() const {
-  return IsComplete && all_of(Extents, [](auto &E) { return E.IsProved; });
+bool InstructionRanges::isProved() const {
+  return IsComplete && all_of(Accesses, [](auto &E) { return E.IsProved; });
 }
 
-bool InstructionExtents::isProvable() const {
+bool InstructionRanges::isProvable() const {
   return IsComplete &&
-         all_of(Extents, [](auto &E) { return E.IsProved || E.IsProvable; });
+         all_of(Accesses, [](auto &E) { return E.IsProved || E.IsProvable; });
 }
 
 FootprintAnalysis::FootprintAnalysis(Function &F, const DominatorTree &DT,
@@ -40,8 +40,8 @@ FootprintAnalysis::FootprintAnalysis(Function &F, const DominatorTree &DT,
       InstructionAccesses Accesses = accessesToCheck(I);
       if (Accesses.Known.empty())
         continue;
-      InstructionExtents &Out = Instructions.emplace_back(
-          InstructionExtents{&I, {}, !Accesses.HasUnknown});
+      InstructionRanges &Out = Instructions.emplace_back(
+          InstructionRanges{&I, {}, !Accesses.HasUnknown});
       for (const Access &A : Accesses.Known)
         describe(A, Out);
     }
@@ -54,7 +54,7 @@ void FootprintAnalysis::uncover(Value *Address) {
   });
 }
 
-void FootprintAnalysis::describe(const Access &A, InstructionExtents &Out) {
+void FootprintAnalysis::describe(const Access &A, InstructionRanges &Out) {
   Value *Address = addressOf(A);
   Roots All = Sources.rootsOf(Address);
   Out.NeedsHost |= All.include(Origin::Launch) || All.include(Origin::Loaded);
@@ -91,7 +91,7 @@ void FootprintAnalysis::describe(const Access &A, InstructionExtents &Out) {
     // A launch cannot improve on a range that does not depend on it.
     bool IsProvable = Program.isBounded(Offsets) && !A.Guard &&
                       (!IsStatic || Program.dependsOnLaunch(Offsets));
-    Out.Extents.push_back({O, Offsets, Begin, End, IsProved, IsProvable});
+    Out.Accesses.push_back({O, Offsets, Begin, End, IsProved, IsProvable});
   };
   if (All.Only)
     return Add(All.Only);

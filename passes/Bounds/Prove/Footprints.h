@@ -13,7 +13,7 @@
 namespace ptxguard::bounds {
 
 /// One access of one object: bytes [Begin, End) from each of Offsets.
-struct Extent {
+struct AccessRange {
   Origin Object;
   StepId Offsets;
   int64_t Begin, End;
@@ -23,10 +23,10 @@ struct Extent {
   bool IsProvable;
 };
 
-struct InstructionExtents {
+struct InstructionRanges {
   llvm::Instruction *I;
-  llvm::SmallVector<Extent, 1> Extents;
-  /// The extents describe all that the instruction accesses.
+  llvm::SmallVector<AccessRange, 1> Accesses;
+  /// The ranges describe all that the instruction accesses.
   bool IsComplete = true;
   /// Checking it takes bounds from the host.
   bool NeedsHost = false;
@@ -43,13 +43,13 @@ public:
   const RangeProgram &program() const { return Ranges.Program; }
 
   /// Each instruction with an access that has no verdict.
-  std::vector<InstructionExtents> Instructions;
-  /// The kernel's pointers that also reach accesses which have no extent.
+  std::vector<InstructionRanges> Instructions;
+  /// The kernel's pointers that also reach accesses which have no range.
   llvm::SmallVector<ArgumentField> Uncovered;
   bool CallsUserCode = false;
 
 private:
-  void describe(const Access &A, InstructionExtents &Out);
+  void describe(const Access &A, InstructionRanges &Out);
   void uncover(llvm::Value *Address);
 
   Origins Sources;

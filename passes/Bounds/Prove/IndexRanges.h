@@ -68,7 +68,7 @@ private:
   std::optional<Recurrence> recurrenceOf(unsigned Atom);
   StepId phiRange(unsigned Atom);
   StepId rangeByExitTest(const Recurrence &R);
-  StepId rangeByTrips(const Recurrence &R, StepId Start);
+  StepId rangeByTripCount(const Recurrence &R, StepId Start);
   StepId rangeByGuardedStart(unsigned Atom, const Fact *Known);
   Provisos confirm(const Recurrence &R, StepId Guess, const Fact *ExitTest);
 

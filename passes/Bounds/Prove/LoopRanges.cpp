@@ -125,10 +125,10 @@ StepId IndexRanges::rangeByExitTest(const Recurrence &R) {
   return Result;
 }
 
-/// For a variable that the exit test does not mention: counts the trips by one
-/// that it does. The result holds for the runs of the loop that begin in
+/// For a variable that the exit test does not mention: counts the iterations by
+/// one that it does. The result holds for the runs of the loop that begin in
 /// \p Start.
-StepId IndexRanges::rangeByTrips(const Recurrence &R, StepId Start) {
+StepId IndexRanges::rangeByTripCount(const Recurrence &R, StepId Start) {
   for (PHINode &Phi : R.L->getHeader()->phis()) {
     if (!Phi.getType()->isIntegerTy(32) && !Phi.getType()->isIntegerTy(64))
       continue;
@@ -147,9 +147,9 @@ StepId IndexRanges::rangeByTrips(const Recurrence &R, StepId Start) {
     Distance = Program.scale(Distance, Sign);
     StepId Most =
         Program.binary(Op::Divide, Distance, Program.scale(Stride, Sign));
-    StepId Trips = Program.between(Program.constant(0), Most);
+    StepId Iterations = Program.between(Program.constant(0), Most);
     StepId Moved = Program.binary(
-        Op::Multiply, narrow(R.Step, R.OnEntry, End::Both, 0), Trips);
+        Op::Multiply, narrow(R.Step, R.OnEntry, End::Both, 0), Iterations);
     auto From = [&](StepId First) {
       return Program.unary(Op::Signed, Program.binary(Op::Add, First, Moved),
                            widthOf(Forms.atom(R.Atom)));
@@ -167,7 +167,7 @@ StepId IndexRanges::rangeByGuardedStart(unsigned Atom, const Fact *Known) {
   if (!R || R->Factor != 1)
     return RangeProgram::Any;
   StepId Start = signedRange({R->StartValue, Forms.atom(Atom).getInt()}, Known);
-  return Start == R->Start ? RangeProgram::Any : rangeByTrips(*R, Start);
+  return Start == R->Start ? RangeProgram::Any : rangeByTripCount(*R, Start);
 }
 
 StepId IndexRanges::phiRange(unsigned Atom) {
@@ -178,7 +178,7 @@ StepId IndexRanges::phiRange(unsigned Atom) {
     StepId Tested = rangeByExitTest(*R);
     return Tested != RangeProgram::Any || R->Factor > 1
                ? Tested
-               : rangeByTrips(*R, R->Start);
+               : rangeByTripCount(*R, R->Start);
   }
   auto Self = m_Specific(Phi);
   if (R && match(R->NextValue, m_CombineOr(m_Shr(Self, m_Value()),

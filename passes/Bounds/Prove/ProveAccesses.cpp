@@ -27,14 +27,14 @@ using namespace ptxguard;
 using namespace ptxguard::bounds;
 
 namespace {
-/// Copies extents, and the steps that they need, into a manifest.
+/// Copies ranges, and the steps that they need, into a manifest.
 class FootprintWriter {
 public:
   FootprintWriter(const RangeProgram &Program, KernelManifest &Manifest)
       : Program(Program), Manifest(Manifest) {}
 
   /// Fails if the manifest is full.
-  bool add(const Extent &E, bool IsAssumed) {
+  bool add(const AccessRange &E, bool IsAssumed) {
     std::optional<unsigned> Object =
         E.Object.Kind == Origin::Launch   ? Manifest.addSlot(E.Object.Field)
         : E.Object.Kind == Origin::Static ? ABI::Footprint::Static
@@ -105,18 +105,18 @@ private:
 
 /// Writes the footprints of a kernel, and returns the instructions that a
 /// successful proof makes safe.
-static SmallVector<const InstructionExtents *>
+static SmallVector<const InstructionRanges *>
 writeFootprints(const FootprintAnalysis &Analysis, KernelManifest &Manifest) {
   FootprintWriter Writer(Analysis.program(), Manifest);
   SmallVector<ArgumentField> Uncovered = Analysis.Uncovered;
-  SmallVector<const InstructionExtents *> Assumed;
+  SmallVector<const InstructionRanges *> Assumed;
   // The others only help to tell which buffer a pointer is meant for.
   for (bool WantsProvable : {true, false})
-    for (const InstructionExtents &Each : Analysis.Instructions) {
+    for (const InstructionRanges &Each : Analysis.Instructions) {
       if (Each.isProved() || Each.isProvable() != WantsProvable)
         continue;
       bool IsWritten = true;
-      for (const Extent &E : Each.Extents) {
+      for (const AccessRange &E : Each.Accesses) {
         bool IsLaunch = E.Object.Kind == Origin::Launch;
         if (E.IsProved || (!WantsProvable && !IsLaunch) ||
             Writer.add(E, WantsProvable))
@@ -137,11 +137,11 @@ writeFootprints(const FootprintAnalysis &Analysis, KernelManifest &Manifest) {
 
 /// Gives \p Kernel an entry that does not check \p Assumed, if that pays.
 static bool addProvedEntry(Function &Kernel,
-                           ArrayRef<const InstructionExtents *> Assumed,
+                           ArrayRef<const InstructionRanges *> Assumed,
                            FunctionAnalysisManager &FAM) {
   ValueToValueMapTy Copies;
   Function *Proved = CloneFunction(&Kernel, Copies);
-  for (const InstructionExtents *Each : Assumed) {
+  for (const InstructionRanges *Each : Assumed) {
     auto *Copy = cast<Instruction>(Copies[Each->I]);
     if (isWitness(*Copy))
       Copy->eraseFromParent();
@@ -161,13 +161,13 @@ static void offerLaunchProof(Function &Kernel,
                              const FootprintAnalysis &Analysis,
                              FunctionAnalysisManager &FAM) {
   KernelManifest Manifest(Kernel);
-  SmallVector<const InstructionExtents *> Assumed =
+  SmallVector<const InstructionRanges *> Assumed =
       writeFootprints(Analysis, Manifest);
-  SmallPtrSet<const InstructionExtents *, 32> IsAssumed(from_range, Assumed);
+  SmallPtrSet<const InstructionRanges *, 32> IsAssumed(from_range, Assumed);
   // The plain entry checks exactly the accesses that do not need the host.
   bool PlainIsEnough =
       !Analysis.CallsUserCode &&
-      all_of(Analysis.Instructions, [&](const InstructionExtents &Each) {
+      all_of(Analysis.Instructions, [&](const InstructionRanges &Each) {
         return Each.isProved() || IsAssumed.contains(&Each) == Each.NeedsHost;
       });
   if (!Assumed.empty() && PlainIsEnough)
@@ -188,7 +188,7 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
     const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*F);
     FootprintAnalysis Analysis(*F, FAM.getResult<DominatorTreeAnalysis>(*F),
                                Loops);
-    for (const InstructionExtents &Each : Analysis.Instructions)
+    for (const InstructionRanges &Each : Analysis.Instructions)
       if (Each.isProved() && isWitness(*Each.I))
         Each.I->eraseFromParent();
       else if (Each.isProved())

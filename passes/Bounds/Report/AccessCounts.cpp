@@ -21,8 +21,8 @@ using namespace ptxguard::bounds;
 
 static constexpr char PassName[] = "ptxguard-check-bounds";
 
-const char *Coverage::whyUnchecked(Function &F, Value *Address,
-                                   const KernelManifest &Manifest) {
+const char *AccessCounts::whyUnchecked(Function &F, Value *Address,
+                                       const KernelManifest &Manifest) {
   Origins &Sources = Flow.originsOf(F);
   const char *Reason =
       Sources.rootsOf(Address).Kinds ? nullptr : "its pointer is undefined";
@@ -42,7 +42,8 @@ const char *Coverage::whyUnchecked(Function &F, Value *Address,
   return Reason;
 }
 
-Coverage::Counts Coverage::count(Function &F, const KernelManifest &Manifest) {
+AccessCounts::Counts AccessCounts::count(Function &F,
+                                         const KernelManifest &Manifest) {
   Counts Total;
   for (Instruction &I : instructions(F)) {
     auto Miss = [&](const char *Reason) {
@@ -80,7 +81,7 @@ Coverage::Counts Coverage::count(Function &F, const KernelManifest &Manifest) {
   return Total;
 }
 
-void Coverage::report(Function &Kernel, const KernelManifest &Manifest) {
+void AccessCounts::report(Function &Kernel, const KernelManifest &Manifest) {
   if (!OptimizationRemarkEmitter::allowExtraAnalysis(Kernel, PassName))
     return;
   Counts Total;

@@ -13,9 +13,9 @@
 namespace ptxguard::bounds {
 
 /// Counts the accesses of each kernel and all that it calls, if remarks are on.
-class Coverage {
+class AccessCounts {
 public:
-  Coverage(BoundsFlow &Flow, llvm::ArrayRef<llvm::Function *> Functions)
+  AccessCounts(BoundsFlow &Flow, llvm::ArrayRef<llvm::Function *> Functions)
       : Flow(Flow), Functions(llvm::from_range, Functions) {}
 
   /// Emits one remark with the counts of \p Kernel, and one for each access

@@ -35,36 +35,38 @@ void bounds::remarkOnVerdicts(Function &F) {
              "access is not checked in a launch that the host proves");
 }
 
-static void remarkOnTest(const Instruction &I, const Test &T, const Batch &B) {
+static void remarkOnCheck(const Instruction &I, const Check &T,
+                          const Batch &B) {
   if (T.Members.size() > 1)
-    remark(I, "Merged", "access shares a test with its neighbours");
+    remark(I, "Merged", "access shares a check with its neighbours");
   if (T.Step)
-    remark(I, "HoistedRange", "all trips are tested once, before the loop");
+    remark(I, "HoistedRange",
+           "all iterations are checked once, before the loop");
   else if (T.First)
-    remark(I, "Hoisted", "address is tested once, before the loop");
+    remark(I, "Hoisted", "address is checked once, before the loop");
   if (B.IsDeferred)
     remark(I, "Deferred", "a bad load is skipped, and reported after the loop");
-  if (B.Tests.size() > 1)
-    remark(I, "Batched", "test shares a branch with others");
+  if (B.Checks.size() > 1)
+    remark(I, "Batched", "check shares a branch with others");
 }
 
-void bounds::remarkOnPlan(Function &F, ArrayRef<Check> Checks,
+void bounds::remarkOnPlan(Function &F, ArrayRef<BoundedAccess> Accesses,
                           ArrayRef<Batch> Batches) {
   if (!OptimizationRemarkEmitter::allowExtraAnalysis(F, PassName))
     return;
-  SmallPtrSet<const Check *, 32> Tested;
+  SmallPtrSet<const BoundedAccess *, 32> Covered;
   for (const Batch &B : Batches) {
-    for (const Test &T : B.Tests)
-      for (Test::Member Each : T.Members) {
-        Tested.insert(Each.Of);
-        remarkOnTest(*Each.Of->A.instruction(), T, B);
+    for (const Check &T : B.Checks)
+      for (Check::Member Each : T.Members) {
+        Covered.insert(Each.Of);
+        remarkOnCheck(*Each.Of->A.instruction(), T, B);
       }
     for (Instruction *I : B.Moved)
       if (isa<LoadInst>(I))
-        remark(*I, "LoadedEarly", "load moves up to a test that needs it");
+        remark(*I, "LoadedEarly", "load moves up to a check that needs it");
   }
-  for (const Check &C : Checks)
-    if (!Tested.contains(&C))
+  for (const BoundedAccess &C : Accesses)
+    if (!Covered.contains(&C))
       remark(*C.A.instruction(), "Implied",
-             "an earlier test, or the range of its index, covers this access");
+             "an earlier check, or the range of its index, covers this access");
 }

@@ -14,8 +14,8 @@ namespace ptxguard::bounds {
 /// Gives an analysis remark for each access of \p F that needs no check.
 void remarkOnVerdicts(llvm::Function &F);
 
-/// Gives one for each way in which \p Batches make one of \p Checks cheaper.
-void remarkOnPlan(llvm::Function &F, llvm::ArrayRef<Check> Checks,
+/// Gives one for each way in which \p Batches make one of \p Accesses cheaper.
+void remarkOnPlan(llvm::Function &F, llvm::ArrayRef<BoundedAccess> Accesses,
                   llvm::ArrayRef<Batch> Batches);
 
 } // namespace ptxguard::bounds

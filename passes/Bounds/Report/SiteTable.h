@@ -24,9 +24,9 @@ public:
 
   uint32_t addObject(const ObjectInfo &Object);
 
-  /// A site for \p A, with all but its part in a test filled in.
+  /// A site for \p A, with all but its part in a check filled in.
   ABI::Site describe(const Access &A);
-  /// Stores the sites of one test, and returns the offset of the first.
+  /// Stores the sites of one check, and returns the offset of the first.
   uint32_t addSites(llvm::MutableArrayRef<ABI::Site> Sites);
 
   llvm::StringRef bytes() const { return Bytes; }

@@ -25,7 +25,8 @@ static bool isHostMemory(uint64_t Address) {
 namespace {
 class Choice {
 public:
-  Choice(uint64_t Pointer, const Reach &Reached, const Allocations &Known)
+  Choice(uint64_t Pointer, const ReachedBytes &Reached,
+         const Allocations &Known)
       : Pointer(Pointer), Reached(Reached), Known(Known) {}
 
   Bounds choose(bool ReachesHostMemory) const {
@@ -111,12 +112,12 @@ private:
   }
 
   uint64_t Pointer;
-  const Reach &Reached;
+  const ReachedBytes &Reached;
   const Allocations &Known;
 };
 } // namespace
 
-Bounds host::boundsOfArgument(uint64_t Pointer, const Reach &Reached,
+Bounds host::boundsOfArgument(uint64_t Pointer, const ReachedBytes &Reached,
                               const Allocations &Known,
                               bool ReachesHostMemory) {
   constexpr uint64_t FirstPage = 4096;

@@ -14,7 +14,7 @@ namespace ptxguard::host {
 class Allocations;
 
 /// What a launch's footprints say of the bytes reached from one pointer.
-struct Reach {
+struct ReachedBytes {
   /// Holds every access.
   Range Possible = Range::none();
   /// Holds the accesses that the launch decides, rather than data.
@@ -25,7 +25,7 @@ struct Reach {
 /// the allocation that holds it: a pointer may mark the end of its buffer or be
 /// biased for indices that start above zero, and allocations lie back to back.
 /// Where \p Reached leaves the choice open, the bounds cover both candidates.
-ABI::Bounds boundsOfArgument(uint64_t Pointer, const Reach &Reached,
+ABI::Bounds boundsOfArgument(uint64_t Pointer, const ReachedBytes &Reached,
                              const Allocations &Known, bool ReachesHostMemory);
 
 } // namespace ptxguard::host

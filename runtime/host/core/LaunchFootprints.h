@@ -21,7 +21,7 @@ public:
 
   void evaluate(const ABI::LaunchShape &Shape, void *const *Parameters);
 
-  const Reach &reachOf(uint32_t Pointer) const {
+  const ReachedBytes &reachOf(uint32_t Pointer) const {
     return Pointers[Pointer].Reached;
   }
 
@@ -30,7 +30,7 @@ public:
 
 private:
   struct PerPointer {
-    Reach Reached;
+    ReachedBytes Reached;
     Range Assumed;
   };
 

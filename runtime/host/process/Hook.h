@@ -34,7 +34,7 @@ struct PitchedPointer {
 };
 
 /// cudaExtent
-struct Extent {
+struct ArraySize {
   size_t Width, Height, Depth;
 };
 

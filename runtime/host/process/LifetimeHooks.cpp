@@ -84,8 +84,8 @@ PTXGUARD_HOOK(cudaMallocPitch)(void **Pointer, size_t *Pitch, size_t Width,
   return allocated(Result, Pointer, Result ? 0 : *Pitch * Height);
 }
 
-PTXGUARD_HOOK(cudaMalloc3D)(PitchedPointer *Out, Extent Size,
-                            int (*Real)(PitchedPointer *, Extent),
+PTXGUARD_HOOK(cudaMalloc3D)(PitchedPointer *Out, ArraySize Size,
+                            int (*Real)(PitchedPointer *, ArraySize),
                             FunctionFinder *) {
   if (int Result = Real(Out, Size))
     return Result;

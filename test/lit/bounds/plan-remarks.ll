@@ -6,10 +6,10 @@ target triple = "nvptx64-nvidia-cuda"
 @tile = internal addrspace(3) global [64 x i32] poison
 
 ; CHECK: k.cu:1:1: access is in bounds in every launch
-; CHECK-DAG: k.cu:2:1: access shares a test with its neighbours
-; CHECK-DAG: k.cu:3:1: access shares a test with its neighbours
-; CHECK-DAG: k.cu:4:1: an earlier test, or the range of its index, covers this access
-; CHECK-DAG: k.cu:5:1: all trips are tested once, before the loop
+; CHECK-DAG: k.cu:2:1: access shares a check with its neighbours
+; CHECK-DAG: k.cu:3:1: access shares a check with its neighbours
+; CHECK-DAG: k.cu:4:1: an earlier check, or the range of its index, covers this access
+; CHECK-DAG: k.cu:5:1: all iterations are checked once, before the loop
 define void @f(i64 %i, i64 %n) !dbg !3 {
 entry:
   store i32 0, ptr addrspace(3) @tile, !dbg !DILocation(line: 1, column: 1, scope: !3)

@@ -66,7 +66,7 @@ define i32 @batched(i64 %i, i64 %j) {
 ; CHECK: label %fault
 ; CHECK: loop:
 ; CHECK-NOT: label %fault
-; CHECK: call <2 x i64> @__ptxguard_first_bad_trip(
+; CHECK: call <2 x i64> @__ptxguard_first_bad_iteration(
 define void @hoisted(i64 %n) {
 entry:
   br label %loop
@@ -109,8 +109,8 @@ done:
 ; CHECK: label %fault
 ; CHECK: loop:
 ; CHECK-NOT: label %fault
-; CHECK: call <2 x i64> @__ptxguard_first_bad_trip(
-; CHECK-NOT: first_bad_trip
+; CHECK: call <2 x i64> @__ptxguard_first_bad_iteration(
+; CHECK-NOT: first_bad_iteration
 ; CHECK: unreachable
 define void @unrolled(i32 %start, i32 %step, i16 %pairs) {
 entry:

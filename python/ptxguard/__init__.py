@@ -2,7 +2,7 @@
 
 from ptxguard._activation import disable, enable, is_enabled
 from ptxguard._compiler import Compilation, CompileError, Diagnostic, compile
-from ptxguard._cxx.dialects import precompile_cupy, precompile_pycuda
+from ptxguard.frontends.cxx.dialects import precompile_cupy, precompile_pycuda
 from ptxguard._errors import (
     Error,
     KernelWarning,

@@ -31,7 +31,7 @@ def _watch_ptxguard():
     from numba.cuda import dispatcher
 
     from ptxguard import _findings, _hooks, _launch, _settings
-    from ptxguard._numba import library
+    from ptxguard.frontends.numba import library
 
     def counting(name):
         def hook(stock, *args):

@@ -76,7 +76,7 @@ def test_numba_is_attached_when_it_is_imported(python):
     main = """
         from numba import cuda
         ir, _ = cuda.compile_ptx(lambda a: None, "void(int32[:])", cc=(9, 0))
-        print(".entry" in ir, "ptxguard._numba.hooks" in __import__("sys").modules)
+        print(".entry" in ir, "ptxguard.frontends.numba.hooks" in __import__("sys").modules)
     """
     done = python("-W", "error::UserWarning", "-m", "ptxguard", "main.py", main=main)
     assert done.stdout == "True True\n", done.stderr

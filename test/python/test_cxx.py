@@ -5,7 +5,7 @@ import pytest
 from marks import place
 
 import ptxguard
-from ptxguard._cxx import cache, dialects
+from ptxguard.frontends.cxx import cache, dialects
 
 SOURCE = """
 #include "size.h"

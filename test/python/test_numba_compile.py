@@ -16,8 +16,8 @@ from numba.cuda.core import sigutils
 from numba.cuda.np.numpy_support import from_dtype
 
 import ptxguard
-from ptxguard._numba import library as guarded_library
-from ptxguard._numba.launch import find_parameters
+from ptxguard.frontends.numba import library as guarded_library
+from ptxguard.frontends.numba.launch import find_parameters
 
 ROOT = Path(__file__).parents[2]
 COUNTS = ("Checked", "LookedUp", "Unchecked")

@@ -14,7 +14,7 @@ from cupy._core import _scalar, core, raw
 from cupy.cuda import driver, function, texture
 
 from ptxguard import _arrays, _driver, _hooks, _launch, _places, _settings
-from ptxguard._cxx import dialects
+from ptxguard.frontends.cxx import dialects
 from ptxguard._errors import LaunchError, UnguardableError, warn_unguarded
 
 

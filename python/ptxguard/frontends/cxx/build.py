@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ptxguard import _findings, _library, _sources
 from ptxguard._compiler import CompileError, Diagnostic
-from ptxguard._cxx import cache
+from ptxguard.frontends.cxx import cache
 from ptxguard._errors import UnguardableError
 
 _DIAGNOSTIC = re.compile(

@@ -15,9 +15,9 @@ from numba.cuda.lowering import CUDALower
 
 from ptxguard import _hooks, _library, _settings
 from ptxguard._errors import LaunchError
-from ptxguard._numba import lowering
-from ptxguard._numba.launch import Launcher
-from ptxguard._numba.library import GuardedLibrary
+from ptxguard.frontends.numba import lowering
+from ptxguard.frontends.numba.launch import Launcher
+from ptxguard.frontends.numba.library import GuardedLibrary
 from ptxguard._places import Place, caller
 
 # Of what GuardedLibrary adds to an entry of Numba's disk cache.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ptxguard import _settings
-from ptxguard._cxx import build, cache
+from ptxguard.frontends.cxx import build, cache
 from ptxguard._sources import Source
 
 

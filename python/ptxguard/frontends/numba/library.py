@@ -1,6 +1,7 @@
 """A Numba code library whose PTX comes from ptxguard in place of libNVVM."""
 
 import dataclasses
+import sys
 from typing import Any
 
 from cuda.bindings.nvjitlink import nvJitLinkError
@@ -12,10 +13,13 @@ from numba.cuda.cudadrv import driver, nvvm
 from ptxguard import _findings, _wording
 from ptxguard._compiler import CompileError, Diagnostic, compile_modules
 from ptxguard._errors import UnguardedWarning, warn_at, warn_unguarded
-from ptxguard._numba import lowering
+from ptxguard.frontends.numba import lowering
 from ptxguard._places import Place
 
 _FAST_MATH = ("ftz=on", "prec-div=off", "prec-sqrt=off")
+
+# The pickles in Numba's disk cache may name this module by its first name.
+sys.modules["ptxguard._numba.library"] = sys.modules[__name__]
 
 
 @dataclasses.dataclass

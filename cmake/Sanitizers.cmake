@@ -19,7 +19,8 @@ endif()
 execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=${runtime_name}
                 OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(NOT EXISTS "${runtime}")
-  message(FATAL_ERROR "The compiler has no ${runtime_name}. On Debian, clang's is in libclang-rt-22-dev.")
+  message(FATAL_ERROR "The compiler has no ${runtime_name}. "
+                      "On Debian, clang's is in libclang-rt-VERSION-dev.")
 endif()
 get_filename_component(runtime_folder "${runtime}" DIRECTORY)
 list(APPEND CMAKE_BUILD_RPATH "${runtime_folder}")

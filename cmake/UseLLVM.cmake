@@ -1,9 +1,20 @@
-# Finds LLVM 22 and the programs of that release that the build runs.
+# Finds LLVM, the newest supported release unless LLVM_DIR names another, and the
+# programs of that release that the build runs.
 
-find_package(LLVM 22.1 CONFIG HINTS /usr/lib/llvm-22)
+if(LLVM_DIR)
+  # Asked for a version, CMake would pass over this folder without a word.
+  find_package(LLVM CONFIG NO_DEFAULT_PATH)
+else()
+  find_package(LLVM 22.1 CONFIG QUIET HINTS /usr/lib/llvm-22)
+  if(NOT LLVM_FOUND)
+    find_package(LLVM 21.1 CONFIG QUIET HINTS /usr/lib/llvm-21)
+  endif()
+endif()
 if(NOT LLVM_FOUND)
-  message(FATAL_ERROR "ptxguard needs LLVM 22. Run scripts/build, which installs it, "
+  message(FATAL_ERROR "ptxguard needs LLVM 21 or 22. Run scripts/build, which installs one, "
                       "or set LLVM_DIR to the folder that holds its LLVMConfig.cmake.")
+elseif(NOT LLVM_VERSION_MAJOR MATCHES "^(21|22)$")
+  message(FATAL_ERROR "ptxguard needs LLVM 21 or 22, and ${LLVM_DIR} is LLVM ${LLVM_PACKAGE_VERSION}.")
 endif()
 
 find_program(PTXGUARD_CLANG clang++ PATHS "${LLVM_TOOLS_BINARY_DIR}" NO_DEFAULT_PATH REQUIRED)
@@ -22,7 +33,7 @@ endif()
 find_library(PTXGUARD_CLANG_LIBRARY clang-cpp PATHS "${LLVM_LIBRARY_DIR}" NO_DEFAULT_PATH)
 if(NOT PTXGUARD_CLANG_LIBRARY OR NOT EXISTS "${LLVM_INCLUDE_DIR}/clang/Sema/Sema.h")
   message(FATAL_ERROR "ptxguard needs clang's library and headers. Run scripts/build, or install "
-                      "libclang-cpp22-dev and libclang-22-dev.")
+                      "libclang-cpp${LLVM_VERSION_MAJOR}-dev and libclang-${LLVM_VERSION_MAJOR}-dev.")
 endif()
 add_library(ClangLibrary SHARED IMPORTED)
 set_target_properties(ClangLibrary PROPERTIES IMPORTED_LOCATION "${PTXGUARD_CLANG_LIBRARY}")

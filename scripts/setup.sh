@@ -98,8 +98,9 @@ unpack_packages() {
 # Prints a variable of the build tree's CMake cache.
 configured() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 
+# Whether the toolkit in $1 suits the clang $2, or the usual one.
 cuda_works() {
-  "clang++-$llvm" -x cuda --cuda-path="$1" --cuda-gpu-arch=sm_90 -Wno-unknown-cuda-version \
+  "${2:-clang++-$llvm}" -x cuda --cuda-path="$1" --cuda-gpu-arch=sm_90 -Wno-unknown-cuda-version \
     --cuda-device-only -c -o /dev/null - <<<'__global__ void probe() {}' 2>/dev/null
 }
 
@@ -147,4 +148,13 @@ configure() {
   # One path, for the README's commands, whether the toolkit was found or fetched.
   [[ $build/cuda -ef $(configured PTXGUARD_CUDA) ]] ||
     ln -sfnT "$(configured PTXGUARD_CUDA)" "$build/cuda"
+}
+
+# Runs ctest with the given arguments.
+run_tests() {
+  # For the tests of the CMake package and the Debian package.
+  install_system_packages make dpkg-dev file
+  ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
+  # ctest names the tests that were skipped, but not why.
+  sed -n '/^SKIPPED: /p' "$build/Testing/Temporary/LastTest.log"
 }

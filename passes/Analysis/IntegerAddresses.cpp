@@ -7,6 +7,7 @@
 #include "Analysis/IntegerAddresses.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
+#include "Support/Compat.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -38,7 +39,8 @@ static bool mentionsPointer(Value *V) {
     auto *Op = dyn_cast<Operator>(Parts[Next]);
     if (!Op)
       continue;
-    if (isa<PtrToIntOperator, PtrToAddrOperator>(Op) || isSharedConversion(Op))
+    if (isa<PtrToIntOperator, compat::PtrToAddrOperator>(Op) ||
+        isSharedConversion(Op))
       return true;
     if (Instruction::isBinaryOp(Op->getOpcode()) ||
         Instruction::isCast(Op->getOpcode()) ||

@@ -54,9 +54,12 @@ static std::optional<StringRef> parseValue(StringRef Text, uint64_t &Result) {
   bool IsNumber = !Text.consumeInteger(10, Count);
   uint64_t Unit = StringSwitch<uint64_t>(Text)
                       .Case("", 1)
-                      .CasesLower({"k", "kib"}, 1 << 10)
-                      .CasesLower({"m", "mib"}, 1 << 20)
-                      .CasesLower({"g", "gib"}, 1 << 30)
+                      .CaseLower("k", 1 << 10)
+                      .CaseLower("kib", 1 << 10)
+                      .CaseLower("m", 1 << 20)
+                      .CaseLower("mib", 1 << 20)
+                      .CaseLower("g", 1 << 30)
+                      .CaseLower("gib", 1 << 30)
                       .Default(0);
   std::optional<uint64_t> Product = checkedMulUnsigned(Count, Unit);
   if (!IsNumber || !Unit || !Product)

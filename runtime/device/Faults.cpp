@@ -29,7 +29,13 @@ __attribute__((weak)) GLOBAL ModuleState PTXGUARD_MODULE_STATE;
 int vprintf(const char *Format, const void *Arguments);
 void __assertfail(const char *Message, const char *File, uint32_t Line,
                   const char *Function, uint64_t CharacterSize);
-uint32_t dynamicSharedBytes() asm("llvm.nvvm.read.ptx.sreg.dynamic_smem_size");
+}
+
+/// LLVM 21 has no intrinsic for this register.
+static uint32_t dynamicSharedBytes() {
+  uint32_t Bytes;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(Bytes));
+  return Bytes;
 }
 
 #define SPECIAL_REGISTERS(Name)                                                \

@@ -18,7 +18,8 @@ set(embedded "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
 set_source_files_properties("${embedded}" PROPERTIES OBJECT_DEPENDS "${bitcode}")
 
 add_library(PTXGuardOpenMP MODULE LinkAdapter.cpp "${embedded}")
-target_include_directories(PTXGuardOpenMP PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
+target_include_directories(PTXGuardOpenMP PRIVATE
+  "${PROJECT_SOURCE_DIR}/passes" "${PROJECT_SOURCE_DIR}/runtime")
 target_compile_definitions(PTXGuardOpenMP PRIVATE PTXGUARD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(PTXGuardOpenMP PRIVATE LLVMHeaders LLVM)
 # A compiler cache does not see the file behind .incbin.

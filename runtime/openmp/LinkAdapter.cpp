@@ -17,6 +17,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Support/Compat.h"
 #include "openmp/RegionState.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -27,7 +28,6 @@
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
@@ -164,8 +164,9 @@ static StringRef constructOf(StringRef Entry) {
       .Case("__kmpc_push_num_threads_strict", "strict 'num_threads'")
       .Case("__kmpc_set_thread_limit", "'thread_limit' on 'target'")
       .Case("__kmpc_omp_target_task_alloc", "'nowait' on 'target'")
-      .Cases({"__kmpc_alloc", "__kmpc_aligned_alloc", "__kmpc_free"},
-             "'allocate'")
+      .Case("__kmpc_alloc", "'allocate'")
+      .Case("__kmpc_aligned_alloc", "'allocate'")
+      .Case("__kmpc_free", "'allocate'")
       .EndsWith("_allocator", "'uses_allocators'")
       .StartsWith("__kmpc_threadprivate", "'threadprivate' without TLS")
       .StartsWith("__tgt_", "offloading")

@@ -53,7 +53,8 @@ class Toolchain:
             # clang would search /usr/local/include first, where another toolkit may have links.
             f"-isystem{self.cuda}/include",
             f"-isystem{self.cuda}/include/cccl",
-            *([f"-fpass-plugin={self.plugin}"] if guarded else []),
+            # clang 21 knows the plugin's options only if -fplugin has loaded it.
+            *([f"-fpass-plugin={self.plugin}", f"-fplugin={self.plugin}"] if guarded else []),
         ]
 
     def nvcc(self, flags: Sequence[str]) -> list[str]:

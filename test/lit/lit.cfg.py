@@ -13,9 +13,11 @@ config.test_format = lit.formats.ShTest()
 config.test_source_root = str(Path(__file__).parent)
 config.suffixes = [".ll", ".cu", ".test"]
 config.excludes = ["Inputs"]
-config.environment["PATH"] = os.pathsep.join(
-    [f"{config.build_root}/bin", config.llvm_bin, f"{config.cuda}/bin", os.environ["PATH"]]
-)
+# conda keeps FileCheck and its companions apart.
+test_tools = str(Path(config.llvm_bin).parent / "libexec/llvm")
+own_tools = [f"{config.build_root}/bin", config.llvm_bin, test_tools, f"{config.cuda}/bin"]
+config.environment["PATH"] = os.pathsep.join([*own_tools, os.environ["PATH"]])
+config.available_features.add(f"llvm-{config.llvm_major}")
 config.available_features.add(platform.machine())
 if Path(config.cuda, "bin/ptxas").exists():
     config.available_features.add("cuda")
@@ -30,6 +32,8 @@ stock = (
     f" -isystem {cuda}/include/cccl -I{quote(config.source_root)}/include"
 )
 guarded = f"{stock} -fpass-plugin={plugin}"
+if config.llvm_major == 21:
+    guarded += f" -fplugin={plugin}"  # or it would not know the plugin's options
 config.substitutions += [
     ("%opt", f"opt -load-pass-plugin={plugin} -verify-each"),
     ("%llc", "llc -mcpu=sm_90 -mattr=+ptx80"),
@@ -39,12 +43,15 @@ config.substitutions += [
     ("%stock", stock),
     ("%cudart", f"-L{cuda}/lib64 -Wl,-rpath,{cuda}/lib64 -lcudart"),
     ("%host", f"{platform.machine()}-unknown-linux-gnu"),
+    ("%llvm-major", str(config.llvm_major)),
     ("%plugin", plugin),
     ("%root", quote(config.source_root)),
 ]
 
 other_llvms = sorted(
-    opt for opt in Path("/usr/lib").glob("llvm-*/bin/opt") if opt.parts[-3] != "llvm-22"
+    opt
+    for opt in Path("/usr/lib").glob("llvm-*/bin/opt")
+    if opt.parts[-3] != f"llvm-{config.llvm_major}"
 )
 if other_llvms:
     config.available_features.add("other-llvm")

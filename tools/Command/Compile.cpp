@@ -83,7 +83,8 @@ int ptxguard::runCompile(ArrayRef<std::string> Inputs, Settings Given,
   if (Kind.empty())
     Kind = Output == "-" ? "ptx" : sys::path::extension(Output).substr(1);
   StringRef Emit = StringSwitch<StringRef>(Kind)
-                       .Cases({"ptx", "cubin"}, "emit=ptx")
+                       .Case("ptx", "emit=ptx")
+                       .Case("cubin", "emit=ptx")
                        .Case("ll", "emit=ir")
                        .Case("bc", "emit=bitcode")
                        .Default("");

@@ -101,7 +101,10 @@ static bool takeClangFlag(ArrayRef<std::string> &Words,
     if (Word != "native")
       Options.Arch = Word.substr(Word.rfind(',') + 1);
   } else if (!is_contained({"-c", "-S", "-MD", "-MMD", "-MP", "--"}, Word) &&
-             !Word.starts_with("-fpass-plugin=") && !writesFile(Word)) {
+             !Word.starts_with("-fpass-plugin=") &&
+             !(Word.starts_with("-fplugin=") &&
+               Word.ends_with("libPTXGuard.so")) &&
+             !writesFile(Word)) {
     Options.Relocatable |= Word == "-fgpu-rdc";
     return false;
   }

@@ -6,6 +6,7 @@
 
 #include "Compiler/Input.h"
 #include "Compiler/Message.h"
+#include "Support/Compat.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -70,7 +71,7 @@ static std::optional<std::string> layoutFor(StringRef TripleName, StringRef) {
   Triple Target(TripleName);
   if (Target.getArch() != Triple::nvptx64)
     return std::nullopt;
-  return Target.computeDataLayout();
+  return compat::dataLayoutOf(Target);
 }
 
 static Expected<std::unique_ptr<Module>> parseText(MemoryBufferRef File,

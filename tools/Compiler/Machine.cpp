@@ -60,8 +60,9 @@ ptxguard::createMachine(const Module &M, const CompileOptions &Opts) {
     return errorIn(M.getName(), "the module names no GPU architecture; give "
                                 "one, such as sm_90, as the option 'arch'");
   // LLVM prints a warning and goes on when it meets a name it does not know.
-  std::unique_ptr<MCSubtargetInfo> Known(
-      NVPTX->createMCSubtargetInfo(M.getTargetTriple(), "", ""));
+  std::unique_ptr<TargetMachine> Generic(NVPTX->createTargetMachine(
+      M.getTargetTriple(), "", "", TargetOptions(), std::nullopt));
+  const MCSubtargetInfo *Known = Generic->getMCSubtargetInfo();
   if (!Known->isCPUStringValid(Arch))
     return createStringError("unknown GPU architecture '" + Arch + "'");
   std::string Feature = choosePTXFeature(M, Arch, Opts);

@@ -9,4 +9,5 @@ add_library(PTXGuardDialect MODULE
   Severities.cpp
   Spellings.cpp
 )
+target_include_directories(PTXGuardDialect PRIVATE "${PROJECT_SOURCE_DIR}/passes")
 target_link_libraries(PTXGuardDialect PRIVATE LLVMHeaders ClangLibrary LLVM)

@@ -9,12 +9,13 @@
 // initialiser for an extern variable, though, so such a variable is extern
 // while it is parsed and instantiated, and shared again when code is generated.
 //
-// clang also accepts `__cluster_dims__`, and generates nothing for it. That
+// clang 22 also accepts `__cluster_dims__`, and generates nothing for it. That
 // becomes an annotation, which passes/FrontEnd/KernelAttributes.cpp reads.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Dialect/Dialect.h"
+#include "Support/Compat.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclFriend.h"
 #include "clang/AST/DeclTemplate.h"
@@ -81,6 +82,11 @@ struct SharedAttribute : ParsedAttrInfo {
   }
 };
 
+/// clang 21 has no public way to make a declaration work out its linkage again.
+struct LinkageCache : Decl {
+  using Decl::setCachedLinkage;
+};
+
 class DeclarationFinisher : public SemaConsumer {
   void InitializeSema(Sema &Actions) override { S = &Actions; }
   bool HandleTopLevelDecl(DeclGroupRef Group) override {
@@ -131,7 +137,7 @@ void DeclarationFinisher::defineShared(VarDecl &Variable) {
   llvm::erase_if(Variable.getAttrs(), isPostponed);
   Variable.addAttr(CUDASharedAttr::CreateImplicit(S->Context));
   Variable.setStorageClass(SC_Static);
-  Variable.invalidateCachedLinkage();
+  (Variable.*&LinkageCache::setCachedLinkage)(Linkage::Invalid);
   if (S->RequireCompleteType(Variable.getLocation(), Variable.getType(),
                              diag::err_typecheck_decl_incomplete_type))
     return;
@@ -147,6 +153,7 @@ void DeclarationFinisher::defineShared(VarDecl &Variable) {
 }
 
 void DeclarationFinisher::annotateClusterSize(FunctionDecl &Kernel) {
+#ifdef PTXGUARD_CLANG_HAS_CLUSTER_DIMS
   const auto *Size = Kernel.getAttr<CUDAClusterDimsAttr>();
   if (!Size || !S->getLangOpts().CUDAIsDevice ||
       !S->Context.getTargetInfo().getTriple().isNVPTX())
@@ -157,6 +164,7 @@ void DeclarationFinisher::annotateClusterSize(FunctionDecl &Kernel) {
   if (Attr *Annotation =
           S->CreateAnnotationAttr(*Size, "ptxguard_cluster_dims", Extents))
     Kernel.addAttr(Annotation);
+#endif
 }
 
 static const ParsedAttrInfoRegistry::Add<SharedAttribute>

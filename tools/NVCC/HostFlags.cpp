@@ -11,7 +11,7 @@
 
 #include "NVCC/HostFlags.h"
 #include "NVCC/OpenMP.h"
-#include "clang/Options/Options.h"
+#include "clang/Driver/Driver.h"
 #include "llvm/Option/ArgList.h"
 #include "llvm/Support/Regex.h"
 
@@ -19,7 +19,9 @@ using namespace llvm;
 using namespace llvm::opt;
 using namespace ptxguard;
 using namespace ptxguard::nvcc;
-namespace options = clang::options;
+// The table of options is in one of these in clang 21, and the other in 22.
+using namespace clang;
+using namespace clang::driver;
 
 /// Groups of warnings, and a noisy member that each has in clang only.
 static constexpr std::pair<StringRef, StringRef> WiderInClang[] = {
@@ -70,8 +72,8 @@ Error nvcc::sortHostFlags(const CommandLine &Words, const Installation &Tools,
   for (const std::string &Word : Words)
     Raw.push_back(Word.c_str());
   unsigned Incomplete = 0, Missing = 0;
-  InputArgList Args = clang::getDriverOptTable().ParseArgs(
-      Raw, Incomplete, Missing, Visibility(options::ClangOption));
+  InputArgList Args = getDriverOptTable().ParseArgs(
+      Raw, Incomplete, Missing, opt::Visibility(options::ClangOption));
   if (Missing)
     return createStringError("-Xcompiler: '" + Words[Incomplete] +
                              "' needs a value");

@@ -136,7 +136,11 @@ void Reader::addInput(StringRef Path, StringRef Language) {
   auto Type = StringSwitch<std::optional<Input::Kind>>(
                   Language.empty() ? Extension.substr(1) : Language)
                   .Case("cu", Input::CUDA)
-                  .Cases({"c++", "cpp", "cxx", "cc", "C"}, Input::CXX)
+                  .Case("c++", Input::CXX)
+                  .Case("cpp", Input::CXX)
+                  .Case("cxx", Input::CXX)
+                  .Case("cc", Input::CXX)
+                  .Case("C", Input::CXX)
                   .Case("c", Input::C)
                   .Default(std::nullopt);
   if (Type)

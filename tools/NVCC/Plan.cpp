@@ -137,8 +137,9 @@ void Planner::deliver(const CommandLine &Parts, const std::string &Output,
 std::string Planner::planClang(CommandLine Line, const Input &Source,
                                StringRef Mode, const Twine &Name) {
   // Plain C++ gets the plugin too, since it may launch kernels and wait for
-  // them.
-  Line.push_back("-fpass-plugin=" + Tools.Plugin);
+  // them. clang 21 reads -mllvm before it loads a pass plugin, but after
+  // -fplugin.
+  append(Line, {"-fpass-plugin=" + Tools.Plugin, "-fplugin=" + Tools.Plugin});
   // An image by itself is for a launcher that has no host runtime.
   if (Request.Stop < Goal::Object)
     append(Line, {"-mllvm", "-ptxguard-device-reports=on"});

@@ -134,8 +134,10 @@ KnownValue Trial::readRegister(StringRef Name) const {
                                   .Case("ctaid.y", Block / GridWidth)
                                   .Case("nctaid.x", GridWidth)
                                   .Case("nctaid.y", GridHeight)
-                                  .Cases({"tid.z", "ctaid.z"}, 0)
-                                  .Cases({"ntid.z", "nctaid.z"}, 1)
+                                  .Case("tid.z", 0)
+                                  .Case("ctaid.z", 0)
+                                  .Case("ntid.z", 1)
+                                  .Case("nctaid.z", 1)
                                   .Case("laneid", Thread % WarpSize)
                                   .Case("warpsize", WarpSize)
                                   .Default(std::nullopt);

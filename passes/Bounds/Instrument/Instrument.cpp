@@ -11,6 +11,7 @@
 #include "Bounds/Report/PlanRemarks.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Verdicts.h"
+#include "Support/Compat.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -22,7 +23,6 @@
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/KnownBits.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
@@ -69,8 +69,7 @@ public:
   CheckEmitter(Function &F, FaultPolicy Policy, SiteTable &Sites,
                ScalarEvolution &SE)
       : Policy(Policy), Sites(Sites), SE(SE),
-        Expander(SE, "bounds", /*PreserveLCSSA=*/false),
-        Builder(F.getContext()),
+        Expander(compat::makeExpander(SE)), Builder(F.getContext()),
         Lease(Policy.CanStopAlone ? findMarkedLease(F) : nullptr) {}
 
   SmallVector<EmittedCheck, 2> emitChecks(const Batch &B) {

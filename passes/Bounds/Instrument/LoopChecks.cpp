@@ -5,10 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/LoopChecks.h"
+#include "Support/Compat.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -36,7 +36,7 @@ bool LoopChecks::isCheapBefore(const SCEV *S, const Loop &L) {
   return !isa<SCEVCouldNotCompute>(S) && S->getExpressionSize() <= 64 &&
          SE.getTypeSizeInBits(S->getType()) <= 64 &&
          !SCEVExprContains(S, IsDivision) &&
-         SCEVExpander(SE, "").isSafeToExpandAt(
+         compat::makeExpander(SE).isSafeToExpandAt(
              S, L.getLoopPreheader()->getTerminator());
 }
 

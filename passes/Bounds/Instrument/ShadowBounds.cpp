@@ -8,6 +8,7 @@
 #include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Preserve/Witness.h"
 #include "Bounds/Report/SiteTable.h"
+#include "Support/Compat.h"
 #include "Support/Markers.h"
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/IR/Dominators.h"
@@ -123,9 +124,7 @@ Shadow ShadowBounds::ofRoot(Value *Root) {
   case Origin::DynamicShared:
     if (!DynamicSharedSize)
       DynamicSharedSize = Builder.CreateZExt(
-          Builder.CreateIntrinsic(
-              Intrinsic::nvvm_read_ptx_sreg_dynamic_smem_size, {}),
-          Builder.getInt64Ty());
+          compat::readDynamicSharedSize(Builder), Builder.getInt64Ty());
     return Whole(DynamicSharedSize);
   case Origin::Allocated: {
     Value *Count = Builder.CreateZExtOrTrunc(

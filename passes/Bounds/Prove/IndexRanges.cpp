@@ -212,7 +212,7 @@ StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
                           Program.unary(Op::PowerOfTwo, Unsigned(1)));
   };
   if (auto *Extreme = dyn_cast<MinMaxIntrinsic>(I)) {
-    Op Operation = Extreme->isMin() ? Op::Min : Op::Max;
+    Op Operation = ICmpInst::isLT(Extreme->getPredicate()) ? Op::Min : Op::Max;
     return Extreme->isSigned() ? Apply(Operation, Signed)
                                : Apply(Operation, Unsigned);
   }

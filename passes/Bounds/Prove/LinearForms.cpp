@@ -63,17 +63,18 @@ static std::optional<ShapeField> findField(const Value *V,
   const auto *Call = dyn_cast<IntrinsicInst>(V);
   const Intrinsic::ID *Found =
       Call ? find(Registers, Call->getIntrinsicID()) : Registers.end();
-  if (Found == Registers.end())
+  if (Found == Registers.end() || *Found == Intrinsic::not_intrinsic)
     return std::nullopt;
   return ShapeField(Found - Registers.begin());
 }
 
 std::optional<ShapeField> LinearForms::shapeField(const Value *V) {
   using namespace Intrinsic;
-  return findField(V, {nvvm_read_ptx_sreg_nctaid_x, nvvm_read_ptx_sreg_nctaid_y,
-                       nvvm_read_ptx_sreg_nctaid_z, nvvm_read_ptx_sreg_ntid_x,
-                       nvvm_read_ptx_sreg_ntid_y, nvvm_read_ptx_sreg_ntid_z,
-                       nvvm_read_ptx_sreg_dynamic_smem_size});
+  return findField(
+      V, {nvvm_read_ptx_sreg_nctaid_x, nvvm_read_ptx_sreg_nctaid_y,
+          nvvm_read_ptx_sreg_nctaid_z, nvvm_read_ptx_sreg_ntid_x,
+          nvvm_read_ptx_sreg_ntid_y, nvvm_read_ptx_sreg_ntid_z,
+          lookupIntrinsicID("llvm.nvvm.read.ptx.sreg.dynamic_smem_size")});
 }
 
 std::optional<ShapeField> LinearForms::indexedField(const Value *V) {

@@ -97,11 +97,14 @@ static std::optional<Operation> operationOf(StringRef Name) {
         .Case("isspacep.shared", Operation::IsShared)
         .Case("isspacep.local", Operation::IsLocal)
         .Case("isspacep.global", Operation::IsGlobal)
-        .Cases({"barrier.cta.sync.aligned.all", "barrier.cta.sync.all"},
-               Operation::Barrier)
+        .Case("barrier.cta.sync.aligned.all", Operation::Barrier)
+        .Case("barrier.cta.sync.all", Operation::Barrier)
         .Case("barrier.cta.red.and.aligned.all", Operation::BarrierAnd)
         .Case("barrier.cta.red.or.aligned.all", Operation::BarrierOr)
         .Case("barrier.cta.red.popc.aligned.all", Operation::BarrierCount)
+        .Case("barrier0.and", Operation::BarrierAnd)
+        .Case("barrier0.or", Operation::BarrierOr)
+        .Case("barrier0.popc", Operation::BarrierCount)
         .Case("bar.warp.sync", Operation::WarpBarrier)
         .Case("vote.all.sync", Operation::VoteAll)
         .Case("vote.any.sync", Operation::VoteAny)
@@ -132,6 +135,11 @@ static void replace(Instruction &I, Value *With) {
 static Error lowerCall(CallInst &Call) {
   MachineBuilder Builder(Call);
   if (auto *Asm = dyn_cast<InlineAsm>(Call.getCalledOperand())) {
+    if (Asm->getAsmString() == "mov.u32 $0, %dynamic_smem_size;") {
+      replace(Call,
+              Builder.perform(Operation::DynamicSharedSize, Call.getType()));
+      return Error::success();
+    }
     // An empty statement only hides its operand from the optimiser.
     if (!Asm->getAsmString().empty() &&
         !Asm->getAsmString().starts_with("prefetch."))
@@ -157,6 +165,9 @@ static Error lowerCall(CallInst &Call) {
   SmallVector<Value *> Operands(Call.args());
   if (*Op <= Operation::GridSize)
     Operands = {Builder.getInt64(Name.back() - 'x')};
+  // These are LLVM 21's reductions, which do not name their barrier.
+  if (Name.contains("barrier0"))
+    Operands.insert(Operands.begin(), Builder.getInt32(0));
   replace(Call, Builder.perform(*Op, Call.getType(), Operands));
   return Error::success();
 }

@@ -1,0 +1,65 @@
+//===- Compat.h - What differs between the supported LLVMs ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Only this file asks which LLVM it is compiled with. Add to it only what has
+// no spelling that each release accepts. scripts/test-llvm tries the older one.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_SUPPORT_COMPAT_H
+#define PTXGUARD_SUPPORT_COMPAT_H
+
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/TargetParser/Triple.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+#if LLVM_VERSION_MAJOR >= 22
+#include "llvm/Plugins/PassPlugin.h"
+#define PTXGUARD_CLANG_HAS_CLUSTER_DIMS
+
+namespace ptxguard::compat {
+using PtrToAddrOperator = llvm::PtrToAddrOperator;
+
+inline std::string dataLayoutOf(const llvm::Triple &NVPTX64) {
+  return NVPTX64.computeDataLayout();
+}
+
+inline llvm::SCEVExpander makeExpander(llvm::ScalarEvolution &SE) {
+  return llvm::SCEVExpander(SE, "bounds", /*PreserveLCSSA=*/false);
+}
+
+inline llvm::Value *readDynamicSharedSize(llvm::IRBuilderBase &Builder) {
+  return Builder.CreateIntrinsic(
+      llvm::Intrinsic::nvvm_read_ptx_sreg_dynamic_smem_size, {});
+}
+} // namespace ptxguard::compat
+#else
+#include "llvm/Passes/PassPlugin.h"
+
+namespace ptxguard::compat {
+using PtrToAddrOperator = llvm::PtrToIntOperator;
+
+inline std::string dataLayoutOf(const llvm::Triple &) {
+  return "e-p6:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64";
+}
+
+inline llvm::SCEVExpander makeExpander(llvm::ScalarEvolution &SE) {
+  return llvm::SCEVExpander(SE, SE.getDataLayout(), "bounds",
+                            /*PreserveLCSSA=*/false);
+}
+
+inline llvm::Value *readDynamicSharedSize(llvm::IRBuilderBase &Builder) {
+  llvm::CallInst *Read = Builder.CreateCall(llvm::InlineAsm::get(
+      llvm::FunctionType::get(Builder.getInt32Ty(), /*isVarArg=*/false),
+      "mov.u32 $0, %dynamic_smem_size;", "=r", /*hasSideEffects=*/false));
+  Read->setDoesNotAccessMemory();
+  return Read;
+}
+} // namespace ptxguard::compat
+#endif
+
+#endif // PTXGUARD_SUPPORT_COMPAT_H

@@ -1,3 +1,3 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Keeps programs building that include the header by this name.
-#include "ptxguard/abi/Faults.h"
+#include "ptxguard/abi/Version1.h"

@@ -14,8 +14,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ptxguard/abi/Faults.h"
 #include "Pages.h"
+#include "ptxguard/abi/Version1.h"
 
 using namespace ptxguard::ABI;
 
@@ -133,8 +133,8 @@ __ptxguard_log_fault(uint32_t FirstSite, uint32_t Origin, uint64_t Offset,
   }
   __atomic_fetch_add(&Log.Tallies[Index].Threads, 1, __ATOMIC_RELAXED);
   if (!Held) {
-    FaultRecord &Record =
-        *(FaultRecord *)(GLOBAL FaultRecord *)uint64_t(Log.Records + Index);
+    FaultRecord &Record = *(FaultRecord *)(GLOBAL FaultRecord *)uint64_t(
+        (FaultRecord *)Log.Records + Index);
     Record.Reached = {Offset, Size};
     Record.Bytes = Bytes;
     writeRecord(Record, Access, fromTable<Object>(Origin));

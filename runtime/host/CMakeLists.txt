@@ -15,6 +15,7 @@ set(core
   core/RuntimeOptions.cpp
   core/Shortcuts.cpp
   core/Text.cpp
+  core/Version1.cpp
 )
 # What only those programs have: one runtime for the process, and CUDA's calls.
 set(process

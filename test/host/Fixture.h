@@ -104,9 +104,7 @@ protected:
     const Context *Current = Guard->currentContext();
     Guard->forEachContext([&](Context &Each) {
       if (&Each == Current)
-        Each.takeNewFaults([&](const ABI::FaultRecord &Fault) {
-          describeFault(Fault, Lines);
-        });
+        Each.takeNewFaults([&](const Fault &F) { describeFault(F, Lines); });
     });
     return Result && !Lines.size() ? "a kernel died in silence" : Lines.str();
   }

@@ -42,11 +42,11 @@ namespace {
 /// A fault with the storage of its strings.
 class OwnedFault : public ptxguard_fault {
 public:
-  OwnedFault(const ABI::FaultRecord &Taken, bool Halts);
+  OwnedFault(const Fault &Taken, bool Halts);
 
 private:
-  ABI::FaultRecord Record;
-  Text Report;
+  Fault Record;
+  Text Report, Phrase;
 };
 
 /// The library's one runtime. A module can report to only one, and may do so
@@ -74,23 +74,26 @@ private:
 };
 } // namespace
 
-OwnedFault::OwnedFault(const ABI::FaultRecord &Taken, bool Halts)
+OwnedFault::OwnedFault(const Fault &Taken, bool Halts)
     : ptxguard_fault(), Record(Taken) {
-  const ABI::Site &Access = Record.Access;
+  const ABI::Frame *Place = Record.place();
+  addObject(Record.Object, Phrase);
   describeFault(Record, Report);
   report = Report.str();
   cause = nameOf(Record.Reached.cause());
-  space = nameOf(Record.Origin.Where);
-  kind = nameOf(Access.Kind);
-  file = Access.Line ? Record.text(Access.File) : "";
-  line = Access.Line;
-  column = Access.Column;
-  function = Record.text(Access.Function);
-  object = Record.text(Record.Origin.Description);
+  space = nameOf(Record.Object.Where);
+  kind = nameOf(Record.Kind);
+  file = Place ? Place->File : "";
+  line = Place ? Place->Line : 0;
+  column = Place ? Place->Column : 0;
+  function = Record.Function;
+  object = Phrase.str();
   const char *Help = likelyCause(Record);
   help = Help ? Help : "";
-  parameter = Record.Origin.Parameter;
-  context_lost = Halts || !Access.CanStopAlone;
+  parameter = Record.Object.Kind == ABI::ObjectKind::ByValueArgument
+                  ? -1
+                  : Record.Object.Parameter;
+  context_lost = Halts || !Record.CanStopAlone;
   bytes = Record.Bytes;
   if (Record.Reached.cause() == ABI::Cause::OutOfBounds) {
     offset = Record.Reached.Offset;
@@ -128,7 +131,7 @@ CUresult Session::start() {
 }
 
 void Session::collect(Context &From) {
-  From.takeNewFaults([&](const ABI::FaultRecord &Record) {
+  From.takeNewFaults([&](const Fault &Record) {
     Pending.push_back(
         std::make_unique<OwnedFault>(Record, Guard.Options.HaltOnError));
     HasPending = true;

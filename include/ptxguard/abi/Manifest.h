@@ -18,8 +18,8 @@
 #ifndef PTXGUARD_ABI_MANIFEST_H
 #define PTXGUARD_ABI_MANIFEST_H
 
-#include "ptxguard/abi/Faults.h"
 #include "ptxguard/abi/Range.h"
+#include "ptxguard/abi/Version1.h"
 
 namespace ptxguard::ABI {
 

@@ -134,7 +134,7 @@ void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
           formatv("{0}this {1} of {2} is at byte {3} of {4}, which has {5}",
                   IsLastIteration ? "in the last iteration of its loop, " : "",
                   nameOf(A.Kind), formatBytes(A.Size.Bytes), int64_t(Byte),
-                  describeObject(F, *Root, O, Names).Description,
+                  describeObject(F, *Root, O, Names).phrase(),
                   formatBytes(O.Size)));
   };
   for (BasicBlock *Block : depth_first(&F))

@@ -41,15 +41,18 @@ std::optional<Witness> bounds::readWitness(const Value &V) {
     return mdconst::extract<ConstantInt>(Node.getOperand(Index))
         ->getZExtValue();
   };
-  return Witness{&Call.getArgOperandUse(0),
-                 {cast<MDString>(Node.getOperand(0))->getString().str(),
-                  ABI::Space(Number(1)), Number(2)},
-                 Number(3),
-                 ABI::AccessKind(Number(4))};
+  Witness W{
+      &Call.getArgOperandUse(0), {}, Number(3), ABI::AccessKind(Number(4))};
+  W.Object.Name = cast<MDString>(Node.getOperand(0))->getString();
+  W.Object.Where = ABI::Space(Number(1));
+  W.Object.Size = Number(2);
+  W.Object.Kind = ABI::ObjectKind(Number(5));
+  W.Object.Parameter = Number(6);
+  return W;
 }
 
 static void emitWitness(const Access &A, ArrayRef<GEPOperator *> Steps,
-                        const ObjectInfo &Object) {
+                        const ObjectDescription &Object) {
   Instruction &At = *A.instruction();
   IRBuilder<> Builder(&At);
   Value *Offset = nullptr;
@@ -73,9 +76,11 @@ static void emitWitness(const Access &A, ArrayRef<GEPOperator *> Steps,
   LLVMContext &C = At.getContext();
   Call->setMetadata(
       WitnessKind,
-      MDNode::get(C, {MDString::get(C, Object.Description),
-                      Number(uint64_t(Object.Where)), Number(Object.Size),
-                      Number(A.Size.Bytes), Number(uint64_t(A.Kind))}));
+      MDNode::get(C,
+                  {MDString::get(C, Object.Name),
+                   Number(uint64_t(Object.Where)), Number(Object.Size),
+                   Number(A.Size.Bytes), Number(uint64_t(A.Kind)),
+                   Number(uint64_t(Object.Kind)), Number(Object.Parameter)}));
 }
 
 /// Whether an index of \p Step can only be 0, if it is in bounds.

@@ -27,7 +27,7 @@ namespace ptxguard::bounds {
 
 struct Witness {
   llvm::Use *Offset;
-  ObjectInfo Object;
+  ObjectDescription Object;
   uint64_t Bytes;
   ABI::AccessKind Kind;
 };

@@ -10,23 +10,33 @@
 #include "Analysis/LocalNames.h"
 #include "Analysis/Origins.h"
 #include "ptxguard/abi/Faults.h"
+#include "llvm/Support/Format.h"
+#include "llvm/Support/raw_ostream.h"
 #include <string>
 
 namespace ptxguard::bounds {
 
-struct ObjectInfo {
-  /// A phrase such as "shared array 'tile'".
-  std::string Description;
-  ABI::Space Where = ABI::Space::Global;
+struct ObjectDescription : ABI::BasicObject<std::string> {
   /// Set for an object whose size is static.
   uint64_t Size = 0;
-  int Parameter = -1;
-  bool IsDynamicShared = false;
+
+  /// Such as "shared array 'tile'".
+  std::string phrase() const;
+};
+
+/// Collects what abi/Wording.h words.
+struct StringSink {
+  std::string Text;
+
+  template <typename... Types> void add(const char *Format, Types... Values) {
+    llvm::raw_string_ostream(Text) << llvm::format(Format, Values...);
+  }
 };
 
 /// The object behind \p Root, which is a root of \p F with origin \p O.
-ObjectInfo describeObject(const llvm::Function &F, const llvm::Value &Root,
-                          const Origin &O, LocalNames &Names);
+ObjectDescription describeObject(const llvm::Function &F,
+                                 const llvm::Value &Root, const Origin &O,
+                                 LocalNames &Names);
 
 } // namespace ptxguard::bounds
 

@@ -54,9 +54,10 @@ uint32_t SiteTable::addString(StringRef Text) {
   return add(StringRef(Stored.c_str(), Stored.size() + 1), 1);
 }
 
-uint32_t SiteTable::addObject(const ObjectInfo &Object) {
-  ABI::Object Record{addString(Object.Description), int16_t(Object.Parameter),
-                     Object.Where, Object.IsDynamicShared};
+uint32_t SiteTable::addObject(const ObjectDescription &Object) {
+  ABI::Object Record{addString(Object.phrase()), int16_t(Object.Parameter),
+                     Object.Where,
+                     Object.Kind == ABI::ObjectKind::DynamicShared};
   return add(bytesOf(ArrayRef(Record)), alignof(ABI::Object));
 }
 

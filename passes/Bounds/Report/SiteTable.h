@@ -9,6 +9,7 @@
 
 #include "Bounds/Report/Objects.h"
 #include "NVPTX/MemoryAccess.h"
+#include "ptxguard/abi/Version1.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace ptxguard::bounds {
@@ -22,7 +23,7 @@ public:
 
   SiteTable();
 
-  uint32_t addObject(const ObjectInfo &Object);
+  uint32_t addObject(const ObjectDescription &Object);
 
   /// A site for \p A, with all but its part in a check filled in.
   ABI::Site describe(const Access &A);

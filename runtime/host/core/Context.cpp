@@ -78,7 +78,7 @@ CUresult Context::prepare(bool GoOn) {
 }
 
 CUresult Context::writeEmptyLog() const {
-  FaultLog Empty{reinterpret_cast<FaultRecord *>(RecordsOnDevice), GoesOn, {}};
+  FaultLog Empty{reinterpret_cast<void *>(RecordsOnDevice), GoesOn, {}};
   return copyToDevice(Log, &Empty, sizeof Empty);
 }
 
@@ -110,20 +110,20 @@ bool Context::hasNewFault() const {
          __atomic_load_n(&Records[Index].IsComplete, __ATOMIC_ACQUIRE);
 }
 
-void Context::takeNewFaults(FunctionRef<void(const FaultRecord &)> Visit) {
+void Context::takeNewFaults(FunctionRef<void(const Fault &)> Visit) {
   // The count moves last, so that no thread finds nothing new and carries on
   // while another is still reporting.
   for (; hasNewFault(); ++NumTaken)
-    Visit(Records[NumTaken]);
+    Visit(Fault(Records[NumTaken]));
 }
 
-uint64_t Context::countFaults(
-    FunctionRef<void(const FaultRecord &, uint64_t)> Visit) const {
+uint64_t
+Context::countFaults(FunctionRef<void(const Fault &, uint64_t)> Visit) const {
   FaultLog Counts{};
   if (NumTaken)
     whileCurrent([&] { copyToHost(&Counts, Log, sizeof Counts); });
   for (uint32_t I = 0; I < NumTaken; ++I)
-    Visit(Records[I], Counts.Tallies[I].Threads);
+    Visit(Fault(Records[I]), Counts.Tallies[I].Threads);
   return Counts.Tallies[MaxFaultSites].Threads;
 }
 

@@ -10,6 +10,7 @@
 #include "host/core/AllocationTable.h"
 #include "host/core/ArgumentCopies.h"
 #include "host/core/Driver.h"
+#include "host/core/Fault.h"
 #include "host/core/FunctionRef.h"
 #include "host/core/Pool.h"
 #include <atomic>
@@ -37,12 +38,11 @@ public:
   CUresult copyToHost(void *To, CUdeviceptr From, size_t Bytes) const;
 
   bool hasNewFault() const;
-  void takeNewFaults(FunctionRef<void(const ABI::FaultRecord &)> Visit);
+  void takeNewFaults(FunctionRef<void(const Fault &)> Visit);
   /// Visits each fault taken so far with the number of threads that it stopped,
   /// which is 0 if the context has died. Returns the threads stopped at sites
   /// for which the log had no room.
-  uint64_t countFaults(
-      FunctionRef<void(const ABI::FaultRecord &, uint64_t)> Visit) const;
+  uint64_t countFaults(FunctionRef<void(const Fault &, uint64_t)> Visit) const;
   /// Lets each site report again. No guarded kernel may be running.
   CUresult clearFaults();
 

@@ -10,28 +10,30 @@
 
 using namespace ptxguard;
 using namespace ptxguard::ABI;
+using host::Fault;
 using host::Text;
 
 static const char *plural(uint64_t Count) { return Count == 1 ? "" : "s"; }
 
-static const char *likelyCauseOfOverrun(const FaultRecord &Fault) {
-  auto [Offset, Size] = Fault.Reached;
-  uint64_t Bytes = Fault.Bytes, PerBlock = Fault.Launch.Block.volume();
-  uint64_t Threads = Fault.Launch.Grid.volume() * PerBlock;
-  if (Fault.Origin.IsDynamicShared && Size == 0)
+static const char *likelyCauseOfOverrun(const Fault &F) {
+  auto [Offset, Size] = F.Reached;
+  uint64_t Bytes = F.Bytes, PerBlock = F.Launch.Block.volume();
+  uint64_t Threads = F.Launch.Grid.volume() * PerBlock;
+  bool IsDynamicShared = F.Object.Kind == ObjectKind::DynamicShared;
+  if (IsDynamicShared && Size == 0)
     return "the launch asked for no dynamic shared memory; give its size as "
            "the third launch argument";
   if (int64_t(Offset) < 0)
     return "the index is negative";
-  if (Fault.Origin.IsDynamicShared && Size == PerBlock && Bytes > 1)
+  if (IsDynamicShared && Size == PerBlock && Bytes > 1)
     return "the size equals the number of threads in a block; the third launch "
            "argument is in bytes, not elements";
 
-  uint64_t Thread = uint64_t(Fault.Block.X) * PerBlock + Fault.Thread.X;
+  uint64_t Thread = uint64_t(F.Block.X) * PerBlock + F.Thread.X;
   auto IsJustCovered = [&](uint64_t Count) {
     return Count <= Threads && Count + PerBlock > Threads;
   };
-  if (Fault.Origin.Where == Space::Global && Offset == Thread * Bytes) {
+  if (F.Object.Where == Space::Global && Offset == Thread * Bytes) {
     if (Size % Bytes == 0 && IsJustCovered(Size / Bytes))
       return "the grid has more threads than the buffer has elements; return "
              "early from the spare ones, as in `if (i >= n) return;`";
@@ -44,10 +46,10 @@ static const char *likelyCauseOfOverrun(const FaultRecord &Fault) {
   return nullptr;
 }
 
-const char *host::likelyCause(const FaultRecord &Fault) {
-  switch (Fault.Reached.cause()) {
+const char *host::likelyCause(const Fault &F) {
+  switch (F.cause()) {
   case Cause::OutOfBounds:
-    return likelyCauseOfOverrun(Fault);
+    return likelyCauseOfOverrun(F);
   case Cause::Freed:
     return "the memory was freed before this launch";
   case Cause::Host:
@@ -59,12 +61,11 @@ const char *host::likelyCause(const FaultRecord &Fault) {
   return nullptr;
 }
 
-static void addPlace(const FaultRecord &Fault, Text &Out) {
-  const Site &Access = Fault.Access;
-  if (Access.Line)
-    Out.add("at %s:%u:%u", Fault.text(Access.File), Access.Line, Access.Column);
+static void addPlace(const Fault &F, Text &Out) {
+  if (const Frame *Place = F.place())
+    Out.add("at %s:%u:%u", Place->File, Place->Line, Place->Column);
   else
-    Out.add("in %s", Fault.text(Access.Function));
+    Out.add("in %s", F.Function);
 }
 
 /// As a launch spells it.
@@ -77,32 +78,33 @@ static void addExtent(Dim3 Extent, Text &Out) {
     Out.add("%u, ", Extent.X);
 }
 
-void host::describeFault(const FaultRecord &Fault, Text &Out) {
-  const Site &Access = Fault.Access;
-  Out.add("ptxguard: error: %s %s %s of %" PRIu64 " byte%s ",
-          nameOf(Fault.Reached.cause()), nameOf(Fault.Origin.Where),
-          nameOf(Access.Kind), Fault.Bytes, plural(Fault.Bytes));
-  addPlace(Fault, Out);
-  Out.add("\n%s  in %s, block (%u,%u,%u), thread (%u,%u,%u), launched as <<<",
-          Fault.text(Access.Inlined), Fault.text(Access.Function),
-          Fault.Block.X, Fault.Block.Y, Fault.Block.Z, Fault.Thread.X,
-          Fault.Thread.Y, Fault.Thread.Z);
-  addExtent(Fault.Launch.Grid, Out);
-  addExtent(Fault.Launch.Block, Out);
-  Out.add("%u>>>\n", Fault.Launch.SharedBytes);
+void host::describeFault(const Fault &F, Text &Out) {
+  Out.add("ptxguard: error: %s %s %s of %" PRIu64 " byte%s ", nameOf(F.cause()),
+          nameOf(F.Object.Where), nameOf(F.Kind), F.Bytes, plural(F.Bytes));
+  addPlace(F, Out);
+  Out.add("\n");
+  addCalls(F.Frames, F.Frames + F.NumFrames, Out);
+  Out.add("  in %s, block (%u,%u,%u), thread (%u,%u,%u), launched as <<<",
+          F.Function, F.Block.X, F.Block.Y, F.Block.Z, F.Thread.X, F.Thread.Y,
+          F.Thread.Z);
+  addExtent(F.Launch.Grid, Out);
+  addExtent(F.Launch.Block, Out);
+  Out.add("%u>>>\n", F.Launch.SharedBytes);
 
-  const char *Object = Fault.text(Fault.Origin.Description);
-  if (Fault.Reached.cause() == Cause::OutOfBounds)
+  Text Phrase;
+  addObject(F.Object, Phrase);
+  const char *Object = Phrase.str();
+  if (F.cause() == Cause::OutOfBounds)
     Out.add("  the access is at byte %" PRId64 " of %s, which has %" PRIu64
             " byte%s\n",
-            int64_t(Fault.Reached.Offset), Object, Fault.Reached.Size,
-            plural(Fault.Reached.Size));
+            int64_t(F.Reached.Offset), Object, F.Reached.Size,
+            plural(F.Reached.Size));
   else
     Out.add("  the access is at address 0x%" PRIx64 ", meant for %s\n",
-            Fault.Reached.address(), Object);
-  if (const char *Help = likelyCause(Fault))
+            F.Reached.address(), Object);
+  if (const char *Help = likelyCause(F))
     Out.add("  help: %s\n", Help);
-  if (!Access.Line)
+  if (!F.place())
     Out.add("%s", MissingLinesHelp);
 }
 
@@ -115,47 +117,47 @@ static void addField(const char *Name, Dim3 Value, Text &Out) {
   Out.add(",\"%s\":[%u,%u,%u]", Name, Value.X, Value.Y, Value.Z);
 }
 
-static void openJSON(const char *Event, const FaultRecord &Fault, Text &Out) {
-  const Site &Access = Fault.Access;
+static void openJSON(const char *Event, const Fault &F, Text &Out) {
   Out.add("{\"version\":1,\"event\":\"%s\",\"kind\":\"%s\"", Event,
-          nameOf(Access.Kind));
-  addField("function", Fault.text(Access.Function), Out);
-  if (Access.Line) {
-    addField("file", Fault.text(Access.File), Out);
-    Out.add(",\"line\":%u,\"column\":%u", Access.Line, Access.Column);
+          nameOf(F.Kind));
+  addField("function", F.Function, Out);
+  if (const Frame *Place = F.place()) {
+    addField("file", Place->File, Out);
+    Out.add(",\"line\":%u,\"column\":%u", Place->Line, Place->Column);
   }
 }
 
-void host::describeFaultAsJSON(const FaultRecord &Fault, Text &Out) {
-  openJSON("fault", Fault, Out);
+void host::describeFaultAsJSON(const Fault &F, Text &Out) {
+  openJSON("fault", F, Out);
   Out.add(",\"cause\":\"%s\",\"space\":\"%s\",\"bytes\":%" PRIu64,
-          nameOf(Fault.Reached.cause()), nameOf(Fault.Origin.Where),
-          Fault.Bytes);
-  addField("object", Fault.text(Fault.Origin.Description), Out);
-  if (Fault.Reached.cause() == Cause::OutOfBounds)
+          nameOf(F.cause()), nameOf(F.Object.Where), F.Bytes);
+  Text Phrase;
+  addObject(F.Object, Phrase);
+  addField("object", Phrase.str(), Out);
+  if (F.cause() == Cause::OutOfBounds)
     Out.add(",\"offset\":%" PRId64 ",\"size\":%" PRIu64,
-            int64_t(Fault.Reached.Offset), Fault.Reached.Size);
+            int64_t(F.Reached.Offset), F.Reached.Size);
   else
-    Out.add(",\"address\":\"0x%" PRIx64 "\"", Fault.Reached.address());
-  addField("block", Fault.Block, Out);
-  addField("thread", Fault.Thread, Out);
-  addField("grid_dim", Fault.Launch.Grid, Out);
-  addField("block_dim", Fault.Launch.Block, Out);
-  Out.add(",\"shared_bytes\":%u", Fault.Launch.SharedBytes);
-  if (const char *Help = likelyCause(Fault))
+    Out.add(",\"address\":\"0x%" PRIx64 "\"", F.Reached.address());
+  addField("block", F.Block, Out);
+  addField("thread", F.Thread, Out);
+  addField("grid_dim", F.Launch.Grid, Out);
+  addField("block_dim", F.Launch.Block, Out);
+  Out.add(",\"shared_bytes\":%u", F.Launch.SharedBytes);
+  if (const char *Help = likelyCause(F))
     addField("help", Help, Out);
   Out.add("}\n");
 }
 
-void host::describeTally(const FaultRecord &Fault, uint64_t Threads,
-                         bool AsJSON, Text &Out) {
+void host::describeTally(const Fault &F, uint64_t Threads, bool AsJSON,
+                         Text &Out) {
   if (AsJSON) {
-    openJSON("summary", Fault, Out);
+    openJSON("summary", F, Out);
     Out.add(",\"count\":%" PRIu64 "}\n", Threads);
     return;
   }
   Out.add("ptxguard: summary: %" PRIu64 " thread%s stopped by the %s ", Threads,
-          plural(Threads), nameOf(Fault.Access.Kind));
-  addPlace(Fault, Out);
+          plural(Threads), nameOf(F.Kind));
+  addPlace(F, Out);
   Out.add("\n");
 }

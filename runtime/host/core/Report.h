@@ -7,24 +7,23 @@
 #ifndef PTXGUARD_HOST_CORE_REPORT_H
 #define PTXGUARD_HOST_CORE_REPORT_H
 
-#include "ptxguard/abi/Faults.h"
+#include "host/core/Fault.h"
 
 namespace ptxguard::host {
 
 class Text;
 
 /// The whole report, in lines.
-void describeFault(const ABI::FaultRecord &Fault, Text &Out);
+void describeFault(const Fault &F, Text &Out);
 
 /// The report as one line of JSON.
-void describeFaultAsJSON(const ABI::FaultRecord &Fault, Text &Out);
+void describeFaultAsJSON(const Fault &F, Text &Out);
 
 /// One line that says how many threads a site has stopped.
-void describeTally(const ABI::FaultRecord &Fault, uint64_t Threads, bool AsJSON,
-                   Text &Out);
+void describeTally(const Fault &F, uint64_t Threads, bool AsJSON, Text &Out);
 
 /// The likely mistake and its repair, or null where none is evident.
-const char *likelyCause(const ABI::FaultRecord &Fault);
+const char *likelyCause(const Fault &F);
 
 } // namespace ptxguard::host
 

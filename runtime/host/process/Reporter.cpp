@@ -115,14 +115,14 @@ void Reporter::poll() {
   if (!Guard.hasNewFault())
     return;
   Guard.forEachContext([&](Context &Each) {
-    Each.takeNewFaults([&](const ABI::FaultRecord &Fault) {
+    Each.takeNewFaults([&](const Fault &F) {
       Text Lines;
-      (Guard.Options.JSON ? describeFaultAsJSON : describeFault)(Fault, Lines);
+      (Guard.Options.JSON ? describeFaultAsJSON : describeFault)(F, Lines);
       write(Lines);
       HasFaulted = true;
       if (Guard.Options.HaltOnError)
         _exit(Guard.Options.ExitCode);
-      if (!Fault.Access.CanStopAlone) {
+      if (!F.CanStopAlone) {
         Text Message;
         Message.add("the threads of this kernel wait for each other, so all "
                     "were stopped and the CUDA context is lost");
@@ -133,13 +133,12 @@ void Reporter::poll() {
 }
 
 void Reporter::summarize(Context &Ending) const {
-  uint64_t Unlisted =
-      Ending.countFaults([&](const ABI::FaultRecord &Fault, uint64_t Threads) {
-        Text Line;
-        if (Threads)
-          describeTally(Fault, Threads, Guard.Options.JSON, Line);
-        write(Line);
-      });
+  uint64_t Unlisted = Ending.countFaults([&](const Fault &F, uint64_t Threads) {
+    Text Line;
+    if (Threads)
+      describeTally(F, Threads, Guard.Options.JSON, Line);
+    write(Line);
+  });
   if (!Unlisted)
     return;
   Text Message;

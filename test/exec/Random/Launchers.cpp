@@ -56,9 +56,9 @@ Outcome HostedLauncher::launch(Shape Size, std::vector<void *> Arguments) {
 
   bool IsAlive = Device::CUDA.CtxSynchronize() == host::cu::Success;
   Outcome Ran = GPU->Last;
-  Opened->Home.takeNewFaults([&](const ABI::FaultRecord &Fault) {
+  Opened->Home.takeNewFaults([&](const host::Fault &F) {
     host::Text Lines;
-    host::describeFault(Fault, Lines);
+    host::describeFault(F, Lines);
     Ran.Output += Lines.str();
   });
   if (IsAlive)

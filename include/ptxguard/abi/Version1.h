@@ -1,0 +1,85 @@
+//===- Version1.h - The layouts of version 1 ------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Nothing writes these any more. The host runtime reads them in the objects and
+// PTX that users have stored.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_ABI_VERSION1_H
+#define PTXGUARD_ABI_VERSION1_H
+
+#include "ptxguard/abi/Faults.h"
+
+namespace ptxguard::ABI {
+
+inline namespace V1 {
+
+inline constexpr uint32_t Version = 1;
+
+/// An access in the source. The accesses that share one check lie side by side.
+struct Site {
+  /// The same for every copy of the access; never 0.
+  uint32_t Identity;
+  uint32_t File, Line, Column;
+  uint32_t Function;
+  /// The inlined calls below the place, as lines of the report.
+  uint32_t Inlined;
+  /// Where the access starts, from the offset that was checked.
+  uint32_t Displacement;
+  /// 0 if the size is only known at run time.
+  uint32_t Bytes;
+  AccessKind Kind;
+  bool IsLastOfTest;
+  /// No thread can be left waiting if this one exits here.
+  bool CanStopAlone;
+  /// How many accesses that come earlier in the program are checked at the same
+  /// moment. A thread yields to the threads that failed at one of those.
+  uint8_t Rank;
+};
+
+struct Object {
+  /// A phrase such as "shared array 'tile'".
+  uint32_t Description;
+  /// The index of the kernel parameter that points to it, or -1.
+  int16_t Parameter;
+  Space Where;
+  bool IsDynamicShared;
+};
+
+/// Lies in host memory, where it outlives the kernel and its context.
+struct FaultRecord {
+  /// Written last.
+  uint32_t IsComplete;
+  Site Access;
+  Object Origin;
+  Bounds Reached;
+  uint64_t Bytes;
+  Dim3 Block, Thread;
+  LaunchShape Launch;
+  /// The strings of Access and Origin, whose offsets now count from here.
+  char Text[4][1024];
+
+  const char *text(uint32_t Offset) const {
+    return reinterpret_cast<const char *>(Text) + Offset;
+  }
+};
+
+/// The variable through which a module reports.
+struct ModuleState {
+  /// Set by the host runtime. Without it, the module prints its own report.
+  FaultLog *Log;
+  uint32_t IsPrinting;
+};
+
+#define PTXGUARD_MODULE_STATE __ptxguard_state_v1
+inline constexpr char ModuleStateName[] = "__ptxguard_state_v1";
+
+} // namespace V1
+
+} // namespace ptxguard::ABI
+
+#endif // PTXGUARD_ABI_VERSION1_H

@@ -1,0 +1,95 @@
+//===- Wording.h - The phrases for objects and places ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The host runtime words a report. The passes need these parts of it too: for
+// warnings, and for kernels that print their own report.
+//
+// A Sink has a method `add` that takes the arguments of printf.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_ABI_WORDING_H
+#define PTXGUARD_ABI_WORDING_H
+
+#include "ptxguard/abi/Faults.h"
+#include <string.h>
+
+namespace ptxguard::ABI {
+
+using ObjectInfo = BasicObject<const char *>;
+using Frame = BasicFrame<const char *>;
+
+/// A phrase such as "shared array 'tile'".
+template <typename Sink> void addObject(const ObjectInfo &Object, Sink &Out) {
+  auto Argument = [&](const char *Before) {
+    Out.add("%sargument %d", Before, Object.Parameter + 1);
+    if (*Object.Name)
+      Out.add(" ('%s')", Object.Name);
+  };
+  auto Named = [&](const char *Space, const char *What) {
+    if (*Object.Name)
+      Out.add("%s %s '%s'", Space, What, Object.Name);
+    else
+      Out.add("a %s %s", Space, What);
+  };
+  auto Placed = [&](const char *What) {
+    Out.add("%s", What);
+    if (Object.Line)
+      Out.add(" at %s:%u:%u", Object.File, Object.Line, Object.Column);
+  };
+  const char *Space =
+      Object.Where == Space::Global ? "device" : nameOf(Object.Where);
+  switch (Object.Kind) {
+  case ObjectKind::Argument:
+    return Argument("the buffer of ");
+  case ObjectKind::ArgumentField:
+    Out.add("the buffer of the pointer at byte %u", Object.FieldOffset);
+    return Argument(" of ");
+  case ObjectKind::ByValueArgument:
+    return Argument("by-value ");
+  case ObjectKind::Loaded:
+    return Placed("the buffer of the pointer read");
+  case ObjectKind::Malloc:
+    return Placed("the block from malloc");
+  case ObjectKind::Array:
+    return Named(Space, "array");
+  case ObjectKind::Variable:
+    return Named(Space, "variable");
+  case ObjectKind::DynamicShared:
+    return Named("dynamic shared", "memory");
+  default:
+    return Out.add("%s", "a buffer");
+  }
+}
+
+/// The frame of the user's line, or \p End without line tables.
+inline const Frame *placeAmong(const Frame *Begin, const Frame *End) {
+  while (Begin != End && Begin->Role != FrameRole::User)
+    ++Begin;
+  return Begin;
+}
+
+/// A line for each inlined call that leads from the user's place to the access,
+/// and then for each that leads to that place.
+template <typename Sink>
+void addCalls(const Frame *Begin, const Frame *End, Sink &Out) {
+  const Frame *Place = placeAmong(Begin, End);
+  for (const Frame *Each = Place; Each != Begin;)
+    if (const char *Slash = strrchr((--Each)->File, '/'); Each->Line)
+      Out.add("  inside %s at %s:%u\n", Each->Function,
+              Slash ? Slash + 1 : Each->File, Each->Line);
+  for (const Frame *Each = Place; Each != End && ++Each != End;)
+    if (Each->Role == FrameRole::Merged)
+      Out.add("  or at %s:%u:%u, since the optimiser merged the two\n",
+              Each->File, Each->Line, Each->Column);
+    else if (Each->Role == FrameRole::User && Each->Line)
+      Out.add("  %s was called at %s:%u:%u\n", Each[-1].Function, Each->File,
+              Each->Line, Each->Column);
+}
+
+} // namespace ptxguard::ABI
+
+#endif // PTXGUARD_ABI_WORDING_H

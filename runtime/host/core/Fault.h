@@ -1,0 +1,53 @@
+//===- Fault.h - A fault as data ------------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_HOST_CORE_FAULT_H
+#define PTXGUARD_HOST_CORE_FAULT_H
+
+#include "ptxguard/abi/Version1.h"
+#include "ptxguard/abi/Wording.h"
+
+namespace ptxguard::host {
+
+/// What a record of the fault log says, whichever version wrote it. Its strings
+/// are never null, and last as long as it does.
+class Fault {
+public:
+  explicit Fault(const ABI::FaultRecord &Logged) : Record(Logged) { decode(); }
+  Fault(const Fault &Other) : Fault(Other.Record) {}
+  Fault &operator=(const Fault &) = delete;
+
+  ABI::Cause cause() const { return Reached.cause(); }
+  /// The user's line, or null without line tables.
+  const ABI::Frame *place() const {
+    const ABI::Frame *Found = ABI::placeAmong(Frames, Frames + NumFrames);
+    return Found == Frames + NumFrames ? nullptr : Found;
+  }
+
+  ABI::AccessKind Kind{};
+  uint64_t Bytes = 0;
+  ABI::Bounds Reached{};
+  ABI::ObjectInfo Object{"", ""};
+  /// The demangled name of the kernel, or of a function that was not inlined.
+  const char *Function = "";
+  /// From the access out to Function.
+  ABI::Frame Frames[ABI::MaxFrames];
+  uint32_t NumFrames = 0;
+  ABI::Dim3 Block{}, Thread{};
+  ABI::LaunchShape Launch{};
+  /// Stopping the thread alone leaves no other waiting.
+  bool CanStopAlone = false;
+
+private:
+  void decode();
+
+  ABI::FaultRecord Record;
+  char Scratch[sizeof Record.Text];
+};
+
+} // namespace ptxguard::host
+
+#endif // PTXGUARD_HOST_CORE_FAULT_H

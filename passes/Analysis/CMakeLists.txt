@@ -1,5 +1,6 @@
 target_sources(PTXGuardPasses PRIVATE
   CallTree.cpp
+  ControlFlow.cpp
   IntegerAddresses.cpp
   LocalNames.cpp
   Origins.cpp

@@ -8,7 +8,6 @@ target_sources(PTXGuardPasses PRIVATE
   Trial/TrialLaunch.cpp
   Uniformity/Assumptions.cpp
   Uniformity/BlockShape.cpp
-  Uniformity/ControlFlow.cpp
   Uniformity/Divergence.cpp
   Uniformity/Evaluate.cpp
   Uniformity/IndexForm.cpp

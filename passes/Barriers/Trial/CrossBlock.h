@@ -7,10 +7,10 @@
 #ifndef PTXGUARD_BARRIERS_TRIAL_CROSSBLOCK_H
 #define PTXGUARD_BARRIERS_TRIAL_CROSSBLOCK_H
 
+#include "Analysis/ControlFlow.h"
 #include "Barriers/Finding.h"
 #include "Barriers/Flatten/FlatModule.h"
 #include "Barriers/Uniformity/BlockShape.h"
-#include "Barriers/Uniformity/ControlFlow.h"
 
 namespace ptxguard::barriers {
 

@@ -13,8 +13,8 @@
 #ifndef PTXGUARD_BARRIERS_TRIAL_TRIALLAUNCH_H
 #define PTXGUARD_BARRIERS_TRIAL_TRIALLAUNCH_H
 
+#include "Analysis/ControlFlow.h"
 #include "Barriers/Finding.h"
-#include "Barriers/Uniformity/ControlFlow.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SetVector.h"
 

@@ -12,8 +12,8 @@
 #ifndef PTXGUARD_BARRIERS_UNIFORMITY_THREADTABLE_H
 #define PTXGUARD_BARRIERS_UNIFORMITY_THREADTABLE_H
 
+#include "Analysis/ControlFlow.h"
 #include "Barriers/Uniformity/BlockShape.h"
-#include "Barriers/Uniformity/ControlFlow.h"
 #include <bitset>
 
 namespace ptxguard::barriers {

@@ -14,8 +14,8 @@
 #ifndef PTXGUARD_BARRIERS_UNIFORMITY_UNIFORMITY_H
 #define PTXGUARD_BARRIERS_UNIFORMITY_UNIFORMITY_H
 
+#include "Analysis/ControlFlow.h"
 #include "Barriers/Uniformity/BlockShape.h"
-#include "Barriers/Uniformity/ControlFlow.h"
 #include "Barriers/Uniformity/IndexForm.h"
 #include "llvm/ADT/DenseMap.h"
 

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_BARRIERS_UNIFORMITY_CONTROLFLOW_H
-#define PTXGUARD_BARRIERS_UNIFORMITY_CONTROLFLOW_H
+#ifndef PTXGUARD_ANALYSIS_CONTROLFLOW_H
+#define PTXGUARD_ANALYSIS_CONTROLFLOW_H
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -57,4 +57,4 @@ llvm::BasicBlock *successorFor(llvm::BasicBlock &Block, uint64_t Condition);
 
 } // namespace ptxguard::barriers
 
-#endif // PTXGUARD_BARRIERS_UNIFORMITY_CONTROLFLOW_H
+#endif // PTXGUARD_ANALYSIS_CONTROLFLOW_H

@@ -6,4 +6,5 @@ target_sources(PTXGuardPasses PRIVATE
   Origins.cpp
   PointerFlow.cpp
   PointsTo.cpp
+  Waits.cpp
 )

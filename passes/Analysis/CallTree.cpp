@@ -7,20 +7,18 @@
 #include "Analysis/CallTree.h"
 #include "NVPTX/Target.h"
 #include "llvm/ADT/SCCIterator.h"
-#include "llvm/IR/GlobalAlias.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 
 using namespace llvm;
 using namespace ptxguard;
-using namespace ptxguard::locals;
 
-template <> struct llvm::GraphTraits<const CallMap::Node *> {
-  using NodeRef = const CallMap::Node *;
-  static NodeRef calleeOf(const CallMap::Edge &E) { return E.Callee; }
+template <> struct llvm::GraphTraits<const CallTree::Node *> {
+  using NodeRef = const CallTree::Node *;
+  static NodeRef calleeOf(const CallTree::Edge &E) { return E.Callee; }
   using ChildIteratorType =
-      mapped_iterator<const CallMap::Edge *, decltype(&calleeOf)>;
+      mapped_iterator<const CallTree::Edge *, decltype(&calleeOf)>;
 
   // NOLINTBEGIN(readability-identifier-naming)
   static NodeRef getEntryNode(NodeRef N) { return N; }
@@ -37,92 +35,129 @@ static bool isCopyable(const Function &F) {
   return isUserCode(F) && !isKernel(F) && !F.isInterposable() && !F.isVarArg();
 }
 
-Function *locals::visibleCallee(const CallBase &Call) {
-  Value *Target = Call.getCalledOperand();
-  if (auto *Alias = dyn_cast<GlobalAlias>(Target);
-      Alias && !Alias->isInterposable())
-    Target = Alias->getAliasee();
-  auto *Callee = dyn_cast<Function>(Target);
-  return isa<CallInst>(Call) && Callee && isCopyable(*Callee) &&
+Function *ptxguard::namedCallee(const CallBase &Call) {
+  return dyn_cast<Function>(
+      Call.getCalledOperand()->stripPointerCastsAndAliases());
+}
+
+Function *ptxguard::copyableCallee(const CallBase &Call) {
+  Function *Callee = namedCallee(Call);
+  auto *Name = dyn_cast<GlobalValue>(Call.getCalledOperand());
+  return isa<CallInst>(Call) && Callee && isCopyable(*Callee) && Name &&
+                 !Name->isInterposable() &&
                  Callee->getFunctionType() == Call.getFunctionType()
              ? Callee
              : nullptr;
 }
 
-CallMap::CallMap(Module &M) {
-  SmallVector<Function *> AddressTaken;
-  for (Function &F : M) {
-    if (!isUserCode(F))
-      continue;
-    Nodes[&F].F = &F;
-    if (isCopyable(F) &&
-        F.hasAddressTaken(nullptr, /*IgnoreCallbackUses=*/false,
-                          /*IgnoreAssumeLikeCalls=*/true,
-                          /*IgnoreLLVMUsed=*/true))
-      AddressTaken.push_back(&F);
-  }
-
-  for (Node &Caller : make_second_range(Nodes))
-    for (Instruction &I : instructions(Caller.F)) {
-      auto *Call = dyn_cast<CallInst>(&I);
-      if (!Call)
-        continue;
-      if (Function *Callee = visibleCallee(*Call))
-        Caller.Calls.push_back({Call, &Nodes.at(Callee)});
-      else if (Call->isIndirectCall())
-        for (Function *Target : AddressTaken)
-          if (isLegalToPromote(*Call, Target))
-            Caller.Calls.push_back({Call, &Nodes.at(Target)});
-    }
+bool ptxguard::mayBeCalledThroughPointer(const Function &F) {
+  return !isKernel(F) &&
+         F.hasAddressTaken(nullptr, /*IgnoreCallbackUses=*/false,
+                           /*IgnoreAssumeLikeCalls=*/true,
+                           /*IgnoreLLVMUsed=*/true);
 }
 
-CallTree::CallTree(const CallMap &Calls, const Function &Kernel) {
-  for (auto Cycle = scc_begin(&Calls[Kernel]); !Cycle.isAtEnd(); ++Cycle) {
-    unsigned Index = Groups.size();
-    Group &G = Groups.emplace_back(
-        Group{{Cycle->begin(), Cycle->end()}, {}, Cycle.hasCycle()});
-    append_range(Nodes, G.Members);
-    for (const CallMap::Node *Member : G.Members)
-      GroupOf[Member->F] = Index;
-    for (const CallMap::Node *Member : G.Members)
-      for (const CallMap::Edge &E : Member->Calls)
-        if (unsigned Callee = GroupOf.at(E.Callee->F); Callee != Index)
-          G.Callees.push_back(Callee);
-  }
+/// Whether \p Call is known to run none of the user's code.
+static bool callsBuiltin(const CallBase &Call) {
+  const Function *Callee = namedCallee(Call);
+  return Call.isInlineAsm() ||
+         (Callee && (Callee->isIntrinsic() || isSystemCall(*Callee) ||
+                     Callee->hasFnAttribute(RuntimeAttribute)));
+}
 
-  SmallVector<const CallMap::Node *> Work;
-  for (const CallMap::Node *Caller : Nodes)
-    for (const CallMap::Edge &E : Caller->Calls)
-      if (!E.isDirect())
-        Work.push_back(E.Callee);
-  while (!Work.empty())
-    if (const CallMap::Node *N = Work.pop_back_val();
-        BehindPointer.insert(N->F).second)
-      append_range(Work, children<const CallMap::Node *>(N));
+CallTree::CallTree(ArrayRef<Function *> Roots, bool OnlyCopyable) {
+  SmallVector<Node *> Work;
+  auto Reach = [&](Function *F) {
+    auto [Known, IsNew] = Nodes.try_emplace(F, Node{F, {}});
+    if (IsNew)
+      Work.push_back(&Known->second);
+    return &Known->second;
+  };
+  Node Top{nullptr, {}};
+  for (Function *Root : Roots)
+    Top.Calls.push_back({nullptr, Reach(Root)});
+
+  std::optional<SmallVector<Function *>> Targets;
+  SmallVector<const Node *> BehindPointer;
+  while (!Work.empty()) {
+    Node &Caller = *Work.pop_back_val();
+    for (Instruction &I : instructions(Caller.F)) {
+      auto *Call = dyn_cast<CallBase>(&I);
+      if (!Call || callsBuiltin(*Call))
+        continue;
+      Function *Callee =
+          OnlyCopyable ? copyableCallee(*Call) : namedCallee(*Call);
+      if (Callee && isUserCode(*Callee))
+        Caller.Calls.push_back({Call, Reach(Callee)});
+      CallsUnseenCode |= !copyableCallee(*Call);
+      if (!Call->isIndirectCall() || !isa<CallInst>(Call))
+        continue;
+      if (!Targets)
+        Targets.emplace(make_pointer_range(
+            make_filter_range(*Call->getModule(), [&](Function &F) {
+              return (OnlyCopyable ? isCopyable(F) : isUserCode(F)) &&
+                     mayBeCalledThroughPointer(F);
+            })));
+      for (Function *Target : *Targets)
+        if (isLegalToPromote(*Call, Target))
+          Caller.Calls.push_back(
+              {Call, BehindPointer.emplace_back(Reach(Target))});
+    }
+  }
+  while (!BehindPointer.empty())
+    if (const Node *N = BehindPointer.pop_back_val();
+        !std::exchange(Nodes.at(N->F).IsBehindPointer, true))
+      append_range(BehindPointer, children<const Node *>(N));
+
+  for (auto Cycle = scc_begin<const Node *>(&Top); Cycle->front() != &Top;
+       ++Cycle) {
+    for (const Node *Member : *Cycle) {
+      Nodes.at(Member->F).Group = Groups.size();
+      Functions.push_back(Member->F);
+    }
+    Groups.push_back({{Cycle->begin(), Cycle->end()}, Cycle.hasCycle()});
+  }
+  assert(Functions.size() == Nodes.size() && "a function is in no group");
+}
+
+DenseSet<const Function *>
+CallTree::reaching(function_ref<bool(Function &)> Matches) const {
+  DenseSet<const Function *> Found;
+  auto CallsFound = [&](const Edge &E) { return Found.contains(E.Callee->F); };
+  for (const Group &G : Groups)
+    if (any_of(G.Members, [&](const Node *Member) {
+          return any_of(Member->Calls, CallsFound) || Matches(*Member->F);
+        }))
+      for (const Node *Member : G.Members)
+        Found.insert(Member->F);
+  return Found;
 }
 
 CallTree::Stack
 CallTree::stack(function_ref<uint64_t(Function &)> FrameBytes) const {
+  assert(!Groups.empty() && "a stack needs a kernel");
   Stack Result;
-  SmallVector<uint64_t> Tops;
-  auto DeepestCallee = [&](const Group &G) {
-    return max_element(
-        G.Callees, [&](unsigned A, unsigned B) { return Tops[A] < Tops[B]; });
-  };
+  // For each group, where its frames end, and the group on which they lie.
+  SmallVector<std::pair<uint64_t, const Group *>> Tops;
   for (const Group &G : Groups) {
-    uint64_t Top = G.Callees.empty() ? 0 : Tops[*DeepestCallee(G)];
-    for (const CallMap::Node *Member : G.Members) {
+    uint64_t Top = 0;
+    const Group *Below = nullptr;
+    for (const Node *Member : G.Members)
+      for (const Edge &E : Member->Calls)
+        if (unsigned Index = E.Callee->Group;
+            Index < Tops.size() && (!Below || Tops[Index].first > Top)) {
+          Top = Tops[Index].first;
+          Below = &Groups[Index];
+        }
+    for (const Node *Member : G.Members) {
       Result.Offsets[Member->F] = Top;
       Top = SaturatingAdd(Top, FrameBytes(*Member->F));
     }
-    Tops.push_back(Top);
+    Tops.emplace_back(Top, Below);
   }
-  Result.Bytes = Tops.back();
-
-  for (const Group *G = &Groups.back();; G = &Groups[*DeepestCallee(*G)]) {
-    for (const CallMap::Node *Member : G->Members)
+  Result.Bytes = Tops.back().first;
+  for (const Group *G = &Groups.back(); G; G = Tops[G - Groups.data()].second)
+    for (const Node *Member : G->Members)
       Result.Deepest.push_back(Member->F);
-    if (G->Callees.empty())
-      return Result;
-  }
+  return Result;
 }

@@ -7,76 +7,75 @@
 #ifndef PTXGUARD_ANALYSIS_CALLTREE_H
 #define PTXGUARD_ANALYSIS_CALLTREE_H
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/DenseMap.h"
-#include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/ADT/SmallPtrSet.h"
-#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/IR/InstrTypes.h"
 #include <map>
 #include <vector>
 
-namespace llvm {
-class CallBase;
-class Function;
-class Module;
-} // namespace llvm
+namespace ptxguard {
 
-namespace ptxguard::locals {
+/// The function that \p Call names, itself or by an alias.
+llvm::Function *namedCallee(const llvm::CallBase &Call);
 
-/// The callee of \p Call, if the body that is seen here is the one that runs
-/// and a copy of it can take more parameters.
-llvm::Function *visibleCallee(const llvm::CallBase &Call);
+/// The same, if the body that is seen here is the one that runs and a copy of
+/// it can take more parameters.
+llvm::Function *copyableCallee(const llvm::CallBase &Call);
 
-/// The calls between the functions of a module. Unlike llvm::CallGraph, it
-/// leads a call through a pointer to each function that it may be.
-class CallMap {
+bool mayBeCalledThroughPointer(const llvm::Function &F);
+
+/// Some functions and all of the user's code that they call. Unlike
+/// llvm::CallGraph, it looks through aliases, and leads a call through a
+/// pointer to each function of a fitting type whose address is taken.
+class CallTree {
 public:
   struct Node;
   struct Edge {
     llvm::CallBase *Call;
     const Node *Callee;
 
-    bool isDirect() const { return visibleCallee(*Call); }
+    bool isDirect() const { return !Call->isIndirectCall(); }
   };
   struct Node {
     llvm::Function *F;
     llvm::SmallVector<Edge, 4> Calls;
+    /// The index of its group.
+    unsigned Group = 0;
+    /// Some way to it has a call through a pointer.
+    bool IsBehindPointer = false;
   };
-
-  explicit CallMap(llvm::Module &M);
-
-  const Node &operator[](const llvm::Function &F) const { return Nodes.at(&F); }
-
-private:
-  std::map<const llvm::Function *, Node> Nodes;
-};
-
-/// A kernel and all that it calls, with each cycle of calls as one group.
-class CallTree {
-public:
+  /// One function, or a cycle of calls.
   struct Group {
-    llvm::SmallVector<const CallMap::Node *, 1> Members;
-    /// Indices of other groups.
-    llvm::SmallVector<unsigned, 4> Callees;
+    llvm::SmallVector<const Node *, 1> Members;
     bool IsRecursive;
   };
 
-  CallTree(const CallMap &Calls, const llvm::Function &Kernel);
+  /// With \p OnlyCopyable, weak and variadic functions are left out.
+  explicit CallTree(llvm::ArrayRef<llvm::Function *> Roots,
+                    bool OnlyCopyable = false);
+  CallTree(const CallTree &) = delete;
 
-  /// Callees come before their callers, and the kernel last.
+  /// Callees come before their callers, and so a single root comes last.
   llvm::ArrayRef<Group> groups() const { return Groups; }
   /// The members of all groups, in the same order.
-  llvm::ArrayRef<const CallMap::Node *> nodes() const { return Nodes; }
-  llvm::Function &kernel() const { return *Nodes.back()->F; }
+  llvm::ArrayRef<llvm::Function *> functions() const { return Functions; }
+  llvm::Function &kernel() const { return *Functions.back(); }
 
+  llvm::ArrayRef<Edge> callsIn(const llvm::Function &F) const {
+    return Nodes.at(&F).Calls;
+  }
   bool isRecursive(const llvm::Function &F) const {
-    return Groups[GroupOf.at(&F)].IsRecursive;
+    return Groups[Nodes.at(&F).Group].IsRecursive;
+  }
+  bool isBehindPointer(const llvm::Function &F) const {
+    return Nodes.at(&F).IsBehindPointer;
   }
 
-  /// Whether some way from the kernel to \p F has a call that is not direct.
-  bool isBehindPointer(const llvm::Function &F) const {
-    return BehindPointer.contains(&F);
-  }
+  /// Whether the user's code is called in a way that has no copyable callee.
+  bool callsUnseenCode() const { return CallsUnseenCode; }
+
+  /// The functions that \p Matches, and those that call one at any distance.
+  llvm::DenseSet<const llvm::Function *>
+  reaching(llvm::function_ref<bool(llvm::Function &)> Matches) const;
 
   /// Frames placed as on a stack, so that no function overlaps one that it
   /// calls. A cycle counts once.
@@ -89,12 +88,12 @@ public:
   Stack stack(llvm::function_ref<uint64_t(llvm::Function &)> FrameBytes) const;
 
 private:
+  std::map<const llvm::Function *, Node> Nodes;
   std::vector<Group> Groups;
-  std::vector<const CallMap::Node *> Nodes;
-  llvm::DenseMap<const llvm::Function *, unsigned> GroupOf;
-  llvm::SmallPtrSet<const llvm::Function *, 4> BehindPointer;
+  std::vector<llvm::Function *> Functions;
+  bool CallsUnseenCode = false;
 };
 
-} // namespace ptxguard::locals
+} // namespace ptxguard
 
 #endif // PTXGUARD_ANALYSIS_CALLTREE_H

@@ -11,7 +11,6 @@
 
 using namespace llvm;
 using namespace ptxguard;
-using namespace ptxguard::barriers;
 
 ControlFlow::ControlFlow(Function &F)
     : Dominators(F), Loops(Dominators), PostDominators(F) {
@@ -65,7 +64,7 @@ bool ControlFlow::leavesLoopAround(const BasicBlock *Block,
   return L && L->contains(Inner) && L->isLoopExiting(Block);
 }
 
-Value *barriers::branchCondition(const BasicBlock &Block) {
+Value *ptxguard::branchCondition(const BasicBlock &Block) {
   const Instruction *End = Block.getTerminator();
   if (auto *Branch = dyn_cast<BranchInst>(End))
     return Branch->isConditional() ? Branch->getCondition() : nullptr;
@@ -73,7 +72,7 @@ Value *barriers::branchCondition(const BasicBlock &Block) {
   return Switch ? Switch->getCondition() : nullptr;
 }
 
-BasicBlock *barriers::successorFor(BasicBlock &Block, uint64_t Condition) {
+BasicBlock *ptxguard::successorFor(BasicBlock &Block, uint64_t Condition) {
   auto *Switch = dyn_cast<SwitchInst>(Block.getTerminator());
   if (!Switch)
     return Block.getTerminator()->getSuccessor(!Condition);

@@ -12,7 +12,7 @@
 #include "llvm/Analysis/PostDominators.h"
 #include "llvm/IR/Dominators.h"
 
-namespace ptxguard::barriers {
+namespace ptxguard {
 
 /// Dominance, loops and control dependence of one function.
 class ControlFlow {
@@ -55,6 +55,6 @@ llvm::Value *branchCondition(const llvm::BasicBlock &Block);
 /// The successor that \p Block takes when its condition is \p Condition.
 llvm::BasicBlock *successorFor(llvm::BasicBlock &Block, uint64_t Condition);
 
-} // namespace ptxguard::barriers
+} // namespace ptxguard
 
 #endif // PTXGUARD_ANALYSIS_CONTROLFLOW_H

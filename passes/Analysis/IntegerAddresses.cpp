@@ -14,7 +14,6 @@
 using namespace llvm;
 using namespace llvm::PatternMatch;
 using namespace ptxguard;
-using namespace ptxguard::bounds;
 
 /// Whether \p V is the usual inline PTX that turns a pointer into a shared
 /// address: `cvta.to.shared.u64 t, $1; cvt.u32.u64 $0, t;`.
@@ -110,6 +109,6 @@ private:
 };
 } // namespace
 
-std::optional<Derivation> bounds::deriveInteger(Value *V) {
+std::optional<Derivation> ptxguard::deriveInteger(Value *V) {
   return Search().derive(V, /*IsNarrow=*/false);
 }

@@ -14,12 +14,12 @@
 
 #include "Analysis/Origins.h"
 
-namespace ptxguard::bounds {
+namespace ptxguard {
 
 /// How the integer \p V follows from a pointer, if on every path it is that one
 /// pointer moved by some distance.
 std::optional<Derivation> deriveInteger(llvm::Value *V);
 
-} // namespace ptxguard::bounds
+} // namespace ptxguard
 
 #endif // PTXGUARD_ANALYSIS_INTEGERADDRESSES_H

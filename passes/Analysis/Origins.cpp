@@ -15,7 +15,6 @@
 
 using namespace llvm;
 using namespace ptxguard;
-using namespace ptxguard::bounds;
 
 SmallVector<Value *, 2> Origins::alternatives(Value *Choice) {
   if (auto *Select = dyn_cast<SelectInst>(Choice))

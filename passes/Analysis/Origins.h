@@ -25,7 +25,7 @@ class Function;
 class Value;
 } // namespace llvm
 
-namespace ptxguard::bounds {
+namespace ptxguard {
 
 /// Marks a function whose pointer result has become a struct with its bounds.
 inline constexpr llvm::StringLiteral ReturnsBoundsAttribute =
@@ -127,6 +127,6 @@ private:
   llvm::DenseMap<llvm::Argument *, ByteRanges> Written;
 };
 
-} // namespace ptxguard::bounds
+} // namespace ptxguard
 
 #endif // PTXGUARD_ANALYSIS_ORIGINS_H

@@ -6,9 +6,9 @@
 
 #include "Analysis/PointsTo.h"
 #include "Analysis/CallTree.h"
+#include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
@@ -17,7 +17,6 @@
 
 using namespace llvm;
 using namespace ptxguard;
-using namespace ptxguard::locals;
 
 namespace {
 /// What a call whose body is out of sight may do with its arguments.
@@ -39,14 +38,9 @@ static bool mayPrintStrings(const CallBase &Printf) {
          Regex("%[-+ #0-9.*hl]*s").match(Format);
 }
 
-/// The back end itself prints the brackets round an operand such as "m".
-static bool hasMemoryOperand(const CallBase &Asm) {
-  return Asm.getAttributes().hasAttrSomewhere(Attribute::ElementType);
-}
-
 static Effect effectOf(const CallBase &Call) {
-  if (const auto *Asm = dyn_cast<InlineAsm>(Call.getCalledOperand())) {
-    StringRef Text = Asm->getAsmString();
+  if (Call.isInlineAsm()) {
+    StringRef Text = inlinePTXText(Call);
     if (Text.contains(".local") || Text.contains("isspacep.global"))
       return Effect::NeedsLocal;
     return Text.contains('[') || Text.contains("call") || hasMemoryOperand(Call)
@@ -81,8 +75,7 @@ static bool canHoldAddress(const Value &V) {
 PointsTo::PointsTo(const CallTree &Tree) {
   Elsewhere.set(0);
   Objects.emplace_back().Contents = Elsewhere;
-  for (const CallMap::Node *Node : Tree.nodes()) {
-    Function &F = *Node->F;
+  for (Function &F : make_pointee_range(Tree.functions())) {
     for (const Instruction &I : instructions(F))
       if (const auto *Alloca = dyn_cast<AllocaInst>(&I)) {
         Targets[Alloca].set(Objects.size());
@@ -104,17 +97,18 @@ PointsTo::PointsTo(const CallTree &Tree) {
   }
 
   // Arguments flow down the tree and results up it, so the sweeps alternate.
-  SmallVector<const CallMap::Node *> Order(Tree.nodes());
+  SmallVector<Function *> Order(Tree.functions());
   while (std::exchange(Changed, false)) {
     std::reverse(Order.begin(), Order.end());
-    for (const CallMap::Node *Node : Order)
-      for (const Instruction &I : instructions(Node->F))
+    for (Function *F : Order)
+      for (const Instruction &I : instructions(F))
         visit(I);
   }
 }
 
-Pointing PointsTo::reach(const Value &Pointer,
-                         function_ref<bool(const AllocaInst &)> InSet) const {
+Pointing
+PointsTo::pointsInto(const Value &Pointer,
+                     function_ref<bool(const AllocaInst &)> InSet) const {
   bool Inside = false, Outside = false;
   for (unsigned Number : targets(Pointer)) {
     const AllocaInst *Alloca = Objects[Number].Alloca;
@@ -183,7 +177,7 @@ void PointsTo::requireLocal(const Instruction &User) {
 }
 
 void PointsTo::visitCall(const CallBase &Call) {
-  if (const Function *Callee = visibleCallee(Call)) {
+  if (const Function *Callee = copyableCallee(Call)) {
     for (auto [Parameter, Given] : zip_equal(Callee->args(), Call.args())) {
       if (Parameter.hasByValAttr())
         store(targets(Parameter), contents(targets(*Given)));

@@ -27,7 +27,7 @@ class Instruction;
 class Value;
 } // namespace llvm
 
-namespace ptxguard::locals {
+namespace ptxguard {
 
 class CallTree;
 
@@ -39,8 +39,8 @@ public:
   explicit PointsTo(const CallTree &Tree);
 
   Pointing
-  reach(const llvm::Value &Pointer,
-        llvm::function_ref<bool(const llvm::AllocaInst &)> InSet) const;
+  pointsInto(const llvm::Value &Pointer,
+             llvm::function_ref<bool(const llvm::AllocaInst &)> InSet) const;
 
   /// A call that lets code which cannot be rewritten access \p Alloca.
   const llvm::Instruction *escape(const llvm::AllocaInst &Alloca) const {
@@ -83,6 +83,6 @@ private:
   bool Changed = true;
 };
 
-} // namespace ptxguard::locals
+} // namespace ptxguard
 
 #endif // PTXGUARD_ANALYSIS_POINTSTO_H

@@ -7,6 +7,7 @@
 #ifndef PTXGUARD_BARRIERS_FINDING_H
 #define PTXGUARD_BARRIERS_FINDING_H
 
+#include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/SyncOps.h"
 #include "ptxguard/Diagnostic.h"
 #include <cstdint>

@@ -10,7 +10,6 @@ target_sources(PTXGuardPasses PRIVATE
   Instrument/NarrowEntry.cpp
   Instrument/NarrowIndex.cpp
   Instrument/ShadowBounds.cpp
-  Instrument/Waiting.cpp
   Preserve/CertainFaults.cpp
   Preserve/Places.cpp
   Preserve/PreserveEvidence.cpp

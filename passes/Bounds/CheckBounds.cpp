@@ -24,10 +24,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/Waits.h"
 #include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Instrument/Instrument.h"
 #include "Bounds/Instrument/NarrowEntry.h"
-#include "Bounds/Instrument/Waiting.h"
 #include "Bounds/Preserve/Places.h"
 #include "Bounds/Preserve/Witness.h"
 #include "Bounds/Prove/EntryCost.h"

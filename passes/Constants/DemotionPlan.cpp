@@ -16,6 +16,7 @@
 #include "Constants/Knapsack.h"
 #include "Constants/LaneVariance.h"
 #include "Constants/MoveToGlobal.h"
+#include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
 #include "Support/Annotations.h"
 #include "ptxguard/Annotations.h"
@@ -24,7 +25,6 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
@@ -33,7 +33,6 @@ using namespace llvm;
 using namespace ptxguard;
 
 static constexpr uint64_t BankSize = 64 * 1024;
-static constexpr uint64_t WarpSize = 32;
 
 /// The weight of a read that runs once for each call of its function.
 static constexpr uint64_t OneRead = 16;
@@ -66,9 +65,9 @@ private:
     bool Converts = isa<AddrSpaceCastInst>(I) && isConstantPointer(I);
     if (auto *Call = dyn_cast<CallBase>(&I)) {
       Converts = Call->getIntrinsicID() == Intrinsic::nvvm_isspacep_const;
-      if (auto *Asm = dyn_cast<InlineAsm>(Call->getCalledOperand())) {
-        recordNames(Asm->getAsmString(), &I);
-        Converts = Asm->getAsmString().contains(".const") &&
+      if (StringRef Text = inlinePTXText(I); !Text.empty()) {
+        recordNames(Text, &I);
+        Converts = Text.contains(".const") &&
                    any_of(Call->args(),
                           [](Value *V) { return !isConstantPointer(*V); });
       }
@@ -135,7 +134,8 @@ private:
     if (!Flow.Escapes.empty())
       Verdict.UniformReads += OneRead;
 
-    Verdict.IsPerThread = PerThreadReads * WarpSize > Verdict.UniformReads;
+    Verdict.IsPerThread =
+        PerThreadReads * ABI::WarpLanes > Verdict.UniformReads;
     if (Verdict.IsPerThread)
       Verdict.Place = FirstPerThread;
     else if (!Verdict.Place)

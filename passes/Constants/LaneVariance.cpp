@@ -6,29 +6,20 @@
 
 #include "Constants/LaneVariance.h"
 #include "Analysis/PointerFlow.h"
+#include "NVPTX/SpecialRegisters.h"
+#include "NVPTX/SyncOps.h"
 #include "llvm/Analysis/PostDominators.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
-#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
 using namespace ptxguard;
 
 static bool isSource(const Instruction &I) {
-  const auto *Call = dyn_cast<CallBase>(&I);
-  if (!Call)
-    return isa<AtomicRMWInst, AtomicCmpXchgInst>(I);
-  if (const auto *Asm = dyn_cast<InlineAsm>(Call->getCalledOperand()))
-    return Asm->getAsmString().contains("%lane") ||
-           Asm->getAsmString().contains("%tid");
-  return is_contained({Intrinsic::nvvm_read_ptx_sreg_tid_x,
-                       Intrinsic::nvvm_read_ptx_sreg_tid_y,
-                       Intrinsic::nvvm_read_ptx_sreg_tid_z,
-                       Intrinsic::nvvm_read_ptx_sreg_laneid},
-                      Call->getIntrinsicID());
+  return isAtomicUpdate(I) || readsSpecialRegister(I, "tid") ||
+         readsSpecialRegister(I, "lane");
 }
 
 /// Records \p Why for \p Key; returns whether that is news.

@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "FrontEnd/BuiltinVariables.h"
+#include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/Target.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/ReplaceConstant.h"
 
 using namespace llvm;
@@ -15,29 +15,21 @@ using namespace ptxguard;
 
 namespace {
 struct Builtin {
-  StringLiteral Name;
-  std::array<Intrinsic::ID, 3> Registers;
+  StringLiteral Name, Register;
+
+  Value *read(IRBuilderBase &Builder, unsigned Field) const {
+    return Builder.CreateIntrinsic(
+        specialRegisterIntrinsic(Register + "." + Twine("xyz"[Field])), {});
+  }
 };
 } // namespace
 
-static constexpr Builtin Builtins[] = {
-    {"threadIdx",
-     {Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
-      Intrinsic::nvvm_read_ptx_sreg_tid_z}},
-    {"blockIdx",
-     {Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
-      Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
-      Intrinsic::nvvm_read_ptx_sreg_ctaid_z}},
-    {"blockDim",
-     {Intrinsic::nvvm_read_ptx_sreg_ntid_x,
-      Intrinsic::nvvm_read_ptx_sreg_ntid_y,
-      Intrinsic::nvvm_read_ptx_sreg_ntid_z}},
-    {"gridDim",
-     {Intrinsic::nvvm_read_ptx_sreg_nctaid_x,
-      Intrinsic::nvvm_read_ptx_sreg_nctaid_y,
-      Intrinsic::nvvm_read_ptx_sreg_nctaid_z}}};
+static constexpr Builtin Builtins[] = {{"threadIdx", "tid"},
+                                       {"blockIdx", "ctaid"},
+                                       {"blockDim", "ntid"},
+                                       {"gridDim", "nctaid"}};
 
-static constexpr unsigned FieldBytes = 4;
+static constexpr unsigned Fields = 3, FieldBytes = 4;
 
 /// Replaces the loads of whole fields through \p Pointer, which is \p Offset
 /// bytes into the variable, and erases what that leaves unused.
@@ -46,6 +38,7 @@ static void readRegisters(Value &Pointer, int64_t Offset, const Builtin &B) {
     auto *I = dyn_cast<Instruction>(U);
     if (!I)
       continue;
+    IRBuilder<> Builder(I);
     APInt Step(64, 0);
     auto *Field = dyn_cast<GetElementPtrInst>(I);
     if (isa<AddrSpaceCastInst>(I) ||
@@ -53,10 +46,8 @@ static void readRegisters(Value &Pointer, int64_t Offset, const Builtin &B) {
          Field->accumulateConstantOffset(I->getDataLayout(), Step)))
       readRegisters(*I, Offset + Step.getSExtValue(), B);
     else if (isa<LoadInst>(I) && I->getType()->isIntegerTy(32) &&
-             Offset % FieldBytes == 0 &&
-             uint64_t(Offset) / FieldBytes < B.Registers.size())
-      I->replaceAllUsesWith(
-          IRBuilder<>(I).CreateIntrinsic(B.Registers[Offset / FieldBytes], {}));
+             Offset % FieldBytes == 0 && uint64_t(Offset) / FieldBytes < Fields)
+      I->replaceAllUsesWith(B.read(Builder, Offset / FieldBytes));
     else
       continue;
     if (I->use_empty())
@@ -67,11 +58,11 @@ static void readRegisters(Value &Pointer, int64_t Offset, const Builtin &B) {
 static Value *copyInto(Function &F, const Builtin &B) {
   IRBuilder<> Builder(&F.getEntryBlock(), F.getEntryBlock().begin());
   Type *Field = Builder.getInt32Ty();
-  Value *Copy = Builder.CreateAlloca(ArrayType::get(Field, B.Registers.size()),
-                                     nullptr, B.Name);
+  Value *Copy =
+      Builder.CreateAlloca(ArrayType::get(Field, Fields), nullptr, B.Name);
   Builder.SetInsertPointPastAllocas(&F);
-  for (auto [Index, Register] : enumerate(B.Registers))
-    Builder.CreateStore(Builder.CreateIntrinsic(Register, {}),
+  for (unsigned Index : seq(Fields))
+    Builder.CreateStore(B.read(Builder, Index),
                         Builder.CreateConstInBoundsGEP1_32(Field, Copy, Index));
   return Copy;
 }

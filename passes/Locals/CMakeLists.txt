@@ -7,6 +7,5 @@ target_sources(PTXGuardPasses PRIVATE
   Selection.cpp
   StackFrame.cpp
   StaticPool.cpp
-  Synchronization.cpp
   Transform.cpp
 )

@@ -5,9 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/Plan.h"
+#include "Analysis/Waits.h"
 #include "Locals/Prefetch.h"
 #include "Locals/Selection.h"
-#include "Locals/Synchronization.h"
+#include "NVPTX/InlinePTX.h"
 #include "NVPTX/MemoryAccess.h"
 #include "NVPTX/Target.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -40,19 +41,7 @@ static bool supportsPool(const Function &Kernel) {
 /// In relocatable code it applies a limit only to internal callees, and rejects
 /// one that another callee exceeds.
 static bool shouldLimitRegisters(const CallTree &Tree) {
-  if (hasRegisterLimit(Tree.kernel()))
-    return false;
-  auto CallsUnseenCode = [](const Instruction &I) {
-    const auto *Call = dyn_cast<CallBase>(&I);
-    if (!Call || Call->isInlineAsm() || isa<IntrinsicInst>(Call) ||
-        visibleCallee(*Call))
-      return false;
-    const Function *Callee = Call->getCalledFunction();
-    return !Callee || !isSystemCall(*Callee);
-  };
-  return none_of(Tree.nodes(), [&](const CallMap::Node *Node) {
-    return any_of(instructions(Node->F), CallsUnseenCode);
-  });
+  return !hasRegisterLimit(Tree.kernel()) && !Tree.callsUnseenCode();
 }
 
 static std::optional<uint64_t> largestSize(const AllocaInst &Alloca) {
@@ -74,13 +63,15 @@ public:
           KernelPlan &Plan)
       : Tree(Tree), Known(Known), Threshold(Threshold), Plan(Plan),
         Pointers(Tree) {
-    for (const CallMap::Node *Node : reverse(Tree.nodes())) {
-      for (const LocalObject &Object : Known[*Node->F].objects())
+    for (Function *F : reverse(Tree.functions())) {
+      for (const LocalObject &Object : Known[*F].objects())
         if (isCandidate(Object))
           Candidates.push_back(&Object);
-      for (Instruction &I : instructions(Node->F))
+      for (Instruction &I : instructions(F)) {
         if (exitsThread(I) != ThreadExit::Never)
           Plan.Exits.push_back(&I);
+        Plan.UsesGridBarrier |= usesGridBarrier(I);
+      }
     }
   }
 
@@ -107,8 +98,8 @@ public:
     planPrefetches(Plan.Accesses);
     Plan.LimitsRegisters = shouldLimitRegisters(Tree);
     findCopies();
-    Plan.BlocksMayWait = blocksMayWait(Tree, Pointers);
-    Plan.UsesGridBarrier = usesGridBarrier(Tree);
+    Plan.BlocksMayWait =
+        Plan.UsesGridBarrier || widestWait(*Plan.Kernel) == Wait::ForAnyBlock;
   }
 
 private:
@@ -116,7 +107,7 @@ private:
     auto Because = [&](Obstacle Why, const Instruction *Culprit = nullptr) {
       return Refusal{Object.Alloca, Object.Bytes, Why, Culprit};
     };
-    auto IsOutOfReach = [&](const Instruction &I) {
+    auto IsBehindPointer = [&](const Instruction &I) {
       return !ResolveIndirectCalls && Tree.isBehindPointer(*I.getFunction());
     };
     if (Object.Asked == Request::KeepLocal)
@@ -129,10 +120,12 @@ private:
       return Because(Obstacle::Recursion);
     if (const Instruction *User = Pointers.localUse(*Object.Alloca))
       return Because(Obstacle::LocalAddress, User);
-    if (IsOutOfReach(*Object.Alloca))
+    if (IsBehindPointer(*Object.Alloca))
       return Because(Obstacle::IndirectCall);
+    // The slot is released before an exit, which must therefore do no more.
     for (const Instruction *Exit : Plan.Exits)
-      if (exitsThread(*Exit) == ThreadExit::Sometimes || IsOutOfReach(*Exit))
+      if (exitsThread(*Exit) == ThreadExit::Sometimes ||
+          inlinePTXOf(*Exit).size() > 1 || IsBehindPointer(*Exit))
         return Because(Obstacle::HiddenExit, Exit);
     return std::nullopt;
   }
@@ -217,10 +210,10 @@ private:
   }
 
   /// How often \p V is a logical address, which is always a generic one.
-  Pointing reachOf(const Value &V) const {
+  Pointing isLogical(const Value &V) const {
     if (!V.getType()->isPointerTy() || V.getType()->getPointerAddressSpace())
       return Pointing::Never;
-    return Pointers.reach(V, [&](const AllocaInst &Alloca) {
+    return Pointers.pointsInto(V, [&](const AllocaInst &Alloca) {
       return Interleaved.contains(&Alloca);
     });
   }
@@ -229,7 +222,7 @@ private:
   /// `dereferenceable`, are then untrue even if it accesses nothing.
   bool passesLogical(const Function &F) const {
     auto MayBeLogical = [&](const Value &V) {
-      return reachOf(V) != Pointing::Never;
+      return isLogical(V) != Pointing::Never;
     };
     return any_of(F.args(), MayBeLogical) ||
            any_of(F, [&](const BasicBlock &Block) {
@@ -242,11 +235,11 @@ private:
   /// Inline PTX, which alone takes integers as addresses, and NVVM intrinsics
   /// are never among them: they make their objects escape.
   void findAccesses() {
-    for (const CallMap::Node *Node : Tree.nodes())
-      for (Instruction &I : instructions(Node->F)) {
+    for (Function *F : Tree.functions())
+      for (Instruction &I : instructions(F)) {
         PooledAccess Found{&I, {}};
         for (const Access &A : describeAccesses(I).Known)
-          if (Pointing R = reachOf(*A.address()); R != Pointing::Never) {
+          if (Pointing R = isLogical(*A.address()); R != Pointing::Never) {
             Found.Operands.resize(I.getNumOperands(), Pointing::Never);
             Found.Operands[A.Address->getOperandNo()] = R;
           }
@@ -269,23 +262,23 @@ private:
     for (const PooledAccess &A : Plan.Accesses)
       Changed.insert(A.I->getFunction());
 
-    auto CallsChanged = [&](const CallMap::Edge &E) {
+    auto CallsChanged = [&](const CallTree::Edge &E) {
       return E.isDirect() ? Changed.contains(E.Callee->F) : Resolve;
     };
     for (const CallTree::Group &G : Tree.groups()) {
       if (!Plan.LimitsRegisters &&
-          none_of(G.Members, [&](const CallMap::Node *Member) {
+          none_of(G.Members, [&](const CallTree::Node *Member) {
             return Changed.contains(Member->F) || passesLogical(*Member->F) ||
                    any_of(Member->Calls, CallsChanged);
           }))
         continue;
-      for (const CallMap::Node *Member : G.Members) {
+      for (const CallTree::Node *Member : G.Members) {
         Changed.insert(Member->F);
         if (Member->F != Plan.Kernel)
           Plan.Copies.push_back(Member->F);
-        copy_if(
-            Member->Calls, std::back_inserter(Plan.IndirectCalls),
-            [&](const CallMap::Edge &E) { return Resolve && !E.isDirect(); });
+        for (const CallTree::Edge &E : Member->Calls)
+          if (Resolve && !E.isDirect())
+            Plan.IndirectCalls.push_back({E.Call, E.Callee->F});
       }
     }
   }
@@ -302,15 +295,16 @@ private:
 
 } // namespace
 
-KernelPlan locals::planKernel(const CallTree &Tree, Frames &Known,
+KernelPlan locals::planKernel(Function &Kernel, Frames &Known,
                               uint64_t Threshold) {
+  CallTree Tree(&Kernel, /*OnlyCopyable=*/true);
   KernelPlan Plan;
-  Plan.Kernel = &Tree.kernel();
+  Plan.Kernel = &Kernel;
   Plan.BytesBefore = Plan.BytesAfter = Known.wholeFrameBytes(Tree);
 
   bool IsAsked = false;
-  for (const CallMap::Node *Node : reverse(Tree.nodes())) {
-    const StackFrame &Objects = Known[*Node->F];
+  for (Function *F : reverse(Tree.functions())) {
+    const StackFrame &Objects = Known[*F];
     IsAsked |= any_of(Objects.objects(), [](const LocalObject &Object) {
       return Object.Asked == Request::Pool;
     });

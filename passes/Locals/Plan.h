@@ -82,8 +82,14 @@ struct KernelPlan {
   /// The device functions that must change, of which the kernel gets copies.
   llvm::SmallVector<llvm::Function *> Copies;
   /// The calls through pointers that become direct calls.
-  llvm::SmallVector<CallMap::Edge, 0> IndirectCalls;
-  bool BlocksMayWait = false, UsesGridBarrier = false;
+  struct IndirectCall {
+    llvm::CallBase *Call;
+    llvm::Function *Target;
+  };
+  llvm::SmallVector<IndirectCall, 0> IndirectCalls;
+  /// Such a kernel can deadlock if some of its resident blocks have no slot.
+  bool BlocksMayWait = false;
+  bool UsesGridBarrier = false;
   /// Whether to keep the kernel to the registers that the largest block has.
   /// It then gets a copy of every callee.
   bool LimitsRegisters = false;
@@ -97,7 +103,8 @@ struct KernelPlan {
 
 /// Chooses the fewest objects whose move brings the kernel's frame down to \p
 /// Threshold, along with those that ask to move. Changes nothing.
-KernelPlan planKernel(const CallTree &Tree, Frames &Known, uint64_t Threshold);
+KernelPlan planKernel(llvm::Function &Kernel, Frames &Known,
+                      uint64_t Threshold);
 
 } // namespace ptxguard::locals
 

@@ -105,12 +105,10 @@ PreservedAnalyses PromoteLocalsPass::run(Module &M, ModuleAnalysisManager &) {
     return PreservedAnalyses::all();
   }
 
-  CallMap Calls(M);
   SmallVector<KernelPlan, 0> Plans;
   for (Function &F : M)
     if (isUserCode(F) && isKernel(F) && !F.hasFnAttribute(PooledAttribute))
-      Plans.push_back(
-          planKernel(CallTree(Calls, F), Known, Opts.LocalThreshold));
+      Plans.push_back(planKernel(F, Known, Opts.LocalThreshold));
 
   uint64_t StaticPages = chooseStaticPages(Plans, Opts.StaticPoolBytes);
   for (const KernelPlan &Plan : Plans)

@@ -285,10 +285,10 @@ private:
 
   void resolveIndirectCalls() {
     SetVector<CallBase *> Resolved;
-    for (const CallMap::Edge &E : Plan.IndirectCalls) {
+    for (const KernelPlan::IndirectCall &E : Plan.IndirectCalls) {
       CallBase &Call = counterpart(*E.Call);
       cast<CallInst>(Call).setTailCallKind(CallInst::TCK_None);
-      promoteCallWithIfThenElse(Call, E.Callee->F);
+      promoteCallWithIfThenElse(Call, E.Target);
       Resolved.insert(&Call);
     }
     for (CallBase *Unmatched : Resolved) {
@@ -306,7 +306,7 @@ private:
       // The signature changes, or the slot is released before the return.
       if (Old->isMustTailCall())
         Old->setTailCallKind(CallInst::TCK_None);
-      auto *Callee = Versions.find(visibleCallee(*Old));
+      auto *Callee = Versions.find(copyableCallee(*Old));
       if (Callee == Versions.end())
         continue;
 

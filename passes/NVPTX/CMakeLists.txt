@@ -1,5 +1,6 @@
 target_sources(PTXGuardPasses PRIVATE
   InlinePTX.cpp
   MemoryAccess.cpp
+  SpecialRegisters.cpp
   SyncOps.cpp
 )

@@ -25,12 +25,6 @@ bool PTXStatement::mayStop() const {
   return is_contained({"trap", "exit", "ret", "call"}, Opcode);
 }
 
-bool PTXStatement::polls() const {
-  return Opcode == "atom" ||
-         (Opcode == "ld" && (has("volatile") || has("relaxed") ||
-                             has("acquire") || has("cg") || has("cv")));
-}
-
 static bool isNameCharacter(char C) {
   return isAlnum(C) || C == '_' || C == '$' || C == '%';
 }
@@ -119,12 +113,26 @@ SmallVector<PTXStatement, 2> ptxguard::parseInlinePTX(StringRef Text) {
   return Statements;
 }
 
-SmallVector<PTXStatement, 2> ptxguard::inlinePTXOf(const Value &V) {
+StringRef ptxguard::inlinePTXText(const Value &V) {
   const auto *Call = dyn_cast<CallBase>(&V);
   if (!Call || !Call->isInlineAsm())
-    return {};
-  return parseInlinePTX(
-      cast<InlineAsm>(Call->getCalledOperand())->getAsmString());
+    return "";
+  return cast<InlineAsm>(Call->getCalledOperand())->getAsmString();
+}
+
+SmallVector<PTXStatement, 2> ptxguard::inlinePTXOf(const Value &V) {
+  return parseInlinePTX(inlinePTXText(V));
+}
+
+StringRef ptxguard::nvvmName(const Value &V) {
+  const auto *Call = dyn_cast<CallBase>(&V);
+  StringRef Name = Call ? Call->getCalledOperand()->getName() : "";
+  return Name.consume_front("llvm.nvvm.") ? Name : "";
+}
+
+SmallVector<PTXStatement, 2> ptxguard::ptxOperationsOf(const Value &V) {
+  StringRef Name = nvvmName(V);
+  return parseInlinePTX(Name.empty() ? inlinePTXText(V) : Name);
 }
 
 bool ptxguard::definesUnscopedNames(StringRef Text) {
@@ -145,7 +153,12 @@ bool ptxguard::definesUnscopedNames(StringRef Text) {
   return false;
 }
 
+bool ptxguard::hasMemoryOperand(const CallBase &Call) {
+  return Call.getAttributes().hasAttrSomewhere(Attribute::ElementType);
+}
+
 Use *ptxguard::inlinePTXArgument(CallBase &Call, StringRef Operand) {
+  assert(Call.isInlineAsm() && "only inline PTX has numbered operands");
   unsigned Number = 0;
   if (!Operand.consume_front("$"))
     return nullptr;

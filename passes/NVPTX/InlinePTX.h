@@ -36,19 +36,31 @@ struct PTXStatement {
   bool branches() const;
   /// Whether the thread may never come to the end of the text.
   bool mayStop() const;
-  /// Whether it reads in a way that notices the writes of other threads.
-  bool polls() const;
 };
 
 /// Splits \p Text into instructions, dropping comments, labels, declarations
 /// and scopes. Accepts any text.
 llvm::SmallVector<PTXStatement, 2> parseInlinePTX(llvm::StringRef Text);
-/// The same for the text that \p V runs. Empty unless it calls inline PTX.
+
+/// Both are empty unless \p V calls inline PTX.
+llvm::StringRef inlinePTXText(const llvm::Value &V);
 llvm::SmallVector<PTXStatement, 2> inlinePTXOf(const llvm::Value &V);
+
+/// What follows "llvm.nvvm." if \p V calls such an intrinsic. Goes by name,
+/// since NVVM IR has intrinsics for which LLVM has no ID.
+llvm::StringRef nvvmName(const llvm::Value &V);
+
+/// The statements of inline PTX or, without operands, the one that an NVVM
+/// intrinsic is named after.
+llvm::SmallVector<PTXStatement, 2> ptxOperationsOf(const llvm::Value &V);
 
 /// Whether \p Text has a label or a declaration outside all braces, so that
 /// one function cannot hold two copies of it.
 bool definesUnscopedNames(llvm::StringRef Text);
+
+/// Whether \p Call has an operand such as "m", round which the back end itself
+/// prints the brackets.
+bool hasMemoryOperand(const llvm::CallBase &Call);
 
 /// The argument of an inline-asm call that \p Operand, such as "$2", stands
 /// for. Null if it is an output, a PTX register or a literal.

@@ -131,9 +131,7 @@ public:
     for (const PTXStatement &S : Statements)
       if (any_of(S.Operands, isAddress) && !S.Opcode.starts_with("prefetch"))
         Result.HasUnknown |= Branches || !describe(S);
-    // The back end puts the brackets around an operand with the constraint "m".
-    Result.HasUnknown |=
-        Call.getAttributes().hasAttrSomewhere(Attribute::ElementType);
+    Result.HasUnknown |= hasMemoryOperand(Call);
     return Result;
   }
 

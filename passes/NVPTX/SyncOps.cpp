@@ -6,42 +6,31 @@
 
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/InlinePTX.h"
+#include "NVPTX/MemoryAccess.h"
+#include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/Target.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 using namespace ptxguard;
-using namespace ptxguard::barriers;
 
-static StringRef calleeName(const Value &V) {
-  auto *Call = dyn_cast<CallBase>(&V);
-  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-  return Callee ? Callee->getName() : "";
+static StringRef calleeName(const Instruction &I) {
+  auto *Call = dyn_cast<CallBase>(&I);
+  return Call ? Call->getCalledOperand()->getName() : "";
 }
 
-/// Goes by name, since NVVM IR has intrinsics for which LLVM has no ID.
-static StringRef nvvmName(const Value &V) {
-  StringRef Name = calleeName(V);
-  return Name.consume_front("llvm.nvvm.") ? Name : "";
+/// Numba calls the grid barrier of CUDA's device library, whose body is linked
+/// after the passes have run.
+static bool callsLibraryGridSync(const Instruction &I) {
+  return calleeName(I) == "cudaCGSynchronize";
 }
 
-static StringRef asmText(const Value &V) {
-  auto *Call = dyn_cast<CallBase>(&V);
-  if (!Call || !Call->isInlineAsm())
-    return "";
-  return cast<InlineAsm>(Call->getCalledOperand())->getAsmString();
-}
-
-/// Whether \p V is inline PTX that always executes \p Opcode.
-static bool executesPTX(const Value &V, StringRef Opcode) {
-  StringRef Text = asmText(V);
-  if (!Text.contains(Opcode))
-    return false;
-  for (const PTXStatement &S : parseInlinePTX(Text)) {
+/// Whether \p I executes \p Opcode whatever its operands are.
+static bool alwaysExecutes(const Instruction &I, StringRef Opcode) {
+  for (const PTXStatement &S : ptxOperationsOf(I)) {
     if (S.branches())
       return false;
     if (S.Opcode == Opcode && S.Guard.empty())
@@ -58,7 +47,7 @@ static bool startsGridSync(const CallBase &Barrier) {
       return false;
   auto CountsIn = [](const BasicBlock *Block) {
     return any_of(*Block, [](const Instruction &I) {
-      return asmText(I) == "atom.add.release.gpu.u32 $0,[$1],$2;";
+      return inlinePTXText(I) == "atom.add.release.gpu.u32 $0,[$1],$2;";
     });
   };
   // The count is chosen by a branch of its own until the optimiser has run.
@@ -139,19 +128,21 @@ static std::optional<SyncOp> describeIntrinsic(CallBase &Call, StringRef Name) {
   return Op;
 }
 
+/// Null unless the operand is an argument of \p Call or a literal.
+static Value *operandOf(CallBase &Call, const PTXStatement &S, size_t Index) {
+  if (Index >= S.Operands.size())
+    return nullptr;
+  if (Use *Argument = inlinePTXArgument(Call, S.Operands[Index]))
+    return Argument->get();
+  std::optional<int64_t> Literal = inlinePTXConstant(Call, S.Operands[Index]);
+  return Literal ? ConstantInt::get(Type::getInt32Ty(Call.getContext()),
+                                    static_cast<uint32_t>(*Literal))
+                 : nullptr;
+}
+
 static std::optional<SyncOp> describeStatement(CallBase &Call,
                                                const PTXStatement &S) {
-  auto Operand = [&](size_t Index) -> Value * {
-    if (Index >= S.Operands.size())
-      return nullptr;
-    if (Use *Argument = inlinePTXArgument(Call, S.Operands[Index]))
-      return Argument->get();
-    std::optional<int64_t> Literal = inlinePTXConstant(Call, S.Operands[Index]);
-    return Literal ? ConstantInt::get(Type::getInt32Ty(Call.getContext()),
-                                      static_cast<uint32_t>(*Literal))
-                   : nullptr;
-  };
-
+  auto Operand = [&](size_t Index) { return operandOf(Call, S, Index); };
   if (std::optional<SyncOp::OpKind> Kind = warpOpKind(S.Opcode, S.Modifiers)) {
     SyncOp Op{*Kind, &Call};
     if (S.has("sync"))
@@ -179,7 +170,7 @@ static std::optional<SyncOp> describeStatement(CallBase &Call,
   return Op;
 }
 
-SmallVector<SyncOp, 1> barriers::describeSyncOps(Instruction &I) {
+SmallVector<SyncOp, 1> ptxguard::describeSyncOps(Instruction &I) {
   auto *Call = dyn_cast<CallBase>(&I);
   if (!Call)
     return {};
@@ -201,35 +192,98 @@ SmallVector<SyncOp, 1> barriers::describeSyncOps(Instruction &I) {
   return Ops;
 }
 
-StringRef barriers::specialRegister(const Value &V) {
-  if (!isa<CallBase>(V) || !V.getType()->isIntegerTy())
-    return "";
-  StringRef Name = nvvmName(V);
-  if (Name.consume_front("read.ptx.sreg.") || Name == "activemask")
-    return Name;
-  SmallVector<PTXStatement, 2> Statements = inlinePTXOf(V);
-  if (Statements.size() != 1)
-    return "";
-  const PTXStatement &S = Statements.front();
-  if (S.Opcode == "activemask")
-    return S.Opcode;
-  if (S.Opcode == "mov" && S.Operands.size() == 2 &&
-      S.Operands[1].starts_with("%"))
-    return S.Operands[1].ltrim('%');
-  return "";
+Wait ptxguard::waitAt(Instruction &I) {
+  Wait Widest = Wait::None;
+  for (const SyncOp &Op : describeSyncOps(I)) {
+    if (Op.Kind == SyncOp::GridSync || Op.Kind == SyncOp::ClusterBarrier)
+      return Wait::ForAnyBlock;
+    if (Op.Kind == SyncOp::CountedBarrier)
+      Widest = Wait::WithinBlock;
+  }
+  for (const PTXStatement &S : ptxOperationsOf(I)) {
+    // The labels are not known, so any jump may close a loop.
+    if (S.branches() && describePoll(I))
+      return Wait::ForAnyBlock;
+    // The blocks of a cluster can arrive at each other's.
+    if (S.Opcode == "mbarrier" || S.has("mbarrier"))
+      Widest = Wait::ForRunningBlocks;
+    // A warpgroup executes these together, and setmaxnreg also blocks until
+    // other warps have given up their registers.
+    if (S.Opcode == "wgmma" || S.Opcode == "setmaxnreg")
+      Widest = std::max(Widest, Wait::WithinBlock);
+  }
+  return Widest;
 }
 
-bool barriers::isAtomicUpdate(const Instruction &I) {
+bool ptxguard::isBarrier(Instruction &I) {
+  return !all_of(describeSyncOps(I), std::mem_fn(&SyncOp::isWarpOp)) ||
+         waitAt(I) != Wait::None;
+}
+
+bool ptxguard::usesGridBarrier(const Instruction &I) {
+  return callsLibraryGridSync(I) || readsSpecialRegister(I, "envreg");
+}
+
+std::optional<Poll> ptxguard::describePoll(Instruction &I) {
+  if (auto *Load = dyn_cast<LoadInst>(&I); Load && !Load->isSimple())
+    return Poll{Poll::Other, Load->getPointerOperand()};
+  if (isa<AtomicCmpXchgInst>(I))
+    return Poll{Poll::CompareAndSwap, I.getOperand(0), I.getOperand(1),
+                I.getOperand(2)};
+  if (auto *Update = dyn_cast<AtomicRMWInst>(&I)) {
+    bool Adds = is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub,
+                              AtomicRMWInst::UIncWrap, AtomicRMWInst::UDecWrap},
+                             Update->getOperation());
+    return Poll{Adds ? Poll::Add : Poll::Other, I.getOperand(0),
+                I.getOperand(1)};
+  }
+  if (auto *Copy = dyn_cast<MemTransferInst>(&I); Copy && Copy->isVolatile())
+    return Poll{Poll::Other, Copy->getRawSource()};
+
+  std::optional<Poll> Found;
+  for (const PTXStatement &S : ptxOperationsOf(I)) {
+    // The optimiser cannot hoist inline PTX, so even a weak load is read anew.
+    bool Loads = S.Opcode == "ld" && !S.has("nc") && !S.has("const") &&
+                 !S.has("param") && !S.has("local");
+    if (!Loads && S.Opcode != "atom" && S.Opcode != "atomic")
+      continue;
+    if (Found)
+      return Poll();
+    // An intrinsic's arguments are the operands after the result.
+    auto &Call = cast<CallBase>(I);
+    auto Operand = [&](unsigned Index) -> Value * {
+      if (Call.isInlineAsm())
+        return operandOf(Call, S, Index);
+      return Index <= Call.arg_size() ? Call.getArgOperand(Index - 1) : nullptr;
+    };
+    Found = {S.has("cas") ? Poll::CompareAndSwap
+             : S.has("add") || S.has("inc") || S.has("dec") ? Poll::Add
+                                                            : Poll::Other,
+             nullptr, Operand(2), Operand(3)};
+    if (InstructionAccesses Accesses = describeAccesses(I);
+        Accesses.Known.size() == 1 && !Accesses.HasUnknown &&
+        Accesses.Known[0].address()->getType()->isPointerTy())
+      Found->Address = Accesses.Known[0].address();
+  }
+  return Found;
+}
+
+bool ptxguard::isAtomicUpdate(const Instruction &I) {
   return isa<AtomicRMWInst, AtomicCmpXchgInst>(I) ||
-         nvvmName(I).starts_with("atomic.") || executesPTX(I, "atom");
+         alwaysExecutes(I, "atomic") || alwaysExecutes(I, "atom");
 }
 
-bool barriers::exitsThread(const Instruction &I) {
-  return nvvmName(I) == "exit" || executesPTX(I, "exit");
+ThreadExit ptxguard::exitsThread(const Instruction &I) {
+  ThreadExit Exits = ThreadExit::Never;
+  for (const PTXStatement &S : ptxOperationsOf(I))
+    if (S.Opcode == "exit" || (S.Opcode == "ret" && isKernel(*I.getFunction())))
+      Exits = alwaysExecutes(I, S.Opcode) ? ThreadExit::Always
+                                          : ThreadExit::Sometimes;
+  return Exits;
 }
 
-bool barriers::abortsKernel(const Instruction &I) {
+bool ptxguard::abortsKernel(const Instruction &I) {
   StringRef Name = calleeName(I);
   return Name == "__assertfail" || Name == "__assert_fail" ||
-         Name == "llvm.trap" || executesPTX(I, "trap");
+         Name == "llvm.trap" || alwaysExecutes(I, "trap");
 }

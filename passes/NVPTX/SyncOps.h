@@ -13,7 +13,7 @@
 #define PTXGUARD_NVPTX_SYNCOPS_H
 
 #include "llvm/ADT/SmallVector.h"
-#include "llvm/ADT/StringRef.h"
+#include <optional>
 
 namespace llvm {
 class CallBase;
@@ -21,7 +21,7 @@ class Instruction;
 class Value;
 } // namespace llvm
 
-namespace ptxguard::barriers {
+namespace ptxguard {
 
 struct SyncOp {
   enum OpKind {
@@ -68,19 +68,50 @@ struct SyncOp {
 /// The operations that \p I performs itself. Only inline PTX has several.
 llvm::SmallVector<SyncOp, 1> describeSyncOps(llvm::Instruction &I);
 
-/// The special register that \p V reads, such as "tid.x" or "activemask", or
-/// the empty string.
-llvm::StringRef specialRegister(const llvm::Value &V);
+/// Whom a thread may wait for, in a way that their exit does not end. The
+/// hardware counts a thread that has exited as present at each barrier of its
+/// whole block and each warp operation, so those are no waits. Each kind takes
+/// in the ones before it.
+enum class Wait {
+  None,
+  /// Threads of its own block.
+  WithinBlock,
+  /// Blocks that have started, such as the holder of a lock.
+  ForRunningBlocks,
+  /// Blocks that may not have started.
+  ForAnyBlock,
+};
+
+/// The wait that \p I is by itself. Analysis/Waits.h adds those made of loops.
+Wait waitAt(llvm::Instruction &I);
+
+/// Whether threads of different warps may meet at \p I.
+bool isBarrier(llvm::Instruction &I);
+
+/// Whether \p I needs the grid's barrier, which a cooperative launch supplies.
+bool usesGridBarrier(const llvm::Instruction &I);
+
+/// A read that notices the writes of other threads.
+struct Poll {
+  enum { Other, Add, CompareAndSwap } Kind = Other;
+  /// Null where they are absent or cannot be read. Operand is what is added, or
+  /// what is expected and replaced by New.
+  llvm::Value *Address = nullptr, *Operand = nullptr, *New = nullptr;
+};
+
+std::optional<Poll> describePoll(llvm::Instruction &I);
 
 /// Whether \p I is an atomic update, in any spelling.
 bool isAtomicUpdate(const llvm::Instruction &I);
 
-/// Whether \p I ends the thread that executes it, and no other.
-bool exitsThread(const llvm::Instruction &I);
+enum class ThreadExit { Never, Sometimes, Always };
+
+/// Whether \p I ends its own thread, other than as a kernel's ReturnInst does.
+ThreadExit exitsThread(const llvm::Instruction &I);
 
 /// Whether \p I ends the whole kernel, as a trap or a failed assertion does.
 bool abortsKernel(const llvm::Instruction &I);
 
-} // namespace ptxguard::barriers
+} // namespace ptxguard
 
 #endif // PTXGUARD_NVPTX_SYNCOPS_H

@@ -42,13 +42,6 @@ inline bool isBeforeVolta(const llvm::Function &F) {
   return Version && Version < 70;
 }
 
-/// Whether \p V calls the grid barrier of CUDA's device library, as Numba does.
-/// Its body is linked after the passes have run.
-inline bool callsLibraryGridSync(const llvm::Value &V) {
-  const auto *Call = llvm::dyn_cast<llvm::CallBase>(&V);
-  return Call && Call->getCalledOperand()->getName() == "cudaCGSynchronize";
-}
-
 /// Reading IR turns the older `!nvvm.annotations` into this convention.
 inline bool isKernel(const llvm::Function &F) {
   return F.getCallingConv() == llvm::CallingConv::PTX_Kernel;

@@ -26,9 +26,8 @@ protected:
                             Problem, Context);
     if (!M)
       report_fatal_error(Problem.getMessage());
-    CallMap Calls(*M);
     Frames Known;
-    return planKernel(CallTree(Calls, *M->getFunction("k")), Known, Threshold);
+    return planKernel(*M->getFunction("k"), Known, Threshold);
   }
 
   /// Plans a kernel that has the array %a, the pointer %p and then \p Body.

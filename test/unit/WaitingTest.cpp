@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Instrument/Waiting.h"
+#include "Analysis/Waits.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/SourceMgr.h"
@@ -30,8 +30,7 @@ static bool isAwaited(const std::string &Body, const std::string &Pointed = "",
                           Problem, C);
   if (!M)
     report_fatal_error(Problem.getMessage());
-  return bounds::findAwaitedFunctions(
-             {M->getFunction("k"), M->getFunction("f")})
+  return findAwaitedFunctions({M->getFunction("k"), M->getFunction("f")})
       .contains(M->getFunction(Name));
 }
 

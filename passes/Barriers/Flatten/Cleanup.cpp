@@ -116,7 +116,7 @@ static void threadScopeExit(StoreInst &Store,
 void Cleanup::normalize(Function &F, InstructionTest MaySync) {
   for (BasicBlock &Block : F) {
     auto End = find_if(Block, [](Instruction &I) {
-      return abortsKernel(I) || exitsThread(I);
+      return abortsKernel(I) || exitsThread(I) == ThreadExit::Always;
     });
     if (End != Block.end() && !End->isTerminator())
       changeToUnreachable(End->getNextNode());
@@ -228,7 +228,8 @@ static void pruneAborts(Function &F, Cleanup::InstructionTest MaySync) {
   BlockSet Live;
   for (BasicBlock &Block : F)
     if (any_of(Block, [&](Instruction &I) {
-          return isa<ReturnInst>(I) || exitsThread(I) || MaySync(I);
+          return isa<ReturnInst>(I) || exitsThread(I) == ThreadExit::Always ||
+                 MaySync(I);
         }))
       addBlocksLeadingTo(Block, Live);
 

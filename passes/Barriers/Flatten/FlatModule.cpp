@@ -5,10 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Flatten/FlatModule.h"
+#include "Analysis/CallTree.h"
 #include "Barriers/Silencing.h"
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -29,23 +29,6 @@ static constexpr unsigned MaxDepth = 48;
 /// array with a single store.
 static constexpr uint64_t MaxAggregateBytes = 512;
 
-using FunctionSet = SetVector<const Function *>;
-
-/// Adds the functions that call or name one in \p Set, at any distance.
-static void addCallers(FunctionSet &Set) {
-  for (size_t Next = 0; Next < Set.size(); ++Next) {
-    if (isKernel(*Set[Next]))
-      continue;
-    for (SmallVector<const User *> Users(Set[Next]->users()); !Users.empty();) {
-      const User *U = Users.pop_back_val();
-      if (auto *I = dyn_cast<Instruction>(U))
-        Set.insert(I->getFunction());
-      else if (isa<GlobalAlias>(U))
-        append_range(Users, U->users());
-    }
-  }
-}
-
 static bool canCopy(Function &F) {
   if (!isUserCode(F) || F.hasPersonalityFn() || isUniformMarker(F))
     return false;
@@ -64,33 +47,41 @@ FlatModule::FlatModule(Module &M)
   SiteScope = DIBuilder(Scratch).createFunction(nullptr, "", "", nullptr, 0,
                                                 nullptr, 0);
 
-  FunctionSet Syncs;
-  for (Function &F : M)
-    if (any_of(instructions(F),
-               [](Instruction &I) { return !describeSyncOps(I).empty(); }))
-      Syncs.insert(&F);
-  addCallers(Syncs);
-  Syncing.insert_range(Syncs);
-
-  // A library's own kernels are of interest only if they call the user's code.
-  Syncs.remove_if([](const Function *F) {
-    return !CallLevel{&F->front().front(), nullptr}.isUsers();
+  CallTree Whole(
+      to_vector(make_pointer_range(make_filter_range(M, isUserCode))));
+  Syncing = Whole.reaching([](Function &F) {
+    return any_of(instructions(F),
+                  [](Instruction &I) { return !describeSyncOps(I).empty(); });
   });
-  addCallers(Syncs);
+  // A library's own kernels are of interest only if they call the user's code.
+  DenseSet<const Function *> Wanted = Whole.reaching([&](Function &F) {
+    return Syncing.contains(&F) &&
+           CallLevel{&F.front().front(), nullptr}.isUsers();
+  });
 
   // A function that no kernel calls never runs, unless the module is a library.
   bool HasKernels =
       any_of(M, [](Function &F) { return isKernel(F) && !F.isDeclaration(); });
-  for (Function &F : M) {
-    if (!Syncs.contains(&F) || !canCopy(F))
+  for (Function &F : M)
+    if (Wanted.contains(&F) && canCopy(F) &&
+        (isKernel(F) || mayBeCalledThroughPointer(F) ||
+         (!HasKernels && F.hasExternalLinkage())))
+      Entries.push_back(&F);
+
+  CallTree Tree(Entries);
+  DenseSet<const Function *> Flattened;
+  for (Function *F : Tree.functions()) {
+    if (!canCopy(*F))
       continue;
-    bool IsExported = !HasKernels && F.hasExternalLinkage();
-    if (isKernel(F) || IsExported ||
-        F.hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true)) {
-      flattenFrom(F);
-      Entries.push_back(&copyOf(F));
-    }
+    // Each cycle of calls is cut at a function that is then never inlined.
+    for (const CallTree::Edge &E : Tree.callsIn(*F))
+      if (E.isDirect() && !Flattened.contains(E.Callee->F))
+        Recursive.insert(&copyOf(*E.Callee->F));
+    flatten(*F);
+    Flattened.insert(F);
   }
+  for (Function *&Entry : Entries)
+    Entry = &copyOf(*Entry);
 }
 
 FlatModule::~FlatModule() = default;
@@ -125,41 +116,6 @@ Value *FlatModule::materialize(Value *V) {
 
 Function &FlatModule::copyOf(Function &F) {
   return *cast<Function>(MapValue(&F, Copies, RF_None, nullptr, this));
-}
-
-static SmallVector<Function *> namedFunctions(Function &F) {
-  SmallVector<Function *> Named;
-  for (Instruction &I : instructions(F))
-    for (Value *Operand : I.operands())
-      if (isa<GlobalValue>(Operand))
-        if (auto *Callee =
-                dyn_cast<Function>(Operand->stripPointerCastsAndAliases());
-            Callee && !Callee->isDeclaration() && !isKernel(*Callee))
-          Named.push_back(Callee);
-  return Named;
-}
-
-void FlatModule::flattenFrom(Function &Entry) {
-  SmallVector<std::pair<Function *, SmallVector<Function *>>> Stack;
-  DenseSet<Function *> OnStack;
-  auto Visit = [&](Function &F) {
-    if (OnStack.contains(&F))
-      Recursive.insert(&copyOf(F));
-    if (!Visited.insert(&F).second || !canCopy(F))
-      return;
-    Stack.emplace_back(&F, namedFunctions(F));
-    OnStack.insert(&F);
-  };
-
-  for (Visit(Entry); !Stack.empty();) {
-    if (!Stack.back().second.empty()) {
-      Visit(*Stack.back().second.pop_back_val());
-      continue;
-    }
-    Function &F = *Stack.pop_back_val().first;
-    OnStack.erase(&F);
-    flatten(F);
-  }
 }
 
 void FlatModule::flatten(Function &F) {
@@ -213,6 +169,7 @@ static bool needsOrigin(const Instruction &I) {
 
 void FlatModule::copyBody(Function &F) {
   Function &Copy = copyOf(F);
+  assert(Copy.empty() && "a function is flattened twice");
   LLVMContext &Context = F.getContext();
   DenseMap<const Value *, Value *> Locals;
   for (auto [Parameter, Copied] : zip(F.args(), Copy.args())) {

@@ -60,7 +60,6 @@ public:
 private:
   llvm::Value *materialize(llvm::Value *V) override;
   llvm::Function &copyOf(llvm::Function &F);
-  void flattenFrom(llvm::Function &Entry);
   void flatten(llvm::Function &F);
   void copyBody(llvm::Function &F);
   bool inlineCalls(llvm::Function &Copy);
@@ -78,8 +77,7 @@ private:
 
   /// The functions that may synchronise, and their copies.
   llvm::DenseSet<const llvm::Function *> Syncing;
-  llvm::DenseSet<const llvm::Function *> Visited, Recursive, Finished,
-      WithBlockBarrier;
+  llvm::DenseSet<const llvm::Function *> Recursive, Finished, WithBlockBarrier;
 
   struct InlinedSize {
     size_t Instructions = 0;

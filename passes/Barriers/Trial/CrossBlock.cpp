@@ -5,8 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Trial/CrossBlock.h"
+#include "Analysis/Waits.h"
 #include "Barriers/Trial/TrialLaunch.h"
 #include "NVPTX/MemoryAccess.h"
+#include "NVPTX/Target.h"
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -81,34 +83,18 @@ private:
 };
 } // namespace
 
-/// Whether blocks may wait for one another at \p I.
+/// Whether \p I may order blocks in a way that is not a wait of the kernel's
+/// own: in code that is out of sight, or by retrying an update.
 static bool mayOrderBlocks(Instruction &I, const ControlFlow &Flow) {
-  for (const SyncOp &Op : describeSyncOps(I))
-    if (Op.Kind == SyncOp::GridSync || Op.Kind == SyncOp::ClusterBarrier)
-      return true;
+  if (std::optional<Poll> P = describePoll(I))
+    return P->Kind == Poll::CompareAndSwap &&
+           Flow.Loops.getLoopFor(I.getParent());
   auto *Call = dyn_cast<CallBase>(&I);
-  if (Call && !Call->isInlineAsm()) {
-    const Function *Callee = Call->getCalledFunction();
-    if (!Callee || (!Callee->getName().starts_with("llvm.") &&
-                    !Callee->getName().starts_with("__") &&
-                    Callee->getName() != "vprintf"))
-      return true;
-  }
-
-  // A loop that polls memory: its exit depends on a read that can see changes.
-  const Loop *L = Flow.Loops.getLoopFor(I.getParent());
-  if (!L || !(I.isAtomic() || I.isVolatile() || isAtomicUpdate(I) ||
-              (Call && Call->isInlineAsm())))
+  if (!Call || Call->isInlineAsm())
     return false;
-  SmallSetVector<const User *, 8> Users(from_range, I.users());
-  for (size_t Next = 0; Next < Users.size(); ++Next) {
-    auto *Dependent = cast<Instruction>(Users[Next]);
-    if (Dependent->isTerminator())
-      return true;
-    if (L->getOutermostLoop()->contains(Dependent))
-      Users.insert_range(Dependent->users());
-  }
-  return false;
+  const Function *Callee = Call->getCalledFunction();
+  return !Callee || !(Callee->isIntrinsic() || isSystemCall(*Callee) ||
+                      Callee->getName().starts_with("__"));
 }
 
 void SliceBuilder::addAccesses(Instruction &I) {
@@ -138,7 +124,7 @@ void SliceBuilder::addAccesses(Instruction &I) {
 
 namespace {
 /// The instructions that can run after one of a given set.
-class Aftermath {
+class LaterCode {
 public:
   void add(Instruction &I) {
     Instruction *&Earliest = First[I.getParent()];
@@ -172,7 +158,7 @@ void SliceBuilder::keepAccessesAcrossBarriers() {
   for (const auto &OfBuffer : make_second_range(ByBuffer)) {
     if (none_of(OfBuffer, [](auto *A) { return A->Touch.Reads; }))
       continue;
-    Aftermath AfterWrite, AfterBarrier;
+    LaterCode AfterWrite, AfterBarrier;
     for (const GlobalAccess *A : OfBuffer)
       if (A->Touch.Writes)
         AfterWrite.add(*A->At);
@@ -257,9 +243,11 @@ const AddressSlice *SliceBuilder::build(const FlatModule &Flat) {
     addAccesses(I);
   keepAccessesAcrossBarriers();
   if (Slice.Accesses.empty() ||
-      any_of(instructions(*Slice.Kernel), [&](Instruction &I) {
-        return Flat.syncingCallee(I) || mayOrderBlocks(I, Flow);
-      }))
+      any_of(instructions(*Slice.Kernel),
+             [&](Instruction &I) {
+               return Flat.syncingCallee(I) || mayOrderBlocks(I, Flow);
+             }) ||
+      widestWait(*Slice.Kernel) > Wait::WithinBlock)
     return nullptr;
 
   close();

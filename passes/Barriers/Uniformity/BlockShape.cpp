@@ -6,7 +6,7 @@
 
 #include "Barriers/Uniformity/BlockShape.h"
 #include "Barriers/Uniformity/Assumptions.h"
-#include "NVPTX/SyncOps.h"
+#include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/Target.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"

@@ -6,7 +6,7 @@
 
 #include "Barriers/Uniformity/ThreadTable.h"
 #include "Barriers/Uniformity/Evaluate.h"
-#include "NVPTX/SyncOps.h"
+#include "NVPTX/SpecialRegisters.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;

@@ -6,6 +6,7 @@
 
 #include "Barriers/Uniformity/Transfer.h"
 #include "Barriers/Silencing.h"
+#include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/SyncOps.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/InstIterator.h"

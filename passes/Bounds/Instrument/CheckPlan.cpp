@@ -8,6 +8,7 @@
 #include "Bounds/Instrument/LoopChecks.h"
 #include "Bounds/Preserve/Witness.h"
 #include "NVPTX/InlinePTX.h"
+#include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/SetVector.h"
@@ -38,11 +39,7 @@ bool bounds::mayStopIn(const Loop &L) {
 }
 
 /// Threads that fail on either side of a barrier should fail in that order.
-static bool endsSegment(const Instruction &I) {
-  const auto *Call = dyn_cast<IntrinsicInst>(&I);
-  return mayStop(I) ||
-         (Call && Call->getCalledFunction()->getName().contains("barrier"));
-}
+static bool endsSegment(Instruction &I) { return mayStop(I) || isBarrier(I); }
 
 static bool isSharedVariable(const Value *Pointer) {
   const auto *Variable = dyn_cast<GlobalVariable>(getUnderlyingObject(Pointer));

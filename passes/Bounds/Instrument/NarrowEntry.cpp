@@ -5,13 +5,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/NarrowEntry.h"
+#include "Analysis/CallTree.h"
 #include "Bounds/Prove/EntryCost.h"
 #include "Kernel/Manifest.h"
 #include "NVPTX/Target.h"
 #include "llvm/ADT/PostOrderIterator.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -63,29 +62,13 @@ static unsigned estimateRegisters(Function &F, const LoopInfo &Loops) {
   return Most;
 }
 
-static bool callsUserFunction(const Instruction &I) {
-  const auto *Call = dyn_cast<CallBase>(&I);
-  if (!Call || Call->isInlineAsm() || isa<IntrinsicInst>(Call))
-    return false;
-  const Function *Callee = Call->getCalledFunction();
-  return !Callee ||
-         !(Callee->hasFnAttribute(RuntimeAttribute) || isSystemCall(*Callee));
-}
-
 /// In relocatable code ptxas applies an entry's limit only to internal callees,
 /// and the linker refuses one that another callee exceeds.
-static bool callsOnlyInternalFunctions(Function &Entry) {
-  SmallSetVector<Function *, 8> Reached;
-  Reached.insert(&Entry);
-  for (size_t Next = 0; Next < Reached.size(); ++Next)
-    for (Instruction &I :
-         make_filter_range(instructions(Reached[Next]), callsUserFunction)) {
-      Function *Callee = cast<CallBase>(I).getCalledFunction();
-      if (!Callee || !Callee->hasLocalLinkage() || Callee->hasAddressTaken())
-        return false;
-      Reached.insert(Callee);
-    }
-  return true;
+static bool callsOnlyInternalFunctions(const CallTree &Tree) {
+  return !Tree.callsUnseenCode() &&
+         all_of(drop_end(Tree.functions()), [](Function *F) {
+           return F->hasLocalLinkage() && !F->hasAddressTaken();
+         });
 }
 
 static void addNarrowEntry(Function &Entry, Function &Kernel,
@@ -100,10 +83,11 @@ bool bounds::fitLargeBlocks(Function &Entry, Function &Kernel,
                             FunctionAnalysisManager &FAM) {
   if (hasRegisterLimit(Entry))
     return false;
-  if (any_of(instructions(Entry), callsUserFunction)) {
+  if (CallTree Tree(&Entry);
+      Tree.callsUnseenCode() || !Tree.callsIn(Entry).empty()) {
     // Unoptimised, a callee with checks can take four times its registers,
     // whatever its size. Optimised callees would pay for the limit with spills.
-    if (!Entry.hasOptNone() || !callsOnlyInternalFunctions(Entry))
+    if (!Entry.hasOptNone() || !callsOnlyInternalFunctions(Tree))
       return false;
     addNarrowEntry(Entry, Kernel, "1024");
     return true;

@@ -5,9 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Prove/EntryCost.h"
+#include "Analysis/CallTree.h"
 #include "Bounds/Verdicts.h"
-#include "NVPTX/Target.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/InstIterator.h"
 
@@ -27,19 +26,14 @@ struct Cost {
 
 static Cost costOf(Function &Entry, FunctionAnalysisManager &FAM) {
   Cost Total;
-  SmallSetVector<Function *, 8> Reached;
-  Reached.insert(&Entry);
-  for (size_t Next = 0; Next < Reached.size(); ++Next) {
-    const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*Reached[Next]);
-    for (Instruction &I : instructions(Reached[Next])) {
+  CallTree Tree(&Entry);
+  for (Function *F : Tree.functions()) {
+    const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*F);
+    for (Instruction &I : instructions(F)) {
       ++Total.Instructions;
       if (!accessesToCheck(I).Known.empty())
         Total.Checks +=
             1 << 3 * std::min(Loops.getLoopDepth(I.getParent()), 4U);
-      auto *Call = dyn_cast<CallBase>(&I);
-      if (Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-          Callee && isUserCode(*Callee))
-        Reached.insert(Callee);
     }
   }
   return Total;

@@ -5,15 +5,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Prove/ExposeOrigins.h"
+#include "Analysis/CallTree.h"
 #include "Bounds/Preserve/Witness.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
-#include "llvm/ADT/SCCIterator.h"
-#include "llvm/Analysis/CallGraph.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -44,19 +42,14 @@ static bool hasLargeLocal(Function &F) {
   });
 }
 
-static bool definesNamesInPTX(const Instruction &I) {
-  const auto *Call = dyn_cast<CallBase>(&I);
-  return Call && Call->isInlineAsm() &&
-         definesUnscopedNames(
-             cast<InlineAsm>(Call->getCalledOperand())->getAsmString());
-}
-
 /// InlineFunction() leaves it to its user to ask.
 static bool canInline(Function &Callee, Function &Caller) {
   return !Callee.isPresplitCoroutine() &&
          AttributeFuncs::areInlineCompatible(Caller, Callee) &&
          isInlineViable(Callee).isSuccess() &&
-         none_of(instructions(Callee), definesNamesInPTX);
+         none_of(instructions(Callee), [](Instruction &I) {
+           return definesUnscopedNames(inlinePTXText(I));
+         });
 }
 
 static bool isWorthInlining(CallBase &Call) {
@@ -145,31 +138,20 @@ private:
 };
 } // namespace
 
-void bounds::exposeOrigins(Module &M, ArrayRef<Function *> Functions,
+void bounds::exposeOrigins(ArrayRef<Function *> Functions,
                            FunctionAnalysisManager &FAM) {
   SmallPtrSet<Function *, 16> Wanted(from_range, Functions);
-  SmallVector<Function *> CalleesFirst;
-  SmallPtrSet<Function *, 4> Recursive;
-  {
-    CallGraph Graph(M);
-    for (auto Group = scc_begin(&Graph); !Group.isAtEnd(); ++Group)
-      for (CallGraphNode *Node : *Group)
-        if (Wanted.contains(Node->getFunction())) {
-          CalleesFirst.push_back(Node->getFunction());
-          if (Group.hasCycle())
-            Recursive.insert(Node->getFunction());
-        }
-  }
+  CallTree Tree(Functions);
+  SmallVector<Function *> CalleesFirst(make_filter_range(
+      Tree.functions(), [&](Function *F) { return Wanted.contains(F); }));
 
   LocalNames Names;
   SmallPtrSet<Function *, 16> Inlined;
   for (Function *F : CalleesFirst) {
     SmallVector<CallBase *> Calls;
-    for (Instruction &I : instructions(*F))
-      if (auto *Call = dyn_cast<CallBase>(&I);
-          Call && !Recursive.contains(Call->getCalledFunction()) &&
-          isWorthInlining(*Call))
-        Calls.push_back(Call);
+    for (const CallTree::Edge &E : Tree.callsIn(*F))
+      if (!Tree.isRecursive(*E.Callee->F) && isWorthInlining(*E.Call))
+        Calls.push_back(E.Call);
     if (Calls.empty() && none_of(F->getEntryBlock(), IsaPred<AllocaInst>))
       continue;
     for (CallBase *Call : Calls) {

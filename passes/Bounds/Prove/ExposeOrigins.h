@@ -23,7 +23,7 @@ void promoteScalars(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
 
 /// Inlines into \p Functions the small ones that take or return addresses, and
 /// splits up their structs. Erases those that nothing calls any more.
-void exposeOrigins(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Functions,
+void exposeOrigins(llvm::ArrayRef<llvm::Function *> Functions,
                    llvm::FunctionAnalysisManager &FAM);
 
 } // namespace ptxguard::bounds

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Prove/IndexRanges.h"
-#include "NVPTX/InlinePTX.h"
+#include "NVPTX/SpecialRegisters.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/ConstantRange.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -158,16 +158,9 @@ StepId IndexRanges::unsignedRange(Value *V, const Fact *Known) {
                        widthOf({V, false}));
 }
 
-/// Libraries read the lane with inline PTX, which has no range attribute.
-static bool isLaneIndex(const Value &V) {
-  SmallVector<PTXStatement, 2> Text = inlinePTXOf(V);
-  return Text.size() == 1 && Text[0].Guard.empty() && Text[0].Opcode == "mov" &&
-         Text[0].Operands.size() == 2 && Text[0].Operands[0] == "$0" &&
-         Text[0].Operands[1] == "%laneid";
-}
-
 StepId IndexRanges::opaqueRange(Quantity Q) {
-  if (!Q.getInt() && isLaneIndex(*Q.getPointer()))
+  // Libraries read the lane with inline PTX, which has no range attribute.
+  if (!Q.getInt() && specialRegister(*Q.getPointer()) == "laneid")
     return Program.between(Program.constant(0), Program.constant(31));
   // The limits that LLVM finds for arithmetic can rest on `nsw`.
   if (Q.getInt() || !isa<LoadInst, CallInst, Argument>(Q.getPointer()))

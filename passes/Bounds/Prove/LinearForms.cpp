@@ -6,10 +6,10 @@
 
 #include "Bounds/Prove/LinearForms.h"
 #include "Bounds/Preserve/Witness.h"
+#include "NVPTX/SpecialRegisters.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -58,37 +58,32 @@ std::optional<LinearForm> LinearForm::plus(const LinearForm &Other,
   return Sum;
 }
 
+/// \p Registers are in the order of the fields.
 static std::optional<ShapeField> findField(const Value *V,
-                                           ArrayRef<Intrinsic::ID> Registers) {
-  const auto *Call = dyn_cast<IntrinsicInst>(V);
-  const Intrinsic::ID *Found =
-      Call ? find(Registers, Call->getIntrinsicID()) : Registers.end();
-  if (Found == Registers.end() || *Found == Intrinsic::not_intrinsic)
+                                           ArrayRef<StringRef> Registers) {
+  const StringRef *Found = find(Registers, specialRegister(*V));
+  if (Found == Registers.end() || !V->getType()->isIntegerTy(32))
     return std::nullopt;
   return ShapeField(Found - Registers.begin());
 }
 
 std::optional<ShapeField> LinearForms::shapeField(const Value *V) {
-  using namespace Intrinsic;
-  return findField(
-      V, {nvvm_read_ptx_sreg_nctaid_x, nvvm_read_ptx_sreg_nctaid_y,
-          nvvm_read_ptx_sreg_nctaid_z, nvvm_read_ptx_sreg_ntid_x,
-          nvvm_read_ptx_sreg_ntid_y, nvvm_read_ptx_sreg_ntid_z,
-          lookupIntrinsicID("llvm.nvvm.read.ptx.sreg.dynamic_smem_size")});
+  return findField(V, {"nctaid.x", "nctaid.y", "nctaid.z", "ntid.x", "ntid.y",
+                       "ntid.z", "dynamic_smem_size"});
 }
 
 std::optional<ShapeField> LinearForms::indexedField(const Value *V) {
-  using namespace Intrinsic;
-  return findField(V, {nvvm_read_ptx_sreg_ctaid_x, nvvm_read_ptx_sreg_ctaid_y,
-                       nvvm_read_ptx_sreg_ctaid_z, nvvm_read_ptx_sreg_tid_x,
-                       nvvm_read_ptx_sreg_tid_y, nvvm_read_ptx_sreg_tid_z});
+  return findField(
+      V, {"ctaid.x", "ctaid.y", "ctaid.z", "tid.x", "tid.y", "tid.z"});
 }
 
 unsigned LinearForms::atomOf(Quantity Q) {
   Value *V = Q.getPointer();
   std::tuple<const void *, unsigned, unsigned> Key(Q.getOpaqueValue(), 0, 0);
-  if (shapeField(V) || indexedField(V))
-    Key = {cast<CallInst>(V)->getCalledFunction(), 0, 0};
+  if (std::optional<ShapeField> Size = shapeField(V))
+    Key = {nullptr, 0, unsigned(*Size)};
+  else if (std::optional<ShapeField> Indexed = indexedField(V))
+    Key = {nullptr, 1, unsigned(*Indexed)};
   else if (std::optional<ArgumentField> Field = Sources.argumentField(V);
            Field && !Q.getInt())
     Key = {V->getType(), Field->Parameter, Field->Offset};

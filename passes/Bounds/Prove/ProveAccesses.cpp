@@ -181,7 +181,7 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
   if (functionsBefore(M, Stage::Proved).empty())
     return PreservedAnalyses::all();
   auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-  exposeOrigins(M, functionsBefore(M, Stage::Proved), FAM);
+  exposeOrigins(functionsBefore(M, Stage::Proved), FAM);
 
   for (Function *F : functionsBefore(M, Stage::Proved)) {
     setStage(*F, Stage::Proved);

@@ -5,11 +5,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Report/AccessCounts.h"
+#include "Analysis/CallTree.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "Support/SourcePlace.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
@@ -54,10 +54,6 @@ AccessCounts::Counts AccessCounts::count(Function &F,
                                    I.getParent())
           << "access not checked: " << ore::NV("Reason", Reason));
     };
-    auto *Call = dyn_cast<CallBase>(&I);
-    if (Call && Functions.contains(Call->getCalledFunction()))
-      Total.Callees.push_back(Call->getCalledFunction());
-
     Verdict Settled = verdictOf(I);
     if (isInternal(I) && Settled == Verdict::None)
       continue;
@@ -85,18 +81,18 @@ void AccessCounts::report(Function &Kernel, const KernelManifest &Manifest) {
   if (!OptimizationRemarkEmitter::allowExtraAnalysis(Kernel, PassName))
     return;
   Counts Total;
-  SetVector<Function *> Reached;
-  Reached.insert(&Kernel);
-  for (size_t Next = 0; Next < Reached.size(); ++Next) {
-    auto [Known, IsNew] = Counted.try_emplace(Reached[Next]);
+  CallTree Tree(&Kernel);
+  for (Function *F : reverse(Tree.functions())) {
+    if (!Functions.contains(F))
+      continue;
+    auto [Known, IsNew] = Counted.try_emplace(F);
     Counts &Own = Known->second;
     if (IsNew)
-      Own = count(*Reached[Next], Manifest);
+      Own = count(*F, Manifest);
     Total.Proved += Own.Proved;
     Total.Checked += Own.Checked;
     Total.Unchecked += Own.Unchecked;
     Total.LookedUp += Own.LookedUp;
-    Reached.insert_range(Own.Callees);
   }
 
   unsigned AtLaunch = 0;

@@ -27,7 +27,6 @@ private:
     unsigned Proved = 0, Checked = 0, Unchecked = 0;
     /// Among Checked: those that depend on the table of allocations.
     unsigned LookedUp = 0;
-    llvm::SmallVector<llvm::Function *> Callees;
   };
 
   Counts count(llvm::Function &F, const KernelManifest &Manifest);

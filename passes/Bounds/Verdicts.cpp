@@ -17,19 +17,15 @@ static constexpr StringLiteral StageAttribute = "ptxguard-bounds";
 static constexpr StringRef StageNames[] = {"", "preserved", "proved",
                                            "checked"};
 
-static constexpr StringRef VerdictNames[] = {"", "proved", "assumed", "exempt"};
-
-template <typename Enum>
-static Enum fromName(ArrayRef<StringRef> Names, StringRef Name) {
-  return Enum((find(Names, Name) - Names.begin()) % Names.size());
-}
-
 Stage bounds::stageOf(const Function &F) {
-  return fromName<Stage>(StageNames,
-                         F.getFnAttribute(StageAttribute).getValueAsString());
+  const StringRef *Found =
+      find(StageNames, F.getFnAttribute(StageAttribute).getValueAsString());
+  return Found == std::end(StageNames) ? Stage::Untouched
+                                       : Stage(Found - StageNames);
 }
 
 void bounds::setStage(Function &F, Stage Reached) {
+  assert(Reached >= stageOf(F) && "the stages run in order");
   F.addFnAttr(StageAttribute, StageNames[unsigned(Reached)]);
 }
 
@@ -49,24 +45,19 @@ SmallVector<Function *> bounds::functionsBefore(Module &M, Stage Next) {
   return Found;
 }
 
-// What counts is !nosanitize, which the optimiser keeps only where it stays
-// true. The name beside it is for the remarks.
-
 Verdict bounds::verdictOf(const Instruction &I) {
-  if (isExempt(*I.getFunction()))
+  if (isOptedOut(I))
     return Verdict::Exempt;
-  const MDNode *Node = isInternal(I) ? I.getMetadata(VerdictKind) : nullptr;
-  return Node ? fromName<Verdict>(
-                    VerdictNames,
-                    cast<MDString>(Node->getOperand(0))->getString())
-              : Verdict::None;
+  StringRef Why = inBoundsReason(I);
+  return Why.empty()        ? Verdict::None
+         : Why == "assumed" ? Verdict::Assumed
+                            : Verdict::Proved;
 }
 
 void bounds::setVerdict(Instruction &I, Verdict V) {
-  markInternal(I);
-  LLVMContext &C = I.getContext();
-  I.setMetadata(VerdictKind,
-                MDNode::get(C, MDString::get(C, VerdictNames[unsigned(V)])));
+  assert((V == Verdict::Proved || V == Verdict::Assumed) &&
+         "only a proof gives a verdict");
+  markInBounds(I, V == Verdict::Proved ? "proved" : "assumed");
 }
 
 bool bounds::isExempt(const Function &F) {
@@ -74,7 +65,7 @@ bool bounds::isExempt(const Function &F) {
 }
 
 InstructionAccesses bounds::accessesToCheck(Instruction &I) {
-  if (isInternal(I) || isExempt(*I.getFunction()))
+  if (isInternal(I) || verdictOf(I) != Verdict::None)
     return {};
   if (std::optional<Witness> W = readWitness(I))
     return {{{W->Offset, W->Kind, {W->Bytes}}}};

@@ -29,13 +29,14 @@ llvm::StringRef unsupportedCode(const llvm::Module &M);
 llvm::SmallVector<llvm::Function *> functionsBefore(llvm::Module &M,
                                                     Stage Next);
 
-/// Why an instruction's accesses need no check.
+/// Why an instruction's accesses need no check of their bounds.
 enum class Verdict {
   None,
   /// In bounds in every launch.
   Proved,
   /// In bounds in the launches that start this entry.
   Assumed,
+  /// See isOptedOut().
   Exempt
 };
 
@@ -44,7 +45,8 @@ void setVerdict(llvm::Instruction &I, Verdict V);
 
 bool isExempt(const llvm::Function &F);
 
-/// The accesses of \p I that have no verdict. A witness counts as one.
+/// The accesses of \p I whose bounds are in question. A witness counts as one.
+/// Any other kind of check starts from describeAccesses().
 InstructionAccesses accessesToCheck(llvm::Instruction &I);
 
 /// The value whose origin decides the bounds of \p A.

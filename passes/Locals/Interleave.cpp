@@ -157,7 +157,8 @@ void Interleaver::mark(Instruction &I) {
   for (const Access &A : describeAccesses(I).Known) {
     Value *Bytes =
         A.Size.isConstant() ? Builder.getInt64(A.Size.Bytes) : A.Size.Count;
-    inheritVerdict(*markAccess(Builder, A.address(), Bytes, A.Kind), I);
+    inheritMarks(*markAccess(Builder, A.address(), Bytes, A.Kind, A.Alignment),
+                 I);
   }
 }
 
@@ -269,10 +270,10 @@ void Interleaver::rewriteBulk(MemIntrinsic &I, Pointing Destination,
     StoreInst *Store = Builder.CreateAlignedStore(
         Data, I.getRawDest(), I.getDestAlign().valueOrOne(), I.isVolatile());
     if (Load) {
-      inheritVerdict(*Load, I);
+      inheritMarks(*Load, I);
       rewriteAccess(*Load, Source);
     }
-    inheritVerdict(*Store, I);
+    inheritMarks(*Store, I);
     rewriteAccess(*Store, Destination);
   }
   I.eraseFromParent();
@@ -290,7 +291,7 @@ void Interleaver::copyArgument(CallBase &Call, unsigned Index,
   auto *Fill = cast<MemIntrinsic>(
       Builder.CreateMemCpy(Copy, Alignment, Call.getArgOperand(Index),
                            Call.getParamAlign(Index), DL.getTypeStoreSize(T)));
-  inheritVerdict(*Fill, Call);
+  inheritMarks(*Fill, Call);
   Call.setArgOperand(Index, Copy);
   rewriteBulk(*Fill, Pointing::Never, Source);
 }
@@ -339,7 +340,7 @@ void Interleaver::rewrite(Instruction &I, ArrayRef<Pointing> Operands) {
   Builder.SetInsertPoint(Store);
   auto *Fill = cast<MemIntrinsic>(Builder.CreateMemSet(
       Store->getPointerOperand(), Byte, Bytes, Store->getAlign()));
-  inheritVerdict(*Fill, *Store);
+  inheritMarks(*Fill, *Store);
   Store->eraseFromParent();
   rewriteBulk(*Fill, Address, Pointing::Never);
 }

@@ -28,6 +28,11 @@ static AccessSize countedSize(Value *Count, uint64_t BytesPerCount = 1,
   return {Bytes, Count, BytesPerCount};
 }
 
+/// PTX aligns an access to its size, which is a power of two in any valid one.
+static Align naturalAlignment(uint64_t Bytes) {
+  return Align(MinAlign(Bytes, 32));
+}
+
 /// The width of a PTX type such as "f32", "bf16x2" or "b128"; 0 for other text.
 static unsigned bitsOfType(StringRef Type) {
   if (Type == "tf32")
@@ -91,8 +96,10 @@ static constexpr AccessSize MatrixRow{16};
 static InstructionAccesses describeNVVMIntrinsic(CallBase &Call,
                                                  StringRef Spelling) {
   SmallVector<StringRef, 8> Name(split(Spelling, '.'));
-  auto At = [&](unsigned Index, AccessKind Kind, AccessSize Size) {
-    return Access{&Call.getArgOperandUse(Index), Kind, Size};
+  auto At = [&](unsigned Index, AccessKind Kind, AccessSize Size,
+                uint64_t Unit = 0) {
+    return Access{&Call.getArgOperandUse(Index), Kind, Size,
+                  naturalAlignment(Unit ? Unit : Size.Bytes)};
   };
 
   if (Name[0] == "ldu")
@@ -100,9 +107,16 @@ static InstructionAccesses describeNVVMIntrinsic(CallBase &Call,
   if (Name[0] == "atomic")
     return {{At(0, AccessKind::Atomic, sizeOf(Call.getType(), Call))}};
   if (Name[0] == "wmma" && (Name[2] == "load" || Name[2] == "store"))
-    if (std::optional<AccessSize> Size = matrixSize(Name, Call))
-      return {{At(0, Name[2] == "load" ? AccessKind::Read : AccessKind::Write,
-                  *Size)}};
+    if (std::optional<AccessSize> Size = matrixSize(Name, Call)) {
+      // A matrix is aligned to the fragment that one lane holds.
+      if (Name[2] == "load")
+        return {{At(0, AccessKind::Read, *Size,
+                    sizeOf(Call.getType(), Call).Bytes)}};
+      uint64_t Parts = Call.arg_size() - 1 - (Name[5] == "stride");
+      return {
+          {At(0, AccessKind::Write, *Size,
+              Parts * sizeOf(Call.getArgOperand(1)->getType(), Call).Bytes)}};
+    }
   if (Spelling.contains("matrix.sync.aligned.m8n8.x4"))
     return {{At(0, Name[0] == "ldmatrix" ? AccessKind::Read : AccessKind::Write,
                 MatrixRow)}};
@@ -110,8 +124,8 @@ static InstructionAccesses describeNVVMIntrinsic(CallBase &Call,
                           Name.size() > 5 && to_integer(Name[5], Bytes)) {
     AccessSize Source = Name.back() == "s" ? countedSize(Call.getArgOperand(2))
                                            : AccessSize{Bytes};
-    return {
-        {At(1, AccessKind::Read, Source), At(0, AccessKind::Write, {Bytes})}};
+    return {{At(1, AccessKind::Read, Source, Bytes),
+             At(0, AccessKind::Write, {Bytes})}};
   }
 
   return {{}, mayAccessArguments(Call) && !Name[0].starts_with("prefetch")};
@@ -186,10 +200,11 @@ private:
     bool ReadIsKnown = false;
     StringRef ToRead = S.Operands[Count - 1];
     if (std::optional<int64_t> N = inlinePTXConstant(Call, ToRead))
-      ReadIsKnown = *N == 0 || add(S, 1, AccessKind::Read, {uint64_t(*N)});
+      ReadIsKnown =
+          *N == 0 || add(S, 1, AccessKind::Read, {uint64_t(*N)}, *Bytes);
     else if (Use *N = argumentAt(S, ToRead);
              N && N->get()->getType()->isIntegerTy(32))
-      ReadIsKnown = add(S, 1, AccessKind::Read, countedSize(N->get()));
+      ReadIsKnown = add(S, 1, AccessKind::Read, countedSize(N->get()), *Bytes);
     return add(S, 0, AccessKind::Write, {uint64_t(*Bytes)}) && ReadIsKnown;
   }
 
@@ -219,8 +234,9 @@ private:
                                                          : nullptr;
   }
 
+  /// The access is aligned to \p Unit, or without one to its size.
   bool add(const PTXStatement &S, unsigned Operand, AccessKind Kind,
-           AccessSize Size) {
+           AccessSize Size, uint64_t Unit = 0) {
     if (Operand >= S.Operands.size() || !isAddress(S.Operands[Operand]) ||
         (Size.isConstant() && !Size.Bytes))
       return false;
@@ -232,7 +248,9 @@ private:
     if (!Address || !Address->get()->getType()->isIntOrPtrTy() ||
         !Displacement || (!S.Guard.empty() && !Guard))
       return false;
-    Result.Known.push_back({Address, Kind, Size, *Displacement, Guard});
+    Result.Known.push_back({Address, Kind, Size,
+                            naturalAlignment(Unit ? Unit : Size.Bytes),
+                            *Displacement, Guard});
     return true;
   }
 
@@ -250,15 +268,18 @@ static InstructionAccesses describeCall(CallBase &Call) {
   if (auto *Memory = dyn_cast<MemIntrinsic>(&Call)) {
     AccessSize Size = countedSize(Memory->getLength());
     if (auto *Transfer = dyn_cast<MemTransferInst>(Memory))
-      Result.Known.push_back(
-          {&Transfer->getRawSourceUse(), AccessKind::Read, Size});
-    Result.Known.push_back({&Memory->getRawDestUse(), AccessKind::Write, Size});
+      Result.Known.push_back({&Transfer->getRawSourceUse(), AccessKind::Read,
+                              Size, Transfer->getSourceAlign().valueOrOne()});
+    Result.Known.push_back({&Memory->getRawDestUse(), AccessKind::Write, Size,
+                            Memory->getDestAlign().valueOrOne()});
     return Result;
   }
   if (isAccessMarker(Call)) {
-    auto Kind = cast<ConstantInt>(Call.getOperand(2))->getZExtValue();
-    return {{{&Call.getOperandUse(0), static_cast<AccessKind>(Kind),
-              countedSize(Call.getOperand(1))}}};
+    auto Number = [&](unsigned Index) {
+      return cast<ConstantInt>(Call.getOperand(Index))->getZExtValue();
+    };
+    return {{{&Call.getOperandUse(0), static_cast<AccessKind>(Number(2)),
+              countedSize(Call.getOperand(1)), Align(Number(3))}}};
   }
   if (Intrinsic::ID ID = Call.getIntrinsicID()) {
     StringRef Name = Intrinsic::getBaseName(ID);
@@ -268,26 +289,26 @@ static InstructionAccesses describeCall(CallBase &Call) {
   }
   for (Use &Argument : Call.args())
     if (Type *T = Call.getParamByValType(Argument.getOperandNo()))
-      Result.Known.push_back({&Argument, AccessKind::Read, sizeOf(T, Call)});
+      Result.Known.push_back(
+          {&Argument, AccessKind::Read, sizeOf(T, Call),
+           Call.getParamAlign(Argument.getOperandNo()).valueOrOne()});
   return Result;
 }
 
 InstructionAccesses ptxguard::describeAccesses(Instruction &I) {
-  auto One = [&](unsigned Operand, AccessKind Kind, Value *Data) {
+  auto One = [&](auto *Of, AccessKind Kind, Value *Data) {
     return InstructionAccesses{
-        {{&I.getOperandUse(Operand), Kind, sizeOf(Data->getType(), I)}}};
+        {{&I.getOperandUse(Of->getPointerOperandIndex()), Kind,
+          sizeOf(Data->getType(), I), Of->getAlign()}}};
   };
-  if (isa<LoadInst>(I))
-    return One(LoadInst::getPointerOperandIndex(), AccessKind::Read, &I);
+  if (auto *Load = dyn_cast<LoadInst>(&I))
+    return One(Load, AccessKind::Read, Load);
   if (auto *Store = dyn_cast<StoreInst>(&I))
-    return One(StoreInst::getPointerOperandIndex(), AccessKind::Write,
-               Store->getValueOperand());
+    return One(Store, AccessKind::Write, Store->getValueOperand());
   if (auto *Update = dyn_cast<AtomicRMWInst>(&I))
-    return One(AtomicRMWInst::getPointerOperandIndex(), AccessKind::Atomic,
-               Update->getValOperand());
+    return One(Update, AccessKind::Atomic, Update->getValOperand());
   if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(&I))
-    return One(AtomicCmpXchgInst::getPointerOperandIndex(), AccessKind::Atomic,
-               Exchange->getNewValOperand());
+    return One(Exchange, AccessKind::Atomic, Exchange->getNewValOperand());
   if (auto *Call = dyn_cast<CallBase>(&I))
     return describeCall(*Call);
   return {};

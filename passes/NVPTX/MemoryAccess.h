@@ -5,7 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // Loads, stores, atomics, memory intrinsics, arguments passed by value, NVVM
-// intrinsics and inline PTX all come down to an address, a size and a kind.
+// intrinsics and inline PTX all come down to an address, a size, an alignment
+// and a kind.
 //
 //===----------------------------------------------------------------------===//
 
@@ -33,6 +34,8 @@ struct Access {
   llvm::Use *Address;
   ABI::AccessKind Kind;
   AccessSize Size;
+  /// What the instruction requires of the address, displacement included.
+  llvm::Align Alignment = llvm::Align(1);
   /// Bytes that the instruction adds to the address.
   int64_t Displacement = 0;
   /// If set, the access happens only when this integer is not zero.

@@ -1,4 +1,4 @@
-//===- Markers.cpp - What promotion leaves for the bounds pass ------------===//
+//===- Markers.cpp - What one pass leaves in the IR for another -----------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -13,6 +13,8 @@ using namespace llvm;
 using namespace ptxguard;
 
 static constexpr StringLiteral ObjectKind = "ptxguard.object";
+static constexpr StringLiteral InternalKind = "ptxguard.internal";
+static constexpr StringLiteral InBoundsTag = "ptxguard.in-bounds";
 static constexpr StringLiteral AccessTag = "ptxguard.access";
 static constexpr StringLiteral LeaseTag = "ptxguard.lease";
 
@@ -51,10 +53,12 @@ static bool isMarker(const Value &V, StringRef Tag) {
 }
 
 CallInst *ptxguard::markAccess(IRBuilderBase &Builder, Value *Pointer,
-                               Value *Bytes, ABI::AccessKind Kind) {
+                               Value *Bytes, ABI::AccessKind Kind,
+                               Align Alignment) {
   Value *Operands[] = {Builder.CreateAddrSpaceCast(Pointer, Builder.getPtrTy()),
                        Builder.CreateZExtOrTrunc(Bytes, Builder.getInt64Ty()),
-                       Builder.getInt32(static_cast<uint32_t>(Kind))};
+                       Builder.getInt32(static_cast<uint32_t>(Kind)),
+                       Builder.getInt64(Alignment.value())};
   return emitMarker(Builder, AccessTag, Operands);
 }
 
@@ -84,15 +88,42 @@ void ptxguard::removeMarkers(Module &M) {
     F->eraseFromParent();
 }
 
-void ptxguard::markInternal(Instruction &I) { I.setNoSanitizeMetadata(); }
-
-bool ptxguard::isInternal(const Instruction &I) {
-  return I.hasMetadata(LLVMContext::MD_nosanitize);
+void ptxguard::markInternal(Instruction &I) {
+  I.setMetadata(InternalKind, MDNode::get(I.getContext(), {}));
 }
 
-void ptxguard::inheritVerdict(Instruction &New, const Instruction &Old) {
-  if (!isInternal(Old))
-    return;
-  markInternal(New);
-  New.setMetadata(VerdictKind, Old.getMetadata(VerdictKind));
+bool ptxguard::isInternal(const Instruction &I) {
+  return I.hasMetadataOtherThanDebugLoc() && I.hasMetadata(InternalKind);
+}
+
+bool ptxguard::isOptedOut(const Instruction &I) {
+  return I.getFunction()->hasFnAttribute(
+             Attribute::DisableSanitizerInstrumentation) ||
+         (I.hasMetadata(LLVMContext::MD_nosanitize) &&
+          inBoundsReason(I).empty());
+}
+
+// This mark has to pass through the optimiser, which drops metadata of a kind
+// that it does not know whenever it merges two accesses. It keeps the node of
+// !nosanitize if both have one, so the mark is a tagged node in that place.
+void ptxguard::markInBounds(Instruction &I, StringRef Why) {
+  assert(!Why.empty() && "an empty reason reads as no mark");
+  LLVMContext &C = I.getContext();
+  I.setMetadata(
+      LLVMContext::MD_nosanitize,
+      MDNode::get(C, {MDString::get(C, InBoundsTag), MDString::get(C, Why)}));
+}
+
+StringRef ptxguard::inBoundsReason(const Instruction &I) {
+  const MDNode *Node = I.getMetadata(LLVMContext::MD_nosanitize);
+  if (!Node || Node->getNumOperands() != 2 ||
+      !Node->getOperand(0).equalsStr(InBoundsTag))
+    return "";
+  auto *Why = dyn_cast_if_present<MDString>(Node->getOperand(1));
+  return Why ? Why->getString() : "";
+}
+
+void ptxguard::inheritMarks(Instruction &New, const Instruction &Old) {
+  New.copyMetadata(Old, {LLVMContext::MD_nosanitize,
+                         Old.getContext().getMDKindID(InternalKind)});
 }

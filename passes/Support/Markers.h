@@ -1,4 +1,4 @@
-//===- Markers.h - What promotion leaves for the bounds pass --------------===//
+//===- Markers.h - What one pass leaves in the IR for another -------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -33,7 +33,7 @@ struct MarkedObject {
   uint64_t Size;
 };
 
-/// Records that \p Start points at the first byte of a thread's local object.
+/// Records that \p Start stands for the first byte of an object.
 void markObject(llvm::Instruction &Start, MarkedObject Object);
 std::optional<MarkedObject> getMarkedObject(const llvm::Value &V);
 
@@ -41,7 +41,8 @@ std::optional<MarkedObject> getMarkedObject(const llvm::Value &V);
 /// builder's debug location. It is `llvm.sideeffect` with an operand bundle, so
 /// a marker that no bounds pass removes still generates no code.
 llvm::CallInst *markAccess(llvm::IRBuilderBase &Builder, llvm::Value *Pointer,
-                           llvm::Value *Bytes, ABI::AccessKind Kind);
+                           llvm::Value *Bytes, ABI::AccessKind Kind,
+                           llvm::Align Alignment);
 bool isAccessMarker(const llvm::Instruction &I);
 
 /// Records that a thread which ends in this function has to give back \p Lease,
@@ -53,14 +54,23 @@ llvm::Value *findMarkedLease(llvm::Function &F);
 /// Removes the markers of accesses and of leases.
 void removeMarkers(llvm::Module &M);
 
-/// Tells the bounds pass to pass over \p I, which ptxguard itself emitted.
+/// Marks \p I as ptxguard's own, which no kind of check concerns.
 void markInternal(llvm::Instruction &I);
 bool isInternal(const llvm::Instruction &I);
 
-/// Beside the mark of an internal access, why the bounds pass has settled it.
-inline constexpr llvm::StringLiteral VerdictKind = "ptxguard.verdict";
-/// Makes \p New, which stands for an access of \p Old, as settled as that is.
-void inheritVerdict(llvm::Instruction &New, const llvm::Instruction &Old);
+/// Whether the user or a front end has asked that \p I get no checks, by a
+/// plain
+/// `!nosanitize` or by `disable_sanitizer_instrumentation`.
+bool isOptedOut(const llvm::Instruction &I);
+
+/// Records that the accesses of \p I are in bounds, and nothing else about
+/// them.
+/// \p Why is a word that inBoundsReason() gives back; it is empty without one.
+void markInBounds(llvm::Instruction &I, llvm::StringRef Why);
+llvm::StringRef inBoundsReason(const llvm::Instruction &I);
+
+/// Gives those marks of \p Old to \p New, which stands for one of its accesses.
+void inheritMarks(llvm::Instruction &New, const llvm::Instruction &Old);
 
 /// A function attribute: other blocks wait for this kernel's slots, so a fault
 /// can stop a thread alone only where its lease is marked.

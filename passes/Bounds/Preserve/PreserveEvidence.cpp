@@ -65,9 +65,9 @@ static void exempt(Function &F) {
   for (Instruction &I : instructions(F)) {
     InstructionAccesses Accesses = describeAccesses(I);
     if (Accesses.HasUnknown || !Accesses.Known.empty())
-      setVerdict(I, Verdict::Exempt);
+      I.setNoSanitizeMetadata();
   }
-  // The optimiser can lose a verdict, but not this. Inlining would lose it.
+  // The optimiser can lose those marks, but not this. Inlining would lose it.
   F.addFnAttr(Attribute::DisableSanitizerInstrumentation);
   if (!F.hasFnAttribute(Attribute::AlwaysInline))
     F.addFnAttr(Attribute::NoInline);

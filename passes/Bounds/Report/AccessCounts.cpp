@@ -54,15 +54,15 @@ AccessCounts::Counts AccessCounts::count(Function &F,
                                    I.getParent())
           << "access not checked: " << ore::NV("Reason", Reason));
     };
-    Verdict Settled = verdictOf(I);
-    if (isInternal(I) && Settled == Verdict::None)
+    if (isInternal(I))
       continue;
+    Verdict Settled = verdictOf(I);
     InstructionAccesses Accesses = describeAccesses(I);
     if (Accesses.HasUnknown)
       Miss("ptxguard does not know what this instruction accesses");
     for (const Access &A : Accesses.Known) {
       if (Settled == Verdict::Exempt) {
-        Miss("its function is exempt");
+        Miss("it or its function is exempt");
       } else if (Settled != Verdict::None) {
         ++Total.Proved;
       } else if (const char *Reason = whyUnchecked(F, A.address(), Manifest)) {

@@ -29,11 +29,11 @@ target triple = "nvptx64-nvidia-cuda"
 ; CHECK: @llvm.nvvm.read.ptx.sreg.laneid
 ; CHECK: %a = inttoptr i64 %frame to ptr, !ptxguard.object
 ; CHECK-NEXT: %p = getelementptr i32, ptr %a, i64 %i
-; CHECK-NEXT: call void @llvm.sideeffect() [ "ptxguard.access"(ptr %p, i64 4, i32 1) ]
+; CHECK-NEXT: call void @llvm.sideeffect() [ "ptxguard.access"(ptr %p, i64 4, i32 1, i64 4) ]
 ; CHECK-NEXT: [[LOGICAL:%.*]] = ptrtoint ptr %p to i64
 ; CHECK-NEXT: [[SCALED:%.*]] = shl i64 [[LOGICAL]], 5
 ; CHECK-NEXT: [[PHYSICAL:%.*]] = getelementptr i8, ptr addrspace(1) %lane.origin, i64 [[SCALED]]
-; CHECK-NEXT: store i32 1, ptr addrspace(1) [[PHYSICAL]], align 4, !nosanitize
+; CHECK-NEXT: store i32 1, ptr addrspace(1) [[PHYSICAL]], align 4, !ptxguard.internal
 ; CHECK: call void @__ptxguard_release_slot
 ; CHECK-NEXT: ret void
 

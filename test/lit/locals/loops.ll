@@ -33,7 +33,7 @@ exit:
 
 ; An access that the bounds pass has proved stays proved.
 ; CHECK-LABEL: @short_loop(
-; CHECK: "ptxguard.access"(ptr %p, i64 4, i32 0) ], !nosanitize {{.*}} !ptxguard.verdict
+; CHECK: "ptxguard.access"(ptr %p, i64 4, i32 0, i64 4) ], !nosanitize
 define ptx_kernel void @short_loop() {
 entry:
   %a = alloca [8192 x i32]
@@ -41,7 +41,7 @@ entry:
 loop:
   %i = phi i64 [ 0, %entry ], [ %next, %loop ]
   %p = getelementptr i32, ptr %a, i64 %i
-  %x = load i32, ptr %p, !nosanitize !{}, !ptxguard.verdict !{!"proved"}
+  %x = load i32, ptr %p, !nosanitize !{!"ptxguard.in-bounds", !"proved"}
   %next = add i64 %i, 1
   %done = icmp eq i64 %next, 50
   br i1 %done, label %exit, label %loop

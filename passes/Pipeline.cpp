@@ -7,17 +7,50 @@
 #include "Analysis/LocalNames.h"
 #include "Bounds/Preserve/Witness.h"
 #include "Bounds/Stages.h"
-#include "FrontEnd/BuiltinVariables.h"
-#include "FrontEnd/DeviceLaunches.h"
-#include "FrontEnd/EscapePaths.h"
-#include "FrontEnd/KernelAttributes.h"
-#include "FrontEnd/StaticVariables.h"
+#include "FrontEnd/FrontEnd.h"
 #include "Host/DropReports.h"
+#include "NVPTX/Target.h"
 #include "ptxguard/Passes.h"
 #include "llvm/Passes/PassBuilder.h"
 
 using namespace llvm;
 using namespace ptxguard;
+
+namespace {
+struct FinishFrontEndPass : PassInfoMixin<FinishFrontEndPass> {
+  static bool isRequired() { return true; }
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    if (!isDeviceModule(M))
+      return PreservedAnalyses::all();
+    bool Changed = false;
+    for (auto *Step : {lowerBuiltinVariables, applyKernelAttributes,
+                       upgradeDeviceLaunches, joinStaticVariables})
+      Changed |= Step(M);
+    recordLocalNames(M);
+    return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+};
+
+struct EscapePathsPass : PassInfoMixin<EscapePathsPass> {
+  static bool isRequired() { return true; }
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    return escapePaths(M) ? PreservedAnalyses::none()
+                          : PreservedAnalyses::all();
+  }
+};
+
+/// Runs a function that only looks at a module.
+template <void (*Look)(Module &, const Options &, ModuleAnalysisManager &)>
+struct ReadOnlyPass : ConfiguredPass<ReadOnlyPass<Look>> {
+  explicit ReadOnlyPass(Options O)
+      : ConfiguredPass<ReadOnlyPass>(std::move(O)) {}
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &AM) {
+    if (isDeviceModule(M))
+      Look(M, this->Opts, AM);
+    return PreservedAnalyses::all();
+  }
+};
+} // namespace
 
 /// The passes that need code in the shape of its source.
 static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
@@ -31,7 +64,7 @@ static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
 
 /// The passes that need code inlined, and its loops not yet unrolled.
 static void addMiddlePasses(ModulePassManager &MPM, const Options &Opts) {
-  MPM.addPass(FindCopiedTensorMapsPass(Opts));
+  MPM.addPass(ReadOnlyPass<warnOfCopiedTensorMaps>(Opts));
   if (Opts.CheckBounds)
     MPM.addPass(bounds::ProveAccessesPass(Opts));
 }
@@ -91,11 +124,7 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
       });
   PB.registerPipelineStartEPCallback(
       [Opts](ModulePassManager &MPM, OptimizationLevel) {
-        MPM.addPass(LowerBuiltinVariablesPass());
-        MPM.addPass(ApplyKernelAttributesPass());
-        MPM.addPass(UpgradeDeviceLaunchesPass());
-        MPM.addPass(JoinStaticVariablesPass());
-        MPM.addPass(RecordLocalNamesPass());
+        MPM.addPass(FinishFrontEndPass());
         addEarlyPasses(MPM, Opts);
       });
   PB.registerCGSCCOptimizerLateEPCallback([](CGSCCPassManager &CGPM,

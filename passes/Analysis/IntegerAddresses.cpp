@@ -3,8 +3,13 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// Inline PTX takes shared addresses as 32-bit integers, programs align pointers
+// by masking, and Numba indexes strided arrays by integer arithmetic.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Analysis/IntegerAddresses.h"
+#include "Analysis/Origins.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
 #include "Support/Compat.h"

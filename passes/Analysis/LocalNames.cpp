@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/LocalNames.h"
-#include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -157,10 +156,7 @@ void ptxguard::recordLocalName(AllocaInst &Alloca, StringRef Name) {
   Alloca.setMetadata(NameKind, MDNode::get(C, MDString::get(C, Name)));
 }
 
-PreservedAnalyses RecordLocalNamesPass::run(Module &M,
-                                            ModuleAnalysisManager &) {
-  if (!isDeviceModule(M))
-    return PreservedAnalyses::all();
+void ptxguard::recordLocalNames(Module &M) {
   LocalNames Names;
   for (Function &F : M) {
     if (!F.getSubprogram() || isSystemFile(F.getSubprogram()->getFile()))
@@ -174,5 +170,4 @@ PreservedAnalyses RecordLocalNamesPass::run(Module &M,
       Alloca->setDebugLoc(placeOfLocal(*Alloca));
     }
   }
-  return PreservedAnalyses::all();
 }

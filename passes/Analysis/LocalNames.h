@@ -14,7 +14,7 @@
 #define PTXGUARD_ANALYSIS_LOCALNAMES_H
 
 #include "llvm/ADT/StringMap.h"
-#include "llvm/IR/PassManager.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace llvm {
@@ -47,10 +47,7 @@ const llvm::DILocation *placeOfLocal(const llvm::AllocaInst &Alloca);
 
 /// Notes the names and places of arrays and structs on their allocas, before
 /// inlining puts a callee's at their uses.
-struct RecordLocalNamesPass : llvm::PassInfoMixin<RecordLocalNamesPass> {
-  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
-  static bool isRequired() { return true; }
-};
+void recordLocalNames(llvm::Module &M);
 
 } // namespace ptxguard
 

@@ -5,8 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Origins.h"
-#include "Analysis/IntegerAddresses.h"
-#include "Bounds/Preserve/Witness.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "llvm/Analysis/PtrUseVisitor.h"
@@ -177,8 +175,6 @@ Origin Origins::classify(Value *Root) {
   const DataLayout &DL = F.getDataLayout();
   if (std::optional<MarkedObject> Marked = getMarkedObject(*Root))
     return {Origin::Static, Marked->Size};
-  if (std::optional<Witness> W = readWitness(*Root))
-    return {Origin::Static, W->Object.Size};
   if (auto *Variable = dyn_cast<GlobalVariable>(Root))
     return classifyVariable(*Variable);
   if (auto *Alloca = dyn_cast<AllocaInst>(Root)) {

@@ -3,11 +3,23 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// To nvcc, threadIdx is a `const uint3`, which a program may copy, bind to a
+// reference or deduce a type from. No header can have both that type and reads
+// of a special register, so ptxguard-nvcc's headers declare a plain variable:
+//
+//   %y = load i32, ptr getelementptr (i8, ptr @__ptxguard_threadIdx, i64 4)
+//
+// becomes
+//
+//   %y = call i32 @llvm.nvvm.read.ptx.sreg.tid.y()
+//
+//===----------------------------------------------------------------------===//
 
-#include "FrontEnd/BuiltinVariables.h"
+#include "FrontEnd/FrontEnd.h"
 #include "NVPTX/SpecialRegisters.h"
-#include "NVPTX/Target.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
 #include "llvm/IR/ReplaceConstant.h"
 
 using namespace llvm;
@@ -111,10 +123,7 @@ static void lower(GlobalVariable &Variable, const Builtin &B) {
         "', which is a register; copy it to a local variable first");
 }
 
-PreservedAnalyses LowerBuiltinVariablesPass::run(Module &M,
-                                                 ModuleAnalysisManager &) {
-  if (!isDeviceModule(M))
-    return PreservedAnalyses::all();
+bool ptxguard::lowerBuiltinVariables(Module &M) {
   bool Changed = false;
   for (const Builtin &B : Builtins)
     if (GlobalVariable *Variable =
@@ -122,5 +131,5 @@ PreservedAnalyses LowerBuiltinVariablesPass::run(Module &M,
       lower(*Variable, B);
       Changed = true;
     }
-  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  return Changed;
 }

@@ -4,4 +4,5 @@ target_sources(PTXGuardPasses PRIVATE
   EscapePaths.cpp
   KernelAttributes.cpp
   StaticVariables.cpp
+  TensorMaps.cpp
 )

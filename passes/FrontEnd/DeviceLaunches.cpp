@@ -3,10 +3,23 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// clang starts a child kernel through the device runtime's first interface,
+// which refuses cudaStreamTailLaunch and cudaStreamFireAndForget; the child
+// then never runs. nvcc uses the second, whose buffer needs the shape of the
+// launch first:
+//
+//   %b = GetParameterBuffer(64, N)        %a = alloca [N x i8]
+//   store the arguments to %b             store the arguments to %a
+//                                         %b = GetParameterBufferV2(@k, shape)
+//                                         if (%b) memcpy(%b, %a, N)
+//   LaunchDevice(@k, %b, shape, stream)           LaunchDeviceV2(%b, stream)
+//
+//===----------------------------------------------------------------------===//
 
-#include "FrontEnd/DeviceLaunches.h"
-#include "NVPTX/Target.h"
+#include "FrontEnd/FrontEnd.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
@@ -77,10 +90,7 @@ static void upgrade(CallInst &Launch, CallInst &Request, uint64_t Bytes,
   Launch.eraseFromParent();
 }
 
-PreservedAnalyses UpgradeDeviceLaunchesPass::run(Module &M,
-                                                 ModuleAnalysisManager &) {
-  if (!isDeviceModule(M))
-    return PreservedAnalyses::all();
+bool ptxguard::upgradeDeviceLaunches(Module &M) {
   bool Changed = false;
   for (StringRef Suffix : {"", "_ptsz"}) {
     SmallVector<CallInst *> Requests =
@@ -99,5 +109,5 @@ PreservedAnalyses UpgradeDeviceLaunchesPass::run(Module &M,
       }
     }
   }
-  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  return Changed;
 }

@@ -3,8 +3,16 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// The back end copies source paths into `.file` directives and comments. ptxas
+// refuses any byte outside ASCII, even in a comment, and ends a string at `\"`.
+// It decodes no escape, so no spelling gives a debugger the true path.
+//
+//   "café/k.cu"  becomes  "caf%C3%A9/k.cu"
+//
+//===----------------------------------------------------------------------===//
 
-#include "FrontEnd/EscapePaths.h"
+#include "FrontEnd/FrontEnd.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -52,9 +60,9 @@ static bool escape(MDNode &Node, const MDString *Name, StringRef Banned) {
   return true;
 }
 
-PreservedAnalyses EscapePathsPass::run(Module &M, ModuleAnalysisManager &) {
+bool ptxguard::escapePaths(Module &M) {
   if (!M.getTargetTriple().isNVPTX())
-    return PreservedAnalyses::all();
+    return false;
   bool Changed = false;
   for (MDNode *Node : reachableDebugInfo(M))
     if (auto *File = dyn_cast<DIFile>(Node)) {
@@ -64,5 +72,5 @@ PreservedAnalyses EscapePathsPass::run(Module &M, ModuleAnalysisManager &) {
       // As in `apply<(lambda at PATH:3:35)>`, which goes into comments only.
       Changed |= escape(*Function, Function->getRawName(), "");
     }
-  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  return Changed;
 }

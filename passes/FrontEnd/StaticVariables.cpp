@@ -3,18 +3,25 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// With -fgpu-rdc, clang gives a `static __device__` or `static __constant__`
+// variable a suffix once it has seen host code use it. Kernels that it compiled
+// before that go on using the bare name, which nothing defines:
+//
+//   @_ZL5table = external addrspace(4) constant [4 x i32]
+//   @_ZL5table__static__397b10f0c9587cc1 = addrspace(4) constant [4 x i32] ...
+//
+// nvcc builds such programs, so ptxguard-nvcc has to.
+//
+//===----------------------------------------------------------------------===//
 
-#include "FrontEnd/StaticVariables.h"
-#include "NVPTX/Target.h"
+#include "FrontEnd/FrontEnd.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
 using namespace ptxguard;
 
-PreservedAnalyses JoinStaticVariablesPass::run(Module &M,
-                                               ModuleAnalysisManager &) {
-  if (!isDeviceModule(M))
-    return PreservedAnalyses::all();
+bool ptxguard::joinStaticVariables(Module &M) {
   SmallVector<GlobalVariable *> Strays;
   for (GlobalVariable &Defined : M.globals()) {
     auto [Name, Suffix] = Defined.getName().rsplit("__static__");
@@ -27,5 +34,5 @@ PreservedAnalyses JoinStaticVariablesPass::run(Module &M,
   }
   for (GlobalVariable *Stray : Strays)
     Stray->eraseFromParent();
-  return Strays.empty() ? PreservedAnalyses::all() : PreservedAnalyses::none();
+  return !Strays.empty();
 }

@@ -6,7 +6,6 @@
 
 #include "Locals/Plan.h"
 #include "Analysis/Waits.h"
-#include "Locals/Prefetch.h"
 #include "Locals/Selection.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/MemoryAccess.h"

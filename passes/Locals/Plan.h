@@ -106,6 +106,10 @@ struct KernelPlan {
 KernelPlan planKernel(llvm::Function &Kernel, Frames &Known,
                       uint64_t Threshold);
 
+/// Sets PrefetchBytes for the loads that move through their array at a constant
+/// step in a loop that may be long. \p Accesses are grouped by function.
+void planPrefetches(llvm::MutableArrayRef<PooledAccess> Accesses);
+
 } // namespace ptxguard::locals
 
 #endif // PTXGUARD_LOCALS_PLAN_H

@@ -3,8 +3,13 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// Only the blocks that have a slot run, and they are too few to hide the
+// latency of device memory by themselves.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Locals/Prefetch.h"
+#include "Locals/Plan.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LoopInfo.h"

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Uniformity/BlockShape.h"
-#include "Barriers/Uniformity/Assumptions.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/Target.h"
 #include "llvm/IR/InstIterator.h"

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Uniformity/Uniformity.h"
-#include "Barriers/Uniformity/Assumptions.h"
+#include "Barriers/Uniformity/BlockShape.h"
 #include "Barriers/Uniformity/Transfer.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/GenericUniformityImpl.h"

@@ -7,12 +7,12 @@
 #ifndef PTXGUARD_BARRIERS_UNIFORMITY_VARIATION_H
 #define PTXGUARD_BARRIERS_UNIFORMITY_VARIATION_H
 
-#include <cstdint>
+#include "ptxguard/abi/Pool.h"
 
 namespace ptxguard::barriers {
 
-inline constexpr unsigned WarpSize = 32;
-inline constexpr unsigned MaxBlockThreads = 1024;
+inline constexpr unsigned WarpSize = ABI::WarpLanes;
+inline constexpr unsigned MaxBlockThreads = ABI::MaxBlockThreads;
 
 /// The coordinates of a thread on which a value depends. It is uniform in a
 /// group of threads if they differ in none of these.

@@ -7,6 +7,7 @@
 #include "Bounds/Preserve/Witness.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/Target.h"
+#include "Support/Markers.h"
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/IRBuilder.h"
@@ -69,6 +70,7 @@ static void emitWitness(const Access &A, ArrayRef<GEPOperator *> Steps,
       {Offset ? Offset : Builder.getInt64(0), NoText, NoText,
        Builder.getInt32(0)});
   Call->addFnAttr(Attribute::NoMerge);
+  markObject(*Call, {"", Object.Size});
 
   auto Number = [&](uint64_t N) {
     return ConstantAsMetadata::get(Builder.getInt64(N));

@@ -5,10 +5,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/LocalNames.h"
+#include "Barriers/Printer.h"
 #include "Bounds/Preserve/Witness.h"
 #include "Bounds/Stages.h"
+#include "Constants/Printer.h"
 #include "FrontEnd/FrontEnd.h"
 #include "Host/DropReports.h"
+#include "Locals/Printer.h"
 #include "NVPTX/Target.h"
 #include "ptxguard/Passes.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -120,7 +123,13 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
                addNamedPass<PromoteLocalsPass, DropReportsPass>(
                    "ptxguard-promote-locals", Text, Opts, MPM) ||
                addNamedPass<CheckBoundsPass, DropReportsPass>(
-                   "ptxguard-check-bounds", Text, Opts, MPM);
+                   "ptxguard-check-bounds", Text, Opts, MPM) ||
+               addNamedPass<ReadOnlyPass<printBarriers>>(
+                   "print<ptxguard-barriers>", Text, Opts, MPM) ||
+               addNamedPass<ReadOnlyPass<printConstants>>(
+                   "print<ptxguard-constants>", Text, Opts, MPM) ||
+               addNamedPass<ReadOnlyPass<printLocals>>("print<ptxguard-locals>",
+                                                       Text, Opts, MPM);
       });
   PB.registerPipelineStartEPCallback(
       [Opts](ModulePassManager &MPM, OptimizationLevel) {

@@ -3,6 +3,7 @@ target_sources(PTXGuardPasses PRIVATE
   Flatten/CallChain.cpp
   Flatten/Cleanup.cpp
   Flatten/FlatModule.cpp
+  Printer.cpp
   Report.cpp
   Trial/CrossBlock.cpp
   Trial/TrialLaunch.cpp

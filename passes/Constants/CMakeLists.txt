@@ -6,4 +6,5 @@ target_sources(PTXGuardPasses PRIVATE
   LaneVariance.cpp
   MoveLargeArguments.cpp
   MoveToGlobal.cpp
+  Printer.cpp
 )

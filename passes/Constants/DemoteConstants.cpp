@@ -31,6 +31,8 @@
 using namespace llvm;
 using namespace ptxguard;
 
+static constexpr char PassName[] = "ptxguard-demote-constants";
+
 /// Further moves share one warning.
 static constexpr size_t MaxSeparateWarnings = 8;
 
@@ -122,10 +124,10 @@ private:
     const Instruction *I = Verdict.Place;
     auto First = find_if(M, isUserCode);
     if (!OptimizationRemarkEmitter::allowExtraAnalysis(M.getContext(),
-                                                       DemoteConstantsName) ||
+                                                       PassName) ||
         First == M.end())
       return std::nullopt;
-    RemarkT Remark(DemoteConstantsName, Name,
+    RemarkT Remark(PassName, Name,
                    DebugLoc(I ? userPlace(I->getDebugLoc()) : nullptr),
                    I ? I->getParent() : &First->front());
     Remark << "constant '"
@@ -191,7 +193,9 @@ PreservedAnalyses DemoteConstantsPass::run(Module &M,
   if (!isDeviceModule(M))
     return PreservedAnalyses::all();
   auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-  DemotionPlan Plan = planDemotion(M, Opts, FAM);
+  DemotionPlan Plan = planDemotion(
+      M, Opts, FAM,
+      OptimizationRemarkEmitter::allowExtraAnalysis(M.getContext(), PassName));
   PlanReporter(M, Opts, Plan).report();
 
   SmallVector<GlobalVariable *> Moving;

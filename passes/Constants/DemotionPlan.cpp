@@ -24,7 +24,6 @@
 #include "ptxguard/abi/Manifest.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
-#include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
@@ -224,7 +223,8 @@ static void evictUntilItFits(DemotionPlan &Plan) {
 }
 
 DemotionPlan ptxguard::planDemotion(Module &M, const Options &Opts,
-                                    FunctionAnalysisManager &FAM) {
+                                    FunctionAnalysisManager &FAM,
+                                    bool Explain) {
   SmallVector<BankObject> Bank = bankContents(M);
   DemotionPlan Plan;
   Plan.Limit = std::min(Opts.ConstantLimit, BankSize);
@@ -232,9 +232,7 @@ DemotionPlan ptxguard::planDemotion(Module &M, const Options &Opts,
   auto Forced = findAnnotated(M, PTXGUARD_DEMOTED_ANNOTATION);
   bool MayMove = Plan.BytesBefore > Plan.Limit || Opts.DemotePerThreadTables ||
                  !Forced.empty();
-  if (Bank.empty() ||
-      (!MayMove && !OptimizationRemarkEmitter::allowExtraAnalysis(
-                       M.getContext(), DemoteConstantsName)))
+  if (Bank.empty() || (!MayMove && !Explain))
     return Plan;
 
   UsageSurvey Usage(M, FAM);
@@ -257,5 +255,12 @@ DemotionPlan ptxguard::planDemotion(Module &M, const Options &Opts,
   if (bytesLeftInBank(Plan) > Plan.Limit)
     evictUntilItFits(Plan);
   Plan.BytesAfter = bytesLeftInBank(Plan);
+  assert(all_of(Plan.Verdicts,
+                [&](const ConstantVerdict &V) {
+                  return V.Pinned != Pin::None
+                             ? !V.moves()
+                             : V.moves() || Plan.BytesAfter <= Plan.Limit;
+                }) &&
+         "a pinned variable moves, or a free one stays in a full bank");
   return Plan;
 }

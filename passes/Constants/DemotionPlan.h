@@ -60,8 +60,8 @@ struct ConstantVerdict {
 };
 
 struct DemotionPlan {
-  /// In the order of the bank. Empty if nothing moves and nobody listens to
-  /// remarks, which spares most modules the analysis.
+  /// In the order of the bank. Empty if nothing moves and nobody asks why,
+  /// which spares most modules the analysis.
   llvm::SmallVector<ConstantVerdict, 0> Verdicts;
   uint64_t Limit = 0;
   uint64_t BytesBefore = 0;
@@ -69,11 +69,10 @@ struct DemotionPlan {
   uint64_t BytesAfter = 0;
 };
 
-inline constexpr const char *DemoteConstantsName = "ptxguard-demote-constants";
-
 /// Decides which variables of \p M move to global memory. Changes nothing.
+/// \p Explain asks for verdicts even if none does.
 DemotionPlan planDemotion(llvm::Module &M, const Options &Opts,
-                          llvm::FunctionAnalysisManager &FAM);
+                          llvm::FunctionAnalysisManager &FAM, bool Explain);
 
 } // namespace ptxguard
 

@@ -190,18 +190,6 @@ static void passAsPointers(Function &Old, ArrayRef<KernelParameter> Large) {
   Old.eraseFromParent();
 }
 
-/// Empty if nothing stands in the way.
-static StringRef obstacleTo(Function &Kernel, const ParameterPlan &Plan,
-                            const Options &Opts) {
-  if (Plan.Large.empty())
-    return "they are too many; gather them in a struct";
-  if (!Opts.HostRuntime)
-    return "that needs the host runtime, which is turned off";
-  if (!directCalls(Kernel).empty())
-    return "device code calls the kernel";
-  return "";
-}
-
 PreservedAnalyses MoveLargeArgumentsPass::run(Module &M,
                                               ModuleAnalysisManager &AM) {
   if (!isDeviceModule(M))
@@ -217,7 +205,8 @@ PreservedAnalyses MoveLargeArgumentsPass::run(Module &M,
     std::string Overflow = formatv(
         "the kernel's arguments take {0} and the parameter space holds {1}",
         formatBytes(Plan.BytesBefore), formatBytes(Plan.Limit));
-    if (StringRef Obstacle = obstacleTo(F, Plan, Opts); !Obstacle.empty()) {
+    if (StringRef Obstacle = obstacleToMoving(F, Plan, Opts);
+        !Obstacle.empty()) {
       Diags.warn(Warning::Unsupported, &F, headOf(F),
                  Overflow +
                      ", but they cannot move to global memory: " + Obstacle);

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernel/ParameterSpace.h"
+#include "Analysis/PointerFlow.h"
 #include "NVPTX/Target.h"
 #include "ptxguard/abi/LargeArguments.h"
 #include "llvm/ADT/StringExtras.h"
@@ -78,4 +79,16 @@ ParameterPlan ptxguard::planParameters(Function &Kernel) {
     Largest = {Largest.Value, PointerBytes, Align(PointerBytes)};
   }
   return Plan;
+}
+
+StringRef ptxguard::obstacleToMoving(Function &Kernel,
+                                     const ParameterPlan &Plan,
+                                     const Options &Opts) {
+  if (Plan.Large.empty())
+    return "they are too many; gather them in a struct";
+  if (!Opts.HostRuntime)
+    return "that needs the host runtime, which is turned off";
+  if (!directCalls(Kernel).empty())
+    return "device code calls the kernel";
+  return "";
 }

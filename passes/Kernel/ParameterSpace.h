@@ -7,6 +7,7 @@
 #ifndef PTXGUARD_KERNEL_PARAMETERSPACE_H
 #define PTXGUARD_KERNEL_PARAMETERSPACE_H
 
+#include "ptxguard/Options.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Alignment.h"
 
@@ -34,6 +35,11 @@ struct ParameterPlan {
 };
 
 ParameterPlan planParameters(llvm::Function &Kernel);
+
+/// Why \p Plan cannot be carried out; empty if nothing stands in the way.
+llvm::StringRef obstacleToMoving(llvm::Function &Kernel,
+                                 const ParameterPlan &Plan,
+                                 const Options &Opts);
 
 } // namespace ptxguard
 

@@ -2,6 +2,7 @@ target_sources(PTXGuardPasses PRIVATE
   Interleave.cpp
   Plan.cpp
   Prefetch.cpp
+  Printer.cpp
   PromoteLocals.cpp
   Report.cpp
   Selection.cpp

@@ -294,6 +294,10 @@ private:
 
 } // namespace
 
+bool locals::needsPlan(const Function &F) {
+  return isUserCode(F) && isKernel(F) && !F.hasFnAttribute(PooledAttribute);
+}
+
 KernelPlan locals::planKernel(Function &Kernel, Frames &Known,
                               uint64_t Threshold) {
   CallTree Tree(&Kernel, /*OnlyCopyable=*/true);

@@ -101,6 +101,13 @@ struct KernelPlan {
   }
 };
 
+/// Marks a kernel that holds a slot. Its value is the bytes that each thread
+/// takes of the pool.
+inline constexpr llvm::StringLiteral PooledAttribute = "ptxguard-pooled";
+
+/// Whether \p F is a kernel of the user's that has no slot yet.
+bool needsPlan(const llvm::Function &F);
+
 /// Chooses the fewest objects whose move brings the kernel's frame down to \p
 /// Threshold, along with those that ask to move. Changes nothing.
 KernelPlan planKernel(llvm::Function &Kernel, Frames &Known,

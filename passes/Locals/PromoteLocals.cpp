@@ -106,9 +106,8 @@ PreservedAnalyses PromoteLocalsPass::run(Module &M, ModuleAnalysisManager &) {
   }
 
   SmallVector<KernelPlan, 0> Plans;
-  for (Function &F : M)
-    if (isUserCode(F) && isKernel(F) && !F.hasFnAttribute(PooledAttribute))
-      Plans.push_back(planKernel(F, Known, Opts.LocalThreshold));
+  for (Function &F : make_filter_range(M, needsPlan))
+    Plans.push_back(planKernel(F, Known, Opts.LocalThreshold));
 
   uint64_t StaticPages = chooseStaticPages(Plans, Opts.StaticPoolBytes);
   for (const KernelPlan &Plan : Plans)

@@ -17,10 +17,6 @@ namespace ptxguard::locals {
 
 class StaticPool;
 
-/// Marks a kernel that holds a slot. Its value is the bytes that each thread
-/// takes of the pool.
-inline constexpr llvm::StringLiteral PooledAttribute = "ptxguard-pooled";
-
 /// Changes the plan's kernel and gives it its own copies of device functions,
 /// so the plans of other kernels stay valid. The device runtime is left to be
 /// linked. \p MarkAccesses is whether the bounds pass may follow.

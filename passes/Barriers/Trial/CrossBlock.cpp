@@ -281,16 +281,16 @@ static SmallVector<TrialShape> trialShapes(const AddressSlice &Slice,
 }
 
 SmallVector<CrossBlockRace, 1>
-barriers::findCrossBlockRaces(Function &Kernel, const FlatModule &Flat,
-                              const ControlFlow &Flow,
-                              const BlockShape &Shape) {
+barriers::findCrossBlockRaces(const CallContext &Context) {
   constexpr size_t MaxTrials = 16;
-  SliceBuilder Builder(Kernel, Flow);
-  const AddressSlice *Slice = Builder.build(Flat);
+  const ControlFlow &Flow = Context.Flow;
+  SliceBuilder Builder(Context.F, Flow);
+  const AddressSlice *Slice =
+      isKernel(Context.F) ? Builder.build(Context.Flat) : nullptr;
   if (!Slice)
     return {};
   SmallVector<TrialShape> Shapes =
-      trialShapes(*Slice, Shape, Builder.widthHints());
+      trialShapes(*Slice, Context.Shape, Builder.widthHints());
   if (Shapes.empty() || Shapes.size() + Slice->Sizes.size() > MaxTrials)
     return {};
   // One parameter may have to be less than another, as an offset is less than a

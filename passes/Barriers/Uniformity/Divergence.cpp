@@ -8,8 +8,11 @@
 #include "NVPTX/Target.h"
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
+#include <deque>
+#include <set>
 
 using namespace llvm;
 using namespace ptxguard;
@@ -18,12 +21,34 @@ using namespace ptxguard::barriers::varies;
 
 static constexpr uint32_t FullMask = ~0U;
 
-DivergenceCheck::DivergenceCheck(Function &F, const FlatModule &Flat,
-                                 const ControlFlow &Flow,
-                                 const BlockShape &Shape,
-                                 const Uniformity &Values)
-    : F(F), Flat(Flat), Flow(Flow), Shape(Shape), Values(Values),
-      Threads(Flow, Shape), LibraryMasks(Flow, Shape, /*AssumeFullRow=*/true) {
+void barriers::forEachContext(FlatModule &Flat,
+                              function_ref<void(const CallContext &)> Visit) {
+  constexpr size_t MaxContexts = 4;
+  std::deque<std::pair<Function *, SmallVector<Variation>>> Pending;
+  DenseMap<Function *, std::set<SmallVector<Variation>>> Seen;
+  auto Enqueue = [&](Function *F, const SmallVector<Variation> &Arguments) {
+    if (Seen[F].size() < MaxContexts && Seen[F].insert(Arguments).second)
+      Pending.emplace_back(F, Arguments);
+  };
+  for (Function *Entry : Flat.entries())
+    Enqueue(Entry, SmallVector<Variation>(Entry->arg_size()));
+  for (; !Pending.empty(); Pending.pop_front()) {
+    Function &F = *Pending.front().first;
+    Flat.finish(F);
+    ControlFlow Flow(F);
+    BlockShape Shape = BlockShape::of(F);
+    Uniformity Values(F, Flow, Shape, Pending.front().second);
+    Visit({F, Flat, Flow, Shape, Values});
+    for (Instruction &I : instructions(F))
+      if (Function *Callee = Flat.syncingCallee(I))
+        Enqueue(Callee, map_to_vector(cast<CallBase>(I).args(),
+                                      [&](Value *V) { return Values.of(V); }));
+  }
+}
+
+DivergenceCheck::DivergenceCheck(const CallContext &Context)
+    : CallContext(Context), Threads(Flow, Shape),
+      LibraryMasks(Flow, Shape, /*AssumeFullRow=*/true) {
   for (Instruction &I : instructions(F)) {
     for (const SyncOp &Op : describeSyncOps(I))
       Ops[I.getParent()].push_back(Op);
@@ -260,14 +285,18 @@ bool DivergenceCheck::mayReadExited(BasicBlock &Branch,
                  [&](Value *V) { return Values.formOf(V).indexBits(); });
 }
 
-std::optional<Divergence> DivergenceCheck::check(const SyncOp &Op) {
+SyncVerdict DivergenceCheck::check(const SyncOp &Op) {
   BasicBlock *Block = Op.Call->getParent();
   Variation Scope = scopeOf(Op);
   Variation Control = Values.ofControl(Block);
-  // Code that asks which lanes are present is trusted to act on the answer.
-  if (Op.Predicated || !(Control & Scope) ||
-      (Op.isWarpOp() && Control & ByConvergence) || libraryMaySkip(Op))
-    return std::nullopt;
+  if (Op.Predicated)
+    return {Op, Scope, "inline PTX predicates it, so it is not checked"};
+  if (!(Control & Scope))
+    return {Op, Scope, "all that it waits for reach it together"};
+  if (Op.isWarpOp() && Control & ByConvergence)
+    return {Op, Scope, "code that asks which lanes are present is trusted"};
+  if (libraryMaySkip(Op))
+    return {Op, Scope, "a library chooses whether it runs, and is trusted"};
 
   // The innermost branch is blamed, but an exit only if nothing else is.
   constexpr size_t MaxExitsPassed = 16;
@@ -307,15 +336,14 @@ std::optional<Divergence> DivergenceCheck::check(const SyncOp &Op) {
       break;
     ++ExitsPassed;
   }
-  return Found;
+  return {Op, Scope, "no branch of the user's leaves a thread waiting", Found};
 }
 
-SmallVector<Divergence, 0> DivergenceCheck::findDivergences() {
-  SmallVector<Divergence, 0> All;
+SmallVector<SyncVerdict, 0> DivergenceCheck::checkOperations() {
+  SmallVector<SyncVerdict, 0> All;
   for (const auto &InBlock : make_second_range(Ops))
     for (const SyncOp &Op : InBlock)
-      if (std::optional<Divergence> Found = check(Op))
-        All.push_back(std::move(*Found));
+      All.push_back(check(Op));
   return All;
 }
 

@@ -15,19 +15,40 @@
 
 namespace ptxguard::barriers {
 
-/// Holds each operation of one finished copy against the branches that control
-/// it, in the scope that the operation needs.
-class DivergenceCheck {
-public:
-  DivergenceCheck(llvm::Function &F, const FlatModule &Flat,
-                  const ControlFlow &Flow, const BlockShape &Shape,
-                  const Uniformity &Values);
+/// What is known of one finished copy, for one way in which it is called.
+struct CallContext {
+  llvm::Function &F;
+  const FlatModule &Flat;
+  const ControlFlow &Flow;
+  const BlockShape &Shape;
+  const Uniformity &Values;
+};
 
-  llvm::SmallVector<Divergence, 0> findDivergences();
+/// Analyses each entry, and each callee that was not inlined once for each way
+/// in which its arguments vary.
+void forEachContext(FlatModule &Flat,
+                    llvm::function_ref<void(const CallContext &)> Visit);
+
+struct SyncVerdict {
+  SyncOp Op;
+  /// The coordinates in which the threads that it waits for differ.
+  Variation Scope;
+  /// Why there is no finding, for the printer.
+  llvm::StringRef Reason;
+  std::optional<Divergence> Found = std::nullopt;
+};
+
+/// Holds each operation against the branches that control it, in the scope that
+/// the operation needs.
+class DivergenceCheck : CallContext {
+public:
+  explicit DivergenceCheck(const CallContext &Context);
+
+  llvm::SmallVector<SyncVerdict, 0> checkOperations();
   llvm::SmallVector<Shortfall, 0> findShortfalls();
 
 private:
-  std::optional<Divergence> check(const SyncOp &Op);
+  SyncVerdict check(const SyncOp &Op);
   Variation scopeOf(const SyncOp &Op) const;
   bool waitsForBlock(const SyncOp &Op) const;
   bool isLibrary(const llvm::Instruction &I) const;
@@ -40,11 +61,6 @@ private:
   bool mayReadExited(llvm::BasicBlock &Branch, const SyncOp &Op) const;
   bool leadsToExit(llvm::BasicBlock &Branch) const;
 
-  llvm::Function &F;
-  const FlatModule &Flat;
-  const ControlFlow &Flow;
-  const BlockShape &Shape;
-  const Uniformity &Values;
   ThreadTable Threads;
   /// A library trims the mask of a tile where a block ends in the middle of
   /// one.

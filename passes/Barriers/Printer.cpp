@@ -1,0 +1,109 @@
+//===- Printer.cpp - print<ptxguard-barriers> -----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Barriers/Printer.h"
+#include "Barriers/Trial/CrossBlock.h"
+#include "Support/SourcePlace.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::barriers;
+
+static constexpr StringLiteral KindNames[] = {"block barrier",
+                                              "counted barrier",
+                                              "cluster barrier",
+                                              "grid sync",
+                                              "warp barrier",
+                                              "shuffle",
+                                              "vote",
+                                              "match"};
+static_assert(std::size(KindNames) == SyncOp::Match + 1);
+
+static std::string coordinates(Variation V) {
+  std::string Text;
+  raw_string_ostream OS(Text);
+  ListSeparator Comma;
+  for (auto [Bits, Name] :
+       {std::pair(varies::ByLane, "lane"),
+        {Variation(varies::InBlock & ~varies::ByLane), "warp"},
+        {varies::ByClusterRank, "rank in the cluster"},
+        {varies::ByBlock, "block"},
+        {varies::ByConvergence, "convergence"}})
+    if (V & Bits)
+      OS << Comma << Name;
+  return V ? Text : "nothing";
+}
+
+/// The place in the user's module that \p I was copied from, and its callers.
+static std::string placeOf(const Instruction &I, const FlatModule &Flat) {
+  SmallVector<std::string> Levels;
+  for (const CallLevel &Level : Flat.chainOf(I))
+    Levels.push_back(Level.Loc ? toSourceLocation(Level.Loc).str()
+                               : ("@" + Level.Site->getFunction()->getName() +
+                                  " " + Level.Site->getParent()->getName())
+                                     .str());
+  for (std::string &Level : Levels)
+    Level = StringRef(Level).rtrim().str();
+  return Levels.empty() ? "an unknown place" : join(Levels, " from ");
+}
+
+static void print(const SyncVerdict &Verdict, const CallContext &Context,
+                  raw_ostream &OS) {
+  const SyncOp &Op = Verdict.Op;
+  OS << "  " << KindNames[Op.Kind] << " at " << placeOf(*Op.Call, Context.Flat)
+     << "\n    waits across: " << coordinates(Verdict.Scope)
+     << "\n    control differs by: "
+     << coordinates(Context.Values.ofControl(Op.Call->getParent())) << '\n';
+  if (!Verdict.Found) {
+    OS << "    quiet: " << Verdict.Reason << '\n';
+    return;
+  }
+  const Divergence &Found = *Verdict.Found;
+  OS << "    " << nameOf(Found.Id) << ": threads part at the "
+     << (Found.BranchEndsLoop ? "loop exit" : "branch") << " at "
+     << placeOf(*Found.Branch, Context.Flat) << '\n';
+  for (const Instruction *Step : Found.Cause) {
+    OS << "      through ";
+    if (StringRef Register = specialRegister(*Step); !Register.empty())
+      OS << '%' << Register;
+    else
+      OS << Step->getOpcodeName();
+    if (!Step->getType()->isVoidTy())
+      OS << ", which differs by " << coordinates(Context.Values.of(Step));
+    OS << '\n';
+  }
+}
+
+void ptxguard::printBarriers(Module &M, const Options &,
+                             ModuleAnalysisManager &) {
+  raw_ostream &OS = errs();
+  FlatModule Flat(M);
+  forEachContext(Flat, [&](const CallContext &Context) {
+    const BlockShape &Shape = Context.Shape;
+    OS << "Barriers of '" << Context.F.getName() << "':\n  block: at most "
+       << Shape.MaxThreads << " threads, "
+       << (Shape.WidthIsExact ? "exactly " : "at most ") << Shape.MaxWidth
+       << " wide" << (Shape.HasRows ? ", in rows\n" : "\n");
+    for (const Argument &Parameter : Context.F.args())
+      if (Variation V = Context.Values.of(&Parameter))
+        OS << "  argument " << Parameter.getArgNo() + 1 << " differs by "
+           << coordinates(V) << '\n';
+
+    DivergenceCheck Check(Context);
+    for (const SyncVerdict &Verdict : Check.checkOperations())
+      print(Verdict, Context, OS);
+    for (const Shortfall &Found : Check.findShortfalls())
+      OS << "  shortfall at " << placeOf(*Found.Op.Call, Flat) << ": "
+         << Found.Reaching << " of " << Found.Expected << " threads arrive\n";
+    for (const CrossBlockRace &Found : findCrossBlockRaces(Context))
+      OS << "  race across the barrier at " << placeOf(*Found.Barrier, Flat)
+         << "\n    written at " << placeOf(*Found.Write, Flat)
+         << "\n    read by another block at " << placeOf(*Found.Access, Flat)
+         << '\n';
+  });
+}

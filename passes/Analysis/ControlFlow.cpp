@@ -73,6 +73,7 @@ Value *ptxguard::branchCondition(const BasicBlock &Block) {
 }
 
 BasicBlock *ptxguard::successorFor(BasicBlock &Block, uint64_t Condition) {
+  assert(branchCondition(Block) && "the block does not choose");
   auto *Switch = dyn_cast<SwitchInst>(Block.getTerminator());
   if (!Switch)
     return Block.getTerminator()->getSuccessor(!Condition);

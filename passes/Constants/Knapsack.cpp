@@ -22,6 +22,7 @@ static uint64_t packExactly(ArrayRef<KnapsackItem> Items, ArrayRef<size_t> Core,
     uint64_t Value = 0;
     uint64_t Mask = 0;
   };
+  assert(Core.size() <= CoreSize && "a mask has one bit for each item");
   std::vector<Choice> Best(Capacity + 1);
   for (auto [Bit, Index] : enumerate(Core)) {
     auto [Size, Value] = Items[Index];

@@ -240,6 +240,7 @@ static void dropDebugAddressClass(GlobalVariable &GV) {
 }
 
 static GlobalVariable *recreateInGlobalMemory(GlobalVariable &Old) {
+  assert(isConstantPointer(Old) && "only variables of the bank move");
   auto *New = new GlobalVariable(
       *Old.getParent(), Old.getValueType(), Old.isConstant(), Old.getLinkage(),
       Old.hasInitializer() ? Old.getInitializer() : nullptr, "", &Old,

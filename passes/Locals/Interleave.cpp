@@ -297,6 +297,7 @@ void Interleaver::copyArgument(CallBase &Call, unsigned Index,
 }
 
 void Interleaver::prefetch(LoadInst &Load, int64_t Ahead) {
+  assert(Ahead % int64_t(ABI::WordBytes) == 0 && "lanes interleave by words");
   Builder.SetInsertPoint(&Load);
   Place At{
       Builder.CreatePtrToInt(Load.getPointerOperand(), Builder.getInt64Ty()),

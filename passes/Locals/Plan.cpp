@@ -203,6 +203,14 @@ private:
     stable_sort(Plan.Moves, [](const Move &A, const Move &B) {
       return A.Object.Bytes > B.Object.Bytes;
     });
+    assert(all_of(Plan.Moves,
+                  [&](const Move &M) {
+                    return isAligned(M.Object.Alloca->getAlign(), M.Offset) &&
+                           M.Offset + M.Object.Bytes <=
+                               (M.Escape ? Plan.ContiguousBytes
+                                         : Plan.InterleavedBytes);
+                  }) &&
+           "an object lies outside its part of the frame, or askew");
     for (const Move &M : Plan.Moves)
       if (!M.Escape)
         Interleaved.insert(M.Object.Alloca);

@@ -127,6 +127,8 @@ private:
   };
 
   Version &versionAround(const Instruction &Original) {
+    assert(Versions.contains(Original.getFunction()) &&
+           "the plan changes a function that it does not copy");
     return Versions[Original.getFunction()];
   }
 
@@ -345,5 +347,7 @@ private:
 
 void locals::applyPlan(const KernelPlan &Plan, const StaticPool &Pool,
                        LocalNames &Names, bool MarkAccesses) {
+  assert(!Plan.Moves.empty() && needsPlan(*Plan.Kernel) &&
+         "a kernel takes one slot, and only for something");
   Transform(Plan, Pool, Names, MarkAccesses).run();
 }

@@ -10,6 +10,8 @@
 using namespace llvm;
 
 Function *ptxguard::moveBodyToNewType(Function &Old, FunctionType *NewType) {
+  assert(NewType->getNumParams() >= Old.arg_size() &&
+         "the body would lose a parameter");
   Function *New =
       Function::Create(NewType, Old.getLinkage(), Old.getAddressSpace());
   Old.getParent()->getFunctionList().insert(Old.getIterator(), New);

@@ -251,6 +251,7 @@ bool FlatModule::inlineCalls(Function &Copy) {
 }
 
 void FlatModule::finish(Function &Copy) {
+  assert(Copy.getParent() == &Scratch && "the user's module must not change");
   if (Finished.insert(&Copy).second)
     Cleaner.finish(Copy, [&](Instruction &I) { return maySync(I); });
 }

@@ -70,6 +70,8 @@ BlockShape BlockShape::of(const Function &F) {
     Shape.HasRows = false;
   else if (!Shape.HasRows && Shape.WidthIsExact && Required.empty())
     Shape.MaxThreads = Shape.MaxWidth;
+  assert(Shape.MaxWidth && Shape.MaxWidth <= Shape.MaxThreads &&
+         Shape.MaxThreads <= MaxBlockThreads && "no block has this shape");
   return Shape;
 }
 

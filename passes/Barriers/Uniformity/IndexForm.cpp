@@ -60,6 +60,7 @@ Variation IndexForm::indexBits() const {
 }
 
 Variation IndexForm::bitsBelow(uint64_t Unit) const {
+  assert(Unit && "a unit is positive");
   Variation Bits = 0;
   for (unsigned Bit = 0; Bit < varies::IndexBits; ++Bit)
     Bits |= (Weights[Bit] % int64_t(Unit) != 0) << Bit;

@@ -339,6 +339,8 @@ void Uniformity::Solver::visitValue(Instruction &I) {
   auto [Known, IsNew] = Result.Forms.try_emplace(&I, Form);
   if (!IsNew) {
     Form = Known->second.join(Form);
+    assert(!(Known->second.variation() & ~Form.variation()) &&
+           "a value that became more uniform could go round for ever");
     if (Form == Known->second)
       return;
     Known->second = Form;

@@ -31,6 +31,8 @@ int64_t LinearForm::factorOf(unsigned Atom) const {
 
 std::optional<LinearForm> LinearForm::plus(const LinearForm &Other,
                                            int64_t Factor) const {
+  assert(is_sorted(Terms, [](Term A, Term B) { return A.Atom < B.Atom; }) &&
+         "terms are sorted by atom");
   LinearForm Sum = *this;
   auto Accumulate = [&](int64_t &Total, int64_t Part) {
     std::optional<int64_t> New = checkedMulAdd(Part, Factor, Total);

@@ -77,6 +77,8 @@ public:
           NewIds[Id] = Manifest.Steps.size();
           Manifest.Steps.push_back(S);
         }
+    assert(Manifest.Steps.size() <= ABI::MaxSteps &&
+           "the host has no room for these steps");
     for (ABI::Footprint &F : Manifest.Footprints)
       F.Offsets = NewIds.at(F.Offsets);
   }

@@ -92,6 +92,7 @@ StepId RangeProgram::unary(Op Operation, StepId A, unsigned Bits) {
 }
 
 StepId RangeProgram::binary(Op Operation, StepId A, StepId B, unsigned Bits) {
+  assert(A < Steps.size() && B < Steps.size() && "operands come first");
   bool WantsSigned = Operation == Op::Signed || Operation == Op::IfSigned;
   bool WantsUnsigned = Operation == Op::Unsigned || Operation == Op::IfUnsigned;
   if ((WantsSigned && Widest[B].fitsIn(Range::ofSigned(Bits))) ||

@@ -242,8 +242,8 @@ Roots Origins::rootsOfRoot(Value *Root) {
 static Roots merge(Roots A, Roots B) {
   Roots Both{A.Kinds ? A.Only : B.Only, A.Kinds | B.Kinds,
              A.MayBeUndefined || B.MayBeUndefined};
-  // A variable that starts undefined can carry a pointer into the next trip of
-  // a loop, where the same root gives another object.
+  // A variable that starts undefined can carry a pointer into the next
+  // iteration of a loop, where the same root gives another object.
   bool MayBeStale = Both.MayBeUndefined && (Both.include(Origin::Allocated) ||
                                             Both.include(Origin::Result) ||
                                             Both.include(Origin::Loaded));

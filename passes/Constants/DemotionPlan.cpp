@@ -39,9 +39,9 @@ static constexpr uint64_t HeaviestRead = OneRead << 16;
 
 namespace {
 /// Works out how each variable of a module is used.
-class UsageSurvey {
+class UsageAnalysis {
 public:
-  UsageSurvey(Module &M, FunctionAnalysisManager &FAM)
+  UsageAnalysis(Module &M, FunctionAnalysisManager &FAM)
       : FAM(FAM), Lanes(M, FAM),
         Kept(findAnnotated(M, PTXGUARD_KEEP_CONSTANT_ANNOTATION)) {
     recordNames(M.getModuleInlineAsm(), nullptr);
@@ -50,7 +50,7 @@ public:
         scan(I);
   }
 
-  ConstantVerdict survey(const BankObject &Object) {
+  ConstantVerdict analyze(const BankObject &Object) {
     ConstantVerdict Verdict{Object};
     PointerFlow Flow = followPointer(*Object.Variable);
     weighReads(Flow, Verdict);
@@ -235,9 +235,10 @@ DemotionPlan ptxguard::planDemotion(Module &M, const Options &Opts,
   if (Bank.empty() || (!MayMove && !Explain))
     return Plan;
 
-  UsageSurvey Usage(M, FAM);
+  UsageAnalysis Usage(M, FAM);
   for (const BankObject &Object : Bank) {
-    ConstantVerdict &Verdict = Plan.Verdicts.emplace_back(Usage.survey(Object));
+    ConstantVerdict &Verdict =
+        Plan.Verdicts.emplace_back(Usage.analyze(Object));
     Verdict.IsForced = Forced.contains(Object.Variable);
     bool TooLarge = Object.Bytes > Plan.Limit;
     // Size alone settles it, so the defining module decides alike.

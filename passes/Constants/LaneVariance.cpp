@@ -22,7 +22,7 @@ static bool isSource(const Instruction &I) {
          readsSpecialRegister(I, "lane");
 }
 
-/// Records \p Why for \p Key; returns whether that is news.
+/// Records \p Why for \p Key; returns whether that changed anything.
 template <typename Map, typename Cause>
 static bool strengthen(Map &Known, const Value *Key, Cause Why) {
   auto [Entry, IsNew] = Known.try_emplace(Key, Why);

@@ -22,17 +22,17 @@ using namespace llvm;
 using namespace ptxguard;
 
 bool ptxguard::joinStaticVariables(Module &M) {
-  SmallVector<GlobalVariable *> Strays;
+  SmallVector<GlobalVariable *> Declarations;
   for (GlobalVariable &Defined : M.globals()) {
     auto [Name, Suffix] = Defined.getName().rsplit("__static__");
-    GlobalVariable *Stray = M.getNamedGlobal(Name);
-    if (Suffix.empty() || Defined.isDeclaration() || !Stray ||
-        !Stray->isDeclaration() || Stray->getType() != Defined.getType())
+    GlobalVariable *Declared = M.getNamedGlobal(Name);
+    if (Suffix.empty() || Defined.isDeclaration() || !Declared ||
+        !Declared->isDeclaration() || Declared->getType() != Defined.getType())
       continue;
-    Stray->replaceAllUsesWith(&Defined);
-    Strays.push_back(Stray);
+    Declared->replaceAllUsesWith(&Defined);
+    Declarations.push_back(Declared);
   }
-  for (GlobalVariable *Stray : Strays)
-    Stray->eraseFromParent();
-  return !Strays.empty();
+  for (GlobalVariable *Declared : Declarations)
+    Declared->eraseFromParent();
+  return !Declarations.empty();
 }

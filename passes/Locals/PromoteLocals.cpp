@@ -27,7 +27,7 @@
 // The lanes of a warp are interleaved, as in local memory, so that their
 // accesses coalesce. Pointers keep their meaning: %a is a logical address,
 // which the program may offset, compare, store and pass on. Only accesses
-// translate it, and one that may also get ordinary addresses first tests its
+// translate it, and one that may also get ordinary addresses first checks its
 // tag.
 //
 //===----------------------------------------------------------------------===//

@@ -50,7 +50,7 @@ void Selection::takeLargest(uint64_t Goal, Filter CanMove) {
   }
 }
 
-void Selection::takeMostGainful(uint64_t Goal, Filter CanMove) {
+void Selection::takeLargestSaving(uint64_t Goal, Filter CanMove) {
   constexpr size_t Alternatives = 8;
   while (bytesLeft() > Goal) {
     SmallVector<const LocalObject *> Objects = deepestLeft(CanMove);
@@ -89,8 +89,8 @@ Selection Selection::extended(uint64_t Goal, Filter CanMove) const {
   size_t Moves = BySize.Chosen.size() - Chosen.size();
   if (Moves <= 1 || Moves > MostMovesToImprove)
     return BySize;
-  Selection ByGain = *this;
-  ByGain.takeMostGainful(Goal, CanMove);
-  ByGain.dropNeedless(Goal, Chosen.size());
-  return ByGain.Chosen.size() < BySize.Chosen.size() ? ByGain : BySize;
+  Selection BySaving = *this;
+  BySaving.takeLargestSaving(Goal, CanMove);
+  BySaving.dropNeedless(Goal, Chosen.size());
+  return BySaving.Chosen.size() < BySize.Chosen.size() ? BySaving : BySize;
 }

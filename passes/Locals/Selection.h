@@ -37,7 +37,7 @@ public:
 private:
   CallTree::Stack stackLeft();
   void takeLargest(uint64_t Goal, Filter CanMove);
-  void takeMostGainful(uint64_t Goal, Filter CanMove);
+  void takeLargestSaving(uint64_t Goal, Filter CanMove);
   void dropNeedless(uint64_t Goal, size_t Given);
 
   const CallTree &Tree;

@@ -59,7 +59,7 @@ static AttributeList withoutPointerFacts(AttributeList Attributes,
 }
 
 /// Drops the other claims that a pointer may be read. They would let a load be
-/// hoisted above the test of its address.
+/// hoisted above the check of its address.
 static void forgetDereferenceable(Function &F) {
   for (Instruction &I : make_early_inc_range(instructions(F))) {
     I.setMetadata(LLVMContext::MD_dereferenceable, nullptr);
@@ -242,9 +242,9 @@ private:
   }
 
   /// Accesses to a contiguous object keep their metadata, by which they do not
-  /// alias those of another type. So that none moves into the life of the next
-  /// object in that space, each life begins with a compiler barrier.
-  void separateLives(AllocaInst &Alloca, const Version &V) {
+  /// alias those of another type. So that none moves into the lifetime of the
+  /// next object in that space, each lifetime begins with a compiler barrier.
+  void separateLifetimes(AllocaInst &Alloca, const Version &V) {
     SmallVector<Instruction *, 1> Starts;
     for (User *U : Alloca.users())
       if (match(U, m_Intrinsic<Intrinsic::lifetime_start>()))
@@ -265,7 +265,7 @@ private:
     const Version &V = versionAround(*Moved.Object.Alloca);
     AllocaInst &Alloca = counterpart(*Moved.Object.Alloca);
     if (Moved.Escape)
-      separateLives(Alloca, V);
+      separateLifetimes(Alloca, V);
     for (User *U : make_early_inc_range(Alloca.users()))
       if (auto *Marker = dyn_cast<LifetimeIntrinsic>(U))
         Marker->eraseFromParent();

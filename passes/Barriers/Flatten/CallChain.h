@@ -26,7 +26,7 @@ struct CallLevel {
   /// The instruction or call, in the user's module.
   const llvm::Instruction *Site;
   /// Null without line tables. Code that was inlined before the pass ran has
-  /// several frames with one Site.
+  /// several levels with one Site.
   const llvm::DILocation *Loc;
 
   /// Library code is trusted to synchronise correctly.
@@ -39,7 +39,7 @@ struct CallLevel {
   }
 };
 
-/// Chain from the instruction out to the kernel.
+/// From the instruction out to the kernel.
 using CallChain = llvm::SmallVector<CallLevel, 4>;
 
 } // namespace ptxguard::barriers

@@ -52,7 +52,7 @@ static bool hasStackSlots(const Function &F) {
 /// Whether \p Block, reached with a known value in \p Slot, can be copied into
 /// the path that stored it.
 static bool canThreadThrough(BasicBlock &Block, const Value &Slot,
-                             Cleanup::InstructionTest MaySync) {
+                             Cleanup::InstructionFilter MaySync) {
   return none_of(Block, [&](Instruction &I) {
     auto *Store = dyn_cast<StoreInst>(&I);
     return isa<PHINode>(I) || I.isUsedOutsideOfBlock(&Block) || MaySync(I) ||
@@ -64,7 +64,7 @@ static bool canThreadThrough(BasicBlock &Block, const Value &Slot,
 /// share, having stored where to go next, and so makes each depend on the
 /// conditions of the others. This gives the path after \p Store its own copy.
 static void threadScopeExit(StoreInst &Store,
-                            Cleanup::InstructionTest MaySync) {
+                            Cleanup::InstructionFilter MaySync) {
   constexpr unsigned MaxScopes = 32;
   auto *Choice = dyn_cast<ConstantInt>(Store.getValueOperand());
   auto *Jump = dyn_cast<BranchInst>(Store.getNextNode());
@@ -113,7 +113,7 @@ static void threadScopeExit(StoreInst &Store,
   Jump->setSuccessor(0, Target);
 }
 
-void Cleanup::normalize(Function &F, InstructionTest MaySync) {
+void Cleanup::normalize(Function &F, InstructionFilter MaySync) {
   for (BasicBlock &Block : F) {
     auto End = find_if(Block, [](Instruction &I) {
       return abortsKernel(I) || exitsThread(I) == ThreadExit::Always;
@@ -224,7 +224,7 @@ static void addBlocksLeadingTo(BasicBlock &Block, BlockSet &Set) {
 
 /// A trap ends the kernel and leaves nobody waiting, so a branch to one parts
 /// no threads. What the branch tested is kept as an assumption.
-static void pruneAborts(Function &F, Cleanup::InstructionTest MaySync) {
+static void pruneAborts(Function &F, Cleanup::InstructionFilter MaySync) {
   BlockSet Live;
   for (BasicBlock &Block : F)
     if (any_of(Block, [&](Instruction &I) {
@@ -280,7 +280,7 @@ static void giveLoopsExits(Function &F) {
   }
 }
 
-void Cleanup::finish(Function &F, InstructionTest MaySync) {
+void Cleanup::finish(Function &F, InstructionFilter MaySync) {
   // SCCP sends the cases that it rules out to `unreachable`, so it goes first.
   run(SCCPPass(), F);
   pruneAborts(F, MaySync);

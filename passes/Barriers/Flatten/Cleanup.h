@@ -21,20 +21,20 @@ namespace ptxguard::barriers {
 
 class Cleanup {
 public:
-  using InstructionTest = llvm::function_ref<bool(llvm::Instruction &)>;
+  using InstructionFilter = llvm::function_ref<bool(llvm::Instruction &)>;
 
   Cleanup();
 
   /// Undoes the front end's own control flow in a fresh copy. \p MaySync tells
   /// which instructions must not be duplicated.
-  void normalize(llvm::Function &F, InstructionTest MaySync);
+  void normalize(llvm::Function &F, InstructionFilter MaySync);
 
   /// Turns stack slots into values, and drops dead code.
   void simplify(llvm::Function &F);
 
   /// Readies \p F for analysis: no path ends in a trap, every loop has an exit,
   /// and values leave loops through phis.
-  void finish(llvm::Function &F, InstructionTest MaySync);
+  void finish(llvm::Function &F, InstructionFilter MaySync);
 
 private:
   template <typename PassT> void run(PassT Pass, llvm::Function &F);

@@ -54,7 +54,7 @@ public:
   /// accesses of memory other than the stack; empty if unknown.
   CallChain chainOf(const llvm::Instruction &I) const;
 
-  /// The first frame of chainOf(), at a constant cost.
+  /// The first level of chainOf(), at a constant cost.
   std::optional<CallLevel> innermostLevel(const llvm::Instruction &I) const;
 
 private:

@@ -49,7 +49,7 @@ private:
 
 struct GlobalAccess {
   Instruction *At;
-  AddressSlice::Touch Touch;
+  AddressSlice::AddressUse Use;
   /// Variables, or the first value seen for each input.
   SmallVector<const Value *, 2> Buffers;
 };
@@ -156,25 +156,25 @@ void SliceBuilder::keepAccessesAcrossBarriers() {
       ByBuffer[Buffer].push_back(&A);
 
   for (const auto &OfBuffer : make_second_range(ByBuffer)) {
-    if (none_of(OfBuffer, [](auto *A) { return A->Touch.Reads; }))
+    if (none_of(OfBuffer, [](auto *A) { return A->Use.Reads; }))
       continue;
     LaterCode AfterWrite, AfterBarrier;
     for (const GlobalAccess *A : OfBuffer)
-      if (A->Touch.Writes)
+      if (A->Use.Writes)
         AfterWrite.add(*A->At);
     auto Between = make_filter_range(
         Barriers, [&](Instruction *I) { return AfterWrite.contains(*I); });
     for (Instruction *Barrier : Between)
       AfterBarrier.add(*Barrier);
     auto ReadsAfter = [&](const GlobalAccess *A) {
-      return A->Touch.Reads && AfterBarrier.contains(*A->At);
+      return A->Use.Reads && AfterBarrier.contains(*A->At);
     };
     if (none_of(OfBuffer, ReadsAfter))
       continue;
 
     for (const GlobalAccess *A : OfBuffer)
-      if (A->Touch.Writes || ReadsAfter(A)) {
-        Slice.Accesses.try_emplace(A->At, A->Touch);
+      if (A->Use.Writes || ReadsAfter(A)) {
+        Slice.Accesses.try_emplace(A->At, A->Use);
         need(A->At);
       }
     for (Instruction *Barrier : Between) {
@@ -205,12 +205,12 @@ void SliceBuilder::need(const Value *V) {
 }
 
 void SliceBuilder::close() {
-  constexpr uint64_t MaxExtent = 1 << 28;
+  constexpr uint64_t MaxSize = 1 << 28;
   while (!Pending.empty()) {
     const Instruction *I = Pending.pop_back_val();
-    Slice.IsPlanar |= specialRegister(*I).ends_with("id.y");
+    Slice.UsesY |= specialRegister(*I).ends_with("id.y");
     if (uint64_t Last = 0;
-        match(I, m_Sub(m_ConstantInt(Last), m_Value())) && Last < MaxExtent)
+        match(I, m_Sub(m_ConstantInt(Last), m_Value())) && Last < MaxSize)
       Slice.InlinedSize = std::max<unsigned>(Slice.InlinedSize, Last + 1);
     for (const BasicBlock *Branch : Flow.controllers(I->getParent()))
       need(Branch->getTerminator());
@@ -258,7 +258,7 @@ const AddressSlice *SliceBuilder::build(const FlatModule &Flat) {
 static SmallVector<TrialShape> trialShapes(const AddressSlice &Slice,
                                            const BlockShape &Shape,
                                            ArrayRef<unsigned> Hints) {
-  bool HasRows = Slice.IsPlanar && Shape.HasRows;
+  bool HasRows = Slice.UsesY && Shape.HasRows;
   SmallVector<unsigned> Widths;
   if (Shape.WidthIsExact) {
     Widths = {Shape.MaxWidth};
@@ -305,7 +305,7 @@ barriers::findCrossBlockRaces(const CallContext &Context) {
     if (Races.empty())
       break;
     TrialResult Result = runTrial(*Slice, Flow, Tried);
-    if (!Result.IsTelling)
+    if (!Result.IsConclusive)
       continue;
     erase_if(Races, [&](const CrossBlockRace &Race) {
       return none_of(Result.Races, [&](const CrossBlockRace &Again) {

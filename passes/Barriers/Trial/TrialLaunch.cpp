@@ -75,7 +75,7 @@ Trial::Trial(const AddressSlice &Slice, const ControlFlow &Flow,
     : Slice(Slice), Flow(Flow), Shape(Shape),
       GridWidth(std::max<unsigned>(
           Columns, divideCeil(Slice.InlinedSize, Shape.BlockWidth))),
-      GridHeight(Slice.IsPlanar ? 2 : 1) {
+      GridHeight(Slice.UsesY ? 2 : 1) {
   for (const Instruction &I : instructions(*Slice.Kernel)) {
     if (!Slice.Needed.contains(&I) || Slice.Inputs.contains(&I) ||
         isa<PHINode>(I) || I.isTerminator())
@@ -215,7 +215,7 @@ bool Trial::findRaces(ArrayRef<Event> AtAddress, TrialResult &Result) const {
     AtAddress = AtAddress.drop_front(Current.size());
 
     for (const Event &E : Current) {
-      AddressSlice::Touch Kind = Slice.Accesses.at(E.Access);
+      AddressSlice::AddressUse Kind = Slice.Accesses.at(E.Access);
       for (const Event *Write : {Store, Update, OtherUpdate})
         if (Write && Kind.Reads && Write->Block != E.Block && Write->Barrier &&
             (Write == Store || !Kind.Writes) &&
@@ -225,7 +225,7 @@ bool Trial::findRaces(ArrayRef<Event> AtAddress, TrialResult &Result) const {
           Result.Races.push_back({Write->Barrier, Write->Access, E.Access});
     }
     for (const Event &E : Current) {
-      AddressSlice::Touch Kind = Slice.Accesses.at(E.Access);
+      AddressSlice::AddressUse Kind = Slice.Accesses.at(E.Access);
       if (Kind.Writes && Kind.Reads) {
         if (Update && Update->Block != E.Block)
           OtherUpdate = Update;
@@ -267,7 +267,7 @@ TrialResult Trial::run() {
     if (!findRaces(AtAddress, Result))
       return {{}, false};
   }
-  Result.IsTelling = !CutShort || !Result.Races.empty();
+  Result.IsConclusive = !CutShort || !Result.Races.empty();
   return Result;
 }
 

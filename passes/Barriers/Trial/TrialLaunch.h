@@ -22,13 +22,13 @@ namespace ptxguard::barriers {
 
 /// The part of a kernel that decides which addresses some accesses touch.
 struct AddressSlice {
-  struct Touch {
+  struct AddressUse {
     const llvm::Value *Address;
     bool Reads, Writes;
   };
 
   llvm::Function *Kernel;
-  llvm::DenseMap<const llvm::Instruction *, Touch> Accesses;
+  llvm::DenseMap<const llvm::Instruction *, AddressUse> Accesses;
   llvm::DenseSet<const llvm::Instruction *> Barriers;
   /// Those two, and the values and branches on which they depend.
   llvm::DenseSet<const llvm::Value *> Needed;
@@ -37,7 +37,7 @@ struct AddressSlice {
   /// Which of those parameters are integers, rather than buffers.
   llvm::SmallSetVector<unsigned, 4> Sizes;
   /// Whether the y dimension is used.
-  bool IsPlanar = false;
+  bool UsesY = false;
   /// The width of the grid in threads is at least this, the N of `N - 1 - i`.
   unsigned InlinedSize = 0;
 };
@@ -55,7 +55,7 @@ struct TrialResult {
   /// False if blocks overwrote each other or one did all the work, as in a
   /// launch for which the kernel was not written, or if threads were cut short
   /// without a race.
-  bool IsTelling;
+  bool IsConclusive;
 };
 
 TrialResult runTrial(const AddressSlice &Slice, const ControlFlow &Flow,

@@ -256,8 +256,8 @@ void Uniformity::Solver::visitJoins(Instruction &Branch) {
       const Value *First = nullptr;
       bool Differs = false;
       for (auto [From, V] : zip(Phi.blocks(), Phi.incoming_values())) {
-        // Threads enter a later loop together, and its back edges are its own
-        // affair.
+        // Threads enter a later loop together, and its back edges are judged
+        // there.
         bool IsLaterBackEdge = Flow.Dominators.dominates(Join, From) &&
                                !Flow.Dominators.dominates(Join, Block);
         if (isa<UndefValue>(V) || IsLaterBackEdge ||
@@ -267,7 +267,6 @@ void Uniformity::Solver::visitJoins(Instruction &Branch) {
         Differs |= !isSameComputation(First, V);
         // Threads that leave a cycle on different iterations take different
         // values along.
-
         if (auto *Def = dyn_cast<Instruction>(V); Def && LeavesCycle)
           if (const Cycle *C = Cycles.getCycle(Def->getParent()))
             Differs |= !C->contains(Join);

@@ -12,18 +12,18 @@ using namespace llvm;
 using namespace llvm::PatternMatch;
 using namespace ptxguard::bounds;
 
-const Fact *Conditions::compare(const Fact *Outer, ICmpInst &Test, bool Truth,
-                                const BasicBlock *Where) {
-  Value *Left = Test.getOperand(0), *Right = Test.getOperand(1);
+const Fact *Conditions::compare(const Fact *Outer, ICmpInst &Compare,
+                                bool Truth, const BasicBlock *Where) {
+  Value *Left = Compare.getOperand(0), *Right = Compare.getOperand(1);
   if (!Left->getType()->isIntegerTy() ||
       Left->getType()->getIntegerBitWidth() > 64)
     return Outer;
-  auto [Known, IsNew] = Compared.try_emplace({Outer, &Test, Truth}, Outer);
+  auto [Known, IsNew] = Compared.try_emplace({Outer, &Compare, Truth}, Outer);
   if (!IsNew)
     return Known->second;
 
   CmpInst::Predicate Relation =
-      Truth ? Test.getPredicate() : Test.getInversePredicate();
+      Truth ? Compare.getPredicate() : Compare.getInversePredicate();
   if (ICmpInst::isGT(Relation) || ICmpInst::isGE(Relation)) {
     std::swap(Left, Right);
     Relation = CmpInst::getSwappedPredicate(Relation);
@@ -53,8 +53,8 @@ const Fact *Conditions::compare(const Fact *Outer, ICmpInst &Test, bool Truth,
 
 const Fact *Conditions::given(const Fact *Outer, Value *Condition, bool Truth,
                               const BasicBlock *Where, unsigned Depth) {
-  if (auto *Test = dyn_cast<ICmpInst>(Condition))
-    return compare(Outer, *Test, Truth, Where);
+  if (auto *Compare = dyn_cast<ICmpInst>(Condition))
+    return compare(Outer, *Compare, Truth, Where);
   Value *A = nullptr, *B = nullptr;
   if (Depth >= 8)
     return Outer;

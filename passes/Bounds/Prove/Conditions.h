@@ -45,7 +45,7 @@ public:
                     const llvm::BasicBlock *Where, unsigned Depth = 0);
 
 private:
-  const Fact *compare(const Fact *Outer, llvm::ICmpInst &Test, bool Truth,
+  const Fact *compare(const Fact *Outer, llvm::ICmpInst &Compare, bool Truth,
                       const llvm::BasicBlock *Where);
 
   LinearForms &Forms;

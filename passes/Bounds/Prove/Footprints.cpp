@@ -35,7 +35,7 @@ FootprintAnalysis::FootprintAnalysis(Function &F, const DominatorTree &DT,
         CallsUserCode = true;
         for (Value *Argument : Call->args())
           if (Argument->getType()->isPointerTy())
-            uncover(Argument);
+            markUncovered(Argument);
       }
       InstructionAccesses Accesses = accessesToCheck(I);
       if (Accesses.Known.empty())
@@ -47,7 +47,7 @@ FootprintAnalysis::FootprintAnalysis(Function &F, const DominatorTree &DT,
     }
 }
 
-void FootprintAnalysis::uncover(Value *Address) {
+void FootprintAnalysis::markUncovered(Value *Address) {
   Sources.forEachRoot(Address, SeenUncovered, [&](Value *Root) {
     if (Origin O = Sources.classify(Root); O.Kind == Origin::Launch)
       Uncovered.push_back(O.Field);
@@ -64,7 +64,7 @@ void FootprintAnalysis::describe(const Access &A, InstructionRanges &Out) {
   if (!All.Kinds || All.Kinds & ~Sized || A.Size.Bytes > Largest ||
       A.Displacement < -Largest || A.Displacement > Largest) {
     Out.IsComplete = false;
-    return uncover(Address);
+    return markUncovered(Address);
   }
 
   // Neighbouring accesses differ in the constant, and so share their steps.

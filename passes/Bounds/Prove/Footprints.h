@@ -50,7 +50,7 @@ public:
 
 private:
   void describe(const Access &A, InstructionRanges &Out);
-  void uncover(llvm::Value *Address);
+  void markUncovered(llvm::Value *Address);
 
   Origins Sources;
   IndexRanges Ranges;

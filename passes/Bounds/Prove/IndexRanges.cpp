@@ -69,16 +69,16 @@ StepId IndexRanges::narrow(const LinearForm &Form, const Fact *Known,
         continue;
       StepId Limit = Program.unary(Times > 0 ? Op::AtMost : Op::AtLeast,
                                    narrow(*Rest, Known, Limited, Depth + 1));
-      Result =
-          Program.binary(Op::Meet, Result, provided(Limit, provisosOf(*F)));
+      Result = Program.binary(Op::Meet, Result,
+                              provided(Limit, preconditionsOf(*F)));
     }
   }
   return Program.add(Result, Form.Constant);
 }
 
-IndexRanges::Provisos IndexRanges::provisosOf(const LinearForm &Form,
-                                              const Fact *Known) {
-  Provisos All;
+IndexRanges::Preconditions IndexRanges::preconditionsOf(const LinearForm &Form,
+                                                        const Fact *Known) {
+  Preconditions All;
   for (LinearForm::Need N : Form.Needs) {
     // The needs of this form are among those being listed.
     LinearForm Inner = Forms.of(N.Of);
@@ -93,13 +93,13 @@ IndexRanges::Provisos IndexRanges::provisosOf(const LinearForm &Form,
   return All;
 }
 
-IndexRanges::Provisos IndexRanges::provisosOf(const Fact &F) {
-  if (auto Found = FactProvisos.find(&F); Found != FactProvisos.end())
+IndexRanges::Preconditions IndexRanges::preconditionsOf(const Fact &F) {
+  if (auto Found = FactPreconditions.find(&F); Found != FactPreconditions.end())
     return Found->second;
   SaveAndRestore Deeper(Nesting, Nesting + 1);
   if (Nesting > 64)
     return {{Op::IfSigned, RangeProgram::Any, 64}};
-  Provisos All = provisosOf(F.Form, F.Outer);
+  Preconditions All = preconditionsOf(F.Form, F.Outer);
   if (F.NonNegative)
     All.push_back({Op::IfUnsigned,
                    narrow(Forms.of(F.NonNegative), F.Outer, End::Both, 0), 64});
@@ -107,18 +107,18 @@ IndexRanges::Provisos IndexRanges::provisosOf(const Fact &F) {
     StepId Gap = Program.scale(narrow(F.Form, F.Outer, End::Both, 0), -1);
     All.push_back({Op::IfUnsigned, Program.add(Gap, 1), 64});
   }
-  return FactProvisos[&F] = All;
+  return FactPreconditions[&F] = All;
 }
 
-StepId IndexRanges::provided(StepId Result, const Provisos &All) {
-  for (const Proviso &P : All)
+StepId IndexRanges::provided(StepId Result, const Preconditions &All) {
+  for (const Precondition &P : All)
     Result = Program.binary(P.Test, Result, P.Tested, P.Bits);
   return Result;
 }
 
 StepId IndexRanges::rangeOf(const LinearForm &Form, const Fact *Known) {
   StepId Exact = narrow(Form, Known, End::Both, 0);
-  return provided(Exact, provisosOf(Form, Known));
+  return provided(Exact, preconditionsOf(Form, Known));
 }
 
 StepId IndexRanges::signedRange(Quantity Q, const Fact *Known) {

@@ -39,12 +39,12 @@ public:
 
 private:
   /// The result holds if Tested fits in Bits.
-  struct Proviso {
+  struct Precondition {
     ABI::Op Test;
     StepId Tested;
     unsigned Bits;
   };
-  using Provisos = llvm::SmallVector<Proviso, 4>;
+  using Preconditions = llvm::SmallVector<Precondition, 4>;
 
   enum class End { Low, High, Both };
 
@@ -59,9 +59,9 @@ private:
   StepId operationRange(Quantity Q, const Fact *Known);
   StepId opaqueRange(Quantity Q);
 
-  Provisos provisosOf(const LinearForm &Form, const Fact *Known);
-  Provisos provisosOf(const Fact &F);
-  StepId provided(StepId Result, const Provisos &All);
+  Preconditions preconditionsOf(const LinearForm &Form, const Fact *Known);
+  Preconditions preconditionsOf(const Fact &F);
+  StepId provided(StepId Result, const Preconditions &All);
 
   // In LoopRanges.cpp.
   struct Recurrence;
@@ -70,14 +70,15 @@ private:
   StepId rangeByExitTest(const Recurrence &R);
   StepId rangeByTripCount(const Recurrence &R, StepId Start);
   StepId rangeByGuardedStart(unsigned Atom, const Fact *Known);
-  Provisos confirm(const Recurrence &R, StepId Guess, const Fact *ExitTest);
+  Preconditions confirm(const Recurrence &R, StepId Guess,
+                        const Fact *ExitTest);
 
   Origins &Sources;
   const llvm::DominatorTree &DT;
   const llvm::LoopInfo &Loops;
   llvm::DenseMap<std::pair<unsigned, const Fact *>, StepId> AtomRanges;
   llvm::DenseMap<std::pair<unsigned, const Fact *>, StepId> GuardedRanges;
-  llvm::DenseMap<const Fact *, Provisos> FactProvisos;
+  llvm::DenseMap<const Fact *, Preconditions> FactPreconditions;
   /// Keeps the time linear in the size of the function.
   int64_t Budget;
   unsigned Nesting = 0;

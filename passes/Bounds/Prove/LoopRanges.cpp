@@ -58,28 +58,28 @@ IndexRanges::recurrenceOf(unsigned Atom) {
       Step,       signedRange({StartValue, Q.getInt()}, OnEntry)};
 }
 
-IndexRanges::Provisos IndexRanges::confirm(const Recurrence &R, StepId Guess,
-                                           const Fact *ExitTest) {
+IndexRanges::Preconditions
+IndexRanges::confirm(const Recurrence &R, StepId Guess, const Fact *ExitTest) {
   // What is known so far rests on the phi having any value, so it is true but
   // too weak. What is found meanwhile rests on the guess.
   auto SavedAtoms = std::move(AtomRanges);
-  auto SavedFacts = std::move(FactProvisos);
+  auto SavedFacts = std::move(FactPreconditions);
   AtomRanges.clear();
-  FactProvisos.clear();
+  FactPreconditions.clear();
   for (const auto &[Key, Result] : SavedAtoms)
     if (isa<PHINode>(Forms.atom(Key.first).getPointer()))
       AtomRanges.insert({Key, Result});
   Budget -= SavedAtoms.size() / 16;
   AtomRanges[{R.Atom, nullptr}] = Guess;
 
-  Provisos All = provisosOf(R.Next, R.OnBackedge);
+  Preconditions All = preconditionsOf(R.Next, R.OnBackedge);
   if (ExitTest) {
-    All.append(provisosOf(*ExitTest));
+    All.append(preconditionsOf(*ExitTest));
     All.push_back({Op::IfSigned, narrow(R.Next, R.OnBackedge, End::Both, 0),
                    widthOf(Forms.atom(R.Atom))});
   }
   AtomRanges = std::move(SavedAtoms);
-  FactProvisos = std::move(SavedFacts);
+  FactPreconditions = std::move(SavedFacts);
   return All;
 }
 
@@ -154,7 +154,7 @@ StepId IndexRanges::rangeByTripCount(const Recurrence &R, StepId Start) {
       return Program.unary(Op::Signed, Program.binary(Op::Add, First, Moved),
                            widthOf(Forms.atom(R.Atom)));
     };
-    Provisos All = confirm(R, From(R.Start), nullptr);
+    Preconditions All = confirm(R, From(R.Start), nullptr);
     return provided(From(Start), All);
   }
   return RangeProgram::Any;

@@ -6,7 +6,7 @@
 //
 // Most kernels index by thread, block and size arguments alone. For those the
 // host can show a whole launch to be in bounds, and start a copy of the kernel
-// that is the stock code. When it cannot, the checked entry runs: a failed
+// that has no checks. When it cannot, the checked entry runs: a failed
 // proof costs time, and is never a report.
 //
 //===----------------------------------------------------------------------===//

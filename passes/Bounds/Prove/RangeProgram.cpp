@@ -106,11 +106,11 @@ StepId RangeProgram::binary(Op Operation, StepId A, StepId B, unsigned Bits) {
   if (Steps[A].Operation == Op::Constant &&
       Steps[B].Operation == Op::Constant && Result.Stride == 0)
     return constant(Result.Low);
-  bool IsHopeless =
+  bool StaysUnknown =
       A == Any && (Operation == Op::Add || Operation == Op::AtMost ||
                    Operation == Op::AtLeast || Operation == Op::IfSigned ||
                    Operation == Op::IfUnsigned);
-  return IsHopeless ? Any : intern(New, Result);
+  return StaysUnknown ? Any : intern(New, Result);
 }
 
 StepId RangeProgram::add(StepId A, int64_t Value) {

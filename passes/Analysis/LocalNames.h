@@ -14,14 +14,9 @@
 #define PTXGUARD_ANALYSIS_LOCALNAMES_H
 
 #include "llvm/ADT/StringMap.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/SourceMgr.h"
-
-namespace llvm {
-class AllocaInst;
-class DILocation;
-class Instruction;
-} // namespace llvm
 
 namespace ptxguard {
 

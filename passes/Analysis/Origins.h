@@ -13,17 +13,8 @@
 #define PTXGUARD_ANALYSIS_ORIGINS_H
 
 #include "llvm/ADT/DenseMap.h"
-#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/SmallPtrSet.h"
-#include "llvm/ADT/SmallVector.h"
-#include "llvm/ADT/StringRef.h"
-#include <optional>
-
-namespace llvm {
-class Argument;
-class Function;
-class Value;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard {
 

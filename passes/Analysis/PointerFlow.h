@@ -15,11 +15,7 @@
 
 #include "NVPTX/MemoryAccess.h"
 #include "llvm/ADT/SetVector.h"
-
-namespace llvm {
-class CallBase;
-class Function;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard {
 

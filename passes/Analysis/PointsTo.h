@@ -15,17 +15,9 @@
 #define PTXGUARD_ANALYSIS_POINTSTO_H
 
 #include "llvm/ADT/DenseMap.h"
-#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/SparseBitVector.h"
+#include "llvm/IR/Instructions.h"
 #include <deque>
-
-namespace llvm {
-class AllocaInst;
-class CallBase;
-class Function;
-class Instruction;
-class Value;
-} // namespace llvm
 
 namespace ptxguard {
 

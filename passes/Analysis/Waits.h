@@ -22,7 +22,6 @@
 #define PTXGUARD_ANALYSIS_WAITS_H
 
 #include "NVPTX/SyncOps.h"
-#include "llvm/IR/Function.h"
 
 namespace ptxguard {
 

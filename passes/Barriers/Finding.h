@@ -10,7 +10,6 @@
 #include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/SyncOps.h"
 #include "ptxguard/Diagnostic.h"
-#include <cstdint>
 
 namespace ptxguard::barriers {
 

@@ -10,7 +10,6 @@
 #include "Barriers/Flatten/CallChain.h"
 #include "Support/Annotations.h"
 #include "ptxguard/Annotations.h"
-#include "llvm/IR/Function.h"
 
 namespace ptxguard::barriers {
 

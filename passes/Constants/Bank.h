@@ -7,14 +7,7 @@
 #ifndef PTXGUARD_BANK_H
 #define PTXGUARD_BANK_H
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/SmallVector.h"
-#include "llvm/Support/Alignment.h"
-
-namespace llvm {
-class GlobalVariable;
-class Module;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard {
 

@@ -8,7 +8,6 @@
 #define PTXGUARD_DEMOTIONPLAN_H
 
 #include "Constants/Bank.h"
-#include "llvm/IR/Instruction.h"
 #include "llvm/IR/PassManager.h"
 
 namespace ptxguard {

@@ -9,10 +9,6 @@
 
 #include "Analysis/PointerFlow.h"
 
-namespace llvm {
-class GlobalVariable;
-} // namespace llvm
-
 namespace ptxguard {
 
 /// Whether \p V is typed as a pointer into constant memory.

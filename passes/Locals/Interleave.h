@@ -9,10 +9,7 @@
 
 #include "Analysis/PointsTo.h"
 #include "llvm/IR/IRBuilder.h"
-
-namespace llvm {
-class MemIntrinsic;
-} // namespace llvm
+#include "llvm/IR/IntrinsicInst.h"
 
 namespace ptxguard::locals {
 

@@ -7,15 +7,7 @@
 #ifndef PTXGUARD_NVPTX_INLINEPTX_H
 #define PTXGUARD_NVPTX_INLINEPTX_H
 
-#include "llvm/ADT/SmallVector.h"
-#include "llvm/ADT/StringRef.h"
-#include <optional>
-
-namespace llvm {
-class CallBase;
-class Use;
-class Value;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard {
 

@@ -12,14 +12,7 @@
 #ifndef PTXGUARD_NVPTX_SYNCOPS_H
 #define PTXGUARD_NVPTX_SYNCOPS_H
 
-#include "llvm/ADT/SmallVector.h"
-#include <optional>
-
-namespace llvm {
-class CallBase;
-class Instruction;
-class Value;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard {
 

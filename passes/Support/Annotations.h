@@ -8,12 +8,7 @@
 #define PTXGUARD_SUPPORT_ANNOTATIONS_H
 
 #include "llvm/ADT/SmallPtrSet.h"
-#include "llvm/ADT/StringRef.h"
-
-namespace llvm {
-class GlobalValue;
-class Module;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard {
 

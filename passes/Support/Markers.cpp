@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Support/Markers.h"
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 

@@ -15,16 +15,8 @@
 
 #include "ptxguard/abi/Faults.h"
 #include "llvm/ADT/StringRef.h"
+#include "llvm/IR/IRBuilder.h"
 #include <optional>
-
-namespace llvm {
-class CallInst;
-class Function;
-class IRBuilderBase;
-class Instruction;
-class Module;
-class Value;
-} // namespace llvm
 
 namespace ptxguard {
 

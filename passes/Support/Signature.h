@@ -7,10 +7,7 @@
 #ifndef PTXGUARD_SIGNATURE_H
 #define PTXGUARD_SIGNATURE_H
 
-namespace llvm {
-class Function;
-class FunctionType;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard {
 

@@ -7,13 +7,7 @@
 #ifndef PTXGUARD_BARRIERS_FLATTEN_CALLCHAIN_H
 #define PTXGUARD_BARRIERS_FLATTEN_CALLCHAIN_H
 
-#include "llvm/ADT/SmallVector.h"
-
-namespace llvm {
-class DILocation;
-class Function;
-class Instruction;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard::barriers {
 

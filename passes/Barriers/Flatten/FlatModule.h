@@ -23,11 +23,6 @@
 #include "llvm/Transforms/Utils/ValueMapper.h"
 #include <vector>
 
-namespace llvm {
-class CallBase;
-class DISubprogram;
-} // namespace llvm
-
 namespace ptxguard::barriers {
 
 class FlatModule final : llvm::ValueMaterializer {

@@ -10,7 +10,6 @@
 #include "NVPTX/MemoryAccess.h"
 #include "NVPTX/Target.h"
 #include "llvm/ADT/DepthFirstIterator.h"
-#include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"

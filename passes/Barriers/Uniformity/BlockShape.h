@@ -8,10 +8,7 @@
 #define PTXGUARD_BARRIERS_UNIFORMITY_BLOCKSHAPE_H
 
 #include "Barriers/Uniformity/Variation.h"
-
-namespace llvm {
-class Function;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard::barriers {
 

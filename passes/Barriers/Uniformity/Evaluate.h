@@ -8,13 +8,7 @@
 #define PTXGUARD_BARRIERS_UNIFORMITY_EVALUATE_H
 
 #include "llvm/ADT/APInt.h"
-#include "llvm/ADT/STLFunctionalExtras.h"
-#include <optional>
-
-namespace llvm {
-class Instruction;
-class Value;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard::barriers {
 

@@ -8,7 +8,6 @@
 #include "Barriers/Silencing.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/SyncOps.h"
-#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
 

@@ -10,14 +10,7 @@
 #include "Barriers/Uniformity/BlockShape.h"
 #include "Barriers/Uniformity/IndexForm.h"
 #include "llvm/ADT/DenseSet.h"
-#include "llvm/ADT/STLFunctionalExtras.h"
-
-namespace llvm {
-class Function;
-class Instruction;
-class LoopInfo;
-class Value;
-} // namespace llvm
+#include "llvm/Analysis/LoopInfo.h"
 
 namespace ptxguard::barriers {
 

@@ -8,7 +8,6 @@
 #include "Support/SourcePlace.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Instructions.h"
 #include "llvm/IR/MemoryModelRelaxationAnnotations.h"
 
 using namespace llvm;

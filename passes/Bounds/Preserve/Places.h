@@ -17,12 +17,7 @@
 #define PTXGUARD_BOUNDS_PRESERVE_PLACES_H
 
 #include "ptxguard/Diagnostic.h"
-#include "llvm/ADT/SmallVector.h"
-
-namespace llvm {
-class Function;
-class Instruction;
-} // namespace llvm
+#include "llvm/IR/Instructions.h"
 
 namespace ptxguard::bounds {
 

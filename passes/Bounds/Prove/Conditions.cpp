@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Prove/Conditions.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;

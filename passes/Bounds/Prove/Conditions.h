@@ -8,13 +8,8 @@
 #define PTXGUARD_BOUNDS_PROVE_CONDITIONS_H
 
 #include "Bounds/Prove/LinearForms.h"
+#include "llvm/IR/Dominators.h"
 #include <deque>
-
-namespace llvm {
-class BasicBlock;
-class DominatorTree;
-class ICmpInst;
-} // namespace llvm
 
 namespace ptxguard::bounds {
 

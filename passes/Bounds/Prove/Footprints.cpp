@@ -8,7 +8,6 @@
 #include "NVPTX/Target.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/CFG.h"
-#include "llvm/IR/Instructions.h"
 
 using namespace llvm;
 using namespace ptxguard;

@@ -17,11 +17,6 @@
 #include "Bounds/Prove/Conditions.h"
 #include "Bounds/Prove/RangeProgram.h"
 
-namespace llvm {
-class LoopInfo;
-class PHINode;
-} // namespace llvm
-
 namespace ptxguard::bounds {
 
 class IndexRanges {

@@ -8,7 +8,6 @@
 #include "Bounds/Preserve/Witness.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "llvm/ADT/MapVector.h"
-#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/CheckedArithmetic.h"

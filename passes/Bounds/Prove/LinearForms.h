@@ -16,14 +16,10 @@
 #include "Analysis/Origins.h"
 #include "ptxguard/abi/Manifest.h"
 #include "llvm/ADT/PointerIntPair.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Operator.h"
 #include <map>
 #include <vector>
-
-namespace llvm {
-class DataLayout;
-class GEPOperator;
-class Loop;
-} // namespace llvm
 
 namespace ptxguard::bounds {
 

@@ -11,8 +11,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Prove/IndexRanges.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;

@@ -9,7 +9,6 @@
 
 #include "Analysis/Origins.h"
 #include "ptxguard/abi/Manifest.h"
-#include "llvm/ADT/ArrayRef.h"
 #include <map>
 #include <tuple>
 #include <vector>

@@ -43,12 +43,9 @@ static std::string coordinates(Variation V) {
 static std::string placeOf(const Instruction &I, const FlatModule &Flat) {
   SmallVector<std::string> Levels;
   for (const CallLevel &Level : Flat.chainOf(I))
-    Levels.push_back(Level.Loc ? toSourceLocation(Level.Loc).str()
-                               : ("@" + Level.Site->getFunction()->getName() +
-                                  " " + Level.Site->getParent()->getName())
-                                     .str());
-  for (std::string &Level : Levels)
-    Level = StringRef(Level).rtrim().str();
+    Levels.push_back(Level.Loc
+                         ? toSourceLocation(Level.Loc).str()
+                         : "@" + Level.Site->getFunction()->getName().str());
   return Levels.empty() ? "an unknown place" : join(Levels, " from ");
 }
 
@@ -64,7 +61,7 @@ static void print(const SyncVerdict &Verdict, const CallContext &Context,
     return;
   }
   const Divergence &Found = *Verdict.Found;
-  OS << "    " << nameOf(Found.Id) << ": threads part at the "
+  OS << "    " << warningName(Found.Id) << ": threads part at the "
      << (Found.BranchEndsLoop ? "loop exit" : "branch") << " at "
      << placeOf(*Found.Branch, Context.Flat) << '\n';
   for (const Instruction *Step : Found.Cause) {

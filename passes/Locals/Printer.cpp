@@ -6,6 +6,7 @@
 
 #include "Locals/Printer.h"
 #include "Analysis/LocalNames.h"
+#include "Analysis/Waits.h"
 #include "Locals/Plan.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -24,6 +25,10 @@ static constexpr StringLiteral Obstacles[] = {
     "too large for any GPU"};
 static_assert(std::size(Obstacles) == size_t(Obstacle::Size) + 1);
 
+static constexpr StringLiteral Waits[] = {
+    "nobody", "its own block", "blocks that are running", "any block"};
+static_assert(std::size(Waits) == size_t(Wait::ForAnyBlock) + 1);
+
 static void print(const KernelPlan &Plan, uint64_t Threshold, raw_ostream &OS) {
   LocalNames Names;
   auto Start = [&](const AllocaInst &Alloca, std::optional<uint64_t> Bytes) {
@@ -39,7 +44,9 @@ static void print(const KernelPlan &Plan, uint64_t Threshold, raw_ostream &OS) {
 
   OS << "Locals of '" << Plan.Kernel->getName()
      << "':\n  frame: " << Plan.BytesBefore << " bytes, then "
-     << Plan.BytesAfter << ", with a threshold of " << Threshold << '\n';
+     << Plan.BytesAfter << ", with a threshold of " << Threshold
+     << "\n  a thread may wait for: " << Waits[size_t(widestWait(*Plan.Kernel))]
+     << '\n';
   for (const Move &M : Plan.Moves) {
     Start(*M.Object.Alloca, M.Object.Bytes);
     OS << (M.Object.Asked == Request::Pool ? "moves on request, " : "moves, ")
@@ -56,7 +63,7 @@ static void print(const KernelPlan &Plan, uint64_t Threshold, raw_ostream &OS) {
     return;
 
   OS << "  pool: " << Plan.pooledBytes() << " bytes a thread"
-     << (Plan.BlocksMayWait ? ", blocks may wait for each other" : "")
+     << (Plan.BlocksMayWait ? ", for every resident block" : "")
      << (Plan.LimitsRegisters ? ", registers are limited\n" : "\n");
   for (const PooledAccess &A : Plan.Accesses) {
     OS << "  translates" << *A.I << '\n';

@@ -8,6 +8,7 @@
 #include "llvm/IR/Instructions.h"
 
 using namespace llvm;
+using namespace ptxguard;
 using namespace ptxguard::locals;
 
 void Selection::set(const LocalObject &Object, bool Moves) {

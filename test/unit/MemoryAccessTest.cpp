@@ -13,8 +13,9 @@
 using namespace llvm;
 using namespace ptxguard;
 
-/// The accesses of \p Instruction, in words.
-static std::string accessesOf(const std::string &Instruction) {
+/// The accesses of \p Instruction in words, or just their alignments.
+static std::string accessesOf(const std::string &Instruction,
+                              bool Alignments = false) {
   LLVMContext C;
   SMDiagnostic Error;
   std::unique_ptr<Module> M =
@@ -29,6 +30,10 @@ static std::string accessesOf(const std::string &Instruction) {
   std::string Words;
   raw_string_ostream OS(Words);
   for (const Access &A : All.Known) {
+    if (Alignments) {
+      OS << A.Alignment.value() << ';';
+      continue;
+    }
     OS << nameOf(A.Kind) << ' ' << A.address()->getName() << '+'
        << A.Displacement << ' ' << A.Size.Bytes;
     if (A.Size.Count)
@@ -41,9 +46,11 @@ static std::string accessesOf(const std::string &Instruction) {
 }
 
 /// In \p Text, $0 and $1 are the pointers p and q, and $2 the integer n.
-static std::string accessesOfPTX(const std::string &Text) {
+static std::string accessesOfPTX(const std::string &Text,
+                                 bool Alignments = false) {
   return accessesOf("call void asm sideeffect \"" + Text +
-                    "\", \"l,l,r\"(ptr %p, ptr %q, i32 %n)");
+                        "\", \"l,l,r\"(ptr %p, ptr %q, i32 %n)",
+                    Alignments);
 }
 
 TEST(MemoryAccess, Instructions) {
@@ -104,4 +111,43 @@ TEST(MemoryAccess, InlinePTXIsNeverGuessedAt) {
   EXPECT_EQ(accessesOfPTX("st.global.v4.b64 [$0], $( _, b, c, d $);"), "?");
   EXPECT_EQ(accessesOfPTX("atom.inc.u32 _, [$0], 1;"), "atomic p+0 4;");
   EXPECT_EQ(accessesOfPTX("ldmatrix.sync.aligned.m8n8.x1.b16 {x}, [$0];"), "?");
+}
+
+TEST(MemoryAccess, Alignment) {
+  const std::pair<const char *, const char *> Instructions[] = {
+      {"load <4 x float>, ptr %p, align 16", "16;"},
+      {"store i64 0, ptr %p, align 2", "2;"},
+      {"atomicrmw add ptr %p, i64 1 monotonic", "8;"},
+      {"cmpxchg ptr %p, i16 0, i16 1 monotonic monotonic", "2;"},
+      {"call void @llvm.memcpy(ptr align 8 %p, ptr align 4 %q, i32 %n, i1 0)",
+       "4;8;"},
+      {"call void @llvm.memset(ptr %p, i8 0, i32 64, i1 0)", "1;"},
+      {"call void %q(ptr byval([8 x i32]) align 4 %p)", "4;"},
+      {"call i64 @llvm.nvvm.ldu.global.i(ptr %p, i32 8)", "8;"},
+      {"call i32 @llvm.nvvm.atomic.add.gen.i.cta(ptr %p, i32 1)", "4;"},
+      {"call {i32, i32, i32, i32} "
+       "@llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.b16(ptr %p)",
+       "16;"},
+      {"call {i32, i32} @llvm.nvvm.wmma.m16n16k16.load.a.row.stride.s8(ptr %p, "
+       "i32 %n)",
+       "8;"},
+      {"call void @llvm.nvvm.wmma.m8n8k32.store.d.row.stride.s32(ptr %p, i32 "
+       "0, i32 0, i32 %n)",
+       "8;"},
+      {"call void @llvm.nvvm.cp.async.ca.shared.global.8.s(ptr addrspace(3) "
+       "null, ptr addrspace(1) null, i32 3)",
+       "8;8;"},
+      {R"(call void @llvm.sideeffect() ["ptxguard.access"(ptr %p, i64 12, i32 0, i64 4)])",
+       "4;"}};
+  for (auto [Instruction, Expected] : Instructions)
+    EXPECT_EQ(accessesOf(Instruction, true), Expected) << Instruction;
+
+  const std::pair<const char *, const char *> Texts[] = {
+      {"ld.global.v4.f32 {a,b,c,d}, [$0 + 16];", "16;"},
+      {"st.u8 [$0], 0; red.add.f16x2 [$1], x;", "1;4;"},
+      {"cp.async.cg.shared.global [$0], [$1], 16, $2;", "16;16;"},
+      {"cp.async.ca.shared.global [$0], [$1], 8, 3;", "8;8;"},
+      {"st.b24 [$0], x;", "1;"}};
+  for (auto [Text, Expected] : Texts)
+    EXPECT_EQ(accessesOfPTX(Text, true), Expected) << Text;
 }

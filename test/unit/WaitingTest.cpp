@@ -19,23 +19,25 @@ static bool isAwaited(const std::string &Body, const std::string &Pointed = "",
                       StringRef Name = "k") {
   LLVMContext C;
   SMDiagnostic Problem;
-  std::unique_ptr<Module> M =
-      parseAssemblyString("declare i32 @cudaCGSynchronize(i64, i32)\n"
-                          "define ptx_kernel void @k(ptr %p, i1 %again) {\n"
-                          "br label %body\nbody:\n" +
-                              Body +
-                              "\nret void\n}\n@table = global ptr @f\n"
-                              "define void @f(ptr %p) {\n" +
-                              Pointed + "\nret void\n}",
-                          Problem, C);
+  std::unique_ptr<Module> M = parseAssemblyString(
+      "declare i32 @cudaCGSynchronize(i64, i32)\n"
+      "declare i32 @elsewhere()\n"
+      "@alias = alias void (ptr), ptr @f\n"
+      "define ptx_kernel void @k(ptr %p, i1 %again, i32 %n) {\n"
+      "br label %body\nbody:\n" +
+          Body +
+          "\nret void\n}\n@table = global ptr @f\n"
+          "define void @f(ptr %p) {\n" +
+          Pointed + "\nret void\n}",
+      Problem, C);
   if (!M)
     report_fatal_error(Problem.getMessage());
   return findAwaitedFunctions({M->getFunction("k"), M->getFunction("f")})
       .contains(M->getFunction(Name));
 }
 
-static std::string inLoop(const std::string &Body) {
-  return Body + "\nbr i1 %again, label %body, label %done\ndone:";
+static std::string repeatIf(const std::string &Condition) {
+  return "br i1 " + Condition + ", label %body, label %done\ndone:\n";
 }
 
 static std::string ptx(const std::string &Text) {
@@ -54,15 +56,68 @@ TEST(Waiting, AnyOtherBarrierDoes) {
   EXPECT_TRUE(isAwaited("call i32 @cudaCGSynchronize(i64 0, i32 0)"));
 }
 
-TEST(Waiting, APollWaitsOnlyInALoop) {
-  for (const std::string &Poll : {std::string("load volatile i32, ptr %p"),
-                                  ptx("ld.acquire.gpu.u32 v, [$0];")}) {
+TEST(Waiting, SoDoTheOperationsOfAWarpgroup) {
+  for (const char *Text :
+       {"mbarrier.arrive.shared.b64 _, [$0];", "wgmma.fence.sync.aligned;",
+        "setmaxnreg.inc.sync.aligned.u32 232;"})
+    EXPECT_TRUE(isAwaited(ptx(Text))) << Text;
+  EXPECT_TRUE(isAwaited(
+      "call void @llvm.nvvm.setmaxnreg.dec.sync.aligned.u32(i32 40)"));
+  EXPECT_TRUE(isAwaited("call void @llvm.nvvm.wgmma.fence.sync.aligned()"));
+}
+
+TEST(Waiting, APollWaitsOnlyIfItDecidesALoop) {
+  for (std::string Poll :
+       {"%v = load volatile i32, ptr %p",
+        "%v = load atomic i32, ptr %p acquire, align 4",
+        "%v = atomicrmw or ptr %p, i32 %n monotonic",
+        "%r = cmpxchg ptr %p, i32 0, i32 1 monotonic monotonic\n"
+        "%v = extractvalue {i32, i1} %r, 0",
+        "%v = call i32 @llvm.nvvm.atomic.cas.gen.i.cta(ptr %p, i32 %n, i32 %n)",
+        R"(%v = call i32 asm "ld.acquire.gpu.u32 $0, [$1];", "=r,l"(ptr %p))",
+        "%v = call i32 @elsewhere()"}) {
+    Poll += "\n%seen = icmp ne i32 %v, %n\n";
     EXPECT_FALSE(isAwaited(Poll)) << Poll;
-    EXPECT_TRUE(isAwaited(inLoop(Poll))) << Poll;
+    EXPECT_FALSE(isAwaited(Poll + repeatIf("%again"))) << Poll;
+    EXPECT_TRUE(isAwaited(Poll + repeatIf("%seen"))) << Poll;
   }
-  EXPECT_FALSE(isAwaited(inLoop("load i32, ptr %p")));
+  EXPECT_FALSE(isAwaited("%v = load i1, ptr %p\n" + repeatIf("%v")));
   EXPECT_TRUE(isAwaited(
       ptx("L: ld.acquire.gpu.u32 v, [$0]; setp.eq.u32 g, v, 0; @g bra L;")));
+}
+
+TEST(Waiting, ALoopNeedsNoExitOfItsOwn) {
+  std::string Poll = "%v = load volatile i1, ptr %p\n";
+  EXPECT_TRUE(isAwaited(Poll + repeatIf("%v") + "br label %body\nnever:"));
+  EXPECT_TRUE(isAwaited("br i1 %again, label %a, label %b\na:" + Poll +
+                        "br i1 %v, label %b, label %done\n"
+                        "b: br label %a\ndone:"));
+  EXPECT_TRUE(isAwaited("call void @f(ptr %p)",
+                        Poll + "br i1 %v, label %more, label %done\n"
+                               "more: call void @f(ptr %p)\nret void\ndone:"));
+}
+
+TEST(Waiting, ARetryIsNoWaitIfSuccessEndsIt) {
+  std::string Swap =
+      "%old = phi i32 [0, %0], [%now, %body]\n"
+      "%r = cmpxchg ptr %p, i32 %old, i32 %n monotonic monotonic\n"
+      "%now = extractvalue {i32, i1} %r, 0\n";
+  auto RepeatsIf = [&](const std::string &Condition) {
+    return isAwaited(Swap + "%c = " + Condition + "\n" + repeatIf("%c"));
+  };
+  EXPECT_FALSE(RepeatsIf("icmp ne i32 %now, %old"));
+  EXPECT_TRUE(RepeatsIf("icmp eq i32 %now, %old"));
+  EXPECT_TRUE(RepeatsIf("icmp ne i32 %now, %n"));
+}
+
+TEST(Waiting, ThePoolsOwnPollsDoNotCount) {
+  std::string Poll = "%v = load volatile i1, ptr %p, ";
+  EXPECT_FALSE(isAwaited(Poll + "!ptxguard.internal !{}\n" + repeatIf("%v")));
+  EXPECT_TRUE(isAwaited(Poll + "!nosanitize !{}\n" + repeatIf("%v")));
+}
+
+TEST(Waiting, AnAliasLeadsToItsFunction) {
+  EXPECT_TRUE(isAwaited("call void @alias(ptr %p)", ptx("bar.sync 1, 64;")));
 }
 
 TEST(Waiting, ACallThroughAPointerMayReachAnyFunctionWhoseAddressIsTaken) {

@@ -13,6 +13,7 @@
 #include "Host/DropReports.h"
 #include "Locals/Printer.h"
 #include "NVPTX/Target.h"
+#include "Support/SourcePlace.h"
 #include "ptxguard/Passes.h"
 #include "llvm/Passes/PassBuilder.h"
 
@@ -57,6 +58,7 @@ struct ReadOnlyPass : ConfiguredPass<ReadOnlyPass<Look>> {
 
 /// The passes that need code in the shape of its source.
 static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
+  MPM.addPass(MarkLibrariesPass(Opts));
   if (Opts.CheckBarriers)
     MPM.addPass(CheckBarriersPass(Opts));
   if (Opts.DemoteConstants)
@@ -106,6 +108,7 @@ static bool addNamedPass(StringRef Name, StringRef Text, Options Opts,
     return false;
   }
   Opts.HasHostCode = false;
+  MPM.addPass(MarkLibrariesPass(Opts));
   (MPM.addPass(Passes(Opts)), ...);
   return true;
 }

@@ -39,6 +39,8 @@ struct Diagnostic {
   struct Note {
     SourceLocation Location;
     std::string Message;
+    /// Set where a front end may have reason to leave the note out.
+    llvm::StringRef Name = {};
   };
 
   Warning Id;

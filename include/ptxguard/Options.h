@@ -8,6 +8,7 @@
 #define PTXGUARD_OPTIONS_H
 
 #include "ptxguard/Diagnostic.h"
+#include "ptxguard/Terms.h"
 #include "llvm/Support/Error.h"
 #include <cstdint>
 #include <functional>
@@ -16,6 +17,20 @@
 
 namespace ptxguard {
 
+/// How the compiler that made the IR differs from clang, for its user.
+struct FrontEnd {
+  /// More folders for the option `library-paths`.
+  std::vector<std::string> LibraryPaths;
+  /// What the user calls functions and variables, by their demangled names.
+  std::map<std::string, std::string> Names;
+  Terms Spelling;
+  /// How many parameters a kernel has before the user's first.
+  unsigned HiddenFirst = 0;
+
+  /// The entry of Names for \p Demangled, or else \p Demangled.
+  std::string nameOf(const std::string &Demangled) const;
+};
+
 /// The settings of all passes. Options.def lists the fields.
 struct Options {
 #define PTXGUARD_OPTION(Type, Field, Name, Default, Help) Type Field = Default;
@@ -23,6 +38,8 @@ struct Options {
 
   /// The warnings that do not follow AllWarnings.
   std::map<Warning, Severity> Severities;
+
+  FrontEnd Language;
 
   /// Whether the same compiler also builds the host code, as clang does.
   bool HasHostCode = false;

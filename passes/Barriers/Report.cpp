@@ -64,7 +64,7 @@ static std::string messageFor(const Divergence &Found) {
                  Group, Name);
 }
 
-static std::string repairFor(const Divergence &Found) {
+static std::string repairFor(const Divergence &Found, const Terms &Spelling) {
   if (Found.BranchEndsLoop)
     return formatv(
         "let all {0} make the same number of iterations, and guard the "
@@ -74,22 +74,23 @@ static std::string repairFor(const Divergence &Found) {
     return "keep every thread until the last barrier, and guard its work with "
            "the condition instead";
   if (Found.Id == Warning::DivergentWarpOp)
-    return "let every lane take part, with a neutral value, or compute the "
-           "mask with __ballot_sync before the branch";
+    return formatv("let every lane take part, with a neutral value, or compute "
+                   "the mask with {0} before the branch",
+                   Spelling.Ballot);
   return formatv(
       "move the {0} out of the branch, and leave only the work in it",
       operationName(Found.Op));
 }
 
-/// What CUDA C++ calls the source of a difference.
-static std::string sourceName(const Instruction &I) {
+/// What the user calls the source of a difference.
+static std::string sourceName(const Instruction &I, const Terms &Spelling) {
   if (isAtomicUpdate(I))
     return "the result of this atomic operation";
   StringRef Register = specialRegister(I);
   if (Register.consume_front("tid"))
-    return ("threadIdx" + Register).str();
+    return (Spelling.ThreadIndex + Register).str();
   if (Register.consume_front("ctaid"))
-    return ("blockIdx" + Register).str();
+    return (Spelling.BlockIndex + Register).str();
   return Register.empty() ? "this value" : ("%" + Register).str();
 }
 
@@ -98,6 +99,9 @@ Reporter::Entry *Reporter::claim(Warning Id, const CallChain &Chain) {
       Silenced.contains(Chain))
     return nullptr;
   const CallLevel &Place = usersFrame(Chain);
+  // The user has no part in this, and cannot change the front end's kernels.
+  if (Place.Loc && isInLibraryPaths(Place.Loc->getFile()))
+    return nullptr;
   std::string Line =
       Place.Loc && Place.Loc->getLine()
           ? formatv("{0}:{1}", Place.Loc->getFilename(), Place.Loc->getLine())
@@ -112,12 +116,13 @@ Reporter::Entry *Reporter::claim(Warning Id, const CallChain &Chain) {
   return &(Earlier = {Id, Place, {}, {}});
 }
 
-static Diagnostics::Note noteAt(const CallLevel &Place, const Twine &Message) {
+Diagnostics::Note Reporter::noteAt(const CallLevel &Place,
+                                   const Twine &Message) const {
   if (Place.Loc && Place.Loc->getLine())
     return {Place.Loc, Message.str()};
-  return {
-      nullptr,
-      ("in " + displayName(*Place.Site->getFunction()) + ": " + Message).str()};
+  return {nullptr,
+          ("in " + Output.nameOf(*Place.Site->getFunction()) + ": " + Message)
+              .str()};
 }
 
 void Reporter::addNote(Notes &Details, const Instruction &I,
@@ -127,8 +132,8 @@ void Reporter::addNote(Notes &Details, const Instruction &I,
 }
 
 /// Adds the calls between an operation and the function that holds \p Other.
-static void addCalls(SmallVectorImpl<Diagnostics::Note> &Details,
-                     const CallChain &Chain, const CallChain &Other) {
+void Reporter::addCalls(Notes &Details, const CallChain &Chain,
+                        const CallChain &Other) const {
   const CallLevel *End =
       std::mismatch(Chain.rbegin(), Chain.rend(), Other.rbegin(), Other.rend())
           .first.base();
@@ -158,7 +163,8 @@ void Reporter::addCause(Notes &Details, const Divergence &Found) const {
     ++Steps;
   }
   const Instruction &Source = *Found.Cause.back();
-  addNote(Details, Source, sourceName(Source) + " differs between " + Members);
+  addNote(Details, Source,
+          sourceName(Source, Spelling) + " differs between " + Members);
 }
 
 void Reporter::add(const Divergence &Found) {
@@ -174,7 +180,7 @@ void Reporter::add(const Divergence &Found) {
                    ? " may leave the loop here at different times"
                    : " may go different ways here"));
   addCause(New->Details, Found);
-  New->Details.push_back({nullptr, repairFor(Found)});
+  New->Details.push_back({nullptr, repairFor(Found, Spelling)});
 }
 
 void Reporter::add(const Shortfall &Found) {
@@ -203,9 +209,8 @@ void Reporter::add(const CrossBlockRace &Found) {
   AddAccess(*Found.Write, "one block writes global memory here");
   AddAccess(*Found.Access, "another block reads the same address here");
   New->Details.push_back(
-      {nullptr,
-       "split the kernel in two at the barrier, or launch it "
-       "cooperatively and use cooperative_groups::this_grid().sync()"});
+      {nullptr, formatv("split the kernel in two at the barrier, or {0}",
+                        Spelling.GridSync)});
 }
 
 void Reporter::flush() {
@@ -213,7 +218,7 @@ void Reporter::flush() {
     if (!E.Place.Loc)
       E.Details.insert(
           std::prev(E.Details.end()),
-          {nullptr, "compile with -gline-tables-only to see lines"});
+          {nullptr, formatv("{0} to see lines", Spelling.LineTables)});
     Output.warn(E.Id, E.Place.Site->getFunction(), E.Place.Loc, E.Message,
                 E.Details);
   }

@@ -39,11 +39,16 @@ private:
   };
 
   Entry *claim(Warning Id, const CallChain &Chain);
+  Diagnostics::Note noteAt(const CallLevel &Place,
+                           const llvm::Twine &Message) const;
+  void addCalls(Notes &Details, const CallChain &Chain,
+                const CallChain &Other) const;
   void addNote(Notes &Details, const llvm::Instruction &I,
                const llvm::Twine &Message) const;
   void addCause(Notes &Details, const Divergence &Found) const;
 
   const Options &Opts;
+  const Terms &Spelling = Opts.Language.Spelling;
   const FlatModule &Flat;
   SilencedCode Silenced;
   Diagnostics Output;

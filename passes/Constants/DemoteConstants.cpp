@@ -36,12 +36,6 @@ static constexpr char PassName[] = "ptxguard-demote-constants";
 /// Further moves share one warning.
 static constexpr size_t MaxSeparateWarnings = 8;
 
-/// "'table' (80,000 bytes)"
-static std::string nameAndSize(const ConstantVerdict &Verdict) {
-  return formatv("'{0}' ({1})", displayName(*Verdict.Object.Variable),
-                 formatBytes(Verdict.Object.Bytes));
-}
-
 static std::string overflow(const DemotionPlan &Plan, uint64_t Bytes) {
   return formatv("the module's constants take {0} and the constant bank holds "
                  "{1}",
@@ -110,10 +104,16 @@ public:
   }
 
 private:
+  /// "'table' (80,000 bytes)"
+  std::string nameAndSize(const ConstantVerdict &Verdict) const {
+    return formatv("'{0}' ({1})", Diags.nameOf(*Verdict.Object.Variable),
+                   formatBytes(Verdict.Object.Bytes));
+  }
+
   void warn(Warning Id, const ConstantVerdict &Verdict, const Twine &Message) {
     const Instruction *I = Verdict.Place;
     Diags.warn(Id, I ? I->getFunction() : nullptr,
-               I ? userPlace(I->getDebugLoc()) : nullptr, Message);
+               I ? I->getDebugLoc().get() : nullptr, Message);
   }
 
   /// Starts a remark on a variable. LLVM has no remarks outside functions, so
@@ -131,7 +131,7 @@ private:
                    DebugLoc(I ? userPlace(I->getDebugLoc()) : nullptr),
                    I ? I->getParent() : &First->front());
     Remark << "constant '"
-           << ore::NV("Object", displayName(*Verdict.Object.Variable)) << "' ("
+           << ore::NV("Object", Diags.nameOf(*Verdict.Object.Variable)) << "' ("
            << ore::NV("Bytes", Verdict.Object.Bytes) << " bytes) ";
     return Remark;
   }
@@ -177,9 +177,10 @@ private:
     if (Moves.size() <= MaxSeparateWarnings)
       return;
     auto Rest = Moves.drop_front(MaxSeparateWarnings);
+    auto Name = [&](const ConstantVerdict *Move) { return nameAndSize(*Move); };
     warn(Warning::ConstantDemoted, *Rest.front(),
          "to make the constant bank fit, also moved " +
-             join(map_range(make_pointee_range(Rest), nameAndSize), ", "));
+             join(map_range(Rest, Name), ", "));
   }
 
   Module &M;

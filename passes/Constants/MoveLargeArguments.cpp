@@ -216,8 +216,8 @@ PreservedAnalyses MoveLargeArgumentsPass::run(Module &M,
       Diags.warn(Warning::ArgumentMoved, &F, headOf(F),
                  formatv("each launch copies argument {0} ({1}) to global "
                          "memory: {2}",
-                         P.Value->getArgNo() + 1, formatBytes(P.Bytes),
-                         Overflow));
+                         P.Value->getArgNo() + 1 - Opts.Language.HiddenFirst,
+                         formatBytes(P.Bytes), Overflow));
     passAsPointers(F, Plan.Large);
     Changed = true;
   }

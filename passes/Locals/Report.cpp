@@ -30,18 +30,20 @@ static std::string formatRoughly(double Bytes) {
                      : formatv("{0:F1} GiB", Bytes / GiB).str();
 }
 
-static std::string describe(const AllocaInst &Alloca, LocalNames &Names) {
+static std::string describe(const AllocaInst &Alloca, LocalNames &Names,
+                            const Diagnostics &Diags) {
   if (std::string Name = Names.nameOf(Alloca); !Name.empty())
-    return "'" + Name + "'";
-  return "an array of " + displayName(*Alloca.getFunction());
+    return "'" + Diags.language().nameOf(Name) + "'";
+  return "an array of " + Diags.nameOf(*Alloca.getFunction());
 }
 
-static std::string listMoves(ArrayRef<Move> Moves, LocalNames &Names) {
+static std::string listMoves(ArrayRef<Move> Moves, LocalNames &Names,
+                             const Diagnostics &Diags) {
   std::string List;
   for (const Move &M : Moves) {
     if (!List.empty())
       List += &M == &Moves.back() ? " and " : ", ";
-    List += describe(*M.Object.Alloca, Names) + " (" +
+    List += describe(*M.Object.Alloca, Names, Diags) + " (" +
             formatBytes(M.Object.Bytes) + ")";
   }
   return List;
@@ -58,13 +60,13 @@ static void reportMoves(const KernelPlan &Plan, uint64_t Threshold,
   SmallVector<Diagnostics::Note> Notes;
   for (const Move &M : Plan.Moves)
     if (M.Escape)
-      Notes.push_back({userPlace(M.Escape->getDebugLoc()),
-                       describe(*M.Object.Alloca, Names) +
+      Notes.push_back({M.Escape->getDebugLoc(),
+                       describe(*M.Object.Alloca, Names, Diags) +
                            " is not interleaved, and so is slower, because "
                            "its address may reach code that ptxguard cannot "
                            "rewrite"});
   if (!Plan.IndirectCalls.empty())
-    Notes.push_back({userPlace(Plan.IndirectCalls.front().Call->getDebugLoc()),
+    Notes.push_back({Plan.IndirectCalls.front().Call->getDebugLoc(),
                      "the kernel's calls through pointers can now reach only "
                      "the functions of this file"});
   uint64_t Warps =
@@ -75,12 +77,14 @@ static void reportMoves(const KernelPlan &Plan, uint64_t Threshold,
          formatv("without the host runtime, the static pool of {0} holds {1} "
                  "threads of this kernel; -ptxguard-static-pool sets its size",
                  formatBytes(StaticPages * ABI::PageBytes),
-                 Warps * ABI::WarpLanes)});
+                 Warps * ABI::WarpLanes),
+         "static-pool"});
   if (!Kernel.getSubprogram() && any_of(Plan.Moves, [&](const Move &M) {
         return Names.nameOf(*M.Object.Alloca).empty();
       }))
-    Notes.push_back({nullptr, "compile with -gline-tables-only to see the "
-                              "names and places of arrays"});
+    Notes.push_back(
+        {nullptr, formatv("{0} to see the names and places of arrays",
+                          Diags.language().Spelling.LineTables)});
 
   uint64_t Limit = std::min(Threshold, FrameLimit);
   std::string Reason = Plan.BytesBefore > Limit
@@ -92,7 +96,7 @@ static void reportMoves(const KernelPlan &Plan, uint64_t Threshold,
       formatv("moved {0} to a pool in global memory: the frame of {1} {2}, and "
               "falls from {3:N} to {4} a thread, which saves {5} of local "
               "memory on a GPU of {6:N} threads such as the H100",
-              listMoves(Plan.Moves, Names), displayName(Kernel), Reason,
+              listMoves(Plan.Moves, Names, Diags), Diags.nameOf(Kernel), Reason,
               Plan.BytesBefore, formatBytes(Plan.BytesAfter),
               formatRoughly(double(Plan.BytesBefore - Plan.BytesAfter) *
                             ThreadsOfH100),
@@ -112,8 +116,8 @@ static void reportMoves(const KernelPlan &Plan, uint64_t Threshold,
     });
 }
 
-static std::string explain(const Refusal &R) {
-  std::string Function = displayName(*R.Alloca->getFunction());
+static std::string explain(const Refusal &R, const Diagnostics &Diags) {
+  std::string Function = Diags.nameOf(*R.Alloca->getFunction());
   switch (R.Why) {
   case Obstacle::Forbidden:
     return "it is marked PTXGUARD_KEEP_LOCAL";
@@ -147,17 +151,17 @@ static void reportRefusal(const KernelPlan &Plan, const Refusal &R,
                      : IsDynamic ? "up to " + formatBytes(*R.Bytes)
                                  : formatBytes(*R.Bytes);
   std::string Frame =
-      formatv("the frame of {0} is {1} a thread{2}", displayName(*Plan.Kernel),
+      formatv("the frame of {0} is {1} a thread{2}", Diags.nameOf(*Plan.Kernel),
               formatBytes(Plan.BytesAfter), IsDynamic ? " without it" : "");
   if (Plan.BytesAfter > FrameLimit)
     Frame += ", and a launch fails above " + formatBytes(FrameLimit);
   SmallVector<Diagnostics::Note, 2> Notes;
   if (R.Culprit && R.Culprit->getDebugLoc())
-    Notes.push_back({userPlace(R.Culprit->getDebugLoc()), "it does so here"});
+    Notes.push_back({R.Culprit->getDebugLoc(), "it does so here"});
   Notes.push_back({nullptr, Frame});
   Diags.warn(Warning::LocalKept, Plan.Kernel, placeOf(*R.Alloca),
-             describe(*R.Alloca, Names) + " (" + Size +
-                 ") stays in local memory because " + explain(R),
+             describe(*R.Alloca, Names, Diags) + " (" + Size +
+                 ") stays in local memory because " + explain(R, Diags),
              Notes);
 }
 
@@ -177,7 +181,7 @@ void locals::reportWithoutKernel(const StackFrame &Objects, uint64_t Threshold,
         (Object.Asked == Request::None && Object.Bytes > Threshold))
       Diags.warn(Warning::LocalKept, Object.Alloca->getFunction(),
                  placeOf(*Object.Alloca),
-                 describe(*Object.Alloca, Names) + " (" +
+                 describe(*Object.Alloca, Names, Diags) + " (" +
                      formatBytes(Object.Bytes) +
                      ") stays in local memory because no kernel is compiled "
                      "with it; define the function in its kernel's file");

@@ -12,9 +12,11 @@
 
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -63,7 +65,12 @@ private:
 };
 } // namespace
 
-static void emitNote(Module &M, const Diagnostic::Note &Note) {
+static std::string tagged(StringRef Message, StringRef Name) {
+  return (Name.empty() ? Message : Message + " [ptxguard-" + Name + "]").str();
+}
+
+static void emitNote(Module &M, Diagnostic::Note Note) {
+  Note.Message = tagged(Note.Message, Note.Name);
   const SourceLocation &Where = Note.Location;
   if (!Where.Line)
     return M.getContext().diagnose(PlainMessage(Note.Message, DS_Note));
@@ -89,23 +96,73 @@ static void emitNote(Module &M, const Diagnostic::Note &Note) {
       PlainMessage(Where.str() + ": " + Note.Message, DS_Note));
 }
 
+static const DILocation *usersLine(const DILocation *Loc) {
+  Loc = userPlace(Loc);
+  return Loc && Loc->getLine() && !isSystemFile(Loc->getFile()) ? Loc : nullptr;
+}
+
+/// Walks out from \p Inner, and returns it with each function that was passed
+/// through. \p Follow says whether to go on to the function that makes a call.
+static SetVector<const Function *>
+walkCallers(const Function *Inner,
+            function_ref<bool(const CallBase &)> Follow) {
+  SetVector<const Function *> Passed;
+  Passed.insert(Inner);
+  for (size_t Next = 0; Next < Passed.size(); ++Next)
+    for (const Use &U : Passed[Next]->uses())
+      if (const auto *Call = dyn_cast<CallBase>(U.getUser());
+          Call && Call->isCallee(&U) && Follow(*Call))
+        Passed.insert(Call->getFunction());
+  return Passed;
+}
+
+std::string Diagnostics::nameOf(const GlobalValue &Symbol) const {
+  return Opts.Language.nameOf(displayName(Symbol));
+}
+
 void Diagnostics::warn(Warning Id, const Function *F, const DILocation *Loc,
                        const Twine &Message, ArrayRef<Note> Notes) {
+  SmallVector<const DILocation *> Lines;
+  auto Stop = [&](const CallBase &Call, const Function &Holder) {
+    const DILocation *Line = usersLine(Call.getDebugLoc());
+    auto All = [](const CallBase &) { return true; };
+    if (Line && (F == &Holder || walkCallers(Call.getCaller(), All).count(F)))
+      Lines.push_back(Line);
+    return Line;
+  };
+  if (F && Loc && !usersLine(Loc) && isSystemFile(Loc->getFile()))
+    for (const Function &Holder : M)
+      if (Holder.getSubprogram() == Loc->getInlinedAtScope()->getSubprogram())
+        walkCallers(&Holder,
+                    [&](const CallBase &Call) { return !Stop(Call, Holder); });
+  if (Lines.empty())
+    Lines.push_back(userPlace(Loc));
+  // The order of uses depends on how the module was read.
+  stable_sort(Lines, [](const DILocation *A, const DILocation *B) {
+    return std::tuple(A->getFilename(), A->getLine(), A->getColumn()) <
+           std::tuple(B->getFilename(), B->getLine(), B->getColumn());
+  });
+  for (const DILocation *Line : Lines)
+    issue(Id, F, Line, Message, Notes);
+}
+
+void Diagnostics::issue(Warning Id, const Function *F, const DILocation *Loc,
+                        const Twine &Message, ArrayRef<Note> Notes) {
   Diagnostic D{Id,
                Opts.severityOf(Id),
                toSourceLocation(Loc),
-               F ? displayName(*F) : "",
+               F ? nameOf(*F) : "",
                Message.str(),
                {}};
   std::string Place = D.Location.Line ? D.Location.str() : D.Function;
   if (D.Level == Severity::Off || !Issued.insert(Place + D.Message).second)
     return;
   for (const Note &N : Notes)
-    D.Notes.push_back({toSourceLocation(N.Loc), N.Message});
+    D.Notes.push_back({toSourceLocation(userPlace(N.Loc)), N.Message, N.Name});
   if (Opts.OnDiagnostic)
     return Opts.OnDiagnostic(D);
 
-  std::string Text = D.Message + " [ptxguard-" + warningName(Id).str() + "]";
+  std::string Text = tagged(D.Message, warningName(Id));
   DiagnosticSeverity Level = D.Level == Severity::Error ? DS_Error : DS_Warning;
   if (F)
     M.getContext().diagnose(LocatedWarning(

@@ -14,6 +14,7 @@
 namespace llvm {
 class DILocation;
 class Function;
+class GlobalValue;
 class Module;
 } // namespace llvm
 
@@ -25,16 +26,25 @@ public:
   struct Note {
     const llvm::DILocation *Loc;
     std::string Message;
+    llvm::StringRef Name = {};
   };
 
   Diagnostics(llvm::Module &M, const Options &Opts) : M(M), Opts(Opts) {}
 
-  /// Warns at exactly \p Loc; userPlace() finds the one to give. \p F and \p
-  /// Loc may be null. The same text at the same place is issued once.
+  /// Warns at \p Loc, which is in \p F or in what that calls; in library code,
+  /// at each line of the user's that leads there. \p F and \p Loc may be null.
+  /// The same text at the same place is issued once.
   void warn(Warning Id, const llvm::Function *F, const llvm::DILocation *Loc,
             const llvm::Twine &Message, llvm::ArrayRef<Note> Notes = {});
 
+  /// What a message is to call \p Symbol.
+  std::string nameOf(const llvm::GlobalValue &Symbol) const;
+  const FrontEnd &language() const { return Opts.Language; }
+
 private:
+  void issue(Warning Id, const llvm::Function *F, const llvm::DILocation *Loc,
+             const llvm::Twine &Message, llvm::ArrayRef<Note> Notes);
+
   llvm::Module &M;
   const Options &Opts;
   llvm::StringSet<> Issued;

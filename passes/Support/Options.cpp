@@ -68,6 +68,12 @@ static std::optional<StringRef> parseValue(StringRef Text, uint64_t &Result) {
   return std::nullopt;
 }
 
+static std::optional<StringRef> parseValue(StringRef Text,
+                                           std::string &Result) {
+  Result = Text;
+  return std::nullopt;
+}
+
 template <typename T>
 static Error assign(StringRef Name, StringRef Text, T &Field) {
   if (std::optional<StringRef> Expected = parseValue(Text, Field))
@@ -123,4 +129,12 @@ Error Options::parse(StringRef List) {
 Severity Options::severityOf(Warning Id) const {
   auto It = Severities.find(Id);
   return It == Severities.end() ? AllWarnings : It->second;
+}
+
+std::string FrontEnd::nameOf(const std::string &Demangled) const {
+  auto It = Names.find(Demangled);
+  // LLVM appends a number to tell two symbols of one name apart.
+  if (It == Names.end())
+    It = Names.find(Demangled.substr(0, Demangled.rfind('.')));
+  return It == Names.end() ? Demangled : It->second;
 }

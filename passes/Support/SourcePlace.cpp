@@ -10,8 +10,8 @@
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/Function.h"
-#include "llvm/IR/GlobalVariable.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -28,6 +28,53 @@ static SmallString<128> joinPath(StringRef Directory, StringRef File) {
   return Path;
 }
 
+static constexpr StringLiteral LibraryMark = "ptxguard.library";
+
+static SmallString<128> pathOf(const DIFile &File) {
+  SmallString<128> Path = joinPath(File.getDirectory(), File.getFilename());
+  sys::path::remove_dots(Path, /*remove_dot_dot=*/true);
+  return Path;
+}
+
+/// A relative \p Folder may lie anywhere.
+static bool liesIn(StringRef Path, SmallString<128> Folder) {
+  sys::path::remove_dots(Folder, /*remove_dot_dot=*/true);
+  std::string Whole = ("/" + Path.ltrim('/') + "/").str();
+  size_t At = Whole.find(("/" + Folder.str().trim('/') + "/").str());
+  return sys::path::is_absolute(Folder) ? At == 0 : At != std::string::npos;
+}
+
+PreservedAnalyses MarkLibrariesPass::run(Module &M, ModuleAnalysisManager &) {
+  SmallVector<StringRef> Folders(split(Opts.LibraryPaths, ':'));
+  append_range(Folders, Opts.Language.LibraryPaths);
+  SmallPtrSet<DIFile *, 16> Seen{nullptr};
+  auto Mark = [&](DIFile *File) {
+    if (!Seen.insert(File).second || none_of(Folders, [&](StringRef Folder) {
+          return !Folder.empty() && liesIn(pathOf(*File), Folder);
+        }))
+      return;
+    LLVMContext &C = M.getContext();
+    MDNode *Node = MDNode::get(C, {MDString::get(C, LibraryMark), File});
+    NamedMDNode *Marks = M.getOrInsertNamedMetadata(LibraryMark);
+    if (!is_contained(Marks->operands(), Node))
+      Marks->addOperand(Node);
+  };
+  for (Function &F : M)
+    for (Instruction &I : instructions(F))
+      for (DILocation *At = I.getDebugLoc(); At; At = At->getInlinedAt())
+        Mark(At->getFile());
+  return PreservedAnalyses::all();
+}
+
+bool ptxguard::isInLibraryPaths(const DIFile *File) {
+  // A file does not know its module, but its context has one node at most for
+  // these operands.
+  return File &&
+         MDNode::getIfExists(File->getContext(),
+                             {MDString::get(File->getContext(), LibraryMark),
+                              const_cast<DIFile *>(File)});
+}
+
 /// Whether \p Root, the folder above an `include`, is where only a toolkit, a
 /// compiler or the system is put. This also serves for IR of another machine.
 static bool isSystemRoot(StringRef Root) {
@@ -39,10 +86,8 @@ static bool isSystemRoot(StringRef Root) {
 }
 
 static bool isSystemPath(StringRef Path) {
-  for (StringRef Part : {"/include/c++/", "/include/cccl/",
-                         "/site-packages/numba", "/dist-packages/numba"})
-    if (Path.contains(Part))
-      return true;
+  if (Path.contains("/include/c++/") || Path.contains("/include/cccl/"))
+    return true;
   // A toolkit may be anywhere, and any project may have a `cuda/include`.
   for (StringRef Folder = sys::path::parent_path(Path); !Folder.empty();
        Folder = sys::path::parent_path(Folder)) {
@@ -60,12 +105,11 @@ static bool isSystemPath(StringRef Path) {
 }
 
 bool ptxguard::isSystemFile(const DIFile *File) {
-  if (!File)
-    return false;
+  if (!File || isInLibraryPaths(File))
+    return File;
   // Debug info does not say which headers came from a system directory, so go
-  // by how toolkits, compilers and Python packages lay out their files.
-  SmallString<128> Path = joinPath(File->getDirectory(), File->getFilename());
-  sys::path::remove_dots(Path, /*remove_dot_dot=*/true);
+  // by how toolkits and compilers lay out their files.
+  SmallString<128> Path = pathOf(*File);
   // This is asked for each instruction, and the answer may need the disk.
   static thread_local StringMap<bool> Known;
   auto [Entry, IsNew] = Known.try_emplace(Path);
@@ -97,18 +141,22 @@ std::string SourceLocation::str() const {
 }
 
 std::string ptxguard::displayName(const GlobalValue &Symbol) {
+  return displayName(Symbol.getName(), isa<Function>(Symbol));
+}
+
+std::string ptxguard::displayName(StringRef Symbol, bool IsFunction) {
   // The compiler adds what follows a '.' in a mangled name, and the passes add
   // a word after a '$'.
-  StringRef Mangled = Symbol.getName();
+  StringRef Mangled = Symbol;
   if (auto [Stem, Word] = Mangled.rsplit('$');
-      isa<Function>(Symbol) && !Word.empty() && all_of(Word, isLower))
+      IsFunction && !Word.empty() && all_of(Word, isLower))
     Mangled = Stem;
   if (Mangled.starts_with("_Z"))
     // With -fgpu-rdc, clang adds a hash to a static kernel or variable.
     for (StringRef Addition : {".", "_$_", "__intern__", "__static__"})
       Mangled = Mangled.split(Addition).first;
   std::string Name = demangle(Mangled);
-  if (!isa<GlobalVariable>(Symbol) || !Mangled.starts_with("_ZZ"))
+  if (IsFunction || !Mangled.starts_with("_ZZ"))
     return Name;
   // A function's static variable demangles as `function(parameters)::name`.
   StringRef Last = StringRef(Name).rsplit("::").second;

@@ -7,8 +7,8 @@
 #ifndef PTXGUARD_SUPPORT_SOURCEPLACE_H
 #define PTXGUARD_SUPPORT_SOURCEPLACE_H
 
-#include "ptxguard/Diagnostic.h"
-#include "llvm/ADT/StringRef.h"
+#include "ptxguard/Options.h"
+#include "llvm/IR/PassManager.h"
 
 namespace llvm {
 class DIFile;
@@ -18,8 +18,20 @@ class GlobalValue;
 
 namespace ptxguard {
 
-/// Whether \p File belongs to the CUDA toolkit, the compiler, the system or
-/// ptxguard, and so is not where the user looks for a mistake.
+/// Records in the module which of its files lie in the library paths.
+struct MarkLibrariesPass : llvm::PassInfoMixin<MarkLibrariesPass> {
+  explicit MarkLibrariesPass(Options Opts) : Opts(std::move(Opts)) {}
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+
+  Options Opts;
+};
+
+/// Whether MarkLibrariesPass has recorded \p File.
+bool isInLibraryPaths(const llvm::DIFile *File);
+
+/// Whether \p File belongs to the front end, the CUDA toolkit, the compiler,
+/// the system or ptxguard, and so is not where the user looks for a mistake.
 bool isSystemFile(const llvm::DIFile *File);
 
 /// Walks out of inlined system code to the innermost place that the user wrote.
@@ -34,6 +46,7 @@ std::string pathOnDisk(const SourceLocation &Location);
 
 /// The demangled name of a function, or a variable's name as it was declared.
 std::string displayName(const llvm::GlobalValue &Symbol);
+std::string displayName(llvm::StringRef Symbol, bool IsFunction);
 
 /// "1 byte", "1,696,176 bytes"
 std::string formatBytes(uint64_t Bytes);

@@ -31,8 +31,10 @@ Message ptxguard::toMessage(const Diagnostic &D) {
                 D.Message);
   M.Name = warningName(D.Id);
   M.Function = D.Function;
-  for (const Diagnostic::Note &Note : D.Notes)
+  for (const Diagnostic::Note &Note : D.Notes) {
     M.Notes.push_back(messageAt(Note.Location, Message::Note, Note.Message));
+    M.Notes.back().Name = Note.Name;
+  }
   return M;
 }
 

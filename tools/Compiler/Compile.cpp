@@ -27,8 +27,12 @@ static void guardAndOptimize(Module &M, TargetMachine &Machine,
                              std::vector<Message> &Messages) {
   Options PassOpts;
   PassOpts.Relocatable = Opts.Relocatable;
-  for (const std::string &Setting : Opts.PassOptions)
-    cantFail(PassOpts.parse(Setting));
+  if (Opts.Language) {
+    PassOpts.Language = *Opts.Language;
+    PassOpts.LibraryPaths.clear();
+  }
+  for (StringRef Setting : Opts.PassOptions)
+    cantFail(PassOpts.set(Setting.split('=').first, Setting.split('=').second));
   PassOpts.OnDiagnostic = [&](const Diagnostic &D) {
     Messages.push_back(toMessage(D));
   };

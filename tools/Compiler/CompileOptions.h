@@ -7,6 +7,7 @@
 #ifndef PTXGUARD_COMPILER_COMPILEOPTIONS_H
 #define PTXGUARD_COMPILER_COMPILEOPTIONS_H
 
+#include "ptxguard/Options.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 #include <string>
@@ -35,6 +36,7 @@ struct CompileOptions {
   bool FuseMultiplyAdd = true;
   /// Valid settings of the options in Options.def.
   std::vector<std::string> PassOptions;
+  std::optional<FrontEnd> Language;
 
   /// Takes `NAME=VALUE`, or `NAME` for `NAME=on`.
   llvm::Error set(llvm::StringRef Setting);

@@ -21,7 +21,7 @@ struct Message {
 
   Kind Level = Error;
   std::string Text;
-  /// A warning's name without `ptxguard-`, or a remark's `PASS/NAME`.
+  /// A warning's or note's name without `ptxguard-`, or a remark's `PASS/NAME`.
   std::string Name;
   std::string File;
   /// What a relative File is relative to.

@@ -128,14 +128,17 @@ void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
       return;
     if (!Live)
       Live = liveBlocks(F, FAM);
-    if (Live->contains(&Block))
-      Diags.warn(
-          Warning::OutOfBounds, &F, userPlace(A.instruction()->getDebugLoc()),
-          formatv("{0}this {1} of {2} is at byte {3} of {4}, which has {5}",
-                  IsLastIteration ? "in the last iteration of its loop, " : "",
-                  nameOf(A.Kind), formatBytes(A.Size.Bytes), int64_t(Byte),
-                  describeObject(F, *Root, O, Names).phrase(),
-                  formatBytes(O.Size)));
+    if (!Live->contains(&Block))
+      return;
+    ObjectDescription Object = describeObject(F, *Root, O, Names);
+    Object.Name = Diags.language().nameOf(Object.Name);
+    Object.Parameter -= Diags.language().HiddenFirst;
+    Diags.warn(
+        Warning::OutOfBounds, &F, A.instruction()->getDebugLoc(),
+        formatv("{0}this {1} of {2} is at byte {3} of {4}, which has {5}",
+                IsLastIteration ? "in the last iteration of its loop, " : "",
+                nameOf(A.Kind), formatBytes(A.Size.Bytes), int64_t(Byte),
+                Object.phrase(), formatBytes(O.Size)));
   };
   for (BasicBlock *Block : depth_first(&F))
     for (Instruction &I : *Block)

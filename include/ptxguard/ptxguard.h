@@ -10,7 +10,11 @@
 //
 // Every function may be called from any thread. None prints or ends the
 // process. Strings are UTF-8, and those that the library returns are never
-// null.
+// null. The library copies what it keeps of its arguments.
+//
+// Set the `struct_size` of a struct that has one to its sizeof, and zero what
+// you do not use. Later versions may add members at the end, for which zero
+// will mean what is done now.
 //
 //===----------------------------------------------------------------------===//
 
@@ -43,6 +47,32 @@ typedef enum ptxguard_status {
 /// The version of the library, as "MAJOR.MINOR.PATCH".
 PTXGUARD_API const char *ptxguard_version(void);
 
+typedef struct ptxguard_field {
+  const char *key;
+  const char *value;
+} ptxguard_field;
+
+/// How a language differs from CUDA C++, so that messages suit its users.
+typedef struct ptxguard_front_end {
+  size_t struct_size;
+  /// Folders of code that is not the user's. A finding or fault there is placed
+  /// at the user's line that leads to it. A relative folder may lie anywhere.
+  const char *const *library_paths;
+  size_t library_path_count;
+  /// Parts of advice, by the keys of Terms.def.
+  const ptxguard_field *terms;
+  size_t term_count;
+  /// What the user calls functions and variables, by their names in the IR.
+  const ptxguard_field *names;
+  size_t name_count;
+  /// How many parameters a kernel has before and after those of the user.
+  unsigned hidden_first, hidden_last;
+  /// The index of the first element, block and thread: 0 or 1.
+  int index_base;
+  /// 1 if the first index varies fastest in an array without strides.
+  int column_major;
+} ptxguard_front_end;
+
 //===----------------------------------------------------------------------===//
 // Compiling
 //===----------------------------------------------------------------------===//
@@ -63,16 +93,11 @@ typedef enum ptxguard_severity {
   PTXGUARD_REMARK = 3
 } ptxguard_severity;
 
-/// A named value of a remark, such as the object that was moved or its size.
-typedef struct ptxguard_field {
-  const char *key;
-  const char *value;
-} ptxguard_field;
-
 /// Later versions may add members at the end.
 typedef struct ptxguard_diagnostic {
   ptxguard_severity severity;
   /// The NAME of `[ptxguard-NAME]`, or `PASS/NAME` for a remark. May be empty.
+  /// The note "static-pool" does not concern a caller of ptxguard_launch().
   const char *name;
   const char *message;
   /// The source file. If no line is known, the input's name, or empty in a
@@ -82,6 +107,7 @@ typedef struct ptxguard_diagnostic {
   unsigned line, column;
   /// The demangled name of the function concerned. May be empty.
   const char *function;
+  /// The named values of a remark, such as the object that was moved.
   const ptxguard_field *fields;
   size_t field_count;
 } ptxguard_diagnostic;
@@ -111,6 +137,12 @@ PTXGUARD_API ptxguard_status ptxguard_compile(const ptxguard_input *inputs,
                                               const char *const *options,
                                               size_t option_count,
                                               ptxguard_result **result);
+
+/// The same, with diagnostics for the users of \p front_end, which may be null.
+PTXGUARD_API ptxguard_status ptxguard_compile_for(
+    const ptxguard_front_end *front_end, const ptxguard_input *inputs,
+    size_t input_count, const char *const *options, size_t option_count,
+    ptxguard_result **result);
 
 /// 1 if \p name is one of the options listed above, and else 0. A front end
 /// that sets those itself can so keep its users to the options of the passes.
@@ -154,6 +186,11 @@ typedef struct ptxguard_kernel ptxguard_kernel;
 /// kernels of its module leave their faults for ptxguard_take_fault().
 PTXGUARD_API ptxguard_curesult ptxguard_kernel_open(void *function,
                                                     ptxguard_kernel **kernel);
+
+/// The same, with faults for the users of \p front_end, which may be null.
+PTXGUARD_API ptxguard_curesult
+ptxguard_kernel_open_for(const ptxguard_front_end *front_end, void *function,
+                         ptxguard_kernel **kernel);
 
 /// A kernel may be closed before or after its module is unloaded.
 PTXGUARD_API void ptxguard_kernel_close(ptxguard_kernel *kernel);
@@ -204,10 +241,61 @@ ptxguard_launch(ptxguard_kernel *kernel, const ptxguard_launch_config *config,
                 void **parameters, const ptxguard_bounds *bounds,
                 size_t bound_count, int *lost_checks);
 
-/// The first fault at one place in the source. Later versions may add members
-/// at the end.
+/// Which checks this thread's last launch that lost any had to do without, and
+/// why, as a sentence for the user.
+PTXGUARD_API const char *ptxguard_last_loss(void);
+
+/// An array that a kernel is given. Its bounds run from its lowest byte to its
+/// highest.
+typedef struct ptxguard_array {
+  size_t struct_size;
+  /// Null for the parameter's name in the IR.
+  const char *name;
+  /// Which pointer is the array's, as in ptxguard_bounds.
+  uint32_t parameter, offset;
+  /// Its place among the user's arguments, from 1. Leave it 0 if each argument
+  /// is one parameter.
+  uint32_t argument;
+  /// At most 64. With 0, the array is element_size plain bytes.
+  uint32_t rank;
+  /// The address of the first element.
+  uint64_t data;
+  uint64_t element_size;
+  /// An extent may be 0.
+  const int64_t *shape;
+  /// In bytes, and of any sign. Null if the elements are contiguous.
+  const int64_t *strides;
+} ptxguard_array;
+
+/// Launches as ptxguard_launch() does, with the bounds of \p arrays. A fault in
+/// one of them then has its element.
+PTXGUARD_API ptxguard_curesult ptxguard_launch_arrays(
+    ptxguard_kernel *kernel, const ptxguard_launch_config *config,
+    void **parameters, const ptxguard_array *arrays, size_t array_count,
+    int *lost_checks);
+
+typedef enum ptxguard_frame_role {
+  /// The first such frame is the place of the fault.
+  PTXGUARD_FRAME_USER = 0,
+  PTXGUARD_FRAME_LIBRARY = 1,
+  /// No call, but an access that the optimiser merged with this one.
+  PTXGUARD_FRAME_MERGED = 2
+} ptxguard_frame_role;
+
+/// A place in the source. This struct will not grow.
+typedef struct ptxguard_frame {
+  /// The function that the place is in. May be empty.
+  const char *function;
+  const char *file;
+  /// From 1, or 0 if unknown.
+  unsigned line, column;
+  ptxguard_frame_role role;
+} ptxguard_frame;
+
+/// The first fault at one place in the source. It owns all that it points to.
+/// Later versions may add members at the end, and values to the lists below.
 typedef struct ptxguard_fault {
-  /// The whole report, in lines.
+  /// The whole report, in lines, as a CUDA C++ program prints it.
   const char *report;
   /// "out-of-bounds", "use-after-free", "host-pointer" or "null-pointer"
   const char *cause;
@@ -238,11 +326,62 @@ typedef struct ptxguard_fault {
   unsigned block[3], thread[3];
   unsigned grid_dim[3], block_dim[3];
   unsigned shared_bytes;
+
+  /// The report as the text of an exception, for the kernel's front end.
+  const char *message;
+  /// "argument", "argument-field", "by-value-argument", "array", "variable",
+  /// "dynamic-shared", "malloc", "loaded" or, if nothing is known, "buffer"
+  const char *object_kind;
+  /// Of the variable or argument. May be empty.
+  const char *name;
+  /// The object's place among the user's arguments, from 1. It is 0 for a
+  /// hidden argument, and for an object that is no argument.
+  unsigned argument;
+  /// Where the pointer of an "argument-field" lies in its parameter.
+  unsigned field_offset;
+  /// Where a "loaded" pointer was read, or "malloc" was called.
+  ptxguard_frame origin;
+  /// The access, then the inlined calls around it. None without line tables.
+  const ptxguard_frame *frames;
+  size_t frame_count;
+  /// What `help` says: "no-dynamic-shared", "shared-size-in-elements",
+  /// "negative-index", "spare-threads", "size-in-elements", "straddles-end",
+  /// "freed", "host-memory", "null-pointer", or empty
+  const char *advice;
+  /// The object as it was described, or null. It has strides, and no `data`.
+  const ptxguard_array *array;
+  /// The element that was reached, from the front end's index_base, or null if
+  /// there is no array or the access falls between its elements. Only the axis
+  /// with the longest stride is out of range.
+  const int64_t *index;
+  /// 1 if there is no `array` because launches that describe it differently
+  /// could each have made this fault.
+  int is_ambiguous;
 } ptxguard_fault;
 
 /// Takes the oldest fault of any context, or returns null. It does not wait for
 /// kernels, so call it after synchronising. Without a fault it is cheap.
 PTXGUARD_API ptxguard_fault *ptxguard_take_fault(void);
+
+/// What only a front end can know of a fault. A null member changes nothing.
+typedef struct ptxguard_amendment {
+  size_t struct_size;
+  const char *function;
+  const char *name;
+  /// The layout of an object that no launch described, such as a shared array.
+  const ptxguard_array *array;
+  /// For generated source, the places that the user wrote. There are as many
+  /// frames as the fault has, and their roles are ignored.
+  const ptxguard_frame *frames;
+  const ptxguard_frame *origin;
+  /// The text of the fault's line, for the message to quote.
+  const char *source_line;
+} ptxguard_amendment;
+
+/// Changes \p fault, with all that follows for its members but `report` and
+/// `object`. Pointers that were read from it before are no longer valid.
+PTXGUARD_API ptxguard_curesult ptxguard_fault_amend(
+    ptxguard_fault *fault, const ptxguard_amendment *amendment);
 
 PTXGUARD_API void ptxguard_fault_free(ptxguard_fault *fault);
 

@@ -1,5 +1,6 @@
 # The suffix keeps the file apart from the plugin, libPTXGuard.so, on file systems that ignore case.
-add_library(PTXGuardC SHARED Compile.cpp Launch.cpp)
+add_library(PTXGuardC SHARED
+  Compile.cpp Descriptions.cpp History.cpp Launch.cpp Layout.cpp OwnedFault.cpp)
 set_target_properties(PTXGuardC PROPERTIES
   OUTPUT_NAME ptxguard-c
   SOVERSION ${PROJECT_VERSION_MAJOR}

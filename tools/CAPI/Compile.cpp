@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Compiler/Compile.h"
+#include "CAPI/Descriptions.h"
 #include "ptxguard/ptxguard.h"
 #include "llvm/Support/Allocator.h"
 #include "llvm/Support/StringSaver.h"
@@ -53,7 +54,8 @@ static Compilation refuse(Error E) {
   return {Compilation::InvalidOption, "", {toMessage(std::move(E))}, ""};
 }
 
-static Compilation compileForCaller(const ptxguard_input *Inputs,
+static Compilation compileForCaller(const ptxguard_front_end *Described,
+                                    const ptxguard_input *Inputs,
                                     size_t InputCount,
                                     const char *const *Settings,
                                     size_t SettingCount) {
@@ -64,6 +66,12 @@ static Compilation compileForCaller(const ptxguard_input *Inputs,
     return refuse(createStringError("an option is a null pointer"));
 
   CompileOptions Opts;
+  if (Described) {
+    auto Language = capi::FrontEndInfo::read(Described);
+    if (!Language)
+      return refuse(Language.takeError());
+    Opts.Language = *Language;
+  }
   for (const char *Setting : ArrayRef(Settings, SettingCount))
     if (Error E = Opts.set(Setting))
       return refuse(std::move(E));
@@ -85,10 +93,20 @@ ptxguard_status ptxguard_compile(const ptxguard_input *inputs,
                                  size_t input_count, const char *const *options,
                                  size_t option_count,
                                  ptxguard_result **result) {
+  return ptxguard_compile_for(nullptr, inputs, input_count, options,
+                              option_count, result);
+}
+
+ptxguard_status ptxguard_compile_for(const ptxguard_front_end *front_end,
+                                     const ptxguard_input *inputs,
+                                     size_t input_count,
+                                     const char *const *options,
+                                     size_t option_count,
+                                     ptxguard_result **result) {
   if (!result)
     return PTXGUARD_INVALID_ARGUMENT;
   Compilation Done =
-      compileForCaller(inputs, input_count, options, option_count);
+      compileForCaller(front_end, inputs, input_count, options, option_count);
   Compilation::Outcome Outcome = Done.Status;
   *result = new ptxguard_result(std::move(Done));
   switch (Outcome) {

@@ -4,10 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/core/Report.h"
+#include "CAPI/OwnedFault.h"
+#include "Support/SourcePlace.h"
 #include "host/core/Runtime.h"
 #include "host/core/Text.h"
 #include "ptxguard/ptxguard.h"
+#include "llvm/Support/FormatVariadic.h"
 #include <cstdlib>
 #include <deque>
 #include <memory>
@@ -16,12 +18,13 @@
 #include <vector>
 
 using namespace ptxguard;
+using namespace ptxguard::capi;
 using namespace ptxguard::host;
 
 /// The driver's codes for the failures that only this file finds.
 static constexpr CUresult InvalidValue = 1, NotInitialized = 3;
 
-static thread_local std::string LastError;
+static thread_local std::string LastError, LastLoss;
 
 static CUresult fail(CUresult Status, std::string Why) {
   LastError = std::move(Why);
@@ -32,23 +35,7 @@ static CUresult failInDriver(CUresult Status, const std::string &What) {
   return fail(Status, What + " (CUDA error " + std::to_string(Status) + ")");
 }
 
-static void copyDimensions(ABI::Dim3 From, unsigned (&To)[3]) {
-  To[0] = From.X;
-  To[1] = From.Y;
-  To[2] = From.Z;
-}
-
 namespace {
-/// A fault with the storage of its strings.
-class OwnedFault : public ptxguard_fault {
-public:
-  OwnedFault(const Fault &Taken, bool Halts);
-
-private:
-  Fault Record;
-  Text Report, Phrase;
-};
-
 /// The library's one runtime. A module can report to only one, and may do so
 /// for as long as it is loaded, so this is never destroyed.
 class Session {
@@ -60,10 +47,14 @@ public:
   static inline std::atomic<Session *> Instance;
 
   std::unique_ptr<OwnedFault> takeFault();
+  /// Has \p Submit start \p New, and holds that for its faults.
+  void record(History::Launch New, CUstream Stream,
+              llvm::function_ref<void()> Submit);
   CUresult rearm(Context &Idle);
 
   const Driver CUDA;
   Runtime Guard;
+  History Launches;
 
 private:
   void collect(Context &From);
@@ -73,40 +64,6 @@ private:
   std::atomic<bool> HasPending{false};
 };
 } // namespace
-
-OwnedFault::OwnedFault(const Fault &Taken, bool Halts)
-    : ptxguard_fault(), Record(Taken) {
-  const ABI::Frame *Place = Record.place();
-  addObject(Record.Object, Phrase);
-  describeFault(Record, Report);
-  report = Report.str();
-  cause = nameOf(Record.Reached.cause());
-  space = nameOf(Record.Object.Where);
-  kind = nameOf(Record.Kind);
-  file = Place ? Place->File : "";
-  line = Place ? Place->Line : 0;
-  column = Place ? Place->Column : 0;
-  function = Record.Function;
-  object = Phrase.str();
-  const char *Help = likelyCause(Record);
-  help = Help ? Help : "";
-  parameter = Record.Object.Kind == ABI::ObjectKind::ByValueArgument
-                  ? -1
-                  : Record.Object.Parameter;
-  context_lost = Halts || !Record.CanStopAlone;
-  bytes = Record.Bytes;
-  if (Record.Reached.cause() == ABI::Cause::OutOfBounds) {
-    offset = Record.Reached.Offset;
-    size = Record.Reached.Size;
-  } else {
-    address = Record.Reached.address();
-  }
-  copyDimensions(Record.Block, block);
-  copyDimensions(Record.Thread, thread);
-  copyDimensions(Record.Launch.Grid, grid_dim);
-  copyDimensions(Record.Launch.Block, block_dim);
-  shared_bytes = Record.Launch.SharedBytes;
-}
 
 CUresult Session::start() {
   static std::mutex Starting;
@@ -132,8 +89,8 @@ CUresult Session::start() {
 
 void Session::collect(Context &From) {
   From.takeNewFaults([&](const Fault &Record) {
-    Pending.push_back(
-        std::make_unique<OwnedFault>(Record, Guard.Options.HaltOnError));
+    Pending.push_back(std::make_unique<OwnedFault>(
+        Record, Launches.attribute(Record, From), Guard.Options.HaltOnError));
     HasPending = true;
   });
 }
@@ -153,13 +110,35 @@ std::unique_ptr<OwnedFault> Session::takeFault() {
   return Oldest;
 }
 
+void Session::record(History::Launch New, CUstream Stream,
+                     llvm::function_ref<void()> Submit) {
+  // A stream that is being captured allows few other calls.
+  int IsCaptured = 0;
+  unsigned long long Id = 0;
+  if (CUDA.StreamIsCapturing(Stream, &IsCaptured) || IsCaptured ||
+      CUDA.StreamGetId(Stream, &Id))
+    return Launches.add(std::move(New), std::nullopt, IsCaptured, Submit);
+  if (!Launches.repeats(New))
+    Launches.forgetFinished(*New.Kernel->Home, Id, [&] {
+      RelaxedCapture Relaxed(CUDA);
+      if (CUDA.StreamQuery(Stream))
+        return false;
+      Guard.forEachContext([&](Context &Each) { collect(Each); });
+      return true;
+    });
+  Launches.add(std::move(New), Id, /*IsCaptured=*/false, Submit);
+}
+
 CUresult Session::rearm(Context &Idle) {
   CUresult Status = cu::Success;
-  Guard.forEachContext([&](Context &Each) {
-    if (&Each != &Idle)
-      return;
-    collect(Each);
-    Status = Each.clearFaults();
+  Launches.forgetFinished(Idle, std::nullopt, [&] {
+    Guard.forEachContext([&](Context &Each) {
+      if (&Each != &Idle)
+        return;
+      collect(Each);
+      Status = Each.clearFaults();
+    });
+    return true;
   });
   return Status;
 }
@@ -174,8 +153,90 @@ static std::string whyRefused(const Kernel &K, const LaunchResult &Result) {
   return Message.str();
 }
 
-static Kernel *unwrap(ptxguard_kernel *Handle) {
-  return reinterpret_cast<Kernel *>(Handle);
+static CUresult refuse(const llvm::Twine &What, llvm::Error Why) {
+  return fail(InvalidValue,
+              ("bad " + What + ": " + toString(std::move(Why))).str());
+}
+
+static History::KernelRef describe(const Kernel &K, FrontEndInfo Language) {
+  KernelInfo Info{displayName(K.Name, /*IsFunction=*/true),
+                  &K.Home,
+                  std::move(Language),
+                  {},
+                  {}};
+  const ABI::ManifestHeader &Header = K.Manifest.Header;
+  if (Header.Version)
+    Info.NumParameters = Header.NumParameters;
+  for (uint32_t I = 0; I < Header.NumPointers; ++I)
+    Info.Pointers.emplace_back(K.Manifest.Pointers[I].Parameter,
+                               K.Manifest.Pointers[I].Offset);
+  return std::make_shared<KernelInfo>(std::move(Info));
+}
+
+static LaunchConfig convert(const ptxguard_launch_config &Config) {
+  const unsigned *Grid = Config.grid, *Block = Config.block;
+  return {{{Grid[0], Grid[1], Grid[2]},
+           {Block[0], Block[1], Block[2]},
+           Config.shared_bytes},
+          static_cast<CUstream>(Config.stream),
+          static_cast<const LaunchAttribute *>(Config.attributes),
+          Config.attribute_count};
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming): the name is the header's.
+struct ptxguard_kernel {
+  CUresult launch(const LaunchConfig &Config, void **Parameters,
+                  llvm::ArrayRef<GivenBounds> Given, int *LostChecks) const;
+  /// Checks \p Given, and appends it to \p Arrays.
+  llvm::Error addArray(const ptxguard_array &Given,
+                       std::vector<ArrayInfo> &Arrays) const;
+
+  Kernel *Opened;
+  History::KernelRef Info;
+};
+
+CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
+                                 llvm::ArrayRef<GivenBounds> Given,
+                                 int *LostChecks) const {
+  LaunchResult Result = Session::Instance.load()->Guard.launch(
+      *Opened, Config, Parameters, Given.data(), Given.size());
+  if (Result.Status)
+    return failInDriver(Result.Status, whyRefused(*Opened, Result));
+  if (!Result.LostChecks && !Result.LacksTable)
+    return cu::Success;
+  std::string Name = Info->Language.nameOf(Info->Function);
+  auto [X, Y, Z] = Config.Shape.Block;
+  if (Result.LostChecks)
+    LastLoss = llvm::formatv(
+        "the arguments of '{0}' are not checked: its checked form "
+        "cannot start with blocks of ({1}, {2}, {3})",
+        Name, X, Y, Z);
+  else
+    LastLoss = llvm::formatv(
+        "the pointers that '{0}' loads from memory are not checked: "
+        "the device has no room for the table of allocations",
+        Name);
+  if (LostChecks)
+    *LostChecks = Result.LostChecks ? PTXGUARD_LOST_BUFFERS
+                                    : PTXGUARD_LOST_LOADED_POINTERS;
+  return cu::Success;
+}
+
+llvm::Error ptxguard_kernel::addArray(const ptxguard_array &Given,
+                                      std::vector<ArrayInfo> &Arrays) const {
+  auto New = ArrayInfo::read(Given, Info->Language.IsColumnMajor);
+  if (!New)
+    return New.takeError();
+  if (Info->NumParameters && New->Parameter >= *Info->NumParameters)
+    return llvm::createStringError(
+        "its parameter is %u, and the kernel has only %u", New->Parameter,
+        *Info->NumParameters);
+  for (const ArrayInfo &Other : Arrays)
+    if (Other.pointer() == New->pointer())
+      return llvm::createStringError(
+          "an earlier one has its parameter and offset");
+  Arrays.push_back(std::move(*New));
+  return llvm::Error::success();
 }
 
 // NOLINTBEGIN(readability-identifier-naming): the names are the header's.
@@ -184,36 +245,49 @@ const char *ptxguard_last_error() { return LastError.c_str(); }
 
 ptxguard_curesult ptxguard_kernel_open(void *function,
                                        ptxguard_kernel **kernel) {
+  return ptxguard_kernel_open_for(nullptr, function, kernel);
+}
+
+ptxguard_curesult ptxguard_kernel_open_for(const ptxguard_front_end *front_end,
+                                           void *function,
+                                           ptxguard_kernel **kernel) {
   if (kernel)
     *kernel = nullptr;
   if (!function || !kernel)
     return fail(InvalidValue,
                 "the function or the place for the kernel is null");
+  llvm::Expected<FrontEndInfo> Language = FrontEndInfo::read(front_end);
+  if (!Language)
+    return fail(InvalidValue, toString(Language.takeError()));
   if (CUresult Status = Session::start())
     return Status;
   Kernel *Opened = nullptr;
   CUresult Status = Session::Instance.load()->Guard.openKernel(
       static_cast<CUfunction>(function), Opened);
-  *kernel = reinterpret_cast<ptxguard_kernel *>(Opened);
   if (Status == cu::InvalidContext)
     return failInDriver(Status, "the function's context is not current");
   if (Status == cu::InvalidImage)
     return failInDriver(Status,
                         "the kernel was built by another version of ptxguard");
-  return Status ? failInDriver(Status, "cannot set up the kernel's checks")
-                : cu::Success;
+  if (Status)
+    return failInDriver(Status, "cannot set up the kernel's checks");
+  *kernel =
+      new ptxguard_kernel{Opened, describe(*Opened, std::move(*Language))};
+  Session::Instance.load()->Launches.addKernel((*kernel)->Info);
+  return cu::Success;
 }
 
 void ptxguard_kernel_close(ptxguard_kernel *kernel) {
   if (kernel)
-    destroy(unwrap(kernel));
+    destroy(kernel->Opened);
+  delete kernel;
 }
 
 ptxguard_curesult ptxguard_limit_occupancy(ptxguard_kernel *kernel, int threads,
                                            size_t shared_bytes, int *blocks) {
   if (!kernel || !blocks)
     return fail(InvalidValue, "the kernel or the count of blocks is null");
-  unwrap(kernel)->limitOccupancy(*blocks, threads, shared_bytes, /*Flags=*/0);
+  kernel->Opened->limitOccupancy(*blocks, threads, shared_bytes, /*Flags=*/0);
   return cu::Success;
 }
 
@@ -227,32 +301,58 @@ ptxguard_curesult ptxguard_launch(ptxguard_kernel *kernel,
   if (!kernel || !config || (bound_count && !bounds))
     return fail(InvalidValue,
                 "the kernel, the configuration or the bounds are null");
-  std::vector<GivenBounds> Given;
-  Given.reserve(bound_count);
-  for (const ptxguard_bounds *Each = bounds; Given.size() < bound_count; ++Each)
-    Given.push_back({Each->parameter, Each->offset, Each->begin, Each->size});
-  const unsigned *Grid = config->grid, *Block = config->block;
-  LaunchConfig Config{{{Grid[0], Grid[1], Grid[2]},
-                       {Block[0], Block[1], Block[2]},
-                       config->shared_bytes},
-                      static_cast<CUstream>(config->stream),
-                      static_cast<const LaunchAttribute *>(config->attributes),
-                      config->attribute_count};
+  llvm::SmallVector<GivenBounds> Given;
+  for (const ptxguard_bounds &Each : llvm::ArrayRef(bounds, bound_count))
+    Given.push_back({Each.parameter, Each.offset, Each.begin, Each.size});
+  Session::Instance.load()->Launches.addUndescribed(*kernel->Info);
+  return kernel->launch(convert(*config), parameters, Given, lost_checks);
+}
 
-  LaunchResult Result = Session::Instance.load()->Guard.launch(
-      *unwrap(kernel), Config, parameters, Given.data(), Given.size());
-  if (Result.Status)
-    return failInDriver(Result.Status, whyRefused(*unwrap(kernel), Result));
-  if (lost_checks && Result.LostChecks)
-    *lost_checks = PTXGUARD_LOST_BUFFERS;
-  else if (lost_checks && Result.LacksTable)
-    *lost_checks = PTXGUARD_LOST_LOADED_POINTERS;
-  return cu::Success;
+const char *ptxguard_last_loss() { return LastLoss.c_str(); }
+
+ptxguard_curesult ptxguard_launch_arrays(ptxguard_kernel *kernel,
+                                         const ptxguard_launch_config *config,
+                                         void **parameters,
+                                         const ptxguard_array *arrays,
+                                         size_t array_count, int *lost_checks) {
+  if (lost_checks)
+    *lost_checks = 0;
+  if (!kernel || !config || (array_count && !arrays))
+    return fail(InvalidValue,
+                "the kernel, the configuration or the arrays are null");
+  std::vector<ArrayInfo> Arrays;
+  llvm::SmallVector<GivenBounds> Given;
+  // The caller's struct may be larger than this version's.
+  const char *Next = reinterpret_cast<const char *>(arrays);
+  for (size_t I = 0; I < array_count; ++I) {
+    const auto &Each = *reinterpret_cast<const ptxguard_array *>(Next);
+    if (llvm::Error E = kernel->addArray(Each, Arrays))
+      return refuse("array " + llvm::Twine(I), std::move(E));
+    const Layout &Elements = Arrays.back().Elements;
+    Given.push_back({Each.parameter, Each.offset, Each.data + Elements.Lowest,
+                     uint64_t(Elements.Bytes)});
+    Next += Each.struct_size;
+  }
+  LaunchConfig Config = convert(*config);
+  CUresult Status = cu::Success;
+  Session::Instance.load()->record(
+      {kernel->Info, Config.Shape, std::move(Arrays)}, Config.Stream,
+      [&] { Status = kernel->launch(Config, parameters, Given, lost_checks); });
+  return Status;
 }
 
 ptxguard_fault *ptxguard_take_fault() {
   Session *Started = Session::Instance;
   return Started ? Started->takeFault().release() : nullptr;
+}
+
+ptxguard_curesult ptxguard_fault_amend(ptxguard_fault *fault,
+                                       const ptxguard_amendment *amendment) {
+  if (!fault || !amendment)
+    return fail(InvalidValue, "the fault or the amendment is null");
+  if (llvm::Error E = static_cast<OwnedFault *>(fault)->amend(*amendment))
+    return refuse("amendment", std::move(E));
+  return cu::Success;
 }
 
 void ptxguard_fault_free(ptxguard_fault *fault) {

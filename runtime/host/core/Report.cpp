@@ -15,19 +15,46 @@ using host::Text;
 
 static const char *plural(uint64_t Count) { return Count == 1 ? "" : "s"; }
 
-static const char *likelyCauseOfOverrun(const Fault &F) {
+const char *host::nameOf(ObjectKind Kind) {
+  static constexpr const char *Names[] = {
+      "buffer", "argument", "argument-field", "by-value-argument", "loaded",
+      "malloc", "array",    "variable",       "dynamic-shared"};
+  return Names[static_cast<int>(Kind)];
+}
+
+const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
+                         int IndexBase) {
+  auto Say = [&](const char *Code, auto... Parts) {
+    (Out.add("%s", Parts), ...);
+    return Code;
+  };
+  if (F.cause() == Cause::Freed)
+    return Say("freed", "the memory was freed before this launch");
+  if (F.cause() == Cause::Host)
+    return Say(
+        "host-memory",
+        "this device cannot reach ordinary host memory; pass a copy made with ",
+        Spelling.DeviceCopy, ", or use ", Spelling.MappedMemory);
+  if (F.cause() == Cause::Null)
+    return Say("null-pointer",
+               "the pointer was never set, or its allocation failed");
+
   auto [Offset, Size] = F.Reached;
   uint64_t Bytes = F.Bytes, PerBlock = F.Launch.Block.volume();
   uint64_t Threads = F.Launch.Grid.volume() * PerBlock;
   bool IsDynamicShared = F.Object.Kind == ObjectKind::DynamicShared;
   if (IsDynamicShared && Size == 0)
-    return "the launch asked for no dynamic shared memory; give its size as "
-           "the third launch argument";
+    return Say(
+        "no-dynamic-shared",
+        "the launch asked for no dynamic shared memory; give its size as ",
+        Spelling.SharedSize);
   if (int64_t(Offset) < 0)
-    return "the index is negative";
+    return Say("negative-index", "the index is ",
+               IndexBase ? "less than 1" : "negative");
   if (IsDynamicShared && Size == PerBlock && Bytes > 1)
-    return "the size equals the number of threads in a block; the third launch "
-           "argument is in bytes, not elements";
+    return Say("shared-size-in-elements",
+               "the size equals the number of threads in a block; ",
+               Spelling.SharedSize, " is in bytes, not elements");
 
   uint64_t Thread = uint64_t(F.Block.X) * PerBlock + F.Thread.X;
   auto IsJustCovered = [&](uint64_t Count) {
@@ -35,30 +62,37 @@ static const char *likelyCauseOfOverrun(const Fault &F) {
   };
   if (F.Object.Where == Space::Global && Offset == Thread * Bytes) {
     if (Size % Bytes == 0 && IsJustCovered(Size / Bytes))
-      return "the grid has more threads than the buffer has elements; return "
-             "early from the spare ones, as in `if (i >= n) return;`";
+      return Say(
+          "spare-threads",
+          "the grid has more threads than the buffer has elements; return "
+          "early from the spare ones, as in `",
+          Spelling.EarlyReturn, "`");
     if (Bytes > 1 && IsJustCovered(Size) && Threads > PerBlock)
-      return "the buffer has about one byte for each thread; was its size "
-             "given in elements, without sizeof?";
+      return Say("size-in-elements",
+                 "the buffer has about one byte for each thread; was its size "
+                 "given in elements, without sizeof?");
   }
   if (Offset < Size)
-    return "the access starts inside the object and runs past its end";
-  return nullptr;
+    return Say("straddles-end",
+               "the access starts inside the object and runs past its end");
+  return "";
 }
 
-const char *host::likelyCause(const Fault &F) {
-  switch (F.cause()) {
-  case Cause::OutOfBounds:
-    return likelyCauseOfOverrun(F);
-  case Cause::Freed:
-    return "the memory was freed before this launch";
-  case Cause::Host:
-    return "this device cannot reach ordinary host memory; pass a copy made "
-           "with cudaMalloc and cudaMemcpy, or use cudaMallocHost";
-  case Cause::Null:
-    return "the pointer was never set, or its allocation failed";
-  }
-  return nullptr;
+void host::addReached(const Fault &F, const char *Object, Text &Out) {
+  if (F.cause() == Cause::OutOfBounds)
+    Out.add("byte %" PRId64 " of %s, which has %" PRIu64 " byte%s",
+            int64_t(F.Reached.Offset), Object, F.Reached.Size,
+            plural(F.Reached.Size));
+  else
+    Out.add("address 0x%" PRIx64 ", meant for %s", F.Reached.address(), Object);
+}
+
+void host::addHelp(const Fault &F, const char *Advice, const Terms &Spelling,
+                   Text &Out) {
+  if (*Advice)
+    Out.add("  help: %s\n", Advice);
+  if (!F.place())
+    Out.add("  help: %s to see the line\n", Spelling.LineTables);
 }
 
 static void addPlace(const Fault &F, Text &Out) {
@@ -91,21 +125,13 @@ void host::describeFault(const Fault &F, Text &Out) {
   addExtent(F.Launch.Block, Out);
   Out.add("%u>>>\n", F.Launch.SharedBytes);
 
-  Text Phrase;
+  Text Phrase, Advice;
   addObject(F.Object, Phrase);
-  const char *Object = Phrase.str();
-  if (F.cause() == Cause::OutOfBounds)
-    Out.add("  the access is at byte %" PRId64 " of %s, which has %" PRIu64
-            " byte%s\n",
-            int64_t(F.Reached.Offset), Object, F.Reached.Size,
-            plural(F.Reached.Size));
-  else
-    Out.add("  the access is at address 0x%" PRIx64 ", meant for %s\n",
-            F.Reached.address(), Object);
-  if (const char *Help = likelyCause(F))
-    Out.add("  help: %s\n", Help);
-  if (!F.place())
-    Out.add("%s", MissingLinesHelp);
+  Out.add("  the access is at ");
+  addReached(F, Phrase.str(), Out);
+  Out.add("\n");
+  advise(F, Advice);
+  addHelp(F, Advice.str(), {}, Out);
 }
 
 static void addField(const char *Name, const char *Value, Text &Out) {
@@ -131,7 +157,7 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out) {
   openJSON("fault", F, Out);
   Out.add(",\"cause\":\"%s\",\"space\":\"%s\",\"bytes\":%" PRIu64,
           nameOf(F.cause()), nameOf(F.Object.Where), F.Bytes);
-  Text Phrase;
+  Text Phrase, Advice;
   addObject(F.Object, Phrase);
   addField("object", Phrase.str(), Out);
   if (F.cause() == Cause::OutOfBounds)
@@ -144,8 +170,11 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out) {
   addField("grid_dim", F.Launch.Grid, Out);
   addField("block_dim", F.Launch.Block, Out);
   Out.add(",\"shared_bytes\":%u", F.Launch.SharedBytes);
-  if (const char *Help = likelyCause(F))
-    addField("help", Help, Out);
+  if (const char *Code = advise(F, Advice); *Code) {
+    addField("help", Advice.str(), Out);
+    addField("advice", Code, Out);
+  }
+  addField("object_kind", nameOf(F.Object.Kind), Out);
   Out.add("}\n");
 }
 

@@ -8,6 +8,7 @@
 #define PTXGUARD_HOST_CORE_REPORT_H
 
 #include "host/core/Fault.h"
+#include "ptxguard/Terms.h"
 
 namespace ptxguard::host {
 
@@ -22,8 +23,19 @@ void describeFaultAsJSON(const Fault &F, Text &Out);
 /// One line that says how many threads a site has stopped.
 void describeTally(const Fault &F, uint64_t Threads, bool AsJSON, Text &Out);
 
-/// The likely mistake and its repair, or null where none is evident.
-const char *likelyCause(const Fault &F);
+// The parts of a report, which the C library also puts together another way.
+
+/// Words the likely mistake and its repair, and returns the code of that
+/// advice. Both are empty where no mistake is evident.
+const char *advise(const Fault &F, Text &Out, const Terms &Spelling = {},
+                   int IndexBase = 0);
+/// The byte or the address, in the object that \p Object names.
+void addReached(const Fault &F, const char *Object, Text &Out);
+/// The lines of help, which start with \p Advice unless that is empty.
+void addHelp(const Fault &F, const char *Advice, const Terms &Spelling,
+             Text &Out);
+
+const char *nameOf(ABI::ObjectKind Kind);
 
 } // namespace ptxguard::host
 

@@ -71,6 +71,20 @@ CUresult cuStreamGetId(CUstream Stream, unsigned long long *Id) {
   return cu::Success;
 }
 
+CUresult cuStreamQuery(CUstream Stream) {
+  DRIVER_CALL(Unsafe);
+  Stream = Current.Context->resolve(Stream);
+  if (Stream->Capture) {
+    Stream->IsCaptureSpoiled = true;
+    return cu::CaptureUnsupported;
+  }
+  if (Stream->Queue.empty())
+    return cu::Success;
+  if (!settings().Stalled)
+    Stream->advance();
+  return cu::NotReady;
+}
+
 CUresult cuStreamSynchronize(CUstream Stream) {
   DRIVER_CALL(Unsafe);
   Stream = Current.Context->resolve(Stream);

@@ -1,0 +1,111 @@
+//===- History.h - The launches that may yet fault ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A fault does not say which launch made it. It has a function, the shape of
+// the launch, a parameter and the size of its array. So the library holds each
+// launch until it is known to have ended, and believes only what all those that
+// fit the fault agree on.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_CAPI_HISTORY_H
+#define PTXGUARD_CAPI_HISTORY_H
+
+#include "CAPI/Descriptions.h"
+#include "host/core/Context.h"
+#include <array>
+#include <mutex>
+#include <set>
+
+namespace ptxguard::capi {
+
+/// What a fault needs to know of a kernel, which may have been closed by then.
+struct KernelInfo {
+  /// Demangled, as a fault has it.
+  std::string Function;
+  const host::Context *Home = nullptr;
+  FrontEndInfo Language;
+  /// Unknown for a kernel without checks.
+  std::optional<uint32_t> NumParameters;
+  /// The parameter and offset of each pointer that has bounds.
+  std::vector<std::pair<uint32_t, uint32_t>> Pointers;
+};
+
+/// What all the launches that could have made a fault agree on.
+struct Attribution {
+  FrontEndInfo Language;
+  /// Empty for a fault in a function that was not inlined.
+  std::string KernelName;
+  bool IsHiddenArgument = false;
+  std::string ArrayName;
+  uint32_t Argument = 0;
+  std::optional<Layout> Elements;
+  bool IsAmbiguous = false;
+};
+
+/// Thread-safe.
+class History {
+public:
+  using KernelRef = std::shared_ptr<const KernelInfo>;
+  /// None stands for work that may run at any time until the context is idle.
+  using StreamId = std::optional<unsigned long long>;
+
+  struct Launch {
+    KernelRef Kernel;
+    std::array<uint32_t, 7> Shape;
+    std::vector<ArrayInfo> Arrays;
+
+    Launch(KernelRef Kernel, const ABI::LaunchShape &Shape,
+           std::vector<ArrayInfo> Arrays);
+    bool operator<(const Launch &Other) const {
+      return std::tie(Kernel, Shape, Arrays) <
+             std::tie(Other.Kernel, Other.Shape, Other.Arrays);
+    }
+  };
+
+  void addKernel(const KernelRef &Kernel);
+
+  /// Holds \p New as one that may fault, from before \p Submit starts it. One
+  /// that is captured in a graph is held for good.
+  void add(Launch New, StreamId Stream, bool IsCaptured,
+           llvm::function_ref<void()> Submit);
+  /// From now on, a fault of \p Kernel may be in an array of any layout.
+  void addUndescribed(const KernelInfo &Kernel);
+
+  /// Whether the kernel's only launch so far is like \p New, so that nothing is
+  /// gained by forgetting.
+  bool repeats(const Launch &New) const;
+
+  /// Calls \p Drain, which says whether \p Stream is idle and its faults have
+  /// been attributed. If so, forgets its launches; with none, all of \p Home.
+  void forgetFinished(const host::Context &Home, StreamId Stream,
+                      llvm::function_ref<bool()> Drain);
+
+  Attribution attribute(const host::Fault &F, const host::Context &Home) const;
+
+private:
+  struct State {
+    StreamId Stream;
+    bool IsCaptured = false;
+    /// How many threads are submitting it, and when the last one was done.
+    unsigned Submitters = 0;
+    uint64_t SubmittedAt = 0;
+  };
+
+  void makeRoom();
+
+  mutable std::mutex Mutex;
+  std::vector<std::weak_ptr<const KernelInfo>> Kernels;
+  std::map<Launch, State> Launches;
+  /// The functions with launches that are not in Launches, and whether that
+  /// holds even once their context is idle.
+  std::map<const host::Context *, std::map<std::string, bool>> Unlisted;
+  uint64_t Clock = 0;
+};
+
+} // namespace ptxguard::capi
+
+#endif // PTXGUARD_CAPI_HISTORY_H

@@ -1,0 +1,215 @@
+//===- OwnedFault.cpp - A fault for a front end ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "CAPI/OwnedFault.h"
+#include "host/core/Report.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/StringSaver.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::capi;
+using ABI::ObjectKind;
+using host::Text;
+
+static_assert(PTXGUARD_FRAME_USER == int(ABI::FrameRole::User) &&
+              PTXGUARD_FRAME_LIBRARY == int(ABI::FrameRole::Library) &&
+              PTXGUARD_FRAME_MERGED == int(ABI::FrameRole::Merged));
+
+static void copyDimensions(ABI::Dim3 From, unsigned (&To)[3]) {
+  To[0] = From.X;
+  To[1] = From.Y;
+  To[2] = From.Z;
+}
+
+const char *OwnedFault::save(StringRef Text) {
+  return StringSaver(Strings).save(Text).data();
+}
+
+OwnedFault::OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts)
+    : ptxguard_fault(), Record(Taken), Known(std::move(Known)) {
+  Text Report, Phrase;
+  describeFault(Record, Report);
+  ABI::addObject(Record.Object, Phrase);
+  report = save(Report.str());
+  object = save(Phrase.str());
+  cause = nameOf(Record.cause());
+  space = nameOf(Record.Object.Where);
+  kind = nameOf(Record.Kind);
+  object_kind = host::nameOf(Record.Object.Kind);
+  parameter = Record.Object.Kind == ObjectKind::ByValueArgument
+                  ? -1
+                  : Record.Object.Parameter;
+  field_offset = Record.Object.FieldOffset;
+  context_lost = Halts || !Record.CanStopAlone;
+  bytes = Record.Bytes;
+  if (Record.cause() == ABI::Cause::OutOfBounds) {
+    offset = Record.Reached.Offset;
+    size = Record.Reached.Size;
+  } else {
+    address = Record.Reached.address();
+  }
+  copyDimensions(Record.Block, block);
+  copyDimensions(Record.Thread, thread);
+  copyDimensions(Record.Launch.Grid, grid_dim);
+  copyDimensions(Record.Launch.Block, block_dim);
+  shared_bytes = Record.Launch.SharedBytes;
+  rename();
+  refresh();
+}
+
+void OwnedFault::rename() {
+  const FrontEndInfo &Language = Known.Language;
+  ABI::ObjectInfo &Object = Record.Object;
+  Record.Function =
+      save(Known.KernelName.empty() ? Language.nameOf(Record.Function)
+                                    : Known.KernelName);
+  Object.Name = save(Known.ArrayName.empty() ? Language.nameOf(Object.Name)
+                                             : Known.ArrayName);
+  if (Object.Parameter < 0 || Known.IsHiddenArgument)
+    return;
+  argument = Known.Argument ? Known.Argument
+                            : Object.Parameter + 1 - Language.HiddenFirst;
+  Object.Parameter = argument - 1;
+}
+
+Error OwnedFault::amend(const ptxguard_amendment &Change) {
+  if (Error E = checkStructSize(Change.struct_size, sizeof Change))
+    return E;
+  if (Change.array) {
+    Expected<ArrayInfo> Given =
+        ArrayInfo::read(*Change.array, Known.Language.IsColumnMajor);
+    if (!Given)
+      return createStringError("in its array, " + toString(Given.takeError()));
+    Known.Elements = std::move(Given->Elements);
+    Known.IsAmbiguous = false;
+  }
+  auto Set = [&](const char *&Field, const char *Value) {
+    if (Value)
+      Field = save(Value);
+  };
+  auto Move = [&](auto &Place, const ptxguard_frame &To) {
+    Set(Place.File, To.file);
+    Place.Line = To.line;
+    Place.Column = To.column;
+  };
+  Set(Record.Function, Change.function);
+  Set(Record.Object.Name, Change.name);
+  Set(SourceLine, Change.source_line);
+  if (Change.origin)
+    Move(Record.Object, *Change.origin);
+  for (uint32_t I = 0; Change.frames && I < Record.NumFrames; ++I) {
+    Set(Record.Frames[I].Function, Change.frames[I].function);
+    Move(Record.Frames[I], Change.frames[I]);
+  }
+  refresh();
+  return Error::success();
+}
+
+void OwnedFault::findElement() {
+  is_ambiguous = Known.IsAmbiguous;
+  if (!Known.Elements)
+    return;
+  const Layout &Elements = *Known.Elements;
+  Array = {sizeof Array,
+           name,
+           uint32_t(std::max(parameter, 0)),
+           field_offset,
+           argument,
+           uint32_t(Elements.Shape.size()),
+           /*data=*/0,
+           uint64_t(Elements.ElementBytes),
+           Elements.Shape.data(),
+           Elements.Strides.data()};
+  array = &Array;
+  Index = Record.cause() == ABI::Cause::OutOfBounds ? Elements.indexAt(offset)
+                                                    : Numbers();
+  for (int64_t &Each : Index)
+    Each = uint64_t(Each) + Known.Language.IndexBase;
+  index = Index.empty() ? nullptr : Index.data();
+}
+
+void OwnedFault::refresh() {
+  const ABI::ObjectInfo &Object = Record.Object;
+  const ABI::Frame *Place = Record.place();
+  file = Place ? Place->File : "";
+  line = Place ? Place->Line : 0;
+  column = Place ? Place->Column : 0;
+  function = Record.Function;
+  name = Object.Name;
+  origin = {"", Object.File, Object.Line, Object.Column, PTXGUARD_FRAME_USER};
+  Frames.clear();
+  for (const ABI::Frame &Each : ArrayRef(Record.Frames, Record.NumFrames))
+    Frames.push_back({Each.Function, Each.File, Each.Line, Each.Column,
+                      ptxguard_frame_role(Each.Role)});
+  frames = Frames.data();
+  frame_count = Frames.size();
+  findElement();
+
+  Text Help, Message;
+  int Base = Known.Language.IndexBase;
+  advice = advise(Record, Help, Known.Language.Spelling, Base);
+  // Those two go by bytes, and the layout knows better. An index that is too
+  // large also leads below an array, if its stride is negative.
+  bool IsRefuted =
+      index &&
+      (StringRef(advice) == "size-in-elements" ||
+       (StringRef(advice) == "negative-index" && *min_element(Index) >= Base));
+  advice = IsRefuted ? "" : advice;
+  help = IsRefuted ? "" : save(Help.str());
+  addMessage(Message);
+  message = save(StringRef(Message.str()).rtrim('\n'));
+}
+
+/// "1, 2, 3", each with \p Base added.
+template <typename Range>
+static std::string listed(const Range &Values, int Base = 0) {
+  return formatv("{0}", map_range(Values, [&](int64_t V) { return V + Base; }));
+}
+
+void OwnedFault::addObject(Text &Out) const {
+  // To a user who passes arrays, the argument is the array, not a pointer.
+  bool IsArray = Record.Object.Kind == ObjectKind::Argument ||
+                 (Record.Object.Kind == ObjectKind::ArgumentField &&
+                  (array || is_ambiguous));
+  if (Known.IsHiddenArgument)
+    Out.add("a hidden argument");
+  else if (!IsArray)
+    ABI::addObject(Record.Object, Out);
+  else if (*name)
+    Out.add("argument '%s'", name);
+  else
+    Out.add("argument %u", argument);
+}
+
+void OwnedFault::addMessage(Text &Out) const {
+  Text Object;
+  addObject(Object);
+  Out.add("%s %s %s of ", cause, space, kind);
+  if (index)
+    Out.add("element [%s] of %s, which has shape (%s%s)", listed(Index).c_str(),
+            Object.str(), listed(Known.Elements->Shape).c_str(),
+            Index.size() == 1 ? "," : "");
+  else
+    addReached(Record, Object.str(), Out);
+  Out.add("\n");
+  if (line)
+    Out.add("  at %s:%u\n", file, line);
+  if (*SourceLine)
+    Out.add("    %s\n", SourceLine);
+  addCalls(Record.Frames, Record.Frames + Record.NumFrames, Out);
+  int Base = Known.Language.IndexBase;
+  Out.add("  in %s, block (%s) of (%s), thread (%s) of (%s)\n", function,
+          listed(block, Base).c_str(), listed(grid_dim).c_str(),
+          listed(thread, Base).c_str(), listed(block_dim).c_str());
+  if (is_ambiguous)
+    Out.add("  note: the element is not known, since several launches could "
+            "have done this and their arrays may differ in shape\n");
+  addHelp(Record, help, Known.Language.Spelling, Out);
+  if (context_lost)
+    Out.add("  help: the whole kernel had to be stopped, and that ended its "
+            "CUDA context\n");
+}

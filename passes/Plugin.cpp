@@ -47,7 +47,7 @@ static void requireMatchingLLVM() {
 }
 
 /// clang drops `__cluster_dims__` before any pass could see it, so inside clang
-/// the plugin brings its neighbour for the front end along.
+/// the plugin brings its neighbour for the front end along, if it has one.
 static void loadDialect() {
   Dl_info Own{};
   if (!dlsym(RTLD_DEFAULT, "_ZN5clang15PluginASTAction6anchorEv") ||
@@ -58,7 +58,11 @@ static void loadDialect() {
     return;
   sys::path::remove_filename(Path);
   sys::path::append(Path, "libPTXGuardDialect.so");
-  sys::DynamicLibrary::LoadLibraryPermanently(Path.c_str());
+  std::string Problem;
+  if (sys::fs::exists(Path) &&
+      sys::DynamicLibrary::LoadLibraryPermanently(Path.c_str(), &Problem))
+    errs() << "warning: ptxguard cannot keep __cluster_dims__: " << Problem
+           << '\n';
 }
 
 static Options CommandLineOptions;

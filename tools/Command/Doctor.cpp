@@ -44,14 +44,15 @@ static Expected<std::string> describeToolkit(VersionTuple &Version) {
   Expected<Toolkit> CUDA = Toolkit::find();
   if (!CUDA)
     return CUDA.takeError();
-  if (Error E = readVersion(*CUDA).moveInto(Version))
-    return E;
   for (const std::string &Part :
        {CUDA->path("bin/ptxas"), CUDA->path("bin/fatbinary"),
-        CUDA->path("bin/nvlink"), CUDA->headers() + "/curand_mtgp32_kernel.h",
+        CUDA->path("bin/nvlink"), CUDA->headers() + "/cuda.h",
+        CUDA->headers() + "/curand_mtgp32_kernel.h",
         CUDA->libraries() + "/libcudart_static.a"})
     if (!sys::fs::exists(Part))
       return createStringError("the toolkit lacks " + Part);
+  if (Error E = readVersion(*CUDA).moveInto(Version))
+    return E;
   return CUDA->Root + ", CUDA " + Version.getAsString();
 }
 

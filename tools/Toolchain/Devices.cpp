@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Toolchain/Devices.h"
-#include "Toolchain/Installation.h"
 #include "llvm/Support/DynamicLibrary.h"
 
 using namespace llvm;
@@ -59,7 +58,7 @@ Expected<DriverReport> ptxguard::queryDriver() {
 
   int Version = 0, Count = 0;
   CUDA.call("cuDriverGetVersion", &Version);
-  DriverReport Report{decodeCUDAVersion(Version), {}};
+  DriverReport Report{VersionTuple(Version / 1000, Version % 1000 / 10), {}};
   int Status = CUDA.call("cuInit", 0U);
   if (Status == NoDevice)
     return Report;

@@ -48,31 +48,26 @@ Expected<std::string> ptxguard::findOwnFile(StringRef Relative) {
 }
 
 Expected<VersionTuple> ptxguard::readVersion(const Toolkit &CUDA) {
-  std::string Header = CUDA.headers() + "/cuda.h";
-  Expected<std::unique_ptr<MemoryBuffer>> File = readFile(Header);
-  if (!File)
-    return File.takeError();
-  StringRef Value = (*File)->getBuffer().split("#define CUDA_VERSION ").second;
-  unsigned Number = 0;
-  if (Value.consumeInteger(10, Number))
-    return errorIn(Header, "it does not define CUDA_VERSION");
-  return decodeCUDAVersion(Number);
-}
-
-/// Asks ptxas for its release and its targets.
-static Error describeToolkit(Installation &Found) {
-  std::string PTXAS = Found.CUDA.path("bin/ptxas"), Banner, Help;
+  std::string PTXAS = CUDA.path("bin/ptxas"), Banner;
   if (Error E = captureProgram({PTXAS, "--version"}).moveInto(Banner))
     return E;
+  VersionTuple Version;
+  if (Version.tryParse(StringRef(Banner).split(", V").second.split('\n').first))
+    return errorIn(PTXAS, "it names no release of CUDA");
+  return Version;
+}
+
+static Expected<std::vector<std::string>> readTargets(const Toolkit &CUDA) {
+  std::string PTXAS = CUDA.path("bin/ptxas"), Help;
   if (Error E = captureProgram({PTXAS, "--help"}).moveInto(Help))
     return E;
+  std::vector<std::string> Targets;
   for (StringRef Quoted : split(Help, '\''))
-    if (Quoted.consume_front("sm_") && !is_contained(Found.Targets, Quoted))
-      Found.Targets.push_back(Quoted.str());
-  StringRef Release = StringRef(Banner).split(", V").second.split('\n').first;
-  if (Found.CUDAVersion.tryParse(Release) || Found.Targets.empty())
-    return errorIn(PTXAS, "it names no release of CUDA, or no GPU");
-  return Error::success();
+    if (Quoted.consume_front("sm_") && !is_contained(Targets, Quoted))
+      Targets.push_back(Quoted.str());
+  if (Targets.empty())
+    return errorIn(PTXAS, "it names no GPU");
+  return Targets;
 }
 
 Expected<Installation> Installation::find(StringRef NVCC) {
@@ -90,7 +85,9 @@ Expected<Installation> Installation::find(StringRef NVCC) {
     Found.CUDA = *Own;
   else if (Error E = Toolkit::find().moveInto(Found.CUDA))
     return E;
-  if (Error E = describeToolkit(Found))
+  if (Error E = readVersion(Found.CUDA).moveInto(Found.CUDAVersion))
+    return E;
+  if (Error E = readTargets(Found.CUDA).moveInto(Found.Targets))
     return E;
   return Found;
 }

@@ -22,12 +22,8 @@ llvm::Expected<std::string> findOwnFile(llvm::StringRef Relative);
 
 inline constexpr llvm::StringLiteral PluginPath = "lib/libPTXGuard.so";
 
+/// The release of the toolkit's ptxas, with its build, as in 13.0.88.
 llvm::Expected<llvm::VersionTuple> readVersion(const Toolkit &CUDA);
-
-/// Decodes CUDA_VERSION, or the version that a driver gives.
-inline llvm::VersionTuple decodeCUDAVersion(unsigned Number) {
-  return llvm::VersionTuple(Number / 1000, Number % 1000 / 10);
-}
 
 /// All that it takes to compile CUDA source.
 struct Installation {
@@ -36,7 +32,6 @@ struct Installation {
   /// The folder of the headers that declare what nvcc has and clang lacks.
   std::string Headers;
   Toolkit CUDA;
-  /// With the number of the build, as in 13.0.88.
   llvm::VersionTuple CUDAVersion;
   /// The GPUs that the toolkit compiles for: what follows `sm_`, such as "90a".
   std::vector<std::string> Targets;

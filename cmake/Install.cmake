@@ -45,7 +45,11 @@ install(DIRECTORY "${PROJECT_BINARY_DIR}/package/"
 install(EXPORT PTXGuardTargets NAMESPACE PTXGuard::
   DESTINATION lib/cmake/PTXGuard COMPONENT development)
 
-set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_GENERATOR TGZ)
+# A Debian package can only depend on Debian's LLVM.
+if(LLVM_INSTALL_PREFIX STREQUAL "/usr/lib/llvm-${LLVM_VERSION_MAJOR}")
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
 set(CPACK_PACKAGE_NAME ptxguard)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Memory and barrier checks for CUDA kernels, as LLVM passes")
 set(CPACK_PACKAGE_DESCRIPTION "A clang plugin, a stand-in for nvcc, a command and a C library.")

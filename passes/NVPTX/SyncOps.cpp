@@ -95,9 +95,13 @@ static std::optional<SyncOp> describeIntrinsic(CallBase &Call, StringRef Name) {
 
   if (Name.starts_with("barrier.cluster."))
     return SyncOp{SyncOp::ClusterBarrier, &Call};
-  if (Name.starts_with("barrier.cta.")) {
-    SyncOp Op{SyncOp::BlockBarrier, &Call, Argument(0)};
-    Op.Aligned = is_contained(Words, "aligned");
+  // LLVM 21 has `barrier0.or` for `barrier.cta.red.or.aligned.all(0, ...)`.
+  if (bool IsZero = Words[0] == "barrier0";
+      IsZero || Name.starts_with("barrier.cta.")) {
+    SyncOp Op{SyncOp::BlockBarrier, &Call,
+              IsZero ? ConstantInt::get(Type::getInt32Ty(Call.getContext()), 0)
+                     : Argument(0)};
+    Op.Aligned = IsZero || is_contained(Words, "aligned");
     if (Words.back() == "count") {
       Op.Kind = SyncOp::CountedBarrier;
       Op.ThreadCount = Argument(1);

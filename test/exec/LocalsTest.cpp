@@ -121,15 +121,17 @@ TEST(LocalsInIR, ShareASpaceOnlyWhileItIsFree) {
   // Either of the later arrays can have the place of the first, but not both.
   Program P = cantFail(Program::compile(
       R"(
+    declare void @llvm.lifetime.start.p0(i64, ptr)
+    declare void @llvm.lifetime.end.p0(i64, ptr)
     define ptx_kernel void @k(ptr %out) {
       %first = alloca [64 x i8]
       %second = alloca [32 x i8]
       %third = alloca [16 x i8]
-      call void @llvm.lifetime.start(ptr %first)
+      call void @llvm.lifetime.start.p0(i64 -1, ptr %first)
       store i8 1, ptr %first
-      call void @llvm.lifetime.end(ptr %first)
-      call void @llvm.lifetime.start(ptr %second)
-      call void @llvm.lifetime.start(ptr %third)
+      call void @llvm.lifetime.end.p0(i64 -1, ptr %first)
+      call void @llvm.lifetime.start.p0(i64 -1, ptr %second)
+      call void @llvm.lifetime.start.p0(i64 -1, ptr %third)
       store i8 2, ptr %second
       store i8 3, ptr %third
       %kept = load i8, ptr %second

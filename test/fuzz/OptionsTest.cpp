@@ -11,7 +11,6 @@
 #include "Rounds.h"
 #include "host/core/RuntimeOptions.h"
 #include "host/core/Text.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Module.h"
@@ -146,7 +145,7 @@ TEST(Fuzz, NVCCFlagsAreRefusedWithAReasonOrPlanned) {
   ASSERT_FALSE(sys::fs::createUniqueDirectory("ptxguard-fuzz", Folder));
   ASSERT_FALSE(sys::fs::current_path(Before));
   ASSERT_FALSE(sys::fs::set_current_path(Folder));
-  scope_exit Leave([&] {
+  std::shared_ptr<void> Leave(nullptr, [&](void *) {
     EXPECT_FALSE(sys::fs::set_current_path(Before));
     EXPECT_FALSE(sys::fs::remove_directories(Folder));
   });

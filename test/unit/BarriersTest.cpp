@@ -39,7 +39,9 @@ constexpr Snippet Conditions[] = {
      "%a = getelementptr i8, ptr %p, i32 %block\n %c = load i1, ptr %a"},
     {"BlockStart", Block, "%s = sub i32 %i, %x\n %c = icmp ult i32 %s, %n"},
     {"BarrierVote", Block,
-     "%c = call i1 @llvm.nvvm.barrier.cta.red.or.aligned.all(i32 0, i1 %mine)"},
+     "%w = zext i1 %mine to i32\n %v = call i32 @llvm.nvvm.barrier0.or(i32 "
+     "%w)\n"
+     "%c = icmp ne i32 %v, 0"},
     {"FirstWarp", Warp, "%c = icmp ult i32 %x, 32"},
     {"LaterWarps", Warp, "%c = icmp ugt i32 %x, 31"},
     {"WarpIndex", Warp, "%w = sdiv i32 %i, 32\n %c = icmp slt i32 %w, %n"},
@@ -95,6 +97,7 @@ constexpr StringLiteral Prologue = R"(
   target triple = "nvptx64-nvidia-cuda"
   declare i32 @cudaCGSynchronize(i64, i32)
   declare void @llvm.nvvm.barrier0()
+  declare i32 @llvm.nvvm.barrier0.or(i32)
   declare i32 @llvm.nvvm.barrier0.popc(i32)
   declare void @llvm.nvvm.bar.sync(i32)
   declare {i32, i1} @llvm.nvvm.shfl.sync.i32(i32, i32, i32, i32, i32)

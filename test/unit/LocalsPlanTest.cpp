@@ -114,16 +114,19 @@ TEST_F(LocalsPlan, LimitsRegistersUnlessACalleeCouldNeedMore) {
 }
 
 TEST_F(LocalsPlan, SharesSpaceBetweenDisjointLifetimes) {
-  KernelPlan Plan = plan(R"(define ptx_kernel void @k() {
+  KernelPlan Plan = plan(R"(
+    declare void @llvm.lifetime.start.p0(i64, ptr)
+    declare void @llvm.lifetime.end.p0(i64, ptr)
+    define ptx_kernel void @k() {
     %a = alloca [4000 x i8]
     %b = alloca [3000 x i8]
     %c = alloca [2000 x i8]
-    call void @llvm.lifetime.start(ptr %c)
-    call void @llvm.lifetime.start(ptr %a)
-    call void @llvm.lifetime.end(ptr %a)
-    call void @llvm.lifetime.start(ptr %b)
-    call void @llvm.lifetime.end(ptr %b)
-    call void @llvm.lifetime.end(ptr %c)
+    call void @llvm.lifetime.start.p0(i64 -1, ptr %c)
+    call void @llvm.lifetime.start.p0(i64 -1, ptr %a)
+    call void @llvm.lifetime.end.p0(i64 -1, ptr %a)
+    call void @llvm.lifetime.start.p0(i64 -1, ptr %b)
+    call void @llvm.lifetime.end.p0(i64 -1, ptr %b)
+    call void @llvm.lifetime.end.p0(i64 -1, ptr %c)
     ret void })");
   EXPECT_EQ(moves(Plan), "a@0 b@0 c@4000");
   EXPECT_EQ(Plan.BytesBefore, 6000U);

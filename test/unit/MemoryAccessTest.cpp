@@ -67,8 +67,7 @@ TEST(MemoryAccess, AnIntrinsicWithoutADescriptionIsUnknown) {
   for (std::string Call :
        {"void @llvm.experimental.memset.pattern(ptr %p, i32 7, i32 %n, i1 0)",
         "<2 x i8> @llvm.vp.load(ptr %p, <2 x i1> splat (i1 1), i32 %n)",
-        "<2 x i8> @llvm.masked.gather(<2 x ptr> poison, <2 x i1> poison, "
-        "<2 x i8> poison)",
+        "<2 x i8> @llvm.vp.gather(<2 x ptr> poison, <2 x i1> poison, i32 %n)",
         "void @llvm.nvvm.mbarrier.init(ptr %p, i32 %n)"})
     EXPECT_EQ(accessesOf("call " + Call), "?") << Call;
   for (std::string Call : {"void @llvm.prefetch(ptr %p, i32 0, i32 0, i32 1)",

@@ -21,6 +21,7 @@ static bool isAwaited(const std::string &Body, const std::string &Pointed = "",
   SMDiagnostic Problem;
   std::unique_ptr<Module> M = parseAssemblyString(
       "declare i32 @cudaCGSynchronize(i64, i32)\n"
+      "declare i32 @llvm.nvvm.barrier0.or(i32)\n"
       "declare i32 @elsewhere()\n"
       "@alias = alias void (ptr), ptr @f\n"
       "define ptx_kernel void @k(ptr %p, i1 %again, i32 %n) {\n"
@@ -46,6 +47,7 @@ static std::string ptx(const std::string &Text) {
 
 TEST(Waiting, ABarrierOfTheWholeBlockDoesNotWaitForAThreadThatExits) {
   EXPECT_FALSE(isAwaited(ptx("bar.sync 0;")));
+  EXPECT_FALSE(isAwaited("call i32 @llvm.nvvm.barrier0.or(i32 1)"));
   EXPECT_FALSE(
       isAwaited("call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)"));
 }

@@ -75,8 +75,9 @@ static CommandLine frontEnd(const Invocation &Request,
     // nvcc says nothing of a `#pragma unroll` that it cannot follow or that
     // has brackets, or of a loop that only waits.
     append(Line, {"-Wno-pass-failed", "-Wno-cuda-compat", "-Wno-empty-body"});
-    // clang takes CUDA 13 for 12.9, whose PTX lacks sm_88 and sm_110.
-    if (Tools.CUDAVersion.getMajor() >= 13)
+    // clang takes CUDA 13 for 12, whose PTX lacks sm_88 and sm_110.
+    if (Tools.CUDAVersion.getMajor() >= 13 &&
+        nearestKnownToClang("110") == "110")
       Line.emplace_back("--cuda-feature=+ptx90");
     append(Line, Request.CUDAFlags);
   }

@@ -27,11 +27,9 @@ Expected<OpenMPFlags> OpenMPFlags::find(const std::string &Clang) {
   // g++ claims OpenMP 4.5. Code that saw clang's 5.1 would ask too much of
   // libgomp, and would differ from the same header in g++'s objects.
   Flags.Device = {
-      "-U_OPENMP",
-      "-D_OPENMP=201511",
-      "-pthread",
-      "-isystem",
-      sys::path::parent_path(*Plugin).str(),
+      "-U_OPENMP", "-D_OPENMP=201511", "-pthread",
+      // conda's clang puts an -isystem of its own, with LLVM's omp.h, first.
+      "-I", sys::path::parent_path(*Plugin).str(),
       ("-D__PTXGUARD_GCC_OMP_H=\"" + GCC + "/include/omp.h\"").str()};
   // With -fopenmp=libgomp, clang would ignore the pragmas.
   Flags.Host = {"-fopenmp=libomp", "-fpass-plugin=" + *Plugin};

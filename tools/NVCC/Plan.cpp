@@ -173,9 +173,11 @@ std::string Planner::planPTX(const Input &Source, const Architecture &Target) {
   CommandLine Directives;
   if (nearestKnownToClang(Target.Suffix) != Target.Suffix)
     Directives.push_back(".target " + Target.name());
-  if (VersionTuple CUDA = Tools.CUDAVersion; CUDA >= VersionTuple(13, 1))
+  if (VersionTuple CUDA = Tools.CUDAVersion; CUDA.getMajor() >= 13)
     Directives.push_back(
         formatv(".version {0}.{1}", CUDA.getMajor() - 4, *CUDA.getMinor()));
+  else if (CUDA >= VersionTuple(12, 9))
+    Directives.emplace_back(".version 8.8");
   if (!Directives.empty())
     Steps.push_back(Step::relabel(PTX, Directives));
   return PTX;

@@ -304,7 +304,7 @@ void FunctionEmitter::emit(const Statement &S) {
   case Statement::Declare:
   case Statement::Forget:
     if (!OptNone)
-      line("call void @llvm.lifetime.{0}.p0(ptr %{1})",
+      line("call void @llvm.lifetime.{0}.p0(i64 -1, ptr %{1})",
            S.Is == Statement::Declare ? "start" : "end", K.nameOf(S.Target));
     return;
   case Statement::Call: {
@@ -385,6 +385,10 @@ std::string emitModule(ArrayRef<const Source *> Kernels, bool OptNone) {
 !0 = distinct !DICompileUnit(language: DW_LANG_C_plus_plus, file: !1, emissionKind: LineTablesOnly)
 !1 = !DIFile(filename: "random.cu", directory: "/")
 !2 = !{i32 2, !"Debug Info Version", i32 3}
+
+; LLVM 22 reads the markers of LLVM 21, but not the other way round.
+declare void @llvm.lifetime.start.p0(i64, ptr)
+declare void @llvm.lifetime.end.p0(i64, ptr)
 
 define internal i64 @unwrap(ptr byval([2 x i32]) align 4 %pair) noinline {
   %both = load i64, ptr %pair, align 4

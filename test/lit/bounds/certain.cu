@@ -11,7 +11,7 @@ __global__ void wrong(int *out) {
   // CHECK: certain.cu:[[@LINE+1]]:{{.*}} warning: this write of 4 bytes is at byte 32 of shared array 'tile', which has 32 bytes [ptxguard-out-of-bounds]
   tile[last] = 1;
   for (int i = 0; i <= 4; ++i)
-    // CHECK: certain.cu:[[@LINE+1]]:{{.*}} warning: in the last trip of its loop, this read of 4 bytes is at byte 16 of {{.*}}'table'
+    // CHECK: certain.cu:[[@LINE+1]]:{{.*}} warning: in the last iteration of its loop, this read of 4 bytes is at byte 16 of {{.*}}'table'
     out[i] = table[i] + tile[i];
 }
 

@@ -36,6 +36,8 @@ end:
   ret void
 }
 
+declare void @llvm.lifetime.start.p0(i64, ptr)
+declare void @llvm.lifetime.end.p0(i64, ptr)
 declare void @fill(ptr captures(none)) nounwind willreturn memory(argmem: write)
 
 ; Two arrays take turns in one space, and their types say that they do not alias.
@@ -45,11 +47,11 @@ declare void @fill(ptr captures(none)) nounwind willreturn memory(argmem: write)
 define ptx_kernel void @shared_space(ptr %out, i1 %c) {
   %ints = alloca [8192 x i32]
   %floats = alloca [8192 x float]
-  call void @llvm.lifetime.start(ptr %ints)
+  call void @llvm.lifetime.start.p0(i64 -1, ptr %ints)
   call void @fill(ptr %ints)
   %v = load i32, ptr %ints, !tbaa !{!1, !1, i64 0}
-  call void @llvm.lifetime.end(ptr %ints)
-  call void @llvm.lifetime.start(ptr %floats)
+  call void @llvm.lifetime.end.p0(i64 -1, ptr %ints)
+  call void @llvm.lifetime.start.p0(i64 -1, ptr %floats)
   store float 1.0, ptr %floats, !tbaa !{!2, !2, i64 0}
   br i1 %c, label %use, label %end
 use:
@@ -57,7 +59,7 @@ use:
   br label %end
 end:
   call void @fill(ptr %floats)
-  call void @llvm.lifetime.end(ptr %floats)
+  call void @llvm.lifetime.end.p0(i64 -1, ptr %floats)
   ret void
 }
 

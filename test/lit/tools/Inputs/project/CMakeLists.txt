@@ -20,7 +20,7 @@ ptxguard_enable(table OPTIONS constant-limit=32K)
 add_executable(version version.c)
 target_link_libraries(version PRIVATE PTXGuard::C)
 
-find_package(LLVM 22.1 CONFIG REQUIRED)
+find_package(LLVM ${PTXGuard_LLVM_VERSION} CONFIG REQUIRED)
 add_executable(embed embed.cpp)
 target_include_directories(embed SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_features(embed PRIVATE cxx_std_17)

@@ -93,15 +93,15 @@ TEST_F(Checks, AnIndexIsLoadedEarlyButNotAcrossAStoreToIt) {
   EXPECT_EQ(run(16), "1 at 16");
 }
 
-TEST_F(Checks, ALoopWhoseReachOverflowsIsStoppedAtItsFirstBadTrip) {
+TEST_F(Checks, ALoopWhoseReachOverflowsIsStoppedAtItsFirstBadIteration) {
   compile(R"(
       br label %loop
     loop:
-      %trip = phi i64 [ 0, %entry ], [ %next, %loop ]
-      %offset = mul i64 %trip, %i
+      %iteration = phi i64 [ 0, %entry ], [ %next, %loop ]
+      %offset = mul i64 %iteration, %i
       %q = getelementptr i8, ptr addrspace(1) @a, i64 %offset
       store i8 1, ptr addrspace(1) %q
-      %next = add i64 %trip, 1
+      %next = add i64 %iteration, 1
       %more = icmp ne i64 %next, 5
       br i1 %more, label %loop, label %done
     done:)");
@@ -138,7 +138,7 @@ TEST_F(Checks, AnExitTestProvesNothingOfAVariableThatWraps) {
   EXPECT_EQ(run(15), "1 at -2147483648");
 }
 
-TEST_F(Checks, APointerFromAnEarlierTripKeepsTheBoundsOfThatTrip) {
+TEST_F(Checks, APointerFromAnEarlierIterationKeepsTheBoundsOfThatIteration) {
   compile(R"(
       br label %loop
     loop:

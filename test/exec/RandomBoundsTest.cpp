@@ -134,7 +134,7 @@ testing::AssertionResult BoundsProperty::holds() {
 /// A run that never needed an optimisation to be right says nothing about it.
 static void expectEveryOptimisation(const Tally &Seen) {
   constexpr unsigned Enough = 5;
-  // No bad access is left to a test that is not there.
+  // No bad access is left to a check that is not there.
   for (const char *Name : {"Proved", "ProvedAtLaunch", "Implied", "Duplicate"})
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
   for (const char *Name :

@@ -68,8 +68,8 @@ struct Schedule {
   uint64_t Seed = 0;
   /// How many blocks of each launch are in flight.
   unsigned ResidentBlocks = 4;
-  /// The accesses and loop trips after which, if no thread has ended, the grid
-  /// counts as hung.
+  /// The accesses and loop iterations after which, if no thread has ended, the
+  /// grid counts as hung.
   uint64_t Patience = 20'000'000;
 };
 

@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Every device thread is a fiber. One runs for a few accesses or loop trips,
-// then another is drawn from all blocks in flight, so the lanes of a warp are
-// as independent as Volta and later allow.
+// Every device thread is a fiber. One runs for a few accesses or loop
+// iterations, then another is drawn from all blocks in flight, so the lanes of
+// a warp are as independent as Volta and later allow.
 //
 //===----------------------------------------------------------------------===//
 
@@ -332,7 +332,7 @@ uint64_t Machine::perform(Operation Op, unsigned Line,
     EndOfTurn = 0;
     [[fallthrough]];
   case Operation::Fence:
-  case Operation::LoopTrip:
+  case Operation::LoopIteration:
     step();
     return 0;
   case Operation::Exit:

@@ -68,7 +68,7 @@ enum class Operation : uint64_t {
   ShuffleButterfly,
 
   Fence,
-  LoopTrip,
+  LoopIteration,
   Sleep,
   Exit,
   Trap,

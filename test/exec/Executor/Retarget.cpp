@@ -203,7 +203,7 @@ static Error lower(Function &F) {
   FindFunctionBackedges(F, Backedges);
   for (auto [Latch, Header] : Backedges) {
     MachineBuilder Builder(const_cast<Instruction &>(Latch->back()));
-    Builder.perform(Operation::LoopTrip, Builder.getVoidTy());
+    Builder.perform(Operation::LoopIteration, Builder.getVoidTy());
   }
   return Error::success();
 }

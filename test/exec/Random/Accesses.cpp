@@ -80,7 +80,7 @@ void KernelWriter::neighbours() {
   }
 }
 
-/// The same address again, where the first test may or may not cover it.
+/// The same address again, where the first check may or may not cover it.
 void KernelWriter::repeatedAccess() {
   unsigned Bytes = accessSize();
   Pointer P = Values.element(anyBase(), Bytes);

@@ -35,7 +35,7 @@ void KernelWriter::addLoop(const Loop &L, Action Body) {
   Statement S{L.TestFirst ? Statement::While : Statement::DoWhile,
               {L.Condition}};
   S.Body = nested(L.Uniform, [&] {
-    // A jump would keep a thread from the barriers of later trips.
+    // A jump would keep a thread from the barriers of later iterations.
     At.MayBreak = !At.Uniform || DivergentBarriers;
     At.MayReturn &= At.MayBreak;
     Body();
@@ -128,7 +128,7 @@ void KernelWriter::countedLoop() {
   Expr Index = IsLong    ? convert(Op::Trunc, L.Counter)
                : AtBrink ? binary(Op::Sub, {L.Counter, Values.Scalars[Brink]})
                          : L.Counter;
-  // A second variable, which the exit test does not mention.
+  // A second variable, which the exit condition does not mention.
   Expr Companion = D.oneIn(4) ? let(Values.index(0)) : nullptr;
   Expr Pace = D.oneIn(2) ? Values.count() : constant(D.pick({-1, 1, 2}));
   addLoop(L, [&] {
@@ -146,7 +146,7 @@ void KernelWriter::countedLoop() {
 }
 
 /// A loop of nothing but accesses, each of which stays put or moves by equal
-/// steps, so that their tests can all be made before it.
+/// steps, so that their checks can all be made before it.
 void KernelWriter::sweepingLoop() {
   Loop L;
   L.TestFirst = D.oneIn(2);
@@ -177,8 +177,8 @@ void KernelWriter::sweepingLoop() {
       access(
           Values.offset(W.Start, binary(Op::Mul, {L.Counter, W.Step}), W.Bytes),
           W.Bytes);
-      // Then a trip may end before the rest, whose tests must stay where they
-      // are.
+      // Then an iteration may end before the rest, whose checks must stay where
+      // they are.
       if (D.oneIn(6))
         addIf(
             Values.guard(convert(Op::Trunc, L.Counter)),
@@ -208,8 +208,8 @@ void KernelWriter::planeLoop() {
 }
 
 /// A loop whose variable may wrap, or step over its limit, and so stay in the
-/// loop at a value that the exit test seems to rule out. A count of the trips
-/// ends it all the same.
+/// loop at a value that the exit condition seems to rule out. A count of the
+/// iterations ends it all the same.
 void KernelWriter::overshootingLoop() {
   bool Down = D.oneIn(3);
   Expr Low = constant(D.pick({0, 1, 13})), High = Values.count();
@@ -217,7 +217,7 @@ void KernelWriter::overshootingLoop() {
                       Values.Scalars[Shift], constant(2)});
   CmpInst::Predicate Goes = D.pick({CmpInst::ICMP_SLT, CmpInst::ICMP_SLE,
                                     CmpInst::ICMP_ULE, CmpInst::ICMP_NE});
-  Expr Counter = let(Down ? High : Low), Trips = let(constant(0));
+  Expr Counter = let(Down ? High : Low), Iterations = let(constant(0));
   Pointer Base = anyBase();
   addLoop(
       {Counter,
@@ -225,8 +225,8 @@ void KernelWriter::overshootingLoop() {
        binary(Down ? Op::Sub : Op::Add, {Counter, Step})},
       [&] {
         access(Values.offset(Base, Counter, 4), 4);
-        assign(Trips, binary(Op::Add, {Trips, constant(1)}));
-        addIf(compare(CmpInst::ICMP_EQ, {Trips, constant(14)}),
+        assign(Iterations, binary(Op::Add, {Iterations, constant(1)}));
+        addIf(compare(CmpInst::ICMP_EQ, {Iterations, constant(14)}),
               [&] { add({Statement::Break}); });
       });
 }
@@ -292,15 +292,17 @@ void KernelWriter::pointerLoop() {
   });
 }
 
-/// Two pointers trade places on each trip, as in double buffering.
+/// Two pointers trade places on each iteration, as in double buffering.
 void KernelWriter::swappingLoop() {
   Pointer A = anyBase(), B = anyBase();
   Traits Both = A.Has.commonWith(B.Has);
-  Expr Front = let(A.Address), Back = let(B.Address), Trip = let(constant(0));
-  addLoop({Trip, compare(CmpInst::ICMP_SLT, {Trip, Values.count()}),
-           Values.arithmetic(Op::Add, {Trip, constant(1)}), /*Uniform=*/true},
+  Expr Front = let(A.Address), Back = let(B.Address),
+       Iteration = let(constant(0));
+  addLoop({Iteration, compare(CmpInst::ICMP_SLT, {Iteration, Values.count()}),
+           Values.arithmetic(Op::Add, {Iteration, constant(1)}),
+           /*Uniform=*/true},
           [&] {
-            Values.In.Indices.push_back(Trip);
+            Values.In.Indices.push_back(Iteration);
             Values.In.Pointers.push_back({Back, Both});
             Values.In.Pointers.push_back({Front, Both});
             statements();

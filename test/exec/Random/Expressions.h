@@ -90,7 +90,7 @@ public:
   Expr count();
   Expr index(unsigned Depth = 2);
   Expr condition();
-  /// A test of \p Index against a count, as before an access.
+  /// A comparison of \p Index with a count, as before an access.
   Expr guard(const Expr &Index);
 
   /// Nothing if no pointer in scope will do.

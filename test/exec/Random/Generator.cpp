@@ -69,13 +69,13 @@ static Input vary(Input In, Dice &D) {
 static bool fitArrays(Source &K, const Input &In, Dice &D) {
   std::optional<Prediction> Run = predict(K, In);
   if (!Run || !all_of(Run->Trace, [](const Access &A) {
-        return Extent{-Reach, Reach}.covers(A);
+        return ByteSpan{-Reach, Reach}.covers(A);
       }))
     return false;
   for (auto [Id, O] : enumerate(K.Objects)) {
     if (O.isBuffer())
       continue;
-    Extent Span = Run->footprint(Id, Reach);
+    ByteSpan Span = Run->footprint(Id, Reach);
     O.Anchor = D.oneIn(8) ? 0 : alignTo(-Span.Begin, 16);
     O.Size = O.Anchor + Span.End;
     if (O.Size > 1 && D.oneIn(6))

@@ -418,10 +418,10 @@ std::optional<Prediction> Interpreter::run() {
   return Result;
 }
 
-Extent Prediction::footprint(unsigned Object, int64_t Reach) const {
-  Extent Span{0, 1};
+ByteSpan Prediction::footprint(unsigned Object, int64_t Reach) const {
+  ByteSpan Span{0, 1};
   for (const Access &A : Trace)
-    if (A.Object == Object && Extent{-Reach, Reach}.covers(A)) {
+    if (A.Object == Object && ByteSpan{-Reach, Reach}.covers(A)) {
       Span.Begin = std::min(Span.Begin, A.Offset);
       Span.End = std::max<int64_t>(Span.End, A.Offset + A.Bytes);
     }

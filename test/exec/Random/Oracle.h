@@ -34,7 +34,7 @@ struct Access {
 
 /// Offsets from an object's first byte or, for a buffer, from the pointer that
 /// the kernel is given.
-struct Extent {
+struct ByteSpan {
   int64_t Begin = 0;
   int64_t End = 0;
 
@@ -51,7 +51,7 @@ struct Prediction {
   std::vector<std::map<int64_t, std::optional<uint8_t>>> Written;
 
   /// Spans offset 0 and each access within \p Reach bytes of it.
-  Extent footprint(unsigned Object, int64_t Reach) const;
+  ByteSpan footprint(unsigned Object, int64_t Reach) const;
 };
 
 /// Gives nothing if the launch is no fit test: it runs too long, has undefined

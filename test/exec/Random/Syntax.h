@@ -104,7 +104,7 @@ struct Statement {
     If,
     /// for (; Operands[0]; Other) Body
     While,
-    /// The same, with no test before the first trip.
+    /// The same, but the first iteration is unconditional.
     DoWhile,
     Break,
     Continue,

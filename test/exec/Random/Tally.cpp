@@ -45,7 +45,7 @@ void Tally::add(const Trial &T, const Launcher &Route) {
         (R.Function != Entry && !StringRef(R.Function).starts_with(Helper)))
       continue;
     Optimised[R.Name].insert(R.Line);
-    // No range is known to fit a buffer, so an earlier test covered this.
+    // No range is known to fit a buffer, so an earlier check covered this.
     if (R.Name == "Implied" && OfBuffers.count(R.Line))
       Optimised["Duplicate"].insert(R.Line);
   }

@@ -33,9 +33,9 @@ static StringRef spaceOf(Home In) {
 Trial::Trial(const Source &K, const Input &In, const Prediction &Expected)
     : K(K), In(In), Expected(Expected) {
   for (auto [Id, O] : enumerate(K.Objects)) {
-    Extent Span = Expected.footprint(Id, Reach);
-    Extents.push_back({O.isBuffer() ? Span.Begin : 0,
-                       O.isSizedAtLaunch() ? Span.End : int64_t(O.Size)});
+    ByteSpan Span = Expected.footprint(Id, Reach);
+    Spans.push_back({O.isBuffer() ? Span.Begin : 0,
+                     O.isSizedAtLaunch() ? Span.End : int64_t(O.Size)});
   }
 }
 
@@ -52,7 +52,7 @@ void Trial::prepareMemory(Program &P, Launcher &By) {
   Owned.clear();
   Memory.clear();
   for (auto [Id, O] : enumerate(K.Objects)) {
-    const Extent &Span = Extents[Id];
+    const ByteSpan &Span = Spans[Id];
     // The pointer that the kernel gets is aligned, wherever its buffer starts.
     if (O.isBuffer())
       Owned.push_back(
@@ -66,7 +66,7 @@ void Trial::prepareMemory(Program &P, Launcher &By) {
   for (auto [Id, O] : enumerate(K.Objects)) {
     if (!Memory[Id])
       continue;
-    for (int64_t At = Extents[Id].Begin; At < Extents[Id].End; ++At)
+    for (int64_t At = Spans[Id].Begin; At < Spans[Id].End; ++At)
       Before[Id].push_back(O.Pointees.empty()
                                ? initialByte(Id, At)
                                : pointerTo(O.Pointees[At / 8]) >> At % 8 * 8);
@@ -86,7 +86,7 @@ const Outcome &Trial::run(Program &P, Launcher &By) {
     if (O.In == Home::Struct)
       Struct.push_back(pointerTo(Id));
     if (O.In == Home::DynamicShared)
-      Size.DynamicShared = Extents[Id].End;
+      Size.DynamicShared = Spans[Id].End;
   }
   std::array<int64_t, ScalarCount> Scalars = In.Scalars;
   std::vector<void *> Arguments;
@@ -101,7 +101,7 @@ AssertionResult Trial::failure() const {
       "\nlaunched as <<<({0},{1}), ({2},{3})>>> with scalars {4:$[, ]}\n",
       In.Grid.X, In.Grid.Y, In.Block.X, In.Block.Y, iterator_range(In.Scalars));
   Text += Route->describe() + '\n';
-  for (auto [Id, Span] : enumerate(Extents))
+  for (auto [Id, Span] : enumerate(Spans))
     Text +=
         formatv("{0} spans [{1}, {2})\n", K.nameOf(Id), Span.Begin, Span.End);
   std::set<unsigned> Lines;
@@ -121,7 +121,7 @@ AssertionResult Trial::memoryIsRight(bool RanToEnd) const {
     if (!Bytes->marginsAreIntact())
       return failure() << "something wrote beside " << K.nameOf(Id);
     for (auto [Index, Actual] : enumerate(Bytes->contents())) {
-      int64_t Offset = Extents[Id].Begin + Index;
+      int64_t Offset = Spans[Id].Begin + Index;
       std::optional<uint8_t> Wanted = Before[Id][Index];
       if (auto Write = Expected.Written[Id].find(Offset);
           Write != Expected.Written[Id].end())
@@ -145,7 +145,7 @@ AssertionResult Trial::ranCorrectly() const {
 }
 
 bool Trial::describes(const Report &R, const Access &A, Fidelity Wanted) const {
-  const Extent &Span = Extents[A.Object];
+  const ByteSpan &Span = Spans[A.Object];
   int64_t Offset = A.Offset - Span.Begin;
   if (R.Space != spaceOf(K.Objects[A.Object].In) ||
       R.ObjectSize != Span.size() || R.Kind != KindNames[A.Is] ||

@@ -29,9 +29,9 @@ public:
   Trial(const Source &K, const Input &In, const Prediction &Expected);
 
   /// The bounds of each object, of which those sized at launch may be changed.
-  std::vector<Extent> Extents;
+  std::vector<ByteSpan> Spans;
 
-  bool isBad(const Access &A) const { return !Extents[A.Object].covers(A); }
+  bool isBad(const Access &A) const { return !Spans[A.Object].covers(A); }
   llvm::ArrayRef<Access> trace() const { return Expected.Trace; }
   bool staysInBounds() const;
   bool hasBadAccess(llvm::function_ref<bool(const Access &)> Matches) const;
@@ -46,7 +46,7 @@ public:
 private:
   void prepareMemory(Program &P, Launcher &By);
   uint64_t pointerTo(unsigned Object) const {
-    return Memory[Object]->address() - Extents[Object].Begin;
+    return Memory[Object]->address() - Spans[Object].Begin;
   }
   testing::AssertionResult memoryIsRight(bool RanToEnd) const;
   bool describes(const Report &R, const Access &A, Fidelity Wanted) const;

@@ -34,17 +34,17 @@ __global__ void gridStride(int *data, int n) {
 }
 
 __global__ void leavesLoop(int *data, int n) {
-  int trips = 0;
-  for (; trips < n; ++trips) {
+  int iterations = 0;
+  for (; iterations < n; ++iterations) {
     __syncthreads(); // expected-warning {{equally often}}
-    if (data[threadIdx.x] == trips) break;
+    if (data[threadIdx.x] == iterations) break;
   }
   __syncthreads();
-  if (trips == 3) __syncthreads(); // expected-warning {{only some threads}}
+  if (iterations == 3) __syncthreads(); // expected-warning {{only some threads}}
   data[0] = 0;
 }
 
-__global__ void skipsTrip(int *data, int n) {
+__global__ void skipsIteration(int *data, int n) {
   for (int k = 0; k < n; ++k) {
     __syncthreads();
     if (data[threadIdx.x] == k) continue;

@@ -1,4 +1,4 @@
-; How few tests and branches the accesses of a function get.
+; How few checks and branches the accesses of a function get.
 ; RUN: %opt -passes=ptxguard-check-bounds -S %s | FileCheck %s
 
 target triple = "nvptx64-nvidia-cuda"
@@ -81,7 +81,7 @@ done:
   ret void
 }
 
-; A loop that may leave early might never reach its last trip.
+; A loop that may leave early might never reach its last iteration.
 ; CHECK-LABEL: @search(
 ; CHECK-NOT: fault
 ; CHECK: %i = phi
@@ -104,7 +104,7 @@ done:
   ret i64 %i
 }
 
-; The copies of an unrolled access share a test, which also sees that the index does not wrap.
+; The copies of an unrolled access share a check, which also sees that the index does not wrap.
 ; CHECK-LABEL: @unrolled(
 ; CHECK: label %fault
 ; CHECK: loop:

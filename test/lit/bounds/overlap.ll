@@ -1,5 +1,5 @@
 ; The loads that two shared atomics depend on are both issued before the first
-; test of an index, so that their latencies overlap.
+; check of an index, so that their latencies overlap.
 ; RUN: %opt -passes=ptxguard-check-bounds -S %s | FileCheck %s
 
 target triple = "nvptx64-nvidia-cuda"

@@ -8,7 +8,7 @@ define align 4 dereferenceable(4) ptr @pick(ptr %a, ptr %b, i1 %c) nofree nosync
   ret ptr %p
 }
 
-; A logical address cannot be read, so no load may leave the test of its tag.
+; A logical address cannot be read, so no load may leave the branch on its tag.
 ; CHECK-LABEL: @dereferenceable(
 ; CHECK-NOT: "dereferenceable"(
 ; CHECK: loop:

@@ -7,8 +7,7 @@
 #include "Command/KernelSummary.h"
 #include "Analysis/LocalNames.h"
 #include "Constants/Bank.h"
-#include "Locals/StackFrame.h"
-#include "Locals/Transform.h"
+#include "Locals/Plan.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "Support/SourcePlace.h"
@@ -42,8 +41,8 @@ static SmallVector<GlobalVariable *> variablesOf(const CallTree &Tree) {
       if (isa<GlobalVariable, ConstantExpr, ConstantAggregate>(Operand))
         Reached.insert(cast<Constant>(Operand));
   };
-  for (const CallMap::Node *Node : reverse(Tree.nodes()))
-    for (Instruction &I : instructions(*Node->F))
+  for (Function *F : reverse(Tree.functions()))
+    for (Instruction &I : instructions(*F))
       AddOperands(I);
   SmallVector<GlobalVariable *> Variables;
   for (size_t Index = 0; Index < Reached.size(); ++Index) {
@@ -87,8 +86,8 @@ static void addLocals(const CallTree &Tree, Frames &Known,
            "the pool, " + argumentOf(Remark, "Layout").str()});
   // What has no name is the compiler's own, and counts in the frame alone.
   LocalNames Names;
-  for (const CallMap::Node *Node : reverse(Tree.nodes()))
-    for (const LocalObject &Object : Known[*Node->F].objects())
+  for (Function *F : reverse(Tree.functions()))
+    for (const LocalObject &Object : Known[*F].objects())
       if (std::string Name(Names.nameOf(*Object.Alloca)); !Name.empty())
         Summary.Objects.push_back({Name, "local", Object.Bytes, ""});
 }
@@ -107,7 +106,6 @@ static std::optional<AccessCounts> accessesOf(const Function &Kernel,
 
 ModuleSummary ptxguard::summarize(Module &M, ArrayRef<Message> Messages) {
   ModuleSummary Summary{{}, bankBytes(bankContents(M))};
-  CallMap Calls(M);
   Frames Known;
   for (Function &F : M) {
     StringRef Name = F.getName();
@@ -116,7 +114,7 @@ ModuleSummary ptxguard::summarize(Module &M, ArrayRef<Message> Messages) {
       continue;
     KernelSummary &Kernel = Summary.Kernels.emplace_back();
     Kernel.Name = displayName(F);
-    CallTree Tree(Calls, F);
+    CallTree Tree(&F, /*OnlyCopyable=*/true);
     addLocals(Tree, Known, Messages, Kernel);
     addVariables(Tree, Kernel);
     Kernel.Accesses = accessesOf(F, Messages);

@@ -97,6 +97,12 @@ public:
     };
     for (size_t Next = 0; Next < Slice.size() && !Polls.empty(); ++Next) {
       Instruction &I = *Slice[Next];
+      // Unoptimised, an atomic whose result is dropped is a call that returns
+      // it.
+      if (I.use_empty() && Callees.contains(&I) && isAlways(&I, [&](Value *V) {
+            return Polls.contains(dyn_cast<Instruction>(V));
+          }))
+        continue;
       if (Polls.contains(&I))
         Widest = std::max(Widest, waitOf(Polls.lookup(&I)));
       for (Function *Callee : Callees.lookup(&I))

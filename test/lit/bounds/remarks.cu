@@ -11,7 +11,7 @@ __global__ void gather(int *out, const int *in, const int *index) {
 // CHECK: remark: rows({{.*}}): 0 accesses proved, 2 checked (1 provable at launch, 1 only if
 __global__ void rows(int **table) { table[blockIdx.x][threadIdx.x] = 0; }
 
-// CHECK: remarks.cu:[[@LINE+1]]:{{.*}} access not checked: its function is exempt
+// CHECK: remarks.cu:[[@LINE+1]]:{{.*}} access not checked: it or its function is exempt
 PTXGUARD_UNCHECKED __device__ void put(int *p) { p[threadIdx.x] = 1; }
 
 // CHECK: remark: exempt({{.*}} 1 unchecked

@@ -2,7 +2,6 @@
 
 from ptxguard._activation import disable, enable, is_enabled
 from ptxguard._compiler import Compilation, CompileError, Diagnostic, compile
-from ptxguard.frontends.cxx.dialects import precompile_cupy, precompile_pycuda
 from ptxguard._errors import (
     Error,
     KernelWarning,
@@ -13,6 +12,7 @@ from ptxguard._errors import (
     UntestedVersionWarning,
 )
 from ptxguard._faults import synchronize
+from ptxguard.frontends.cxx.dialects import precompile_cupy, precompile_pycuda
 
 __all__ = [
     "Compilation",

@@ -28,9 +28,21 @@ class FrontEnd(NamedTuple):
 
 
 FRONT_ENDS = (
-    FrontEnd("numba-cuda", "numba.cuda", "ptxguard.frontends.numba.hooks", "numba_cuda.__version__", "0.30"),
+    FrontEnd(
+        "numba-cuda",
+        "numba.cuda",
+        "ptxguard.frontends.numba.hooks",
+        "numba_cuda.__version__",
+        "0.30",
+    ),
     FrontEnd("CuPy", "cupy", "ptxguard.frontends.cxx.cupy", "cupy.__version__", "14.2"),
-    FrontEnd("PyCUDA", "pycuda.compiler", "ptxguard.frontends.cxx.pycuda", "pycuda.VERSION_TEXT", "2026.1"),
+    FrontEnd(
+        "PyCUDA",
+        "pycuda.compiler",
+        "ptxguard.frontends.cxx.pycuda",
+        "pycuda.VERSION_TEXT",
+        "2026.1",
+    ),
 )
 
 

@@ -1,8 +1,11 @@
-"""Which bytes an array covers, and which element lies at a byte."""
+"""Describes arrays to the C library."""
 
+import ctypes
 import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+from ptxguard._library import ARRAY
 
 
 class Layout(NamedTuple):
@@ -19,34 +22,10 @@ class Layout(NamedTuple):
             step *= extent
         return cls(tuple(shape), tuple(strides[::direction]), itemsize)
 
-    def index_at(self, offset: int) -> tuple[int, ...] | None:
-        """The element that would hold the byte at `offset` from the lowest address.
-
-        Several indices lead to one address. This one is out of range only on the outermost axis.
-        """
-        if not self.shape:
-            return None
-        index = [0] * len(self.shape)
-        # An axis of one element may share its stride with the next.
-        sizes = [
-            (abs(stride), extent) for stride, extent in zip(self.strides, self.shape, strict=True)
-        ]
-        for axis in sorted(range(len(index)), key=sizes.__getitem__, reverse=True):
-            if stride := self.strides[axis]:
-                steps, offset = divmod(offset, abs(stride))
-                index[axis] = steps if stride > 0 else self.shape[axis] - 1 - steps
-        return tuple(index) if 0 <= offset < self.itemsize else None
-
 
 @functools.lru_cache(maxsize=1024)
-def span(layout: Layout) -> tuple[int, int]:
-    """The offset of the lowest byte from the first element, and the bytes up to the highest."""
-    if 0 in layout.shape:
-        return 0, 0
-    reaches = [
-        (extent - 1) * stride for extent, stride in zip(layout.shape, layout.strides, strict=True)
-    ]
-    return sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + layout.itemsize
+def _numbers_of(layout: Layout) -> Any:
+    return (ctypes.c_int64 * (2 * len(layout.shape)))(*layout.shape, *layout.strides)
 
 
 class Argument(NamedTuple):
@@ -55,6 +34,18 @@ class Argument(NamedTuple):
     parameter: int
     pointer: int
     layout: Layout
+
+
+def pack(arrays: Sequence[Argument]) -> tuple[bytes, list[Any]]:
+    """An array of ptxguard_array, and what must stay alive while that is used."""
+    packed, owners = b"", []
+    for parameter, pointer, layout in arrays:
+        owners.append(_numbers_of(layout))
+        rank, shape = len(layout.shape), ctypes.addressof(owners[-1])
+        packed += ARRAY.pack(
+            ARRAY.size, 0, parameter, 0, 0, rank, pointer, layout.itemsize, shape, shape + 8 * rank
+        )
+    return packed, owners
 
 
 def from_interface(parameter: int, interface: dict[str, Any]) -> Argument:

@@ -89,7 +89,11 @@ def _diagnostics_of(result: ctypes.c_void_p) -> list[Diagnostic]:
     return found
 
 
-def compile_modules(modules: Sequence[str | bytes], settings: Sequence[str]) -> Compilation:
+def compile_modules(
+    modules: Sequence[str | bytes],
+    settings: Sequence[str],
+    front_end: _library.FrontEnd | None = None,
+) -> Compilation:
     if not isinstance(modules, Sequence) or not all(isinstance(m, str | bytes) for m in modules):
         raise TypeError("the IR is to be given as str or bytes, or as a list of those")
     if any("\0" in each for each in settings):
@@ -100,7 +104,9 @@ def compile_modules(modules: Sequence[str | bytes], settings: Sequence[str]) -> 
     )
     options = (ctypes.c_char_p * len(settings))(*map(os.fsencode, settings))
     result, size = ctypes.c_void_p(), ctypes.c_size_t()
-    status = library().ptxguard_compile(inputs, len(inputs), options, len(options), result)
+    status = library().ptxguard_compile_for(
+        front_end, inputs, len(inputs), options, len(options), result
+    )
     try:
         diagnostics = _diagnostics_of(result)
         output = ctypes.string_at(library().ptxguard_result_output(result, size), size.value)

@@ -4,13 +4,11 @@ import threading
 
 from ptxguard import _driver
 from ptxguard._errors import OutOfBoundsError
-from ptxguard._history import History
 from ptxguard._library import library
-from ptxguard._report import describe
+from ptxguard._report import to_error
 
 # No thread may launch while a fault log is cleared.
 lock = threading.RLock()
-history = History()
 
 # The contexts with guarded launches, and whether their places may have reported already.
 _needs_rearming: dict[int | None, bool] = {}
@@ -26,7 +24,7 @@ def _take_all() -> list[OutOfBoundsError]:
     taken = []
     while fault := library().ptxguard_take_fault():
         try:
-            taken.append(describe(fault.contents, history))
+            taken.append(to_error(fault.contents))
         finally:
             library().ptxguard_fault_free(fault)
     return taken
@@ -39,14 +37,12 @@ def raise_pending() -> None:
         return
     with lock:
         if not (taken := _take_all()):
-            history.waits += 1
             return
         _needs_rearming.update(dict.fromkeys(_needs_rearming, True))
         # A graph is replayed with no launch that we see, so the next launch may be too late.
         if (context := _driver.context_id()) in _needs_rearming:
             _needs_rearming[context] = bool(library().ptxguard_rearm())
             taken += _take_all()
-        history.waits += 1
     first, *others = taken
     first.others = tuple(others)
     first.args = ("\nalso: ".join(map(str, taken)),)

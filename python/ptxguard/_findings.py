@@ -10,9 +10,7 @@ from ptxguard._places import Place
 def warn_of(diagnostics: Iterable[Diagnostic], default: Place) -> None:
     for each in diagnostics:
         if each.severity == "warning":
-            # Every launch from Python goes through the host runtime.
-            notes = [
-                note for note in map(str, each.notes) if "without the host runtime" not in note
-            ]
+            # Every launch from Python gets a pool of its own size.
+            notes = [str(note) for note in each.notes if note.name != "static-pool"]
             message = "\n  ".join([each.tagged_message, *notes])
             warn_at(Place(each.file, each.line) if each.line else default, KernelWarning, message)

@@ -8,26 +8,17 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ptxguard import _driver, _faults, _hooks, _library
-from ptxguard._arrays import Argument, span
+from ptxguard import _driver, _faults, _hooks
+from ptxguard._arrays import Argument, pack
 from ptxguard._errors import UnguardedWarning, warn_at
-from ptxguard._history import Dim3, Launch
-from ptxguard._library import BOUNDS, LAUNCH_CONFIG, library, text
+from ptxguard._language import Language
+from ptxguard._library import LAUNCH_CONFIG, library, text
 from ptxguard._places import caller
 
 # A CUlaunchAttribute: CU_LAUNCH_ATTRIBUTE_COOPERATIVE, then its value.
 _COOPERATIVE = (ctypes.c_uint64 * 9)(2, 1)
 
-_LOSSES = {
-    _library.LOST_BUFFERS: (
-        "the arguments of '{kernel}' are not checked: "
-        "its checked form cannot start with blocks of {block}"
-    ),
-    _library.LOST_LOADED_POINTERS: (
-        "the pointers that '{kernel}' loads from memory are not checked: "
-        "the device has no room for the table of allocations"
-    ),
-}
+Dim3 = tuple[int, ...]
 
 
 class Shape(NamedTuple):
@@ -58,8 +49,10 @@ def _report_after_torch_waits() -> None:
 class Kernel:
     """`find_function` gives the CUfunction for the current context."""
 
-    def __init__(self, symbol: str, find_function: Callable[[], int], name: str = "") -> None:
-        self._symbol, self._name = symbol, name or symbol
+    def __init__(
+        self, symbol: str, find_function: Callable[[], int], language: Language, name: str = ""
+    ) -> None:
+        self._front_end = language.describe({symbol: name} if name else {})
         self._find_function = find_function
         self._opened: dict[int | None, ctypes.c_void_p] = {}
         self._losses: set[int] = set()  # Those that have had their warning.
@@ -67,7 +60,9 @@ class Kernel:
     def _handle(self, context: int | None) -> ctypes.c_void_p:
         if context not in self._opened:
             handle = ctypes.c_void_p()
-            _check(library().ptxguard_kernel_open(self._find_function(), handle))
+            _check(
+                library().ptxguard_kernel_open_for(self._front_end, self._find_function(), handle)
+            )
             weakref.finalize(self, library().ptxguard_kernel_close, handle).atexit = False
             self._opened[context] = handle
         return self._opened[context]
@@ -89,11 +84,7 @@ class Kernel:
         except struct.error:
             message = f"cannot launch {grid} blocks of {block} with {shared_bytes} shared bytes"
             raise _driver.error(message, _driver.INVALID_VALUE) from None
-        bounds, layouts = b"", []
-        for parameter, pointer, layout in arrays:
-            lowest, size = span(layout)
-            bounds += BOUNDS.pack(parameter, 0, pointer + lowest, size)
-            layouts.append((parameter, layout))
+        described, _owners = pack(arrays)
         if "torch.cuda" in sys.modules:
             _report_after_torch_waits()
         lost_checks = ctypes.c_int()
@@ -101,13 +92,11 @@ class Kernel:
         with _faults.lock:
             handle = self._handle(context)
             _faults.prepare_launch(context, stream)
-            _faults.history.add(Launch(self._symbol, grid, block, tuple(layouts)))
             _check(
-                library().ptxguard_launch(
-                    handle, config, parameters, bounds, len(arrays), lost_checks
+                library().ptxguard_launch_arrays(
+                    handle, config, parameters, described, len(arrays), lost_checks
                 )
             )
         if lost_checks and lost_checks.value not in self._losses:
             self._losses.add(lost_checks.value)
-            message = _LOSSES[lost_checks.value].format(kernel=self._name, block=block)
-            warn_at(caller(), UnguardedWarning, message)
+            warn_at(caller(), UnguardedWarning, text(library().ptxguard_last_loss()))

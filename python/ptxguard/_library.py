@@ -21,7 +21,6 @@ from typing import Any
 from ptxguard._errors import Error
 
 INVALID_ARGUMENT = 1
-LOST_BUFFERS, LOST_LOADED_POINTERS = 1, 2
 SEVERITIES = ("error", "warning", "note", "remark")
 
 
@@ -31,6 +30,22 @@ class Input(Structure):
 
 class Field(Structure):
     _fields_ = (("key", c_char_p), ("value", c_char_p))
+
+
+class FrontEnd(Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("library_paths", POINTER(c_char_p)),
+        ("library_path_count", c_size_t),
+        ("terms", POINTER(Field)),
+        ("term_count", c_size_t),
+        ("names", POINTER(Field)),
+        ("name_count", c_size_t),
+        ("hidden_first", c_uint),
+        ("hidden_last", c_uint),
+        ("index_base", c_int),
+        ("column_major", c_int),
+    )
 
 
 class Diagnostic(Structure):
@@ -49,7 +64,32 @@ class Diagnostic(Structure):
 
 # These are made for each launch, and packing is much faster than a Structure.
 LAUNCH_CONFIG = struct.Struct("3I 3I I P P I 0P")
-BOUNDS = struct.Struct("I I Q Q")
+ARRAY = struct.Struct("N P I I I I Q Q P P")
+
+
+class Array(Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("name", c_char_p),
+        ("parameter", c_uint),
+        ("offset", c_uint),
+        ("argument", c_uint),
+        ("rank", c_uint),
+        ("data", c_uint64),
+        ("element_size", c_uint64),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+    )
+
+
+class Frame(Structure):
+    _fields_ = (
+        ("function", c_char_p),
+        ("file", c_char_p),
+        ("line", c_uint),
+        ("column", c_uint),
+        ("role", c_int),
+    )
 
 
 class Fault(Structure):
@@ -75,23 +115,57 @@ class Fault(Structure):
         ("grid_dim", c_uint * 3),
         ("block_dim", c_uint * 3),
         ("shared_bytes", c_uint),
+        ("message", c_char_p),
+        ("object_kind", c_char_p),
+        ("name", c_char_p),
+        ("argument", c_uint),
+        ("field_offset", c_uint),
+        ("origin", Frame),
+        ("frames", POINTER(Frame)),
+        ("frame_count", c_size_t),
+        ("advice", c_char_p),
+        ("array", POINTER(Array)),
+        ("index", POINTER(c_int64)),
+        ("is_ambiguous", c_int),
+    )
+
+
+class Amendment(Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("function", c_char_p),
+        ("name", c_char_p),
+        ("array", c_char_p),
+        ("frames", POINTER(Frame)),
+        ("origin", POINTER(Frame)),
+        ("source_line", c_char_p),
     )
 
 
 # The result, then the parameters.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
-    "compile": (c_int, POINTER(Input), c_size_t, POINTER(c_char_p), c_size_t, POINTER(c_void_p)),
+    "compile_for": (
+        c_int,
+        POINTER(FrontEnd),
+        POINTER(Input),
+        c_size_t,
+        POINTER(c_char_p),
+        c_size_t,
+        POINTER(c_void_p),
+    ),
     "is_compiler_option": (c_int, c_char_p),
     "result_output": (c_void_p, c_void_p, POINTER(c_size_t)),
     "result_diagnostic": (POINTER(Diagnostic), c_void_p, c_size_t),
     "result_free": (None, c_void_p),
     "last_error": (c_char_p,),
-    "kernel_open": (c_int, c_void_p, POINTER(c_void_p)),
+    "last_loss": (c_char_p,),
+    "kernel_open_for": (c_int, POINTER(FrontEnd), c_void_p, POINTER(c_void_p)),
     "kernel_close": (None, c_void_p),
     "limit_occupancy": (c_int, c_void_p, c_int, c_size_t, POINTER(c_int)),
-    "launch": (c_int, c_void_p, c_char_p, c_void_p, c_char_p, c_size_t, POINTER(c_int)),
+    "launch_arrays": (c_int, c_void_p, c_char_p, c_void_p, c_char_p, c_size_t, POINTER(c_int)),
     "take_fault": (POINTER(Fault),),
+    "fault_amend": (c_int, POINTER(Fault), POINTER(Amendment)),
     "fault_free": (None, POINTER(Fault)),
     "rearm": (c_int,),
 }

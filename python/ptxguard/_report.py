@@ -1,88 +1,67 @@
-"""Words a fault for the author of a Python program."""
+"""Tells the C library what only Python knows of a fault, and makes an exception of it."""
 
+import ctypes
 import linecache
-import re
+import os
 from typing import Any
 
-from ptxguard import _sources, _symbols, _wording
-from ptxguard._arrays import Layout
-from ptxguard._errors import OutOfBoundsError
-from ptxguard._history import History
-from ptxguard._library import text
-from ptxguard._places import Place
+from ptxguard import _sources, _symbols
+from ptxguard._arrays import Argument, Layout, pack
+from ptxguard._errors import Error, OutOfBoundsError
+from ptxguard._library import Amendment, Frame, library, text
 
 
-def _identify(fault: Any, history: History) -> tuple[str, str | None, Layout | None]:
-    """What to call the object, its bare name, and its layout."""
-    phrase = text(fault.object)
-    quoted = re.search(r"'(.*)'", phrase)
-    name, layout = _symbols.decode(quoted[1]) if quoted else (None, None)
-    phrase = _wording.for_numba(phrase)
-    if fault.parameter >= 0 and phrase.startswith("the buffer of argument"):
-        launch = text(fault.function), tuple(fault.grid_dim), tuple(fault.block_dim)
-        layout = history.layout_of(*launch, fault.parameter, fault.size)
-        name = name and _symbols.argument_of(name)
-        phrase = f"argument '{name}'" if name else f"argument {fault.parameter + 1}"
-    elif layout and layout.shape == (0,):
+def _in_python(frame: Any) -> Frame:
+    """A column would be one of the generated source."""
+    file, line = _sources.locate(os.fsdecode(frame.file), frame.line)
+    function = _symbols.function_of(text(frame.function))
+    return Frame(function.encode(), os.fsencode(file), line if frame.line else 0)
+
+
+def _source_line(file: str, line: int) -> str:
+    source = _sources.named(file)
+    return source.text_of(line) if source else linecache.getline(file, line).strip()
+
+
+def _identify(fault: Any) -> tuple[str, Layout | None]:
+    """The object's name in the source, and its layout if no launch gave that."""
+    if fault.argument:
+        return _symbols.argument_of(text(fault.name)), None
+    name, layout = _symbols.decode(text(fault.name))
+    if layout and fault.object_kind == b"dynamic-shared":
         layout = Layout.contiguous([fault.size // layout.itemsize], layout.itemsize)
-    return phrase, name, layout
+    return name, layout
 
 
-def _place(fault: Any) -> tuple[Place | None, str]:
-    """The line of the access, and its text."""
-    file = text(fault.file)
-    if source := _sources.named(file):
-        return source.place_of(fault.line), source.text_of(fault.line)
-    if not fault.line:
-        return None, ""
-    return Place(file, fault.line), linecache.getline(file, fault.line).strip()
+def _amend(fault: Any) -> None:
+    name, layout = _identify(fault)
+    array, _owners = pack([Argument(0, 0, layout)] if layout else [])
+    frames = list(map(_in_python, fault.frames[: fault.frame_count]))
+    amendment = Amendment(
+        ctypes.sizeof(Amendment),
+        function=_symbols.function_of(text(fault.function)).encode(),
+        name=name.encode(),
+        array=array or None,
+        frames=(Frame * len(frames))(*frames),
+        origin=ctypes.pointer(_in_python(fault.origin)),
+        source_line=_source_line(os.fsdecode(fault.file), fault.line).encode(),
+    )
+    if library().ptxguard_fault_amend(fault, amendment):
+        raise Error(text(library().ptxguard_last_error()))
 
 
-def _advice(fault: Any) -> list[str]:
-    advice = [text(fault.help)] if fault.help else []
-    if not fault.line:
-        advice.append("compile with -gline-tables-only to see the line")
-    if fault.context_lost:
-        advice.append("the whole kernel had to be stopped, and that ended its CUDA context")
-    return [f"help: {line}" for line in advice]
-
-
-def _calls(fault: Any) -> list[str]:
-    found = re.findall(r"^  (.*) was called at (.*):(\d+):\d+$", text(fault.report), re.MULTILINE)
-    places = [(name, _sources.locate(file, int(line))) for name, file, line in found]
-    return [f"{name} was called at {place.file}:{place.line}" for name, place in places]
-
-
-def describe(fault: Any, history: History) -> OutOfBoundsError:
+def to_error(fault: Any) -> OutOfBoundsError:
     """`fault` is a ptxguard_fault."""
-    reword = _wording.for_numba if _wording.is_numbas(text(fault.function)) else _wording.for_cxx
-    error = OutOfBoundsError()
+    _amend(fault)
+    error = OutOfBoundsError(text(fault.message))
     error.cause, error.space, error.kind = map(text, (fault.cause, fault.space, fault.kind))
+    error.filename, error.lineno = os.fsdecode(fault.file) or None, fault.line or None
+    error.function, error.array = text(fault.function), text(fault.name) or None
     error.block, error.thread = tuple(fault.block), tuple(fault.thread)
     error.context_lost = bool(fault.context_lost)
-    error.function = reword(text(fault.function))
-    place, code = _place(fault)
-    error.filename, error.lineno = place or (None, None)
-
-    phrase, error.array, layout = _identify(fault, history)
-    error.shape = layout.shape if layout else None
-    error.index = None
-    if error.cause != "out-of-bounds":
-        reached = f"address {fault.address:#x}, meant for {phrase}"
-    elif layout and (index := layout.index_at(fault.offset)):
-        error.index = index
-        reached = f"element {list(index)} of {phrase}, which has shape {layout.shape}"
-    else:
-        reached = f"byte {fault.offset} of {phrase}, which has {fault.size} bytes"
-
-    lines = [
-        f"{error.cause} {error.space} {error.kind} of {reached}",
-        *([f"at {place.file}:{place.line}"] if place else []),
-        *([f"  {code}"] if code else []),
-        *map(reword, _calls(fault)),
-        f"in {error.function}, block {error.block} of {tuple(fault.grid_dim)}, "
-        f"thread {error.thread} of {tuple(fault.block_dim)}",
-        *map(reword, _advice(fault)),
-    ]
-    error.args = ("\n  ".join(lines),)
+    error.shape = error.index = None
+    if fault.array:
+        array = fault.array.contents
+        error.shape = tuple(array.shape[: array.rank])
+        error.index = tuple(fault.index[: array.rank]) if fault.index else None
     return error

@@ -1,4 +1,4 @@
-"""For ctest: `run.py PYTHON compile|gpu` runs one half of the tests, or says why it cannot."""
+"""For ctest: `run.py PYTHON compile|standin|gpu` runs one part of the tests, or says why it cannot."""
 
 import ctypes
 import os
@@ -24,13 +24,14 @@ def skip(reason):
 
 
 if __name__ == "__main__":
-    python, half = sys.argv[1:]
-    if half == "gpu" and not has_gpu():
+    python, part = sys.argv[1:]
+    if part == "gpu" and not has_gpu():
         skip("the Python package's GPU tests, since this machine has no GPU")
     probe = [python, "-c", "import numba_cuda, pytest"]
     if not shutil.which(python) or subprocess.run(probe, capture_output=True).returncode:
         skip(f"the Python package's tests, since {python} lacks scripts/requirements/python.txt")
-    chosen = [HERE / "gpu"] if half == "gpu" else [HERE, f"--ignore={HERE / 'gpu'}"]
+    # A process has room for one driver, so the stand-in's tests run apart.
+    chosen = sorted(HERE.glob("test_*.py")) if part == "compile" else [HERE / part]
     # What an earlier build cached would have this build's version.
     with tempfile.TemporaryDirectory() as os.environ["PTXGUARD_CACHE_DIR"]:
         sys.exit(subprocess.run([python, "-m", "pytest", "-q", *chosen]).returncode)

@@ -241,6 +241,37 @@ def test_a_kernel_from_the_disk_cache_is_guarded_and_warns_again():
         assert pickle.loads(stored).is_guarded
 
 
+def test_a_cache_that_names_the_first_module_of_the_library_opens(monkeypatch):
+    library = build(records, point_types()).library
+    with monkeypatch.context() as patch:
+        for each in (guarded_library.GuardedLibrary, guarded_library.Verdict):
+            patch.setattr(each, "__module__", "ptxguard._numba.library")
+        stored = pickle.dumps(library)
+    assert b"frontends" not in stored
+    assert pickle.loads(stored).is_guarded
+
+
+def test_numbas_own_kernels_draw_no_warning():
+    from numba.cuda.kernels.reduction import _gpu_reduce_factory
+
+    reduce = _gpu_reduce_factory(lambda a, b: a + b, cuda.types.float64)
+    kernel = build(reduce, "(float64[::1], float64[::1], float64, boolean)")
+    assert kernel.library.is_guarded
+    assert kernel.library.verdict.diagnostics == []
+
+
+def test_a_warning_has_names_and_notes_for_python():
+    def hoard(out, at):
+        history = cuda.local.array(100_000, np.int32)
+        history[at] = 1
+        out[0] = history[out[1]]
+
+    with ptxguard.enable(static_pool="16M"), pytest.warns(ptxguard.KernelWarning) as caught:
+        (found,) = build(hoard, "(int32[::1], int64)").library.verdict.diagnostics
+    assert (found.function, [note.name for note in found.notes]) == ("hoard", ["static-pool"])
+    assert re.fullmatch(r"moved 'history' .* the frame of hoard was .*", str(caught[0].message))
+
+
 def test_the_key_of_the_disk_cache_tells_the_modes_apart():
     cache, keys = dispatcher.CUDACache(divergent), set()
     machine = types.SimpleNamespace(magic_tuple=tuple)

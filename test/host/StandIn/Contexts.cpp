@@ -124,6 +124,10 @@ CUresult cuCtxGetCurrent(CUcontext *Context) {
 
 CUresult cuCtxGetId(CUcontext Context, unsigned long long *Id) {
   DRIVER_CALL(Plain);
+  if (!Context)
+    Context = Current.Context;
+  if (!Context)
+    return cu::InvalidContext;
   if (Context->IsDestroyed)
     return ContextIsDestroyed;
   *Id = Context->Id;

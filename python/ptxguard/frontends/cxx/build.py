@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ptxguard import _findings, _library, _sources
 from ptxguard._compiler import CompileError, Diagnostic
-from ptxguard.frontends.cxx import cache
 from ptxguard._errors import UnguardableError
+from ptxguard.frontends.cxx import cache
 
 _DIAGNOSTIC = re.compile(
     r"^(?:(.*?):(\d+):\d+: |[^:\n]*: )?(?:fatal )?(error|warning|note): "

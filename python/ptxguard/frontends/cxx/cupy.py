@@ -14,8 +14,11 @@ from cupy._core import _scalar, core, raw
 from cupy.cuda import driver, function, texture
 
 from ptxguard import _arrays, _driver, _hooks, _launch, _places, _settings
-from ptxguard.frontends.cxx import dialects
 from ptxguard._errors import LaunchError, UnguardableError, warn_unguarded
+from ptxguard._language import Language
+from ptxguard.frontends.cxx import dialects
+
+_CUPY = Language({"shared-size": "shared_mem="})
 
 
 def _marshal(value: Any) -> Any:
@@ -55,7 +58,7 @@ class _Function(function.Function):
     def __init__(self, module: Any, name: str) -> None:
         super().__init__(module, name)
         handle = self.ptr
-        self._kernel = _launch.Kernel(name, lambda: handle)
+        self._kernel = _launch.Kernel(name, lambda: handle, _CUPY)
         self._count = len(_driver.parameters_of(handle))
 
     def _fit_on_device(self, shape: _launch.Shape) -> _launch.Shape:
@@ -84,7 +87,9 @@ class _Function(function.Function):
             raise TypeError(f"the kernel takes {self._count} arguments, and got {len(args)}")
         values = list(map(_marshal, args))
         parameters = (ctypes.c_void_p * len(values))(*(value.ptr for value in values))
-        arrays = [array for at, value in enumerate(args) if (array := _array(at, value))]
+        arrays = [
+            array for at, value in enumerate(args[: self._count]) if (array := _array(at, value))
+        ]
         shape = _launch.Shape(
             _launch.dim3([max(extent, 1) for extent in grid]),
             _launch.dim3([max(extent, 1) for extent in block]),

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ptxguard import _settings
-from ptxguard.frontends.cxx import build, cache
 from ptxguard._sources import Source
+from ptxguard.frontends.cxx import build, cache
 
 
 def _header_flags(package: str, folder: str) -> list[str]:

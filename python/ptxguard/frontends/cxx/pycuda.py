@@ -8,9 +8,9 @@ from typing import Any
 from pycuda import compiler, driver
 
 from ptxguard import _hooks, _places, _settings
+from ptxguard._errors import UnguardableError, warn_unguarded
 from ptxguard.frontends.cxx import dialects
 from ptxguard.frontends.cxx.pycuda_module import Module
-from ptxguard._errors import UnguardableError, warn_unguarded
 
 
 def _compile(request: dict[str, Any]) -> bytes:

@@ -12,7 +12,9 @@ from pycuda import driver
 
 from ptxguard import _arrays, _driver, _launch
 from ptxguard._errors import LaunchError
+from ptxguard._language import Language
 
+_PYCUDA = Language({"shared-size": "shared="})
 _OUT_OF_MEMORY = 2
 _LAUNCH_FAILURES = (701, 702, 703, 719)
 
@@ -90,7 +92,7 @@ class Function:
     def __init__(self, module: Module, name: str, handle: int) -> None:
         self._module = module  # It must stay loaded.
         self._handle = c_void_p(handle)
-        self._kernel = _launch.Kernel(name, lambda: handle)
+        self._kernel = _launch.Kernel(name, lambda: handle, _PYCUDA)
         self._parameters = _driver.parameters_of(handle)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

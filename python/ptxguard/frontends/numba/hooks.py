@@ -15,10 +15,10 @@ from numba.cuda.lowering import CUDALower
 
 from ptxguard import _hooks, _library, _settings
 from ptxguard._errors import LaunchError
+from ptxguard._places import Place, caller
 from ptxguard.frontends.numba import lowering
 from ptxguard.frontends.numba.launch import Launcher
 from ptxguard.frontends.numba.library import GuardedLibrary
-from ptxguard._places import Place, caller
 
 # Of what GuardedLibrary adds to an entry of Numba's disk cache.
 _CACHE_VERSION = 1

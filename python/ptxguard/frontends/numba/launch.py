@@ -11,6 +11,7 @@ from numba.cuda.descriptor import cuda_target
 
 from ptxguard import _driver, _launch
 from ptxguard._arrays import Argument, Layout
+from ptxguard.frontends.numba.language import NUMBA
 
 # An array is passed as meminfo, parent, size, itemsize, data, then its shape and strides.
 _ITEMSIZE, _DATA, _SHAPE = 3, 4, 5
@@ -62,6 +63,7 @@ class Launcher:
         self.kernel = _launch.Kernel(
             kernel.entry_name,
             lambda: _driver.handle_from("cuKernelGetFunction", handle),
+            NUMBA,
             kernel.library.verdict.name,
         )
         self._parameters = find_parameters(kernel.argument_types)

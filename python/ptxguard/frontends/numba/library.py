@@ -10,11 +10,12 @@ from numba.cuda.core import config
 from numba.cuda.cuda_paths import get_cuda_paths
 from numba.cuda.cudadrv import driver, nvvm
 
-from ptxguard import _findings, _wording
+from ptxguard import _findings, _symbols
 from ptxguard._compiler import CompileError, Diagnostic, compile_modules
 from ptxguard._errors import UnguardedWarning, warn_at, warn_unguarded
-from ptxguard.frontends.numba import lowering
 from ptxguard._places import Place
+from ptxguard.frontends.numba import lowering
+from ptxguard.frontends.numba.language import NUMBA
 
 _FAST_MATH = ("ftz=on", "prec-div=off", "prec-sqrt=off")
 
@@ -46,14 +47,10 @@ class Verdict:
             warn_at(self.place, UnguardedWarning, message)
 
 
-def _humanize(diagnostic: Diagnostic) -> Diagnostic:
-    return dataclasses.replace(
-        diagnostic,
-        message=_wording.for_numba(diagnostic.message),
-        column=0,
-        function=_wording.for_numba(diagnostic.function),
-        notes=list(map(_humanize, diagnostic.notes)),
-    )
+def _without_columns(diagnostic: Diagnostic) -> Diagnostic:
+    """Numba's are all the same."""
+    notes = list(map(_without_columns, diagnostic.notes))
+    return dataclasses.replace(diagnostic, column=0, notes=notes)
 
 
 class GuardedLibrary(CUDACodeLibrary):
@@ -89,8 +86,9 @@ class GuardedLibrary(CUDACodeLibrary):
         )
         options = self._nvvm_options
         libdevice = get_cuda_paths()["libdevice"].info
+        modules = [nvvm.llvm_replace(lowering.annotate(each, text)) for text, each in texts.items()]
         compilation = compile_modules(
-            [nvvm.llvm_replace(lowering.annotate(module, text)) for text, module in texts.items()],
+            modules,
             [
                 f"arch=sm_{''.join(map(str, config.FORCE_CUDA_CC or cc))}",
                 f"opt-level={options.get('opt', 3)}",
@@ -98,8 +96,9 @@ class GuardedLibrary(CUDACodeLibrary):
                 *(_FAST_MATH if options.get("fastmath") else ()),
                 *self.verdict.settings,
             ],
+            NUMBA.describe(_symbols.names_in("\n".join(modules))),
         )
-        self.verdict.diagnostics = list(map(_humanize, compilation.diagnostics))
+        self.verdict.diagnostics = list(map(_without_columns, compilation.diagnostics))
         if config.DUMP_ASSEMBLY:
             print(f"ASSEMBLY {self.name}".center(80, "-"), compilation.ptx, "=" * 80, sep="\n")
         return compilation.ptx
@@ -112,7 +111,7 @@ class GuardedLibrary(CUDACodeLibrary):
             except ValueError as problem:
                 self._refuse(str(problem))
             except CompileError as problem:
-                diagnostics = list(map(_humanize, problem.diagnostics))
+                diagnostics = list(map(_without_columns, problem.diagnostics))
                 if problem.is_finding:
                     raise CompileError(diagnostics) from None
                 self._refuse(next(each.message for each in diagnostics if each.severity == "error"))

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import itertools
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,7 @@ from numba.cuda.cudadrv import nvvm
 from numba.cuda.lowering import CUDALower
 
 from ptxguard import _symbols
-from ptxguard._arrays import Layout, span
+from ptxguard._arrays import Layout
 
 _serials = itertools.count()
 
@@ -170,7 +171,8 @@ def make_constant_array(
 def _widen(shared: re.Match[str]) -> str:
     """Without link-time optimisation, ptxas merges loads only if it is told the alignment."""
     _, layout = _symbols.decode(shared[2])
-    return f"{shared[1]}16" if layout and span(layout)[1] % 16 == 0 else shared[0]
+    is_whole = layout and math.prod(layout.shape) * layout.itemsize % 16 == 0
+    return f"{shared[1]}16" if is_whole else shared[0]
 
 
 def annotate(module: Any, text: str) -> str:

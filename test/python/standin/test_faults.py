@@ -1,0 +1,192 @@
+"""Guarded kernels run on the executor behind the stand-in driver, and fault as on a GPU."""
+
+import ctypes
+import types
+from ctypes import c_int64, c_uint64
+
+import numpy as np
+import pytest
+from marks import place
+from numba import cuda
+from numba.cuda import codegen, dispatcher
+from numba.cuda.core import sigutils
+
+import ptxguard
+from ptxguard import _driver, _launch, _library
+from ptxguard._arrays import Argument, Layout
+from ptxguard._compiler import compile_modules
+from ptxguard._language import Language
+from ptxguard._sources import Source
+from ptxguard.frontends.numba import library
+from ptxguard.frontends.numba.language import NUMBA
+
+DEVICE = ctypes.CDLL(str(_library.root() / "test/python/libpython-device.so"))
+DEVICE.loadKernel.restype = ctypes.c_void_p
+
+
+def load(ir, symbol, language, name="", max_threads=1024):
+    function = DEVICE.loadKernel(ir.encode(), symbol.encode(), max_threads)
+    return _launch.Kernel(symbol, lambda: function, language, name)
+
+
+def launch(kernel, values, arrays=(), threads=1, shared_bytes=0):
+    cells = list(map(c_int64, values))
+    parameters = (ctypes.c_void_p * len(cells))(*map(ctypes.addressof, cells))
+    kernel.launch(_launch.Shape((1, 1, 1), (threads, 1, 1), shared_bytes, 0), parameters, arrays)
+
+
+def allocate():
+    address = c_uint64()
+    _driver.call("cuMemAlloc_v2", ctypes.byref(address), ctypes.c_size_t(4096))
+    return address.value
+
+
+def fault():
+    with pytest.raises(ptxguard.OutOfBoundsError) as caught:
+        ptxguard.synchronize()
+    return caught.value
+
+
+@pytest.fixture
+def numba_kernel(monkeypatch):
+    """Loads `function(matrix, at)`, and gives a function that launches it."""
+    device = types.SimpleNamespace(compute_capability=(9, 0))
+    monkeypatch.setattr(dispatcher, "get_current_device", lambda: device)
+    monkeypatch.setattr(codegen.CUDACodeLibrary, "_ensure_cc", lambda _, cc: cc or (9, 0))
+    monkeypatch.setattr(
+        library,
+        "compile_modules",
+        lambda modules, options, rest: compile_modules(modules, [*options, "emit=ir"], rest),
+    )
+
+    def prepare(function, **limits):
+        ptxguard.enable()
+        signature = sigutils.normalize_signature("(float64[:, ::1], int64)")[0]
+        built = dispatcher._Kernel(function, signature, **cuda.jit(function).targetoptions)
+        ir = built.library.get_asm_str()
+        kernel = load(ir, built.entry_name, NUMBA, function.__name__, **limits)
+        data = allocate()
+
+        def run(shape, at, **rest):
+            layout = Layout.contiguous(shape, 8)
+            values = [0, 0, np.prod(shape), 8, data, *shape, *layout.strides, at]
+            launch(kernel, values, [Argument(4, data, layout)], **rest)
+
+        return run
+
+    return prepare
+
+
+@cuda.jit
+def fetch(rows, at):
+    return rows[at, 0]  # fetch
+
+
+def pick(table, at):
+    table[0, 0] = fetch(table, at)  # pick
+
+
+def test_an_argument(numba_kernel):
+    numba_kernel(pick)((10, 3), 12)
+    error = fault()
+    assert isinstance(error, IndexError)
+    assert (error.array, error.shape, error.index) == ("table", (10, 3), (12, 0))
+    assert (error.filename, error.lineno, error.function) == (*place("fetch"), "pick")
+    assert str(error).split("\n  ") == [
+        "out-of-bounds global read of element [12, 0] of argument 'table', which has shape (10, 3)",
+        "at {}:{}".format(*place("fetch")),
+        "  return rows[at, 0]  # fetch",
+        "fetch was called at {}:{}".format(*place("pick")),
+        "in pick, block (0, 0, 0) of (1, 1, 1), thread (0, 0, 0) of (1, 1, 1)",
+    ]
+
+
+def test_between_two_shapes_it_gives_bytes(numba_kernel):
+    run = numba_kernel(pick)
+    run((10, 3), 12)
+    run((3, 10), 0)
+    error = fault()
+    assert (error.array, error.shape, error.index) == ("table", None, None)
+    assert "byte 288 of argument 'table', which has 240 bytes" in str(error)
+
+
+def stage(out, at):
+    tile = cuda.shared.array((4, 2), np.float32)
+    staged = cuda.shared.array(0, np.float64)
+    tile[at, 1] = 1
+    staged[at] = 2
+    out[0, 0] = tile[3, 1] + staged[0]
+
+
+@pytest.mark.parametrize(
+    ("at", "shared_bytes", "wanted", "text"),
+    [
+        (4, 80, ("tile", (4, 2), (4, 1)), "element [4, 1] of shared array 'tile'"),
+        (3, 16, ("staged", (2,), (3,)), "dynamic shared memory 'staged', which has shape (2,)"),
+        (0, 0, ("staged", (0,), (0,)), "the last item of kernel[grid, block, stream, bytes]"),
+    ],
+)
+def test_a_shared_array(numba_kernel, at, shared_bytes, wanted, text):
+    numba_kernel(stage)((1, 1), at, shared_bytes=shared_bytes)
+    error = fault()
+    assert (error.array, error.shape, error.index) == wanted
+    assert text in str(error)
+
+
+def test_a_loss_of_checks_is_warned_of_once(numba_kernel):
+    run = numba_kernel(pick, max_threads=4)
+    with pytest.warns(ptxguard.UnguardedWarning) as caught:
+        for threads in (4, 8, 8):
+            run((1, 1), 0, threads=threads)
+    ptxguard.synchronize()
+    assert [str(each.message) for each in caught] == [
+        "the arguments of 'pick' are not checked: "
+        "its checked form cannot start with blocks of (8, 1, 1)"
+    ]
+
+
+def storing_kernel(file):
+    """`second(p)` stores through `p`, at line 7 of the file if there is one."""
+    lines = f"""
+        !llvm.dbg.cu = !{{!0}}
+        !llvm.module.flags = !{{!4}}
+        !4 = !{{i32 2, !"Debug Info Version", i32 3}}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: NoDebug)
+        !1 = !DIFile(filename: "{file}", directory: "")
+        !2 = distinct !DISubprogram(name: "second", file: !1, unit: !0)
+        !3 = !DILocation(line: {7 if file else 0}, column: 5, scope: !2)
+    """
+    ir = f"""
+        target triple = "nvptx64-nvidia-cuda"
+        define ptx_kernel void @second(ptr %p) !dbg !2 {{
+          store i32 1, ptr %p, !dbg !3
+          ret void
+        }}
+        {lines}
+    """
+    return load(compile_modules([ir], ["arch=sm_90", "emit=ir"]).ptx, "second", Language({}))
+
+
+def test_a_null_pointer_without_lines():
+    launch(storing_kernel(""), [0])
+    error = fault()
+    assert (error.cause, error.filename, error.index) == ("null-pointer", None, None)
+    assert "null-pointer global write of address 0x0, meant for argument 'p'" in str(error)
+    assert "help: compile with -gline-tables-only" in str(error)
+
+
+def test_a_line_of_cxx_leads_back_to_python():
+    source = Source(f"""
+        void first() {{
+          same();
+        }}
+        void second(int size = {2 + 2}) {{
+          other(); // other
+          same();
+          last();
+        }}
+    """)
+    launch(storing_kernel(source.name), [0])
+    error = fault()
+    assert (error.filename, error.lineno) == (__file__, place("other")[1] + 1)
+    assert "\n    same();\n" in str(error)

@@ -1,0 +1,24 @@
+import pytest
+
+from ptxguard import _symbols
+from ptxguard._arrays import Layout
+
+
+@pytest.mark.parametrize("name", ["tile", "größe", "<unnamed>", "a_1"])
+def test_a_symbol_carries_name_and_layout(name):
+    symbol = _symbols.encode(name, (3, 4), 8, "F", 7)
+    for suffix in ("", ".1", "_$_2"):
+        assert _symbols.decode(symbol + suffix) == (name, Layout((3, 4), (8, 24), 8))
+    assert _symbols.names_in(f'@"{symbol}" = global i8 0') == {symbol: name}
+
+
+@pytest.mark.parametrize(
+    ("demangled", "name"),
+    [
+        ("__main__::pick[abi:v1][abi:cw51_3d](Array<double, 2, C, mutable, aligned>)", "pick"),
+        ("m::pick[abi:v1][abi:cw5...", "pick"),
+        ("void scale<int>(int*)", "void scale<int>(int*)"),
+    ],
+)
+def test_only_numbas_functions_are_renamed(demangled, name):
+    assert _symbols.function_of(demangled) == name

@@ -78,7 +78,11 @@ TEST_F(Launch, ReturnsAFaultAsDataAndPrintsNothing) {
   EXPECT_THAT(F->report, HasSubstr("out-of-bounds global write of 4 bytes"));
   EXPECT_STREQ(F->cause, "out-of-bounds");
   EXPECT_STREQ(F->function, "fill");
+  EXPECT_STREQ(F->object_kind, "argument");
   EXPECT_EQ(F->parameter, 1);
+  EXPECT_EQ(F->argument, 2U);
+  EXPECT_EQ(F->array, nullptr);
+  EXPECT_FALSE(F->is_ambiguous);
   EXPECT_EQ(F->offset, 128);
   EXPECT_EQ(F->size, 128U);
   EXPECT_EQ(F->thread[0], Elements);
@@ -167,6 +171,7 @@ TEST_F(StarvedLaunch, SaysThatLoadedPointersGoUnchecked) {
   EXPECT_EQ(Lost, 0);
   EXPECT_EQ(launch("%q = load ptr, ptr %p\nstore i32 1, ptr %q"), 0);
   EXPECT_EQ(Lost, PTXGUARD_LOST_LOADED_POINTERS);
+  EXPECT_THAT(ptxguard_last_loss(), HasSubstr("the pointers that 'k' loads"));
 }
 
 TEST_F(StarvedLaunch, SaysThatThePoolIsTooSmall) {

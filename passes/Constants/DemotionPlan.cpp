@@ -19,6 +19,7 @@
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
 #include "Support/Annotations.h"
+#include "Support/SourcePlace.h"
 #include "ptxguard/Annotations.h"
 #include "ptxguard/Options.h"
 #include "ptxguard/abi/Manifest.h"
@@ -95,9 +96,13 @@ private:
   }
 
   /// Use lists have no fixed order, so choose by the position in the module.
+  /// The user's lines come before those of libraries.
   void keepEarlier(const Instruction *&First, const User *Other) const {
     const auto *I = dyn_cast<Instruction>(Other);
-    if (I && (!First || Position.at(I) < Position.at(First)))
+    auto Rank = [&](const Instruction *Of) {
+      return std::pair(!usersLine(Of->getDebugLoc()), Position.at(Of));
+    };
+    if (I && (!First || Rank(I) < Rank(First)))
       First = I;
   }
 

@@ -96,11 +96,6 @@ static void emitNote(Module &M, Diagnostic::Note Note) {
       PlainMessage(Where.str() + ": " + Note.Message, DS_Note));
 }
 
-static const DILocation *usersLine(const DILocation *Loc) {
-  Loc = userPlace(Loc);
-  return Loc && Loc->getLine() && !isSystemFile(Loc->getFile()) ? Loc : nullptr;
-}
-
 /// Walks out from \p Inner, and returns it with each function that was passed
 /// through. \p Follow says whether to go on to the function that makes a call.
 static SetVector<const Function *>
@@ -116,6 +111,29 @@ walkCallers(const Function *Inner,
   return Passed;
 }
 
+/// The user's lines that lead to \p Loc, which is in \p F or in what that
+/// calls.
+static SmallVector<const DILocation *> linesLeadingTo(const DILocation &Loc,
+                                                      const Function &F) {
+  SmallVector<const DILocation *> Lines;
+  for (const Function &Holder : *F.getParent())
+    if (Holder.getSubprogram() == Loc.getInlinedAtScope()->getSubprogram())
+      walkCallers(&Holder, [&](const CallBase &Call) {
+        const DILocation *Line = usersLine(Call.getDebugLoc());
+        auto Any = [](const CallBase &) { return true; };
+        if (Line &&
+            (&F == &Holder || walkCallers(Call.getCaller(), Any).count(&F)))
+          Lines.push_back(Line);
+        return !Line;
+      });
+  // The order of uses depends on how the module was read.
+  stable_sort(Lines, [](const DILocation *A, const DILocation *B) {
+    return std::tuple(A->getFilename(), A->getLine(), A->getColumn()) <
+           std::tuple(B->getFilename(), B->getLine(), B->getColumn());
+  });
+  return Lines;
+}
+
 std::string Diagnostics::nameOf(const GlobalValue &Symbol) const {
   return Opts.Language.nameOf(displayName(Symbol));
 }
@@ -123,25 +141,10 @@ std::string Diagnostics::nameOf(const GlobalValue &Symbol) const {
 void Diagnostics::warn(Warning Id, const Function *F, const DILocation *Loc,
                        const Twine &Message, ArrayRef<Note> Notes) {
   SmallVector<const DILocation *> Lines;
-  auto Stop = [&](const CallBase &Call, const Function &Holder) {
-    const DILocation *Line = usersLine(Call.getDebugLoc());
-    auto All = [](const CallBase &) { return true; };
-    if (Line && (F == &Holder || walkCallers(Call.getCaller(), All).count(F)))
-      Lines.push_back(Line);
-    return Line;
-  };
   if (F && Loc && !usersLine(Loc) && isSystemFile(Loc->getFile()))
-    for (const Function &Holder : M)
-      if (Holder.getSubprogram() == Loc->getInlinedAtScope()->getSubprogram())
-        walkCallers(&Holder,
-                    [&](const CallBase &Call) { return !Stop(Call, Holder); });
+    Lines = linesLeadingTo(*Loc, *F);
   if (Lines.empty())
     Lines.push_back(userPlace(Loc));
-  // The order of uses depends on how the module was read.
-  stable_sort(Lines, [](const DILocation *A, const DILocation *B) {
-    return std::tuple(A->getFilename(), A->getLine(), A->getColumn()) <
-           std::tuple(B->getFilename(), B->getLine(), B->getColumn());
-  });
   for (const DILocation *Line : Lines)
     issue(Id, F, Line, Message, Notes);
 }

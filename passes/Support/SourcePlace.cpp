@@ -118,11 +118,16 @@ bool ptxguard::isSystemFile(const DIFile *File) {
   return Entry->second;
 }
 
-const DILocation *ptxguard::userPlace(const DILocation *Loc) {
+const DILocation *ptxguard::usersLine(const DILocation *Loc) {
   for (const DILocation *At = Loc; At; At = At->getInlinedAt())
     if (At->getLine() && !isSystemFile(At->getFile()))
       return At;
-  return Loc;
+  return nullptr;
+}
+
+const DILocation *ptxguard::userPlace(const DILocation *Loc) {
+  const DILocation *Line = usersLine(Loc);
+  return Line ? Line : Loc;
 }
 
 SourceLocation ptxguard::toSourceLocation(const DILocation *Loc) {

@@ -35,7 +35,9 @@ bool isInLibraryPaths(const llvm::DIFile *File);
 bool isSystemFile(const llvm::DIFile *File);
 
 /// Walks out of inlined system code to the innermost place that the user wrote.
-/// Returns \p Loc if there is none.
+/// Returns null if there is none.
+const llvm::DILocation *usersLine(const llvm::DILocation *Loc);
+/// The same, but returns \p Loc if there is none.
 const llvm::DILocation *userPlace(const llvm::DILocation *Loc);
 
 /// Copies \p Loc, which may be null, out of the IR.

@@ -504,6 +504,7 @@ TEST_F(ProcessDeathTest, ALogFileTakesTheReportAsJSON) {
       llvm::json::parse((*llvm::MemoryBuffer::getFile(Path))->getBuffer()));
   EXPECT_EQ(Report.getAsObject()->getString("cause"), "out-of-bounds");
   EXPECT_EQ(Report.getAsObject()->getInteger("size"), 32);
+  EXPECT_EQ(Report.getAsObject()->getString("object_kind"), "argument");
 }
 
 TEST_F(ProcessDeathTest, AReportThatTheLogCannotTakeGoesToStderr) {

@@ -88,10 +88,10 @@ std::list<Trial> BoundsProperty::trials() {
         continue;
       int64_t Cut = D.oneIn(4) ? D.between(2, 40) : 1;
       // The kernel's pointer stays inside its buffer, which else is anyone's.
-      if (Snug.Extents[Id].End > Cut)
-        All.emplace_back(Snug).Extents[Id].End -= Cut;
-      if (Snug.Extents[Id].Begin <= -Cut)
-        All.emplace_back(Snug).Extents[Id].Begin += Cut;
+      if (Snug.Spans[Id].End > Cut)
+        All.emplace_back(Snug).Spans[Id].End -= Cut;
+      if (Snug.Spans[Id].Begin <= -Cut)
+        All.emplace_back(Snug).Spans[Id].Begin += Cut;
     }
   }
   All.remove_if([&](const Trial &T) {

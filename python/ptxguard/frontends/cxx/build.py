@@ -50,7 +50,7 @@ def _run(source: _sources.Source, main: str, flags: Sequence[str]) -> tuple[byte
     if errors and (problem_found := CompileError(errors)).is_finding:
         raise problem_found
     if "error while loading shared libraries" in done.stderr:
-        raise UnguardableError("it is not in the cache, and compiling it needs clang 22")
+        raise UnguardableError("it is not in the cache, and compiling it needs clang")
     raise UnguardableError(
         errors[0] if errors else done.stderr.strip() or "ptxguard-nvcc gave no cubin"
     )

@@ -1,4 +1,4 @@
-"""For ctest: `run.py PYTHON compile|standin|gpu` runs one part of the tests, or says why it cannot."""
+"""For ctest: `run.py PYTHON compile|standin|gpu` runs one part of the tests, or says why not."""
 
 import ctypes
 import os

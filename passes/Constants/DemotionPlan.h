@@ -71,7 +71,8 @@ struct DemotionPlan {
 /// Decides which variables of \p M move to global memory. Changes nothing.
 /// \p Explain asks for verdicts even if none does.
 DemotionPlan planDemotion(llvm::Module &M, const Options &Opts,
-                          llvm::FunctionAnalysisManager &FAM, bool Explain = false);
+                          llvm::FunctionAnalysisManager &FAM,
+                          bool Explain = false);
 
 } // namespace ptxguard
 

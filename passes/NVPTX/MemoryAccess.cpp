@@ -276,10 +276,12 @@ static InstructionAccesses describeCall(CallBase &Call) {
   }
   if (isAccessMarker(Call)) {
     auto Number = [&](unsigned Index) {
-      return cast<ConstantInt>(Call.getOperand(Index))->getZExtValue();
+      // A marker from the previous release ends before the alignment.
+      auto *Given = dyn_cast<ConstantInt>(Call.getOperand(Index));
+      return Given ? Given->getLimitedValue() : 1;
     };
     return {{{&Call.getOperandUse(0), static_cast<AccessKind>(Number(2)),
-              countedSize(Call.getOperand(1)), Align(Number(3))}}};
+              countedSize(Call.getOperand(1)), naturalAlignment(Number(3))}}};
   }
   if (Intrinsic::ID ID = Call.getIntrinsicID()) {
     StringRef Name = Intrinsic::getBaseName(ID);

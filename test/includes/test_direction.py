@@ -39,7 +39,10 @@ def includes(root: Path) -> list[tuple[Path, Path]]:
             if source.suffix not in (".h", ".cpp", ".def"):
                 continue
             text = source.read_text(encoding="utf-8")
-            folders = [source.parent, *(root / f for f in ("include", "passes", "runtime", "tools"))]
+            folders = [
+                source.parent,
+                *(root / f for f in ("include", "passes", "runtime", "tools")),
+            ]
             for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', text, re.MULTILINE):
                 header = next((f / name for f in folders if (f / name).is_file()), None)
                 if header:

@@ -137,7 +137,9 @@ TEST(MemoryAccess, Alignment) {
        "null, ptr addrspace(1) null, i32 3)",
        "8;8;"},
       {R"(call void @llvm.sideeffect() ["ptxguard.access"(ptr %p, i64 12, i32 0, i64 4)])",
-       "4;"}};
+       "4;"},
+      {R"(call void @llvm.sideeffect() ["ptxguard.access"(ptr %p, i64 12, i32 0)])",
+       "1;"}};
   for (auto [Instruction, Expected] : Instructions)
     EXPECT_EQ(accessesOf(Instruction, true), Expected) << Instruction;
 

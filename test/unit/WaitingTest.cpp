@@ -73,8 +73,8 @@ TEST(Waiting, APollWaitsOnlyIfItDecidesALoop) {
        {"%v = load volatile i32, ptr %p",
         "%v = load atomic i32, ptr %p acquire, align 4",
         "%v = atomicrmw or ptr %p, i32 %n monotonic",
-        "%r = cmpxchg ptr %p, i32 0, i32 1 monotonic monotonic\n"
-        "%v = extractvalue {i32, i1} %r, 0",
+        R"(%r = cmpxchg ptr %p, i32 0, i32 1 monotonic monotonic
+           %v = extractvalue {i32, i1} %r, 0)",
         "%v = call i32 @llvm.nvvm.atomic.cas.gen.i.cta(ptr %p, i32 %n, i32 %n)",
         R"(%v = call i32 asm "ld.acquire.gpu.u32 $0, [$1];", "=r,l"(ptr %p))",
         "%v = call i32 @elsewhere()"}) {

@@ -13,19 +13,22 @@ __device__ __noinline__ void fetch(volatile int *flag, int *into) { *into = *fla
 // CHECK: may wait for: any block
 KERNEL ticket(int *p, int *out, int n) {
   int me = blockIdx.x;
-  while (atomicCAS(p, me, me) != me) {}
+  while (atomicCAS(p, me, me) != me) {
+  }
 }
 
 // CHECK-LABEL: Locals of 'ticketInMemory'
 // CHECK: may wait for: any block
 KERNEL ticketInMemory(int *p, int *out, int n) {
-  while (atomicCAS(p, *out, *out) != *out) {}
+  while (atomicCAS(p, *out, *out) != *out) {
+  }
 }
 
 // CHECK-LABEL: Locals of 'bit'
 // CHECK: may wait for: any block
 KERNEL bit(int *p, int *out, int n) {
-  while (atomicOr(p, n) & n) {}
+  while (atomicOr(p, n) & n) {
+  }
 }
 
 // CHECK-LABEL: Locals of 'addsNothing'
@@ -37,7 +40,8 @@ KERNEL addsNothing(int *p, int *out, int n) {
 // CHECK-LABEL: Locals of 'helper'
 // CHECK: may wait for: any block
 KERNEL helper(int *p, int *out, int n) {
-  while (!isSet(p)) {}
+  while (!isSet(p)) {
+  }
 }
 
 // CHECK-LABEL: Locals of 'outParameter'
@@ -88,7 +92,8 @@ KERNEL queue(int *p, int *out, int n) {
 KERNEL sharedFlag(int *p, int *out, int n) {
   __shared__ volatile int flag;
   if (threadIdx.x == 32) flag = 1;
-  while (!flag) {}
+  while (!flag) {
+  }
 }
 
 // CHECK-LABEL: Locals of 'once'

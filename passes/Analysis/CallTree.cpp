@@ -6,7 +6,9 @@
 
 #include "Analysis/CallTree.h"
 #include "NVPTX/Target.h"
+#include "Support/SourcePlace.h"
 #include "llvm/ADT/SCCIterator.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
@@ -160,4 +162,22 @@ CallTree::stack(function_ref<uint64_t(Function &)> FrameBytes) const {
     for (const Node *Member : G->Members)
       Result.Deepest.push_back(Member->F);
   return Result;
+}
+
+SmallVector<const DILocation *>
+ptxguard::placesToShow(const DILocation *Loc, ArrayRef<Function *> Roots) {
+  if (!Loc || usersLine(Loc))
+    return {Loc};
+  CallTree Tree(Roots);
+  DenseSet<const Function *> Leading = Tree.reaching([&](Function &F) {
+    return F.getSubprogram() == Loc->getInlinedAtScope()->getSubprogram();
+  });
+  SmallVector<const DILocation *> Lines;
+  for (Function *F : Tree.functions())
+    for (auto [Call, Callee] : Tree.callsIn(*F))
+      if (const DISubprogram *Source = Callee->F->getSubprogram();
+          Source && isSystemFile(Source->getFile()) &&
+          Leading.contains(Callee->F) && usersLine(Call->getDebugLoc()))
+        Lines.push_back(Call->getDebugLoc());
+  return Lines.empty() ? SmallVector{Loc} : Lines;
 }

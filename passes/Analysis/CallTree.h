@@ -94,6 +94,12 @@ private:
   bool CallsUnseenCode = false;
 };
 
+/// Where to show a finding at \p Loc: there or, in a library function, at each
+/// of the user's calls under \p Roots that leads to it.
+llvm::SmallVector<const llvm::DILocation *>
+placesToShow(const llvm::DILocation *Loc,
+             llvm::ArrayRef<llvm::Function *> Roots);
+
 } // namespace ptxguard
 
 #endif // PTXGUARD_ANALYSIS_CALLTREE_H

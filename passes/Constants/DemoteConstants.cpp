@@ -18,6 +18,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/CallTree.h"
 #include "Constants/DemotionPlan.h"
 #include "Constants/MoveToGlobal.h"
 #include "NVPTX/Target.h"
@@ -112,8 +113,11 @@ private:
 
   void warn(Warning Id, const ConstantVerdict &Verdict, const Twine &Message) {
     const Instruction *I = Verdict.Place;
-    Diags.warn(Id, I ? I->getFunction() : nullptr,
-               I ? I->getDebugLoc().get() : nullptr, Message);
+    if (!I)
+      return Diags.warn(Id, nullptr, nullptr, Message);
+    SmallVector<Function *> All(make_pointer_range(M));
+    for (const DILocation *Place : placesToShow(I->getDebugLoc(), All))
+      Diags.warn(Id, I->getFunction(), Place, Message);
   }
 
   /// Starts a remark on a variable. LLVM has no remarks outside functions, so

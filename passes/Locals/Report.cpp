@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/Report.h"
+#include "Analysis/CallTree.h"
 #include "Analysis/LocalNames.h"
 #include "Locals/StaticPool.h"
 #include "NVPTX/Target.h"
@@ -90,18 +91,20 @@ static void reportMoves(const KernelPlan &Plan, uint64_t Threshold,
   std::string Reason = Plan.BytesBefore > Limit
                            ? "was over the threshold of " + formatBytes(Limit)
                            : "has an array marked PTXGUARD_POOLED";
-  Diags.warn(
-      Warning::LocalPromoted, &Kernel,
-      placeOf(*Plan.Moves.front().Object.Alloca),
-      formatv("moved {0} to a pool in global memory: the frame of {1} {2}, and "
-              "falls from {3:N} to {4} a thread, which saves {5} of local "
-              "memory on a GPU of {6:N} threads such as the H100",
-              listMoves(Plan.Moves, Names, Diags), Diags.nameOf(Kernel), Reason,
-              Plan.BytesBefore, formatBytes(Plan.BytesAfter),
-              formatRoughly(double(Plan.BytesBefore - Plan.BytesAfter) *
-                            ThreadsOfH100),
-              ThreadsOfH100),
-      Notes);
+  for (const DILocation *Place :
+       placesToShow(placeOf(*Plan.Moves.front().Object.Alloca), Plan.Kernel))
+    Diags.warn(
+        Warning::LocalPromoted, &Kernel, Place,
+        formatv(
+            "moved {0} to a pool in global memory: the frame of {1} {2}, and "
+            "falls from {3:N} to {4} a thread, which saves {5} of local "
+            "memory on a GPU of {6:N} threads such as the H100",
+            listMoves(Plan.Moves, Names, Diags), Diags.nameOf(Kernel), Reason,
+            Plan.BytesBefore, formatBytes(Plan.BytesAfter),
+            formatRoughly(double(Plan.BytesBefore - Plan.BytesAfter) *
+                          ThreadsOfH100),
+            ThreadsOfH100),
+        Notes);
 
   OptimizationRemarkEmitter Remarks(&Kernel);
   for (const Move &M : Plan.Moves)
@@ -159,10 +162,11 @@ static void reportRefusal(const KernelPlan &Plan, const Refusal &R,
   if (R.Culprit && R.Culprit->getDebugLoc())
     Notes.push_back({R.Culprit->getDebugLoc(), "it does so here"});
   Notes.push_back({nullptr, Frame});
-  Diags.warn(Warning::LocalKept, Plan.Kernel, placeOf(*R.Alloca),
-             describe(*R.Alloca, Names, Diags) + " (" + Size +
-                 ") stays in local memory because " + explain(R, Diags),
-             Notes);
+  for (const DILocation *Place : placesToShow(placeOf(*R.Alloca), Plan.Kernel))
+    Diags.warn(Warning::LocalKept, Plan.Kernel, Place,
+               describe(*R.Alloca, Names, Diags) + " (" + Size +
+                   ") stays in local memory because " + explain(R, Diags),
+               Notes);
 }
 
 void locals::reportPlan(const KernelPlan &Plan, uint64_t Threshold,

@@ -12,11 +12,9 @@
 
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -96,61 +94,13 @@ static void emitNote(Module &M, Diagnostic::Note Note) {
       PlainMessage(Where.str() + ": " + Note.Message, DS_Note));
 }
 
-/// Walks out from \p Inner, and returns it with each function that was passed
-/// through. \p Follow says whether to go on to the function that makes a call.
-static SetVector<const Function *>
-walkCallers(const Function *Inner,
-            function_ref<bool(const CallBase &)> Follow) {
-  SetVector<const Function *> Passed;
-  Passed.insert(Inner);
-  for (size_t Next = 0; Next < Passed.size(); ++Next)
-    for (const Use &U : Passed[Next]->uses())
-      if (const auto *Call = dyn_cast<CallBase>(U.getUser());
-          Call && Call->isCallee(&U) && Follow(*Call))
-        Passed.insert(Call->getFunction());
-  return Passed;
-}
-
-/// The user's lines that lead to \p Loc, which is in \p F or in what that
-/// calls.
-static SmallVector<const DILocation *> linesLeadingTo(const DILocation &Loc,
-                                                      const Function &F) {
-  SmallVector<const DILocation *> Lines;
-  for (const Function &Holder : *F.getParent())
-    if (Holder.getSubprogram() == Loc.getInlinedAtScope()->getSubprogram())
-      walkCallers(&Holder, [&](const CallBase &Call) {
-        const DILocation *Line = usersLine(Call.getDebugLoc());
-        auto Any = [](const CallBase &) { return true; };
-        if (Line &&
-            (&F == &Holder || walkCallers(Call.getCaller(), Any).count(&F)))
-          Lines.push_back(Line);
-        return !Line;
-      });
-  // The order of uses depends on how the module was read.
-  stable_sort(Lines, [](const DILocation *A, const DILocation *B) {
-    return std::tuple(A->getFilename(), A->getLine(), A->getColumn()) <
-           std::tuple(B->getFilename(), B->getLine(), B->getColumn());
-  });
-  return Lines;
-}
-
 std::string Diagnostics::nameOf(const GlobalValue &Symbol) const {
   return Opts.Language.nameOf(displayName(Symbol));
 }
 
 void Diagnostics::warn(Warning Id, const Function *F, const DILocation *Loc,
                        const Twine &Message, ArrayRef<Note> Notes) {
-  SmallVector<const DILocation *> Lines;
-  if (F && Loc && !usersLine(Loc) && isSystemFile(Loc->getFile()))
-    Lines = linesLeadingTo(*Loc, *F);
-  if (Lines.empty())
-    Lines.push_back(userPlace(Loc));
-  for (const DILocation *Line : Lines)
-    issue(Id, F, Line, Message, Notes);
-}
-
-void Diagnostics::issue(Warning Id, const Function *F, const DILocation *Loc,
-                        const Twine &Message, ArrayRef<Note> Notes) {
+  Loc = userPlace(Loc);
   Diagnostic D{Id,
                Opts.severityOf(Id),
                toSourceLocation(Loc),

@@ -31,9 +31,8 @@ public:
 
   Diagnostics(llvm::Module &M, const Options &Opts) : M(M), Opts(Opts) {}
 
-  /// Warns at \p Loc, which is in \p F or in what that calls; in library code,
-  /// at each line of the user's that leads there. \p F and \p Loc may be null.
-  /// The same text at the same place is issued once.
+  /// Warns at the user's line for \p Loc. \p F and \p Loc may be null. The same
+  /// text at the same place is issued once.
   void warn(Warning Id, const llvm::Function *F, const llvm::DILocation *Loc,
             const llvm::Twine &Message, llvm::ArrayRef<Note> Notes = {});
 
@@ -42,9 +41,6 @@ public:
   const FrontEnd &language() const { return Opts.Language; }
 
 private:
-  void issue(Warning Id, const llvm::Function *F, const llvm::DILocation *Loc,
-             const llvm::Twine &Message, llvm::ArrayRef<Note> Notes);
-
   llvm::Module &M;
   const Options &Opts;
   llvm::StringSet<> Issued;

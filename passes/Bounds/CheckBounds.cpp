@@ -36,6 +36,7 @@
 #include "Bounds/Stages.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/Target.h"
+#include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Markers.h"
 #include "llvm/IR/AttributeMask.h"
@@ -45,7 +46,6 @@
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/LICM.h"
 #include "llvm/Transforms/Scalar/LoopPassManager.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include <deque>
 
 using namespace llvm;
@@ -179,7 +179,7 @@ private:
       Bodies.push_back({Plain});
       if (Manifest->Header.HasChecked) {
         ValueToValueMapTy Copies;
-        Function *Checked = CloneFunction(Plain, Copies);
+        Function *Checked = compat::cloneKernel(Plain, Copies);
         makeEntry(*Checked, *Plain, ABI::CheckedSuffix);
         addHostedEntry(*Checked, Manifest);
       }

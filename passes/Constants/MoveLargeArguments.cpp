@@ -25,6 +25,7 @@
 #include "Kernel/EmbeddedRuntime.h"
 #include "Kernel/ParameterSpace.h"
 #include "NVPTX/Target.h"
+#include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Markers.h"
 #include "Support/Signature.h"
@@ -44,8 +45,6 @@ using namespace ptxguard;
 namespace ptxguard::bitcode {
 StringRef ArgumentsRuntime(); // NOLINT(readability-identifier-naming)
 } // namespace ptxguard::bitcode
-
-static constexpr StringLiteral GridConstant = "nvvm.grid_constant";
 
 static DILocation *headOf(const Function &F) {
   DISubprogram *Scope = F.getSubprogram();
@@ -97,8 +96,7 @@ static void readInPlace(Value &V, Value &Address, Align Alignment) {
 /// Gives each thread its own copy of \p P, unless none can tell the difference.
 static void copyIfWritten(const KernelParameter &P, Argument &Shared) {
   PointerFlow Flow = followPointer(Shared);
-  if (Shared.getParent()->getAttributes().hasParamAttr(Shared.getArgNo(),
-                                                       GridConstant) ||
+  if (compat::isGridConstant(Shared) ||
       (!Flow.isWritten() && Flow.Escapes.empty()))
     return;
   Function &Kernel = *Shared.getParent();

@@ -7,6 +7,7 @@
 #include "FrontEnd/FrontEnd.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
+#include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -28,7 +29,7 @@ static bool pointsIntoCopiedParameter(const Value *Operand) {
     Operand = Cast->getPointerOperand();
   const auto *Parameter = dyn_cast<Argument>(getUnderlyingObject(Operand));
   return Parameter && Parameter->hasByValAttr() &&
-         !Parameter->hasAttribute("nvvm.grid_constant");
+         !compat::isGridConstant(*Parameter);
 }
 
 void ptxguard::warnOfCopiedTensorMaps(Module &M, const Options &Opts,

@@ -14,7 +14,9 @@
 
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/Module.h"
 #include "llvm/TargetParser/Triple.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 #if LLVM_VERSION_MAJOR >= 22
@@ -61,5 +63,46 @@ inline llvm::Value *readDynamicSharedSize(llvm::IRBuilderBase &Builder) {
 }
 } // namespace ptxguard::compat
 #endif
+
+// LLVM 21 lists a kernel's `__grid_constant__` parameters apart from it, as
+// `!{ptr @kernel, !"grid_constant", !{i32 1, ...}}`. 22 has an attribute.
+namespace ptxguard::compat {
+inline llvm::SmallVector<llvm::MDNode *>
+annotationsOf(const llvm::Function &F) {
+  llvm::SmallVector<llvm::MDNode *> Own;
+  if (auto *All = F.getParent()->getNamedMetadata("nvvm.annotations"))
+    for (llvm::MDNode *Each : All->operands())
+      if (Each->getNumOperands() > 2 &&
+          llvm::mdconst::dyn_extract_or_null<llvm::Function>(
+              Each->getOperand(0)) == &F)
+        Own.push_back(Each);
+  return Own;
+}
+
+inline bool isGridConstant(const llvm::Argument &Parameter) {
+  for (llvm::MDNode *Each : annotationsOf(*Parameter.getParent()))
+    if (auto *List = llvm::dyn_cast_or_null<llvm::MDNode>(Each->getOperand(2));
+        List && Each->getOperand(1).equalsStr("grid_constant"))
+      for (llvm::Metadata *Item : List->operands())
+        if (auto *Number =
+                llvm::mdconst::dyn_extract_or_null<llvm::ConstantInt>(Item);
+            Number && Number->equalsInt(Parameter.getArgNo() + 1))
+          return true;
+  return Parameter.hasAttribute("nvvm.grid_constant");
+}
+
+inline llvm::Function *cloneKernel(llvm::Function *Kernel,
+                                   llvm::ValueToValueMapTy &Copies) {
+  llvm::Function *Copy = CloneFunction(Kernel, Copies);
+  for (llvm::MDNode *Each : annotationsOf(*Kernel)) {
+    llvm::SmallVector<llvm::Metadata *> Parts(Each->operands());
+    Parts[0] = llvm::ValueAsMetadata::get(Copy);
+    Copy->getParent()
+        ->getNamedMetadata("nvvm.annotations")
+        ->addOperand(llvm::MDNode::get(Copy->getContext(), Parts));
+  }
+  return Copy;
+}
+} // namespace ptxguard::compat
 
 #endif // PTXGUARD_SUPPORT_COMPAT_H

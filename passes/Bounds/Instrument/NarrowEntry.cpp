@@ -9,10 +9,10 @@
 #include "Bounds/Prove/EntryCost.h"
 #include "Kernel/Manifest.h"
 #include "NVPTX/Target.h"
+#include "Support/Compat.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -74,7 +74,7 @@ static bool callsOnlyInternalFunctions(const CallTree &Tree) {
 static void addNarrowEntry(Function &Entry, Function &Kernel,
                            StringRef Threads) {
   ValueToValueMapTy Copies;
-  Function *Narrow = CloneFunction(&Entry, Copies);
+  Function *Narrow = compat::cloneKernel(&Entry, Copies);
   Narrow->addFnAttr("nvvm.maxntid", Threads);
   bounds::makeEntry(*Narrow, Kernel, ABI::NarrowSuffix);
 }

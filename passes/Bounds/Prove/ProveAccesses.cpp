@@ -17,9 +17,9 @@
 #include "Bounds/Prove/Footprints.h"
 #include "Bounds/Stages.h"
 #include "Kernel/Manifest.h"
+#include "Support/Compat.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include <set>
 
 using namespace llvm;
@@ -142,7 +142,7 @@ static bool addProvedEntry(Function &Kernel,
                            ArrayRef<const InstructionRanges *> Assumed,
                            FunctionAnalysisManager &FAM) {
   ValueToValueMapTy Copies;
-  Function *Proved = CloneFunction(&Kernel, Copies);
+  Function *Proved = compat::cloneKernel(&Kernel, Copies);
   for (const InstructionRanges *Each : Assumed) {
     auto *Copy = cast<Instruction>(Copies[Each->I]);
     if (isWitness(*Copy))

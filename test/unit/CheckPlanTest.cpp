@@ -272,9 +272,13 @@ TEST(LoopChecks, ACallThatMayNotReturnKeepsChecksInTheLoop) {
 }
 
 TEST(LoopChecks, BoundsThatChangeKeepChecksInTheLoop) {
-  EXPECT_EQ(plan(loop("%r = load ptr, ptr %p\n%r.size = load i64, ptr %q" +
-                      load("a", "%r", "%i"))),
-            "loop: [a 0..8]");
+  std::string Object = "%r = load ptr, ptr %p\n";
+  std::string Size = "%r.size = load i64, ptr %q\n";
+  std::string Access = load("a", "%r", "%i");
+  EXPECT_EQ(plan(Object + Size + loop(Access)),
+            "entry: [a 0..8 from 0 by 8 more 99]");
+  EXPECT_EQ(plan(Object + loop(Size + Access)), "loop: [a 0..8]");
+  EXPECT_EQ(plan(Size + loop(Object + Access)), "loop: [a 0..8]");
 }
 
 TEST(LoopChecks, ACheckLeavesOuterLoopsUntilItWalks) {

@@ -6,6 +6,7 @@
 
 #include "ptxguard/ptxguard.h"
 #include "llvm-c/Core.h"
+#include "llvm/Config/llvm-config.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include <atomic>
@@ -95,7 +96,8 @@ TEST(Compile, ReadsItsOwnBitcode) {
 }
 
 TEST(Compile, TakesEveryArchitectureOfTheToolkit) {
-  for (std::string Arch : {"sm_75", "sm_88", "sm_90a", "sm_100", "sm_120"})
+  for (std::string Arch : {"sm_75", LLVM_VERSION_MAJOR > 21 ? "sm_88" : "sm_87",
+                           "sm_90a", "sm_100", "sm_120"})
     EXPECT_THAT(Compiled({Simple}, {("arch=" + Arch).c_str()}).Output,
                 HasSubstr(".target " + Arch));
 }
@@ -222,10 +224,20 @@ TEST(Compile, TakesAByteOrderMarkAndATerminator) {
             Compiled({Simple}).Output);
 }
 
+TEST(Compile, NeverWritesAVersionOfPTXThatLacksTheArchitecture) {
+  Compiled C({Simple}, {"arch=sm_90", "ptx=7.0"});
+  if (LLVM_VERSION_MAJOR == 21) {
+    EXPECT_THAT(C.Output, HasSubstr(".version 7.8"));
+  } else {
+    EXPECT_EQ(C.Status, PTXGUARD_INVALID_ARGUMENT);
+    EXPECT_THAT(C.Log, HasSubstr("error: "));
+  }
+}
+
 TEST(Compile, RefusesBadArguments) {
   for (const char *Option :
        {"arch=sm_13", "arch=90", "opt-level=4", "ptx=8", "ptx=9.9", "ptx=0.0",
-        "ptx=8.5.1", "ptx=7.0", "emit=elf", "ftz=maybe", "bonds=off",
+        "ptx=8.5.1", "emit=elf", "ftz=maybe", "bonds=off",
         static_cast<const char *>(nullptr)}) {
     Compiled C({Simple}, {Option});
     EXPECT_EQ(C.Status, PTXGUARD_INVALID_ARGUMENT) << Option;

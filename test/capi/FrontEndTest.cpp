@@ -406,7 +406,7 @@ TEST(FrontEnd, GetsWarningsInItsOwnTerms) {
     %few = icmp ult i32 %again, 4
     br i1 %few, label %wait, label %done, !dbg !10
   wait:
-    call void @llvm.nvvm.barrier0(), !dbg !9
+    call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0), !dbg !9
     br label %done
   done:
   )");

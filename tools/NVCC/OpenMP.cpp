@@ -6,6 +6,7 @@
 
 #include "NVCC/OpenMP.h"
 #include "Toolchain/Installation.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -21,7 +22,11 @@ Expected<OpenMPFlags> OpenMPFlags::find(const std::string &Clang) {
       captureProgram({Clang, "--rtlib=libgcc", "-print-libgcc-file-name"});
   if (!LibGCC)
     return LibGCC.takeError();
-  StringRef GCC = sys::path::parent_path(StringRef(*LibGCC).trim());
+  std::string Header = sys::path::parent_path(StringRef(*LibGCC).trim()).str() +
+                       "/include/omp.h";
+  if (!sys::fs::exists(Header))
+    return createStringError("-fopenmp needs GCC's '" + Header +
+                             "'; install the GCC that this clang uses");
 
   OpenMPFlags Flags;
   // g++ claims OpenMP 4.5. Code that saw clang's 5.1 would ask too much of
@@ -30,7 +35,7 @@ Expected<OpenMPFlags> OpenMPFlags::find(const std::string &Clang) {
       "-U_OPENMP", "-D_OPENMP=201511", "-pthread",
       // conda's clang puts an -isystem of its own, with LLVM's omp.h, first.
       "-I", sys::path::parent_path(*Plugin).str(),
-      ("-D__PTXGUARD_GCC_OMP_H=\"" + GCC + "/include/omp.h\"").str()};
+      "-D__PTXGUARD_GCC_OMP_H=\"" + Header + "\""};
   // With -fopenmp=libgomp, clang would ignore the pragmas.
   Flags.Host = {"-fopenmp=libomp", "-fpass-plugin=" + *Plugin};
   append(Flags.Host, Flags.Device);

@@ -165,6 +165,7 @@ static void passAsPointers(Function &Old, ArrayRef<KernelParameter> Large) {
     Types[P.Value->getArgNo()] = PointerType::getUnqual(Old.getContext());
   Function *New = moveBodyToNewType(
       Old, FunctionType::get(Old.getReturnType(), Types, Old.isVarArg()));
+  Old.replaceAllUsesWith(New);
   for (auto [From, To] : zip_equal(Old.args(), New->args()))
     if (From.getType() == To.getType())
       From.replaceAllUsesWith(&To);
@@ -184,7 +185,6 @@ static void passAsPointers(Function &Old, ArrayRef<KernelParameter> Large) {
   // The kernel now reads memory, and may not return.
   for (Attribute::AttrKind Kind : {Attribute::Memory, Attribute::WillReturn})
     New->removeFnAttr(Kind);
-  Old.replaceAllUsesWith(New);
   Old.eraseFromParent();
 }
 

@@ -66,6 +66,8 @@ static StringRef adviceOn(const Diagnostic &Info) {
     return "nvcc takes this for a static variable; remove 'extern' for that, "
            "or make it an array without a size for dynamic shared memory";
   case diag::err_ref_bad_target:
+    if (Info.getRawArg(0) == unsigned(CUDAFunctionTarget::Global))
+      return "to launch a kernel from device code takes clang 22 and -rdc=true";
     return "where nvcc only warns of this, its code is wrong if it runs; put "
            "the use under '#ifdef __CUDA_ARCH__' or '#ifndef __CUDA_ARCH__'";
   case diag::err_bound_member_function:

@@ -3,7 +3,7 @@
 // RUN: ptxguard-nvcc -arch=sm_90 -ptx %s -o - | FileCheck %s --check-prefixes=CHECK,EXACT
 // RUN: ptxguard-nvcc -arch=sm_90 -ptx %s -o - --use_fast_math | FileCheck %s --check-prefix=FAST
 // RUN: ptxguard-nvcc -arch=sm_90 -fmad=false -G -rdc=true %s -o %t -run -MD -MF %t.d -MT goal \
-// RUN:   -Xcompiler -Rpass=ptxguard 2> %t.log | grep PASS
+// RUN:   %if cuda-12.9 %{ -DNO_INDIRECT_CALL %} -Xcompiler -Rpass=ptxguard 2> %t.log | grep PASS
 // RUN: FileCheck %s --check-prefix=NAME < %t.log
 // RUN: FileCheck %s --check-prefix=DEPENDS < %t.d
 // RUN: not ptxguard-nvcc -ptx %s -o - -DMANAGED 2>&1 | grep 'error: clang has no __managed__'
@@ -46,7 +46,9 @@ struct Blot : Shape {
 static __constant__ int early[4];
 // NAME: remark: unresolved(Shape**, double*):
 static __global__ void unresolved(Shape **shape, double *area) {
+#ifndef NO_INDIRECT_CALL // docs/nvcc.md has this limit of ptxas 12.9.
   *area = shape[early[0]]->area();
+#endif
   *shape = new Blot;
 }
 void start(const int *values) {

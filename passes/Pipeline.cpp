@@ -7,10 +7,12 @@
 #include "Analysis/LocalNames.h"
 #include "Barriers/Printer.h"
 #include "Bounds/Preserve/Witness.h"
+#include "Bounds/Printer.h"
 #include "Bounds/Stages.h"
 #include "Constants/Printer.h"
 #include "FrontEnd/FrontEnd.h"
 #include "Host/DropReports.h"
+#include "Host/Printer.h"
 #include "Locals/Printer.h"
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
@@ -44,12 +46,13 @@ struct EscapePathsPass : PassInfoMixin<EscapePathsPass> {
 };
 
 /// Runs a function that only looks at a module.
-template <void (*Look)(Module &, const Options &, ModuleAnalysisManager &)>
-struct ReadOnlyPass : ConfiguredPass<ReadOnlyPass<Look>> {
+template <void (*Look)(Module &, const Options &, ModuleAnalysisManager &),
+          bool OnDevice = true>
+struct ReadOnlyPass : ConfiguredPass<ReadOnlyPass<Look, OnDevice>> {
   explicit ReadOnlyPass(Options O)
       : ConfiguredPass<ReadOnlyPass>(std::move(O)) {}
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &AM) {
-    if (isDeviceModule(M))
+    if (OnDevice ? isDeviceModule(M) : !M.getTargetTriple().isNVPTX())
       Look(M, this->Opts, AM);
     return PreservedAnalyses::all();
   }
@@ -127,6 +130,10 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
                    "ptxguard-promote-locals", Text, Opts, MPM) ||
                addNamedPass<CheckBoundsPass, DropReportsPass>(
                    "ptxguard-check-bounds", Text, Opts, MPM) ||
+               addNamedPass<ReadOnlyPass<bounds::printBounds>>(
+                   "print<ptxguard-bounds>", Text, Opts, MPM) ||
+               addNamedPass<ReadOnlyPass<printHost, /*OnDevice=*/false>>(
+                   "print<ptxguard-host>", Text, Opts, MPM) ||
                addNamedPass<ReadOnlyPass<printBarriers>>(
                    "print<ptxguard-barriers>", Text, Opts, MPM) ||
                addNamedPass<ReadOnlyPass<printConstants>>(

@@ -181,3 +181,12 @@ ptxguard::placesToShow(const DILocation *Loc, ArrayRef<Function *> Roots) {
         Lines.push_back(Call->getDebugLoc());
   return Lines.empty() ? SmallVector{Loc} : Lines;
 }
+
+SmallPtrSet<Function *, 16>
+ptxguard::functionsRunningWith(ArrayRef<Function *> Functions,
+                               function_ref<bool(Function &)> Matches) {
+  DenseSet<const Function *> Reaching = CallTree(Functions).reaching(Matches);
+  SmallVector<Function *> Callers(make_filter_range(
+      Functions, [&](Function *F) { return Reaching.contains(F); }));
+  return {from_range, CallTree(Callers).functions()};
+}

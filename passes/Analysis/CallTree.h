@@ -8,6 +8,7 @@
 #define PTXGUARD_ANALYSIS_CALLTREE_H
 
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/IR/InstrTypes.h"
 #include <map>
 #include <vector>
@@ -99,6 +100,12 @@ private:
 llvm::SmallVector<const llvm::DILocation *>
 placesToShow(const llvm::DILocation *Loc,
              llvm::ArrayRef<llvm::Function *> Roots);
+
+/// The functions that can run in one kernel with a function that \p Matches,
+/// among \p Functions and their callees.
+llvm::SmallPtrSet<llvm::Function *, 16>
+functionsRunningWith(llvm::ArrayRef<llvm::Function *> Functions,
+                     llvm::function_ref<bool(llvm::Function &)> Matches);
 
 } // namespace ptxguard
 

@@ -344,17 +344,11 @@ Wait ptxguard::widestWait(Function &Kernel) {
 SmallPtrSet<Function *, 16>
 ptxguard::findAwaitedFunctions(ArrayRef<Function *> Functions) {
   Waits All(Functions);
-  DenseSet<const Function *> Waiting =
-      All.Tree.reaching([&](Function &F) { return All.in(F) != Wait::None; });
-  SmallVector<Function *> Waiters, Pooled;
-  for (Function *F : Functions) {
-    if (Waiting.contains(F))
-      Waiters.push_back(F);
-    if (F->hasFnAttribute(MustFinishAttribute))
-      Pooled.push_back(F);
-  }
-  SmallPtrSet<Function *, 16> Awaited(from_range,
-                                      CallTree(Waiters).functions());
+  SmallPtrSet<Function *, 16> Awaited = functionsRunningWith(
+      Functions, [&](Function &F) { return All.in(F) != Wait::None; });
+  SmallVector<Function *> Pooled(make_filter_range(Functions, [](Function *F) {
+    return F->hasFnAttribute(MustFinishAttribute);
+  }));
   CallTree WithSlot(Pooled);
   for (Function *F : WithSlot.functions())
     if (!findMarkedLease(*F))

@@ -14,6 +14,7 @@ target_sources(PTXGuardPasses PRIVATE
   Preserve/Places.cpp
   Preserve/PreserveEvidence.cpp
   Preserve/Witness.cpp
+  Printer.cpp
   Prove/Conditions.cpp
   Prove/EntryCost.cpp
   Prove/ExposeOrigins.cpp

@@ -24,19 +24,23 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/CallTree.h"
 #include "Analysis/Waits.h"
 #include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Instrument/Instrument.h"
 #include "Bounds/Instrument/NarrowEntry.h"
 #include "Bounds/Preserve/Places.h"
 #include "Bounds/Preserve/Witness.h"
+#include "Bounds/Printer.h"
 #include "Bounds/Prove/EntryCost.h"
 #include "Bounds/Report/AccessCounts.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Stages.h"
 #include "Bounds/Verdicts.h"
+#include "Kernel/Entries.h"
 #include "NVPTX/Target.h"
 #include "Support/Compat.h"
+#include "NVPTX/Warpgroups.h"
 #include "Support/Diagnostics.h"
 #include "Support/Markers.h"
 #include "llvm/IR/AttributeMask.h"
@@ -79,37 +83,67 @@ static void tidy(Function &F, FunctionAnalysisManager &FAM) {
   FPM.run(F, FAM);
 }
 
+/// Exempts each access after the first \p Limit that need a check, in the order
+/// in which they are instrumented. Returns whether there was one.
+static bool applyCheckLimit(Module &M, uint64_t Limit) {
+  uint64_t Count = 0;
+  for (bool OfKernels : {false, true})
+    for (Function *F : functionsBefore(M, Stage::Checked))
+      if (OfKernels ? isUserKernel(*F) : !isKernel(*F))
+        for (Instruction &I : instructions(F))
+          if (!accessesToCheck(I).Known.empty() && ++Count > Limit)
+            I.setNoSanitizeMetadata();
+  return Count > Limit;
+}
+
 /// Unrolling may have made a copy too large for what it saves.
-static void dropExpensiveCopies(Module &M, FunctionAnalysisManager &FAM) {
+static void dropProvedEntries(Module &M, FunctionAnalysisManager &FAM,
+                              bool All) {
   SmallVector<Function *> Kernels = functionsBefore(M, Stage::Checked);
   erase_if(Kernels, [](Function *F) { return !isUserKernel(*F); });
   for (Function *Kernel : Kernels)
     if (Function *Proved = findEntry(*Kernel, ABI::ProvedSuffix);
-        Proved && !savesEnough(*Proved, *Kernel, FAM)) {
+        Proved && (All || !savesEnough(*Proved, *Kernel, FAM))) {
       FAM.clear(*Proved, Proved->getName());
-      removeProvedEntry(*Proved, *Kernel);
+      withdraw(*Proved);
+      KernelManifest Manifest(*Kernel);
+      Manifest.Header.HasProved = false;
+      Manifest.write();
     }
 }
 
 namespace {
 class BoundsChecker {
 public:
-  BoundsChecker(Module &M, FunctionAnalysisManager &FAM) : M(M), FAM(FAM) {}
+  BoundsChecker(Module &M, const Options &Opts, FunctionAnalysisManager &FAM,
+                Printer *Print)
+      : M(M), Opts(Opts), FAM(FAM), Print(Print) {}
 
   void run(ArrayRef<Function *> Functions) {
     retireLinkedRuntime(M);
     FAM.clear();
     prepareBodies(Functions);
 
-    SmallPtrSet<Function *, 16> Awaited = findAwaitedFunctions(
-        to_vector(map_range(Bodies, std::mem_fn(&Body::F))));
+    SmallVector<Function *> All(map_range(Bodies, std::mem_fn(&Body::F)));
+    auto Awaited = findAwaitedFunctions(All);
+    auto WithWgmma = functionsRunningWith(All, hasWgmma);
+    auto WithSetMaxNReg = functionsRunningWith(All, hasSetMaxNReg);
     SiteTable Sites;
     LocalNames Names;
-    for (Body &B : Bodies)
+    SmallVector<Function *> WithoutCalls;
+    WgmmaStages Stages;
+    for (Body &B : Bodies) {
+      if (WithWgmma.contains(B.F) || WithSetMaxNReg.contains(B.F)) {
+        WithoutCalls.push_back(B.F);
+        Stages.note(*B.F);
+      }
+      FaultPolicy Policy{chooseHandler(B, WithWgmma.contains(B.F)),
+                         !Awaited.contains(B.F)};
+      if (Print)
+        Print->start(*B.F, Policy, !isKernel(*B.F) || B.FullEntryOf);
       B.HasChanged =
-          instrument(*B.F, {Calls, B.Launch},
-                     {B.IsHosted, !Awaited.contains(B.F)}, Sites, Names, FAM);
-
+          instrument(*B.F, {Calls, B.Launch}, Policy, Sites, Names, FAM, Print);
+    }
     FAM.clear();
     removeMarkers(M);
     for (Body &B : Bodies) {
@@ -121,15 +155,20 @@ public:
     for (Body &B : Bodies)
       if (B.HasChanged && !B.F->hasOptNone())
         tidy(*B.F, FAM);
-    linkBoundsRuntime(M, Sites);
+    GlobalVariable *Table = linkBoundsRuntime(M, Sites, WithoutCalls);
+    Stages.mend();
     FAM.clear();
     for (Body &B : Bodies)
       if (B.FullEntryOf && B.HasChanged)
         B.FullEntryOf->Header.HasNarrow =
             fitLargeBlocks(*B.F, B.FullEntryOf->Kernel, FAM);
     FAM.clear();
-    for (const KernelManifest &Manifest : Manifests)
+    for (KernelManifest &Manifest : Manifests) {
+      Manifest.Sites = Table;
       Manifest.write();
+      if (Print)
+        Print->manifest(Manifest);
+    }
   }
 
 private:
@@ -141,6 +180,15 @@ private:
     /// Set for the one entry of each kernel that has all its checks.
     KernelManifest *FullEntryOf = nullptr;
   };
+
+  Handler chooseHandler(const Body &B, bool RunsWithWgmma) const {
+    if (RunsWithWgmma && (B.IsHosted || !Opts.WgmmaReports))
+      return Handler::Wgmma;
+    if (B.IsHosted)
+      return Handler::Hosted;
+    return isKernel(*B.F) && !Opts.Relocatable ? Handler::Kernel
+                                               : Handler::Anywhere;
+  }
 
   /// Gives functions and kernels the parameters through which bounds arrive.
   void prepareBodies(ArrayRef<Function *> Functions) {
@@ -180,7 +228,7 @@ private:
       if (Manifest->Header.HasChecked) {
         ValueToValueMapTy Copies;
         Function *Checked = compat::cloneKernel(Plain, Copies);
-        makeEntry(*Checked, *Plain, ABI::CheckedSuffix);
+        publish(*Checked, *Plain, ABI::CheckedSuffix);
         addHostedEntry(*Checked, Manifest);
       }
       Bodies.back().FullEntryOf = Manifest;
@@ -212,7 +260,9 @@ private:
   }
 
   Module &M;
+  const Options &Opts;
   FunctionAnalysisManager &FAM;
+  Printer *Print;
   Conventions Calls;
   std::deque<KernelManifest> Manifests;
   std::vector<Body> Bodies;
@@ -220,6 +270,12 @@ private:
 } // namespace
 
 PreservedAnalyses CheckBoundsPass::run(Module &M, ModuleAnalysisManager &AM) {
+  return checkBounds(M, Opts, AM, /*Print=*/nullptr);
+}
+
+PreservedAnalyses bounds::checkBounds(Module &M, const Options &Opts,
+                                      ModuleAnalysisManager &AM,
+                                      Printer *Print) {
   if (StringRef Kind = unsupportedCode(M); isDeviceModule(M) && !Kind.empty())
     Diagnostics(M, Opts).warn(Warning::Unsupported, nullptr, nullptr,
                               "bounds are not checked in " + Kind);
@@ -231,8 +287,10 @@ PreservedAnalyses CheckBoundsPass::run(Module &M, ModuleAnalysisManager &AM) {
   AM.invalidate(M, PreserveEvidencePass(Opts).run(M, AM));
   AM.invalidate(M, ProveAccessesPass(Opts).run(M, AM));
   auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-  dropExpensiveCopies(M, FAM);
-  BoundsChecker(M, FAM).run(functionsBefore(M, Stage::Checked));
+  bool IsLimited = Opts.CheckLimit && applyCheckLimit(M, *Opts.CheckLimit);
+  // The limit counts a kernel's own accesses, and says nothing of a copy's.
+  dropProvedEntries(M, FAM, /*All=*/IsLimited);
+  BoundsChecker(M, Opts, FAM, Print).run(functionsBefore(M, Stage::Checked));
   if (Opts.Relocatable)
     limitRuntimeRegisters(M);
   return PreservedAnalyses::none();

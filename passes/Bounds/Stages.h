@@ -30,6 +30,12 @@ struct ProveAccessesPass : ConfiguredPass<ProveAccessesPass> {
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
 };
 
+class Printer;
+/// The last stage, which is CheckBoundsPass. \p Print may be null.
+llvm::PreservedAnalyses checkBounds(llvm::Module &M, const Options &Opts,
+                                    llvm::ModuleAnalysisManager &AM,
+                                    Printer *Print);
+
 } // namespace ptxguard::bounds
 
 #endif // PTXGUARD_BOUNDS_STAGES_H

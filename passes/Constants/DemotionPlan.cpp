@@ -16,13 +16,13 @@
 #include "Constants/Knapsack.h"
 #include "Constants/LaneVariance.h"
 #include "Constants/MoveToGlobal.h"
+#include "Kernel/Entries.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
 #include "Support/Annotations.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/Annotations.h"
 #include "ptxguard/Options.h"
-#include "ptxguard/abi/Manifest.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/IR/InstIterator.h"
@@ -125,8 +125,7 @@ private:
     const Instruction *FirstPerThread = nullptr;
     for (const Access &A : Flow.Accesses) {
       // A second entry of a kernel would count its reads twice.
-      if (A.instruction()->getFunction()->getName().ends_with(
-              ABI::ProvedSuffix))
+      if (Function *F = A.instruction()->getFunction(); &originalOf(*F) != F)
         continue;
       bool Varies = Lanes.varies(A.address());
       (Varies ? PerThreadReads : Verdict.UniformReads) +=

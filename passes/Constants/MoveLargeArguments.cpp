@@ -23,6 +23,7 @@
 #include "Analysis/LocalNames.h"
 #include "Analysis/PointerFlow.h"
 #include "Kernel/EmbeddedRuntime.h"
+#include "Kernel/Manifest.h"
 #include "Kernel/ParameterSpace.h"
 #include "NVPTX/Target.h"
 #include "Support/Compat.h"
@@ -31,7 +32,6 @@
 #include "Support/Signature.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/Passes.h"
-#include "ptxguard/abi/LargeArguments.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/MDBuilder.h"
@@ -145,16 +145,11 @@ static void checkTag(Argument &Pointer) {
 }
 
 static void listForLauncher(Function &Kernel, ArrayRef<KernelParameter> Large) {
-  // A LargeArgumentsHeader, then the LargeArgument records.
-  SmallVector<uint64_t> Words{Kernel.arg_size(), Large.size()};
+  KernelManifest Manifest(Kernel);
   for (const KernelParameter &P : Large)
-    Words.append({P.Value->getArgNo(), P.Bytes, alignmentOfCopy(P).value()});
-  Constant *List = ConstantDataArray::get(Kernel.getContext(), Words);
-  new GlobalVariable(*Kernel.getParent(), List->getType(), /*isConstant=*/true,
-                     GlobalValue::WeakODRLinkage, List,
-                     Kernel.getName() + ABI::LargeArgumentsSuffix,
-                     /*InsertBefore=*/nullptr, GlobalValue::NotThreadLocal,
-                     NVPTXAS::ADDRESS_SPACE_GLOBAL);
+    Manifest.Large.push_back(
+        {P.Value->getArgNo(), P.Bytes, alignmentOfCopy(P).value()});
+  Manifest.write();
 }
 
 static void passAsPointers(Function &Old, ArrayRef<KernelParameter> Large) {

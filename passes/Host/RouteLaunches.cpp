@@ -21,6 +21,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Host/Printer.h"
 #include "Host/RuntimeNames.h"
 #include "Kernel/EmbeddedRuntime.h"
 #include "NVPTX/Target.h"
@@ -183,4 +184,20 @@ PreservedAnalyses RouteLaunchesPass::run(Module &M, ModuleAnalysisManager &) {
     return PreservedAnalyses::all();
   linkRuntime(M, std::move(Runtime));
   return PreservedAnalyses::none();
+}
+
+void ptxguard::printHost(Module &M, const Options &, ModuleAnalysisManager &) {
+  errs() << "CUDA calls" << (isRouted(M) ? ", already routed:\n" : ":\n");
+  std::unique_ptr<Module> Runtime =
+      cantFail(loadRuntime(bitcode::HostRuntime(), M));
+  for (const Function &Real : make_filter_range(M, isCUDAFunction)) {
+    errs() << "  '" << Real.getName() << "': ";
+    if (Expected<const Function *> Hook = hookFor(Real, *Runtime); !Hook)
+      errs() << "not seen, since " << toString(Hook.takeError());
+    else
+      errs() << (*Hook ? "goes through " + (*Hook)->getName().str()
+                       : "needs no hook");
+    errs() << (canBeWrapped(Real) ? "; faults are polled for after it\n"
+                                  : "\n");
+  }
 }

@@ -1,5 +1,6 @@
 target_sources(PTXGuardPasses PRIVATE
   EmbeddedRuntime.cpp
+  Entries.cpp
   Manifest.cpp
   ParameterSpace.cpp
 )

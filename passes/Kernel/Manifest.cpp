@@ -1,41 +1,33 @@
-//===- Manifest.cpp - A kernel's manifest and its other entries -----------===//
+//===- Manifest.cpp - What a launcher is told of a kernel -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "Kernel/Manifest.h"
+#include "Kernel/Entries.h"
 #include "Kernel/ParameterSpace.h"
-#include "NVPTX/Target.h"
-#include "Support/Signature.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/Transforms/Utils/ModuleUtils.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 
 using namespace llvm;
 using namespace ptxguard;
-using namespace ptxguard::bounds;
 
-static std::string manifestName(const Function &Kernel) {
-  return (Kernel.getName() + ABI::ManifestSuffix).str();
+// The variable is a struct: bytes, the header's three pointers, and more bytes.
+static constexpr size_t PointersBegin = offsetof(ABI::Manifest, Sites),
+                        PointersEnd = offsetof(ABI::Manifest, Pool.StaticPages);
+static_assert(PointersEnd - PointersBegin == 3 * sizeof(uint64_t));
+
+static GlobalVariable *findVariable(Function &Kernel) {
+  return Kernel.getParent()->getNamedGlobal(
+      (Kernel.getName() + ABI::ManifestSuffix).str());
 }
 
-/// A launcher finds a symbol by its name alone, so nothing in the module uses
-/// it.
-static void publish(GlobalObject &Symbol, const Function &Kernel) {
-  Symbol.setComdat(nullptr);
-  Symbol.setLinkage(Kernel.hasLocalLinkage() ? GlobalValue::InternalLinkage
-                                             : GlobalValue::WeakODRLinkage);
-  if (Symbol.hasLocalLinkage())
-    appendToCompilerUsed(*Symbol.getParent(), &Symbol);
-}
-
-static void withdraw(GlobalObject &Symbol) {
-  if (!Symbol.use_empty())
-    removeFromUsedLists(*Symbol.getParent(),
-                        [&](Constant *C) { return C == &Symbol; });
-  Symbol.removeDeadConstantUsers();
-  Symbol.replaceAllUsesWith(PoisonValue::get(Symbol.getType()));
-  Symbol.eraseFromParent();
+static std::string bytesOf(const Constant *Part) {
+  const auto *Data = dyn_cast<ConstantDataArray>(Part);
+  return Data ? Data->getRawDataValues().str()
+              : std::string(Part->getType()->getArrayNumElements(), 0);
 }
 
 template <typename T>
@@ -56,19 +48,26 @@ KernelManifest::KernelManifest(Function &Kernel) : Kernel(Kernel) {
                  : std::min<int64_t>(Room / int64_t(sizeof(ABI::Bounds)),
                                      ABI::MaxLaunchPointers);
 
-  GlobalVariable *Earlier =
-      Kernel.getParent()->getNamedGlobal(manifestName(Kernel));
-  auto *Data = Earlier && Earlier->hasInitializer()
-                   ? dyn_cast<ConstantDataArray>(Earlier->getInitializer())
-                   : nullptr;
-  StringRef Bytes = Data ? Data->getRawDataValues() : "";
-  if (Bytes.size() < sizeof Header)
+  GlobalVariable *Earlier = findVariable(Kernel);
+  auto *Parts = Earlier && Earlier->hasInitializer()
+                    ? dyn_cast<ConstantStruct>(Earlier->getInitializer())
+                    : nullptr;
+  if (!Parts)
     return;
-  std::memcpy(&Header, Bytes.data(), sizeof Header);
-  Bytes = Bytes.drop_front(sizeof Header);
+  for (auto [Index, Pointer] :
+       enumerate(std::array{&Sites, &PoolChunk, &PoolName}))
+    if (Constant *Part = Parts->getOperand(Index + 1); !Part->isNullValue())
+      *Pointer = Part;
+  std::string All = bytesOf(Parts->getOperand(0));
+  All.resize(PointersEnd);
+  All += bytesOf(Parts->getOperand(4));
+  assert(All.size() >= sizeof Header && "write() makes a whole header");
+  std::memcpy(&Header, All.data(), sizeof Header);
+  StringRef Bytes = StringRef(All).drop_front(sizeof Header);
   take(Bytes, Header.NumPointers, Slots);
   take(Bytes, Header.NumSteps, Steps);
   take(Bytes, Header.NumFootprints, Footprints);
+  take(Bytes, Header.NumLarge, Large);
 }
 
 std::optional<unsigned> KernelManifest::findSlot(ArgumentField Field) const {
@@ -94,73 +93,50 @@ template <typename T> static void put(std::string &Bytes, ArrayRef<T> Records) {
                reinterpret_cast<const char *>(Records.end()));
 }
 
-void KernelManifest::write() const {
-  Module &M = *Kernel.getParent();
-  if (GlobalVariable *Earlier = M.getNamedGlobal(manifestName(Kernel)))
-    withdraw(*Earlier);
-  if (Slots.empty() && !Header.HasChecked && !Header.HasProved &&
-      !Header.HasNarrow)
-    return;
+GlobalVariable *KernelManifest::write() const {
+  GlobalVariable *Variable = findVariable(Kernel);
+  if (Slots.empty() && !Header.hasOtherEntries() && Large.empty() && !Sites &&
+      !PoolChunk) {
+    if (Variable)
+      withdraw(*Variable);
+    return nullptr;
+  }
+  assert(Steps.size() <= ABI::MaxSteps && "the runtime would refuse it");
 
-  ABI::ManifestHeader Counted = Header;
-  Counted.Version = ABI::Version;
+  ABI::Manifest Counted = Header;
+  Counted.Version = ABI::ManifestVersion;
   Counted.NumParameters = Kernel.arg_size();
   Counted.NumPointers = Slots.size();
   Counted.NumSteps = Steps.size();
   Counted.NumFootprints = Footprints.size();
+  Counted.NumLarge = Large.size();
   std::string Bytes;
   put(Bytes, ArrayRef(Counted));
   put(Bytes, ArrayRef(Slots));
   put(Bytes, ArrayRef(Steps));
   put(Bytes, ArrayRef(Footprints));
-  Constant *Data =
-      ConstantDataArray::getString(M.getContext(), Bytes, /*AddNull=*/false);
-  auto *Variable = new GlobalVariable(
-      M, Data->getType(), /*isConstant=*/true, GlobalValue::ExternalLinkage,
-      Data, manifestName(Kernel), nullptr, GlobalValue::NotThreadLocal,
-      NVPTXAS::ADDRESS_SPACE_GLOBAL);
-  Variable->setAlignment(Align(8));
-  publish(*Variable, Kernel);
-}
+  put(Bytes, ArrayRef(Large));
 
-bool bounds::isUserKernel(const Function &F) {
-  return isKernel(F) && F.hasName() &&
-         !F.getName().ends_with(ABI::ProvedSuffix);
-}
-
-Function *bounds::findEntry(Function &Kernel, StringRef Suffix) {
-  return Kernel.getParent()->getFunction((Kernel.getName() + Suffix).str());
-}
-
-void bounds::makeEntry(Function &Copy, Function &Kernel, StringRef Suffix) {
-  Copy.setName(Kernel.getName() + Suffix);
-  publish(Copy, Kernel);
-}
-
-void bounds::removeProvedEntry(Function &Proved, Function &Kernel) {
-  withdraw(Proved);
-  KernelManifest Manifest(Kernel);
-  Manifest.Header.HasProved = false;
-  Manifest.write();
-}
-
-Function *bounds::addLaunchBounds(Function &Entry, unsigned NumSlots) {
-  LLVMContext &C = Entry.getContext();
-  SmallVector<Type *> Parameters(Entry.getFunctionType()->params());
-  Parameters.push_back(PointerType::get(C, 0));
-  Function *New = moveBodyToNewType(
-      Entry, FunctionType::get(Entry.getReturnType(), Parameters, false));
-  for (auto [Old, Same] : zip_first(Entry.args(), New->args()))
-    Old.replaceAllUsesWith(&Same);
-  Entry.replaceAllUsesWith(New);
-  Entry.eraseFromParent();
-
-  uint64_t Bytes =
-      offsetof(ABI::LaunchBounds, Pointers) + NumSlots * sizeof(ABI::Bounds);
-  Argument &Bounds = *New->getArg(New->arg_size() - 1);
-  Bounds.setName("bounds");
-  Bounds.addAttr(Attribute::getWithByValType(
-      C, ArrayType::get(Type::getInt64Ty(C), Bytes / 8)));
-  Bounds.addAttr(Attribute::getWithAlignment(C, Align(8)));
-  return New;
+  LLVMContext &C = Kernel.getContext();
+  auto Data = [&](size_t Begin, size_t End) {
+    return ConstantDataArray::getString(C, StringRef(Bytes).slice(Begin, End),
+                                        /*AddNull=*/false);
+  };
+  auto Pointer = [Generic = PointerType::getUnqual(C)](Constant *To) {
+    return To ? ConstantExpr::getPointerCast(To, Generic)
+              : Constant::getNullValue(Generic);
+  };
+  Constant *Parts = ConstantStruct::getAnon(
+      {Data(0, PointersBegin), Pointer(Sites), Pointer(PoolChunk),
+       Pointer(PoolName), Data(PointersEnd, Bytes.size())});
+  if (!Variable) {
+    Variable = new GlobalVariable(
+        *Kernel.getParent(), Parts->getType(), /*isConstant=*/true,
+        GlobalValue::ExternalLinkage, Parts, "", nullptr,
+        GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_GLOBAL);
+    Variable->setAlignment(Align::Of<ABI::Manifest>());
+    publish(*Variable, Kernel, ABI::ManifestSuffix);
+  }
+  Variable->replaceInitializer(Parts);
+  return Variable;
 }

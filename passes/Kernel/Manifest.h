@@ -1,4 +1,4 @@
-//===- Manifest.h - A kernel's manifest and its other entries -------------===//
+//===- Manifest.h - What a launcher is told of a kernel -------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -11,8 +11,10 @@
 #include "ptxguard/abi/Manifest.h"
 #include <vector>
 
-namespace ptxguard::bounds {
+namespace ptxguard {
 
+/// Each pass that has something to tell reads the manifest, adds to it and
+/// writes it back.
 class KernelManifest {
 public:
   /// What an earlier stage wrote for \p Kernel, if anything.
@@ -26,35 +28,22 @@ public:
   /// Whether the kernel can take a LaunchBounds at all.
   bool hasRoomForBounds() const { return Capacity >= 0; }
 
-  /// Defines the kernel's manifest, or removes it if it has nothing to offer.
-  void write() const;
+  /// Defines the variable, or removes it and returns null if it says nothing.
+  llvm::GlobalVariable *write() const;
 
   llvm::Function &Kernel;
-  ABI::ManifestHeader Header{};
+  /// Its counts are set by write(), and its pointers from the three below.
+  ABI::Manifest Header{};
+  llvm::Constant *Sites = nullptr, *PoolChunk = nullptr, *PoolName = nullptr;
   std::vector<ABI::PointerSlot> Slots;
   std::vector<ABI::Step> Steps;
   std::vector<ABI::Footprint> Footprints;
+  std::vector<ABI::LargeArgument> Large;
 
 private:
   int64_t Capacity;
 };
 
-/// Whether \p F is a kernel that the user wrote, rather than a copy of one.
-bool isUserKernel(const llvm::Function &F);
-
-/// The copy of \p Kernel that has \p Suffix, or null.
-llvm::Function *findEntry(llvm::Function &Kernel, llvm::StringRef Suffix);
-
-/// Names \p Copy as an entry of \p Kernel, and keeps it from being deleted.
-void makeEntry(llvm::Function &Copy, llvm::Function &Kernel,
-               llvm::StringRef Suffix);
-
-/// Takes \p Proved out of the module, and out of the manifest of \p Kernel.
-void removeProvedEntry(llvm::Function &Proved, llvm::Function &Kernel);
-
-/// Replaces \p Entry with a kernel whose last parameter is a LaunchBounds.
-llvm::Function *addLaunchBounds(llvm::Function &Entry, unsigned NumSlots);
-
-} // namespace ptxguard::bounds
+} // namespace ptxguard
 
 #endif // PTXGUARD_KERNEL_MANIFEST_H

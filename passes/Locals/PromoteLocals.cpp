@@ -34,6 +34,7 @@
 
 #include "Analysis/LocalNames.h"
 #include "Kernel/EmbeddedRuntime.h"
+#include "Kernel/Entries.h"
 #include "Locals/Report.h"
 #include "Locals/StaticPool.h"
 #include "Locals/Transform.h"
@@ -111,7 +112,7 @@ PreservedAnalyses PromoteLocalsPass::run(Module &M, ModuleAnalysisManager &) {
 
   uint64_t StaticPages = chooseStaticPages(Plans, Opts.StaticPoolBytes);
   for (const KernelPlan &Plan : Plans)
-    if (entryName(*Plan.Kernel) == Plan.Kernel->getName())
+    if (&originalOf(*Plan.Kernel) == Plan.Kernel)
       reportPlan(Plan, Opts.LocalThreshold, StaticPages, Names, Diags);
   erase_if(Plans, [](const KernelPlan &Plan) { return Plan.Moves.empty(); });
   if (Plans.empty())

@@ -5,10 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/StaticPool.h"
+#include "Kernel/Entries.h"
+#include "Kernel/Manifest.h"
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/abi/Manifest.h"
-#include "llvm/ADT/MapVector.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -23,12 +23,6 @@ static constexpr uint64_t LeastStaticBytes = uint64_t(32) << 20;
 /// more than 64 GiB for such frames.
 static constexpr uint64_t MostBytesForBlock = uint64_t(256) << 20;
 static constexpr uint64_t MostBytesForWarp = uint64_t(1) << 30;
-
-StringRef locals::entryName(const Function &Kernel) {
-  StringRef Name = Kernel.getName();
-  Name.consume_back(ABI::ProvedSuffix);
-  return Name;
-}
 
 uint64_t locals::chooseStaticPages(ArrayRef<KernelPlan> Plans,
                                    uint64_t RequestedBytes) {
@@ -65,36 +59,20 @@ StaticPool::StaticPool(Module &M, ArrayRef<KernelPlan> Plans, uint64_t Pages) {
       M, Constant::getNullValue(Bytes), GlobalValue::InternalLinkage,
       "__ptxguard_static_pool", Align(ABI::ChunkAlignment));
 
-  // The host sizes the pool before it is known which copy of a kernel will run.
-  MapVector<StringRef, ABI::PoolUser> Needs;
   for (const KernelPlan &Plan : Plans) {
-    ABI::PoolUser &Need = Needs[entryName(*Plan.Kernel)];
+    KernelManifest Manifest(originalOf(*Plan.Kernel));
+    Manifest.PoolChunk = Chunk;
+    if (!Manifest.PoolName)
+      Manifest.PoolName = createVariable(
+          M, ConstantDataArray::getString(C, displayName(Manifest.Kernel)),
+          GlobalValue::PrivateLinkage, "__ptxguard_kernel_name", Align(1));
+    // The host sizes the pool before it is known which entry will run.
+    ABI::PoolUser &Need = Manifest.Header.Pool;
+    Need.StaticPages = Pages;
     Need.FrameBytes = std::max(Need.FrameBytes, Plan.pooledBytes());
     Need.BlocksMayWait |= Plan.BlocksMayWait;
+    Users[Plan.Kernel] = ConstantExpr::getInBoundsGetElementPtr(
+        Type::getInt8Ty(C), Manifest.write(),
+        ConstantInt::get(Type::getInt64Ty(C), offsetof(ABI::Manifest, Pool)));
   }
-
-  auto Generic = [&](Constant *Pointer) {
-    return ConstantExpr::getAddrSpaceCast(Pointer, PointerType::getUnqual(C));
-  };
-  auto Word = [&](uint64_t N) {
-    return ConstantInt::get(Type::getInt64Ty(C), N);
-  };
-  for (auto &[Name, Need] : Needs) {
-    const Function *Entry = M.getFunction(Name);
-    GlobalVariable *Text = createVariable(
-        M,
-        ConstantDataArray::getString(C,
-                                     Entry ? displayName(*Entry) : Name.str()),
-        GlobalValue::PrivateLinkage, "__ptxguard_kernel_name", Align(1));
-    Constant *Fields = ConstantStruct::getAnon(
-        {Generic(Chunk), Generic(Text), Word(Pages), Word(Need.FrameBytes),
-         Word(Need.BlocksMayWait)});
-    Users[Name] =
-        createVariable(M, Fields, GlobalValue::WeakAnyLinkage,
-                       Name + ABI::PoolUserSuffix, Align::Of<ABI::PoolUser>());
-  }
-}
-
-GlobalVariable &StaticPool::user(const Function &Kernel) const {
-  return *Users.at(entryName(Kernel));
 }

@@ -8,10 +8,10 @@
 #define PTXGUARD_LOCALS_STATICPOOL_H
 
 #include "Locals/Plan.h"
-#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/DenseMap.h"
 
 namespace llvm {
-class GlobalVariable;
+class Constant;
 } // namespace llvm
 
 namespace ptxguard::locals {
@@ -28,14 +28,13 @@ public:
   StaticPool(llvm::Module &M, llvm::ArrayRef<KernelPlan> Plans, uint64_t Pages);
 
   /// The ABI::PoolUser of \p Kernel.
-  llvm::GlobalVariable &user(const llvm::Function &Kernel) const;
+  llvm::Constant &user(const llvm::Function &Kernel) const {
+    return *Users.at(&Kernel);
+  }
 
 private:
-  llvm::StringMap<llvm::GlobalVariable *> Users;
+  llvm::DenseMap<const llvm::Function *, llvm::Constant *> Users;
 };
-
-/// The name of the user's kernel that \p Kernel is, or is a copy of.
-llvm::StringRef entryName(const llvm::Function &Kernel);
 
 } // namespace ptxguard::locals
 

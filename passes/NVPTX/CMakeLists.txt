@@ -3,4 +3,5 @@ target_sources(PTXGuardPasses PRIVATE
   MemoryAccess.cpp
   SpecialRegisters.cpp
   SyncOps.cpp
+  Warpgroups.cpp
 )

@@ -25,18 +25,6 @@ static std::optional<StringRef> parseValue(StringRef Text, bool &Result) {
   return std::nullopt;
 }
 
-static std::optional<StringRef> parseValue(StringRef Text,
-                                           std::optional<bool> &Result) {
-  bool IsOn = false;
-  if (Text == "auto")
-    Result.reset();
-  else if (!parseValue(Text, IsOn))
-    Result = IsOn;
-  else
-    return "on, off or auto";
-  return std::nullopt;
-}
-
 static std::optional<StringRef> parseValue(StringRef Text, Severity &Result) {
   if (is_contained({"", "1", "on", "warn"}, Text))
     Result = Severity::Warning;
@@ -71,6 +59,20 @@ static std::optional<StringRef> parseValue(StringRef Text, uint64_t &Result) {
 static std::optional<StringRef> parseValue(StringRef Text,
                                            std::string &Result) {
   Result = Text;
+  return std::nullopt;
+}
+
+template <typename T>
+static std::optional<StringRef> parseValue(StringRef Text,
+                                           std::optional<T> &Result) {
+  T Value{};
+  if (Text == "auto")
+    Result.reset();
+  else if (!parseValue(Text, Value))
+    Result = Value;
+  else
+    return std::is_same_v<T, bool> ? "on, off or auto"
+                                   : "a whole number, or auto";
   return std::nullopt;
 }
 

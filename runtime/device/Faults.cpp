@@ -1,30 +1,29 @@
-//===- Faults.cpp - What a failed check calls -----------------------------===//
+//===- Faults.cpp - What a thread does when a check fails -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
-// ptxas compiles these functions again for each kernel that calls them, and a
-// kernel needs as many registers as the hungriest of its callees. So they are
-// written for few instructions, and leave the wording of a report to the host
-// where there is one.
+// ptxas compiles a handler again for each kernel that calls it, and a kernel
+// needs the registers of all its callees. So a handler only logs numbers,
+// wherever the host runtime is there to word them.
 //
 // Nothing here may acquire. One acquiring fence, however cold, makes ptxas turn
 // each reduction in the kernel into an atomic that waits for its result.
 //
 //===----------------------------------------------------------------------===//
 
+#include "ptxguard/abi/Faults.h"
 #include "Pages.h"
-#include "ptxguard/abi/Version1.h"
 
 using namespace ptxguard::ABI;
 
 #define GLOBAL __attribute__((address_space(1)))
 
 extern "C" {
-/// The module's table of sites and objects, which the bounds pass defines.
-extern GLOBAL const char __ptxguard_sites[];
-__attribute__((weak)) GLOBAL ModuleState PTXGUARD_MODULE_STATE;
+/// The module's site table, which the bounds pass defines.
+extern GLOBAL char __ptxguard_sites[];
+__attribute__((weak)) GLOBAL ModuleState PTXGUARD_STATE;
 
 int vprintf(const char *Format, const void *Arguments);
 void __assertfail(const char *Message, const char *File, uint32_t Line,
@@ -45,7 +44,12 @@ static uint32_t dynamicSharedBytes() {
         uint32_t(__nvvm_read_ptx_sreg_##Name##_z())                            \
   }
 
-static ModuleState &state() { return *(ModuleState *)&PTXGUARD_MODULE_STATE; }
+static ModuleState &state() { return *(ModuleState *)&PTXGUARD_STATE; }
+
+/// Spares each access the code for other address spaces.
+template <typename T> static T &global(T *Pointer) {
+  return *(T *)(GLOBAL T *)uint64_t(Pointer);
+}
 
 template <typename T> static const T &fromTable(uint32_t Offset) {
   return *(const T *)(__ptxguard_sites + Offset);
@@ -53,76 +57,69 @@ template <typename T> static const T &fromTable(uint32_t Offset) {
 
 static const char *text(uint32_t Offset) { return &fromTable<char>(Offset); }
 
-/// Finds the first bad access among those that shared the failed check, and
-/// narrows \p Offset and \p Bytes to it.
-static const Site &findSite(uint32_t At, uint64_t &Offset, uint64_t Size,
-                            uint64_t &Bytes) {
+namespace {
+/// The Bytes from Offset leave an object of Size bytes.
+struct Failure {
+  uint32_t Site, Object;
+  uint64_t Offset, Size, Bytes;
+
+  const SiteRecord &access() const { return fromTable<SiteRecord>(Site); }
+
+  /// Moves on to the first bad access among those that shared the check.
+  void narrow() {
 #pragma nounroll
-  for (;; At += sizeof(Site)) {
-    const Site &Access = fromTable<Site>(At);
-    uint64_t First = Offset + Access.Displacement;
-    if (Access.IsLastOfTest || First >= Size || First + Access.Bytes > Size) {
-      Offset = First;
-      Bytes = Access.Bytes ? Access.Bytes : Bytes;
-      __nvvm_nanosleep(Access.Rank * 4000);
-      return Access;
-    }
+    while (!access().IsLastOfCheck &&
+           Bounds{Offset + access().Displacement, Size}.holds(access().Bytes))
+      Site += sizeof(SiteRecord);
+    Offset += access().Displacement;
+    Bytes = access().Bytes ? access().Bytes : Bytes;
+    __nvvm_nanosleep(access().Rank * 4000);
   }
-}
+};
+} // namespace
 
 /// A trap would cut off a thread that is still writing its report. That thread
 /// ends the kernel itself, long before the others run out of naps.
-[[noreturn]] static void trapAfter(uint32_t Naps) {
-#pragma nounroll
-  for (; Naps; --Naps)
-    __nvvm_nanosleep(100000);
-  __builtin_trap();
-}
-
 static constexpr uint32_t NapsForAnotherSite = 200, NapsForTheReporter = 20000;
 
-static void writeRecord(FaultRecord &Record, const Site &Access,
-                        const Object &Origin) {
-  Record.Block = SPECIAL_REGISTERS(ctaid);
-  Record.Thread = SPECIAL_REGISTERS(tid);
-  Record.Launch = {SPECIAL_REGISTERS(nctaid), SPECIAL_REGISTERS(ntid),
-                   dynamicSharedBytes()};
-  Record.Access = Access;
-  Record.Origin = Origin;
-  constexpr uint32_t Room = sizeof Record.Text[0];
-  uint32_t From = Access.File, Next = Access.Function, Third = Access.Inlined;
-  Record.Access.File = 0;
-  Record.Access.Function = Room;
-  Record.Access.Inlined = 2 * Room;
-  Record.Origin.Description = 3 * Room;
-  // The pass has cut each string to fit.
+static void nap(uint32_t Count) {
 #pragma nounroll
-  for (uint32_t To = 0; To < 4 * Room;) {
-    char Copied = ((char *)Record.Text)[To++] = *text(From++);
-    if (Copied)
-      continue;
-    To = (To + Room - 1) / Room * Room;
-    From = Next;
-    Next = Third;
-    Third = Origin.Description;
-  }
-  // The second store waits for the first, which a trap could otherwise
-  // overtake.
-  volatile uint32_t *IsComplete = &Record.IsComplete;
-  __atomic_store_n(IsComplete, 1, __ATOMIC_RELEASE);
-  __atomic_store_n(IsComplete, 1, __ATOMIC_RELEASE);
+  for (; Count; --Count)
+    __nvvm_nanosleep(100000);
 }
 
-/// The \p Bytes from \p Offset leave an object of \p Size bytes. Entries that
-/// only the host runtime starts call this, and so do without printf.
-extern "C" [[noreturn]] __attribute__((noinline, flatten)) void
-__ptxguard_log_fault(uint32_t FirstSite, uint32_t Origin, uint64_t Offset,
-                     uint64_t Size, uint64_t Bytes) {
-  const Site &Access = findSite(FirstSite, Offset, Size, Bytes);
-  FaultLog &Log = *(FaultLog *)(GLOBAL FaultLog *)uint64_t(state().Log);
+static void addExcerpt(LoggedFault &Record, const Failure &F) {
+  Excerpt &Out = Record.Strings;
+  uint32_t End = 0;
+  // What finds no room is cut short.
+  auto Keep = [&](uint32_t From) {
+    uint32_t Begin = End;
+#pragma nounroll
+    while (End + 1 < sizeof Out.Text && (Out.Text[End++] = *text(From++)))
+      ;
+    return uint32_t(__builtin_offsetof(Excerpt, Text) + Begin);
+  };
+  Out.Site = F.access();
+  Out.Site.Function = Keep(F.access().Function);
+  Out.Site.Frames = __builtin_offsetof(Excerpt, Frames);
+  Out.Object = {fromTable<ObjectRecord>(F.Object).Info.map(Keep), 0};
+  const auto *Frames = &fromTable<FrameRecord>(F.access().Frames);
+  // The user's frames come last, and matter most.
+#pragma nounroll
+  for (uint32_t I = F.access().NumFrames; I--;)
+    Out.Frames[I] = Frames[I].map(Keep);
+  Record.Table = 0;
+  Record.Site = __builtin_offsetof(Excerpt, Site);
+  Record.Object = __builtin_offsetof(Excerpt, Object);
+}
+
+/// Returns when it is time to stop the kernel.
+template <bool MayExit, bool MayNeedExcerpt = false>
+static void log(const Failure &F) {
+  FaultLog &Log = global(state().Log);
   bool GoOn = Log.GoOn;
   // When the first fault ends the process, all sites compete for one record.
-  uint32_t Identity = GoOn ? Access.Identity : 1, Held = 0, Index = 0;
+  uint32_t Identity = GoOn ? F.access().Identity : 1, Held = 0, Index = 0;
 #pragma nounroll
   for (; Index < MaxFaultSites; ++Index) {
     Held = 0;
@@ -133,68 +130,64 @@ __ptxguard_log_fault(uint32_t FirstSite, uint32_t Origin, uint64_t Offset,
   }
   __atomic_fetch_add(&Log.Tallies[Index].Threads, 1, __ATOMIC_RELAXED);
   if (!Held) {
-    FaultRecord &Record = *(FaultRecord *)(GLOBAL FaultRecord *)uint64_t(
-        (FaultRecord *)Log.Records + Index);
-    Record.Reached = {Offset, Size};
-    Record.Bytes = Bytes;
-    writeRecord(Record, Access, fromTable<Object>(Origin));
+    LoggedFault &Record = global(Log.Records + Index);
+    Record.Launch = {SPECIAL_REGISTERS(nctaid), SPECIAL_REGISTERS(ntid),
+                     dynamicSharedBytes()};
+    Record.Block = SPECIAL_REGISTERS(ctaid);
+    Record.Thread = SPECIAL_REGISTERS(tid);
+    Record.Reached = {F.Offset, F.Size};
+    Record.Bytes = F.Bytes;
+    Record.Table = fromTable<SiteTableHeader>(0).Identity;
+    Record.Site = F.Site;
+    Record.Object = F.Object;
+    if (MayNeedExcerpt && !fromTable<SiteTableHeader>(0).IsHeld)
+      addExcerpt(Record, F);
+    // The second store waits for the first, which a trap could otherwise
+    // overtake.
+    volatile uint32_t *Version = &Record.Version;
+    __atomic_store_n(Version, ManifestVersion, __ATOMIC_RELEASE);
+    __atomic_store_n(Version, ManifestVersion, __ATOMIC_RELEASE);
   }
-  if (GoOn && Access.CanStopAlone)
+  if (MayExit && GoOn && F.access().CanStopAlone)
     __nvvm_exit();
-  trapAfter(Held ? NapsForTheReporter : GoOn ? NapsForAnotherSite : 0);
+  nap(Held ? NapsForTheReporter : GoOn ? NapsForAnotherSite : 0);
 }
 
 #define REPORT_HEAD                                                            \
-  "ptxguard: error: %s %s %s of %llu byte%s %s %s%s%.0u%s%.0u\n%s"             \
+  "ptxguard: error: %s %s %s of %llu byte%s %s"                                \
   "  in %s, block (%u,%u,%u), thread (%u,%u,%u), launched as "                 \
   "<<<(%u,%u,%u), (%u,%u,%u), %u>>>\n"
 
-/// The same for code that may run without the host runtime.
-extern "C" [[noreturn]] __attribute__((noinline, flatten)) void
-__ptxguard_fault(uint32_t FirstSite, uint32_t Origin, uint64_t Offset,
-                 uint64_t Size, uint64_t Bytes) {
-  if (state().Log)
-    __ptxguard_log_fault(FirstSite, Origin, Offset, Size, Bytes);
-  const Site &Access = findSite(FirstSite, Offset, Size, Bytes);
+static void print(const Failure &F) {
   if (__atomic_exchange_n(&state().IsPrinting, 1, __ATOMIC_RELAXED))
-    trapAfter(NapsForTheReporter);
+    return nap(NapsForTheReporter);
 
   // Only one thread ever prints, so the arguments need no stack frame. Volatile
   // keeps them from all being in registers at once.
   static volatile struct {
     const char *Cause, *Space, *Kind;
     uint64_t Bytes;
-    const char *Plural, *Preposition, *Place, *BeforeLine;
-    uint32_t Line;
-    const char *BeforeColumn;
-    uint32_t Column;
-    const char *Inlined, *Function;
+    const char *Plural, *Place, *Function;
     uint32_t Numbers[13];
     uint64_t Offset;
     const char *Object;
     uint64_t Size;
     const char *Help;
   } Arguments;
-  const Object &Target = fromTable<Object>(Origin);
+  const ObjectRecord &Object = fromTable<ObjectRecord>(F.Object);
   // Without a launcher there are no bounds for freed or host memory.
-  bool IsNull = Size == Bounds::null(0).Size, HasLine = Access.Line;
-  Arguments.Offset = Offset;
-  Arguments.Size = Size;
-  Arguments.Bytes = Bytes;
-  Arguments.Plural = &"s"[Bytes == 1];
+  bool IsNull = F.Size == Bounds::null(0).Size;
+  Arguments.Offset = F.Offset;
+  Arguments.Size = F.Size;
+  Arguments.Bytes = F.Bytes;
+  Arguments.Plural = &"s"[F.Bytes == 1];
   Arguments.Cause = nameOf(IsNull ? Cause::Null : Cause::OutOfBounds);
-  Arguments.Space = nameOf(Target.Where);
-  Arguments.Object = text(Target.Description);
-  Arguments.Kind = nameOf(Access.Kind);
-  Arguments.Preposition = HasLine ? "at" : "in";
-  Arguments.Place = text(HasLine ? Access.File : Access.Function);
-  Arguments.BeforeLine = &":"[!HasLine];
-  Arguments.Line = Access.Line;
-  Arguments.BeforeColumn = &":"[!Access.Column];
-  Arguments.Column = Access.Column;
-  Arguments.Inlined = text(Access.Inlined);
-  Arguments.Function = text(Access.Function);
-  Arguments.Help = HasLine ? "" : MissingLinesHelp;
+  Arguments.Space = nameOf(Object.Info.Where);
+  Arguments.Object = text(Object.Printed);
+  Arguments.Kind = nameOf(F.access().Kind);
+  Arguments.Place = text(F.access().Printed);
+  Arguments.Function = text(F.access().Function);
+  Arguments.Help = F.access().NumFrames ? "" : MissingLinesHelp;
   volatile uint32_t *Number = Arguments.Numbers;
   auto Add = [&](Dim3 Each) {
     *Number++ = Each.X;
@@ -211,15 +204,33 @@ __ptxguard_fault(uint32_t FirstSite, uint32_t Origin, uint64_t Offset,
               "  the access is at byte %lld of %s, which has %llu bytes\n%s",
           (const void *)&Arguments);
   // Unlike a trap, a failed assertion lets the output above reach the host.
-  __assertfail("ptxguard stopped a bad memory access", Arguments.Place,
-               Arguments.Line, Arguments.Function, 1);
-  __builtin_trap();
+  __assertfail("ptxguard stopped a bad memory access", "ptxguard", 0,
+               Arguments.Function, 1);
 }
 
-/// The same for a thread with pooled arrays, whose slot other blocks wait for.
-extern "C" [[noreturn]] __attribute__((noinline)) void
-__ptxguard_leased_fault(uint32_t FirstSite, uint32_t Origin, uint64_t Offset,
-                        uint64_t Size, uint64_t Bytes, uint64_t Held) {
+// The handlers. passes/Bounds/Instrument/DeviceRuntime.h says which code calls
+// which.
+#define HANDLER(Name, ...)                                                     \
+  extern "C" __attribute__((noinline, flatten)) void __ptxguard_fault_##Name(  \
+      uint32_t Site, uint32_t Object, uint64_t Offset, uint64_t Size,          \
+      uint64_t Bytes) {                                                        \
+    Failure F{Site, Object, Offset, Size, Bytes};                              \
+    F.narrow();                                                                \
+    __VA_ARGS__;                                                               \
+    __builtin_trap();                                                          \
+  }
+
+HANDLER(hosted, log</*MayExit=*/true>(F))
+HANDLER(kernel, fromTable<SiteTableHeader>(0).IsHeld ? log<true>(F) : print(F))
+HANDLER(anywhere,
+        state().Log ? log<true, /*MayNeedExcerpt=*/true>(F) : print(F))
+// ptxas sees no way out of this loop. `brkpt` is the same instruction as
+// `trap`.
+HANDLER(wgmma, if (state().Log) log<false>(F);
+        while (true) __builtin_debugtrap())
+
+/// For a thread with pooled arrays, whose slot other blocks wait for.
+extern "C" __attribute__((noinline)) void
+__ptxguard_abandon_slot(uint64_t Held) {
   ptxguard::device::releaseSlot(reinterpret_cast<Lease *>(Held));
-  __ptxguard_fault(FirstSite, Origin, Offset, Size, Bytes);
 }

@@ -6,6 +6,7 @@ set(core
   core/ArgumentCopies.cpp
   core/Context.cpp
   core/Driver.cpp
+  core/Fault.cpp
   core/Kernel.cpp
   core/LaunchFootprints.cpp
   core/ManifestView.cpp

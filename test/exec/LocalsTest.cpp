@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Executor/Executor.h"
-#include "ptxguard/abi/Pool.h"
+#include "ptxguard/abi/Manifest.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <gtest/gtest.h>
 #include <numeric>
@@ -38,7 +38,9 @@ TEST_P(Locals, GiveTheResultsOfLocalMemory) {
         "linkedList", "throughIntegers", "byValue", "recursiveCallee",
         "escapingAndNot"}) {
     SCOPED_TRACE(Name += "Kernel");
-    ASSERT_TRUE(Pooled.global(Name + "$pool"));
+    ASSERT_TRUE(Pooled.global(Name + "$manifest")
+                    ->data<ABI::Manifest>()
+                    ->Pool.FrameBytes);
     std::vector<unsigned> Expected(Blocks * Threads), Got(Blocks * Threads);
     ASSERT_TRUE(
         Stock.launch(Name, {Blocks, Threads}, Expected.data()).finished());
@@ -139,7 +141,8 @@ TEST(LocalsInIR, ShareASpaceOnlyWhileItIsFree) {
       ret void
     })",
       "ptxguard-promote-locals<local-threshold=0;static-pool=64K>"));
-  EXPECT_EQ(P.global("k$pool")->data<ABI::PoolUser>()->FrameBytes, 64U + 16);
+  EXPECT_EQ(P.global("k$manifest")->data<ABI::Manifest>()->Pool.FrameBytes,
+            64U + 16);
   uint8_t Out = 0;
   ASSERT_TRUE(P.launch("k", {1, 1}, &Out).finished());
   EXPECT_EQ(Out, 2);

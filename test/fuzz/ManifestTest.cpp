@@ -7,7 +7,6 @@
 
 #include "Executor/Executor.h"
 #include "Rounds.h"
-#include "host/core/ArgumentCopies.h"
 #include "host/core/LaunchFootprints.h"
 #include "llvm/Support/MathExtras.h"
 #include <gtest/gtest.h>
@@ -84,18 +83,21 @@ TEST(Fuzz, AManifestIsRefusedOrCanBeRun) {
 
 TEST(Fuzz, AListOfLargeArgumentsIsRefusedOrSound) {
   struct {
-    ABI::LargeArgumentsHeader Header{3, 2};
+    ABI::Manifest Header{};
     ABI::LargeArgument Large[2]{{0, 40000, 8}, {2, 65536, 16}};
   } Good;
+  Good.Header.Version = ABI::ManifestVersion;
+  Good.Header.NumParameters = 3;
+  Good.Header.NumLarge = 2;
   auto *First = reinterpret_cast<uint8_t *>(&Good);
   forEachRound(5000, [&](Dice &D) {
     std::unique_ptr<exec::Buffer> Bytes =
         damage({First, First + sizeof Good}, D);
-    host::LargeArgumentList List;
-    if (!List.read(reinterpret_cast<uint64_t *>(Bytes->data()), Bytes->size()))
+    host::ManifestView List;
+    if (!List.read(Bytes->data(), Bytes->size()))
       return;
-    EXPECT_LE(List.Header.NumParameters, ABI::MaxParameterBytes);
-    for (const ABI::LargeArgument &A : List) {
+    for (const ABI::LargeArgument &A :
+         ArrayRef(List.Large, List.Header.NumLarge)) {
       EXPECT_LT(A.Parameter, List.Header.NumParameters);
       EXPECT_TRUE(isPowerOf2_64(A.Alignment));
       EXPECT_GT(A.Bytes + 2 * A.Alignment, A.Bytes)
@@ -120,12 +122,12 @@ static bool holds(const Range &R, __int128 Value) {
 
 static Sample around(int64_t Value, Dice &D) {
   __int128 Stride = D.pick({1, 1, 2, 3, 4, 16});
-  auto ReachedBytes = [&] {
+  auto Distance = [&] {
     return D.oneIn(3)
                ? 0
                : Stride * (D.oneIn(2) ? D.below(9) : uint64_t(oddNumber(D)));
   };
-  __int128 Low = Value - ReachedBytes(), High = Value + ReachedBytes();
+  __int128 Low = Value - Distance(), High = Value + Distance();
   return {Range::between(Low, High, Stride, Value), Value};
 }
 

@@ -125,7 +125,7 @@ TEST_F(Adversity, ANewContextAtAnOldAddressStartsAfresh) {
 }
 
 TEST_F(Adversity, AManifestOfAnotherVersionIsRefused) {
-  auto *Header = static_cast<ABI::ManifestHeader *>(
+  auto *Header = static_cast<ABI::Manifest *>(
       GPU->Image.Globals.at("fill$manifest").Address);
   ++Header->Version;
   Kernel *K = nullptr;

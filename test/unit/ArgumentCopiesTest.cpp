@@ -99,9 +99,11 @@ protected:
 
   /// The kernel takes an int, then a large argument.
   void takeArgumentsOf(uint64_t Bytes) {
-    Words = {2, 1, 1, Bytes, 64};
+    Large = {1, Bytes, 64};
+    Manifest.Header.NumParameters = 2;
+    Manifest.Header.NumLarge = 1;
+    Manifest.Large = &Large;
     Argument.resize(Bytes);
-    ASSERT_TRUE(Large.read(Words.data(), sizeof Words));
   }
 
   /// What the kernel gets for \p Value; null if it does not start.
@@ -110,7 +112,7 @@ protected:
     int Small = 0;
     void *Parameters[] = {&Small, Value};
     const char *Given = nullptr;
-    Status = Home->Copies.lend(Large, Parameters, To, [&](void **Replaced) {
+    Status = Home->Copies.lend(Manifest, Parameters, To, [&](void **Replaced) {
       EXPECT_EQ(Replaced[0], &Small);
       Given = *static_cast<const char **>(Replaced[1]);
       return Outcome;
@@ -128,8 +130,8 @@ protected:
   Device State;
   Driver CUDA = fakeDriver();
   std::optional<Context> Home;
-  std::array<uint64_t, 5> Words{};
-  LargeArgumentList Large;
+  ABI::LargeArgument Large{};
+  ManifestView Manifest;
   std::vector<char> Argument;
   CUresult Status = cu::Success;
   CUgraph SomeGraph = reinterpret_cast<CUgraph>(this);
@@ -201,11 +203,16 @@ TEST_F(Copies, AFailureLosesNothing) {
   EXPECT_EQ(Status, cu::OutOfMemory);
 }
 
-TEST(LargeArgumentList, RefusesMalformedLists) {
-  for (std::vector<uint64_t> Words : {std::vector<uint64_t>{2},
-                                      {2, 2, 1, 40000, 8},
-                                      {2, 1, 2, 40000, 8},
-                                      {2, 1, 1, 40000, 0}})
-    EXPECT_FALSE(
-        LargeArgumentList().read(Words.data(), Words.size() * sizeof Words[0]));
+TEST(ManifestView, RefusesMalformedLargeArguments) {
+  auto Accepts = [](uint32_t Count, ABI::LargeArgument Large) {
+    std::pair<ABI::Manifest, ABI::LargeArgument> Both{{}, Large};
+    Both.first.Version = ABI::ManifestVersion;
+    Both.first.NumParameters = 2;
+    Both.first.NumLarge = Count;
+    return ManifestView().read(&Both, sizeof Both);
+  };
+  EXPECT_TRUE(Accepts(1, {1, 40000, 8}));
+  EXPECT_FALSE(Accepts(2, {1, 40000, 8}));
+  EXPECT_FALSE(Accepts(1, {2, 40000, 8}));
+  EXPECT_FALSE(Accepts(1, {1, 40000, 0}));
 }

@@ -7,11 +7,11 @@
 #include "Command/KernelSummary.h"
 #include "Analysis/LocalNames.h"
 #include "Constants/Bank.h"
+#include "Kernel/Entries.h"
 #include "Locals/Plan.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/abi/Manifest.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
@@ -108,9 +108,7 @@ ModuleSummary ptxguard::summarize(Module &M, ArrayRef<Message> Messages) {
   ModuleSummary Summary{{}, bankBytes(bankContents(M))};
   Frames Known;
   for (Function &F : M) {
-    StringRef Name = F.getName();
-    if (!isUserCode(F) || !isKernel(F) || Name.ends_with(ABI::CheckedSuffix) ||
-        Name.ends_with(ABI::ProvedSuffix) || Name.ends_with(ABI::NarrowSuffix))
+    if (!isUserCode(F) || !isUserKernel(F))
       continue;
     KernelSummary &Kernel = Summary.Kernels.emplace_back();
     Kernel.Name = displayName(F);

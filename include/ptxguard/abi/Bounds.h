@@ -17,6 +17,10 @@
 
 namespace ptxguard::ABI {
 
+/// Changes with any layout in this folder. The host runtime reads this version
+/// and the first, and leaves a kernel of any other to report by itself.
+inline constexpr uint32_t ManifestVersion = 2;
+
 enum class AccessKind : uint8_t { Read, Write, Atomic };
 enum class Space : uint8_t { Global, Shared, Local, Constant };
 

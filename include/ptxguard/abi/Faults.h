@@ -79,6 +79,71 @@ template <typename String> struct BasicFrame {
 
 inline constexpr uint32_t MaxFrames = 24;
 
+/// The start of a site table. Records name what else it holds by their offset
+/// from here, and its last byte is zero.
+struct SiteTableHeader {
+  /// A hash of the contents; never 0.
+  uint64_t Identity;
+  uint32_t Bytes;
+  /// Set by the host runtime once it has a copy.
+  uint32_t IsHeld;
+};
+
+using FrameRecord = BasicFrame<uint32_t>;
+
+struct ObjectRecord {
+  BasicObject<uint32_t> Info;
+  /// The phrase for a kernel that prints its own report.
+  uint32_t Printed;
+};
+
+/// An access in the source. The accesses that share one check lie side by side.
+struct SiteRecord {
+  /// The same for every copy of the access; never 0.
+  uint32_t Identity;
+  uint32_t Function;
+  uint32_t Frames, NumFrames;
+  /// The place and the calls, for a kernel that prints its own report.
+  uint32_t Printed;
+  /// Where the access starts, from the offset that was checked.
+  uint32_t Displacement;
+  /// 0 if the size is only known at run time.
+  uint32_t Bytes;
+  AccessKind Kind;
+  bool IsLastOfCheck;
+  /// No thread can be left waiting if this one exits here.
+  bool CanStopAlone;
+  /// How many accesses that come earlier in the program are checked at the same
+  /// moment. A thread yields to the threads that failed at one of those.
+  uint8_t Rank;
+};
+
+/// The part of a site table that one fault needs, as a table of its own.
+///
+/// The host runtime finds a table through a kernel's manifest. In relocatable
+/// code, a kernel can call a function of a file that it knows nothing of.
+struct Excerpt {
+  SiteRecord Site;
+  ObjectRecord Object;
+  FrameRecord Frames[MaxFrames];
+  char Text[3584];
+};
+
+/// Lies in host memory, where it outlives the kernel and its context.
+struct LoggedFault {
+  /// The version of the layout; written last.
+  uint32_t Version;
+  LaunchShape Launch;
+  Dim3 Block, Thread;
+  Bounds Reached;
+  uint64_t Bytes;
+  /// The identity of the site table, or 0 for the excerpt below.
+  uint64_t Table;
+  /// Offsets in that table.
+  uint32_t Site, Object;
+  Excerpt Strings;
+};
+
 inline constexpr char MissingLinesHelp[] =
     "  help: compile with -gline-tables-only to see the line\n";
 
@@ -91,12 +156,21 @@ struct FaultLog {
     uint64_t Threads;
   };
 
-  void *Records;
+  LoggedFault *Records;
   /// Stop the faulting thread alone, where that is safe.
   uint32_t GoOn;
   /// Tally I goes with record I. The last counts the sites that found no room.
   Tally Tallies[MaxFaultSites + 1];
 };
+
+/// The variable through which a module reports.
+struct ModuleState {
+  /// Set by the host runtime. Without it, the module prints its own report.
+  FaultLog *Log;
+  uint32_t IsPrinting;
+};
+#define PTXGUARD_STATE __ptxguard_state_v2
+inline constexpr char StateName[] = "__ptxguard_state_v2";
 
 } // namespace ptxguard::ABI
 

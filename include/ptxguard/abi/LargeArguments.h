@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 //
 // Where a kernel's arguments overflow the parameter space, the largest become
-// pointers, and a variable `k$arguments` lists them. For each, a launcher puts
+// pointers, and its manifest lists them. For each, a launcher puts
 // CopyTag and right after it the argument in device memory, passes the address
 // of the argument, and leaves both unchanged until the kernel has ended.
 //
@@ -21,17 +21,8 @@ namespace ptxguard::ABI {
 /// The space for all of a kernel's parameters, on the targets that have most.
 inline constexpr uint32_t MaxParameterBytes = 32764;
 
-inline constexpr char LargeArgumentsSuffix[] = "$arguments";
-
 /// Shows a kernel that it was given a copy, and not the argument's first bytes.
-/// Changes with the layouts here.
 inline constexpr uint64_t CopyTag = 0x7074786775617201;
-
-/// Followed by NumLarge of LargeArgument.
-struct LargeArgumentsHeader {
-  uint64_t NumParameters;
-  uint64_t NumLarge;
-};
 
 struct LargeArgument {
   uint64_t Parameter;

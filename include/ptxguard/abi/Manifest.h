@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // Kernel `k` has a variable `k$manifest` if a launcher can do better than start
-// `k` itself. It holds a ManifestHeader, then that header's counts of
-// PointerSlot, Step and Footprint records.
+// `k` itself. It holds a Manifest, then that many PointerSlot, Step, Footprint
+// and LargeArgument records.
 //
 // The steps are a program. From a launch's arguments and shape it computes the
 // range of each footprint: the bytes of an object that some accesses can reach.
@@ -18,8 +18,10 @@
 #ifndef PTXGUARD_ABI_MANIFEST_H
 #define PTXGUARD_ABI_MANIFEST_H
 
+#include "ptxguard/abi/Faults.h"
+#include "ptxguard/abi/LargeArguments.h"
+#include "ptxguard/abi/Pool.h"
 #include "ptxguard/abi/Range.h"
-#include "ptxguard/abi/Version1.h"
 
 namespace ptxguard::ABI {
 
@@ -33,7 +35,7 @@ inline constexpr char ProvedSuffix[] = "$proved";
 
 inline constexpr uint32_t MaxSteps = 512;
 
-struct ManifestHeader {
+struct Manifest {
   uint32_t Version;
   uint32_t NumParameters;
   uint32_t NumPointers, NumSteps, NumFootprints;
@@ -42,7 +44,14 @@ struct ManifestHeader {
   bool PlainIfProved;
   /// Some checks need LaunchBounds::Table.
   bool LooksUpPointers;
-  uint8_t Padding[7];
+  uint8_t Padding[3];
+  uint32_t NumLarge;
+  /// Null if nothing in the kernel's module can fail a check.
+  SiteTableHeader *Sites;
+  /// FrameBytes is 0 if the kernel has no pooled arrays.
+  PoolUser Pool;
+
+  bool hasOtherEntries() const { return HasChecked || HasNarrow || HasProved; }
 };
 
 /// A pointer among the kernel's arguments, which gets bounds at launch.

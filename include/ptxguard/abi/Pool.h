@@ -100,8 +100,7 @@ constexpr uint64_t chunkBytes(uint64_t Pages) {
   return pagesOffset(Pages) + Pages * PageBytes;
 }
 
-/// Describes a kernel that holds a slot. It is a constant with the kernel's
-/// name and PoolUserSuffix.
+/// Describes a kernel that holds a slot. It is a part of the manifest.
 struct PoolUser {
   /// The module's chunk. The host runtime links its own chunks to it.
   Chunk *Static;
@@ -111,8 +110,6 @@ struct PoolUser {
   /// Not zero if a block may wait for another, which then needs a slot too.
   uint64_t BlocksMayWait;
 };
-
-inline constexpr char PoolUserSuffix[] = "$pool";
 
 } // namespace ptxguard::ABI
 

@@ -12,13 +12,37 @@
 #ifndef PTXGUARD_ABI_VERSION1_H
 #define PTXGUARD_ABI_VERSION1_H
 
-#include "ptxguard/abi/Faults.h"
+#include "ptxguard/abi/Manifest.h"
+#include <stddef.h>
 
 namespace ptxguard::ABI {
 
 inline namespace V1 {
 
 inline constexpr uint32_t Version = 1;
+
+/// Followed by its counts of PointerSlot, Step and Footprint records.
+struct ManifestHeader {
+  uint32_t Version;
+  uint32_t NumParameters;
+  uint32_t NumPointers, NumSteps, NumFootprints;
+  bool HasChecked, HasNarrow, HasProved;
+  bool PlainIfProved;
+  bool LooksUpPointers;
+  uint8_t Padding[7];
+};
+
+/// The variable with this suffix holds a LargeArgumentsHeader.
+inline constexpr char LargeArgumentsSuffix[] = "$arguments";
+
+/// Followed by NumLarge of LargeArgument.
+struct LargeArgumentsHeader {
+  uint64_t NumParameters;
+  uint64_t NumLarge;
+};
+
+/// The variable with this suffix holds a PoolUser.
+inline constexpr char PoolUserSuffix[] = "$pool";
 
 /// An access in the source. The accesses that share one check lie side by side.
 struct Site {
@@ -68,15 +92,13 @@ struct FaultRecord {
   }
 };
 
-/// The variable through which a module reports.
-struct ModuleState {
-  /// Set by the host runtime. Without it, the module prints its own report.
-  FaultLog *Log;
-  uint32_t IsPrinting;
-};
-
+/// The name of the ModuleState.
 #define PTXGUARD_MODULE_STATE __ptxguard_state_v1
 inline constexpr char ModuleStateName[] = "__ptxguard_state_v1";
+
+static_assert(sizeof(FaultRecord) == sizeof(LoggedFault),
+              "both versions write to one array");
+static_assert(sizeof(ManifestHeader) == offsetof(Manifest, Sites));
 
 } // namespace V1
 

@@ -72,6 +72,16 @@ inline const Frame *placeAmong(const Frame *Begin, const Frame *End) {
   return Begin;
 }
 
+/// "at FILE:LINE:COL", or "in FUNCTION" without line tables.
+template <typename Sink>
+void addPlace(const Frame *Begin, const Frame *End, const char *Function,
+              Sink &Out) {
+  if (const Frame *Place = placeAmong(Begin, End); Place != End)
+    Out.add("at %s:%u:%u", Place->File, Place->Line, Place->Column);
+  else
+    Out.add("in %s", Function);
+}
+
 /// A line for each inlined call that leads from the user's place to the access,
 /// and then for each that leads to that place.
 template <typename Sink>

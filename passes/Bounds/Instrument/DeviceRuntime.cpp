@@ -7,11 +7,16 @@
 #include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Kernel/EmbeddedRuntime.h"
+#include "NVPTX/Target.h"
+#include "Support/Markers.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -20,13 +25,23 @@ namespace ptxguard::bitcode {
 StringRef BoundsRuntime(); // NOLINT(readability-identifier-naming)
 } // namespace ptxguard::bitcode
 
-static constexpr StringLiteral LookUp = "__ptxguard_look_up",
-                               FirstBadIteration =
-                                   "__ptxguard_first_bad_iteration",
-                               Fault = "__ptxguard_fault",
-                               LogFault = "__ptxguard_log_fault",
-                               LeasedFault = "__ptxguard_leased_fault",
-                               Table = "__ptxguard_sites";
+static constexpr StringRef LookUp = "__ptxguard_look_up",
+                           FirstBadIteration = "__ptxguard_first_bad_iteration",
+                           AbandonSlot = "__ptxguard_abandon_slot",
+                           Table = "__ptxguard_sites";
+static constexpr StringRef Handlers[] = {
+    "__ptxguard_fault_wgmma", "__ptxguard_fault_hosted",
+    "__ptxguard_fault_kernel", "__ptxguard_fault_anywhere"};
+
+/// The functions that run only after a check has failed.
+static SmallVector<Function *> coldFunctions(Module &M) {
+  SmallVector<Function *> Found;
+  for (Function &F : M)
+    if (is_contained(Handlers, F.getName()) ||
+        is_contained({FirstBadIteration, AbandonSlot}, F.getName()))
+      Found.push_back(&F);
+  return Found;
+}
 
 static CallInst *emitCall(IRBuilderBase &Builder, StringRef Name, Type *Result,
                           ArrayRef<Value *> Arguments) {
@@ -71,47 +86,72 @@ bounds::emitFirstBadIteration(IRBuilderBase &Builder,
 }
 
 void bounds::emitFault(IRBuilderBase &Builder, ArrayRef<Value *> Arguments,
-                       bool IsHosted, Value *Lease) {
-  SmallVector<Value *> All(Arguments);
-  StringRef Name = IsHosted ? LogFault : Fault;
-  if (Lease) {
-    All.push_back(Lease);
-    Name = LeasedFault;
-  }
+                       Handler Kind, Value *Lease) {
+  if (Lease)
+    emitCall(Builder, AbandonSlot, Builder.getVoidTy(), Lease);
   // ptxas lets a .noreturn call fall through to the next block. That keeps the
   // arguments of every fault alive, and can double a kernel's registers.
-  emitCall(Builder, Name, Builder.getVoidTy(), All);
+  emitCall(Builder, Handlers[unsigned(Kind)], Builder.getVoidTy(), Arguments);
   Builder.CreateIntrinsic(Intrinsic::nvvm_exit, {});
   Builder.CreateUnreachable();
 }
 
 void bounds::retireLinkedRuntime(Module &M) {
-  for (StringRef Name :
-       {LookUp, FirstBadIteration, Fault, LogFault, LeasedFault, Table})
-    if (GlobalValue *Linked = M.getNamedValue(Name))
-      Linked->setName(Name + ".earlier");
+  SmallVector<GlobalValue *> Linked{M.getNamedValue(LookUp),
+                                    M.getNamedValue(Table)};
+  append_range(Linked, coldFunctions(M));
+  for (GlobalValue *Symbol : Linked)
+    if (Symbol)
+      Symbol->setName(Symbol->getName() + ".earlier");
 }
 
-void bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites) {
-  if (none_of(ArrayRef{LookUp, Fault, LogFault, LeasedFault},
-              [&](StringRef Name) { return M.getFunction(Name); }))
-    return;
-  linkDeviceRuntime(M, bitcode::BoundsRuntime());
-  for (StringRef Name : {Fault, LogFault, LeasedFault})
-    if (Function *F = M.getFunction(Name))
-      F->removeFnAttr(Attribute::NoReturn);
-  if (Function *F = M.getFunction(LookUp)) {
-    inlineRuntime(F);
-    if (F->use_empty())
-      F->eraseFromParent();
+/// Leaves \p F with no call of the runtime's functions.
+static void inlineWholeRuntime(Function &F) {
+  SmallVector<CallBase *> Work;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I))
+      Work.push_back(Call);
+  while (!Work.empty()) {
+    CallBase *Call = Work.pop_back_val();
+    Function *Callee = Call->getCalledFunction();
+    if (!Callee || !Callee->hasFnAttribute(RuntimeAttribute))
+      continue;
+    for (Instruction &I : instructions(Callee))
+      markInternal(I);
+    InlineFunctionInfo Info;
+    InlineFunction(*Call, Info);
+    append_range(Work, Info.InlinedCallSites);
   }
+  // No way leads out of a handler, and ptxas must not see one.
+  removeUnreachableBlocks(F);
+}
+
+GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
+                                          ArrayRef<Function *> WithoutCalls) {
+  if (coldFunctions(M).empty() && !M.getFunction(LookUp))
+    return nullptr;
+  linkDeviceRuntime(M, bitcode::BoundsRuntime());
+  for (Function *F : coldFunctions(M))
+    F->removeFnAttr(Attribute::NoReturn);
+  if (Function *F = M.getFunction(LookUp))
+    inlineRuntime(F);
+  for (Function *F : WithoutCalls)
+    inlineWholeRuntime(*F);
+  for (Function &F : make_early_inc_range(M))
+    if (F.hasFnAttribute(RuntimeAttribute) && F.isDefTriviallyDead())
+      F.eraseFromParent();
+
   GlobalVariable *Declared = M.getNamedGlobal(Table);
   if (!Declared)
-    return;
+    return nullptr;
   Declared->replaceInitializer(ConstantDataArray::getString(
-      M.getContext(), Sites.bytes(), /*AddNull=*/false));
+      M.getContext(), Sites.finish(), /*AddNull=*/false));
   Declared->setLinkage(GlobalValue::InternalLinkage);
-  Declared->setAlignment(Align::Of<ABI::Site>());
+  Declared->setAlignment(Align::Of<ABI::SiteTableHeader>());
+  // The host runtime writes to its header.
+  Declared->setConstant(false);
+  Declared->setExternallyInitialized(true);
+  return Declared;
 }
 
 void bounds::limitRuntimeRegisters(Module &M) {
@@ -119,7 +159,6 @@ void bounds::limitRuntimeRegisters(Module &M) {
   auto *Limit = InlineAsm::get(
       FunctionType::get(Type::getVoidTy(M.getContext()), /*isVarArg=*/false),
       ".pragma \"local_maxnreg 32\";", "", /*hasSideEffects=*/true);
-  for (StringRef Name : {FirstBadIteration, Fault, LogFault, LeasedFault})
-    if (Function *F = M.getFunction(Name))
-      CallInst::Create(Limit, "", F->getEntryBlock().getFirstInsertionPt());
+  for (Function *F : coldFunctions(M))
+    CallInst::Create(Limit, "", F->getEntryBlock().getFirstInsertionPt());
 }

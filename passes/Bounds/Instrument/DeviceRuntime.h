@@ -15,6 +15,8 @@
 #include "llvm/ADT/ArrayRef.h"
 
 namespace llvm {
+class Function;
+class GlobalVariable;
 class IRBuilderBase;
 class Module;
 class Value;
@@ -39,19 +41,34 @@ std::pair<llvm::Value *, llvm::Value *>
 emitFirstBadIteration(llvm::IRBuilderBase &Builder,
                       llvm::ArrayRef<llvm::Value *> Arguments);
 
+/// What a thread does when a check fails. Each can do less than the next, and
+/// costs ptxas less.
+enum class Handler {
+  /// Logs, and stops the kernel in a way that leaves `wgmma` in flight.
+  Wgmma,
+  /// Logs. For an entry that only the host runtime starts.
+  Hosted,
+  /// Logs, or prints under another launcher.
+  Kernel,
+  /// The same, for code that the kernels of other files can reach.
+  Anywhere
+};
+
 /// Ends the block. \p Arguments are the site, object, offset and size, and the
 /// bytes of an access whose size varies.
-/// \p IsHosted is whether only the host runtime can have started this code.
 /// With a \p Lease, the thread first gives back its share of a pool slot.
 void emitFault(llvm::IRBuilderBase &Builder,
-               llvm::ArrayRef<llvm::Value *> Arguments, bool IsHosted,
+               llvm::ArrayRef<llvm::Value *> Arguments, Handler Kind,
                llvm::Value *Lease);
 
 /// Lets a module that already has checks gain a second table of sites.
 void retireLinkedRuntime(llvm::Module &M);
 
-/// Defines the functions that were called, and the table that they read.
-void linkBoundsRuntime(llvm::Module &M, const SiteTable &Sites);
+/// Defines the functions that were called, and the table that they read, which
+/// it returns if there is one. \p WithoutCalls get them inline.
+llvm::GlobalVariable *
+linkBoundsRuntime(llvm::Module &M, const SiteTable &Sites,
+                  llvm::ArrayRef<llvm::Function *> WithoutCalls);
 
 /// For relocatable code, where ptxas compiles each function alone, with no
 /// thought for the registers that it costs every kernel which calls it.

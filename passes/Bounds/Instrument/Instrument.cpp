@@ -7,7 +7,7 @@
 #include "Bounds/Instrument/Instrument.h"
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Instrument/DeferredCheck.h"
-#include "Bounds/Instrument/DeviceRuntime.h"
+#include "Bounds/Printer.h"
 #include "Bounds/Report/PlanRemarks.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Verdicts.h"
@@ -117,16 +117,35 @@ private:
     Builder.CreateCondBr(AllPass, Rest, Failed,
                          MDBuilder(C).createLikelyBranchWeights());
     Builder.SetInsertPoint(Failed);
-    emitFault(Builder, chooseFirstFailure(Checks), Policy.IsHosted, Lease);
+    goToHandler(chooseFirstFailure(Checks));
+  }
+
+  /// All checks of a function share one call: ptxas takes long over each.
+  void goToHandler(ArrayRef<Value *> Arguments) {
+    BasicBlock *From = Builder.GetInsertBlock();
+    if (!Handling) {
+      Handling =
+          BasicBlock::Create(From->getContext(), "handler", From->getParent());
+      IRBuilder<> There(Handling);
+      SmallVector<Value *> Phis;
+      for (Value *Each : Arguments)
+        Phis.push_back(There.CreatePHI(Each->getType(), 2));
+      emitFault(There, Phis, Policy.Kind, Lease);
+    }
+    for (auto [Value, Phi] : zip_equal(Arguments, Handling->phis()))
+      Phi.addIncoming(Value, From);
+    Builder.CreateBr(Handling);
   }
 
   uint32_t addSites(const Check &T, ArrayRef<const BoundedAccess *> InOrder) {
-    SmallVector<ABI::Site> All;
+    SmallVector<ABI::SiteRecord> All;
     for (Check::Member Each : T.Members) {
-      ABI::Site &Site = All.emplace_back(Sites.describe(Each.Of->A));
+      ABI::SiteRecord &Site = All.emplace_back(
+          Sites.describe(Each.Of->A, Policy.Kind >= Handler::Kernel));
       Site.Displacement = Each.Begin - T.Begin;
       Site.Bytes = Each.Of->Bytes ? 0 : Each.Of->A.Size.Bytes;
       Site.CanStopAlone = Policy.CanStopAlone;
+      assert(Each.Begin >= T.Begin && "a check starts at its lowest member");
       Site.Rank = std::min<size_t>(
           lower_bound(InOrder, Each.Of) - InOrder.begin(), UINT8_MAX);
     }
@@ -279,12 +298,15 @@ private:
   SCEVExpander Expander;
   IRBuilder<> Builder;
   Value *Lease;
+  BasicBlock *Handling = nullptr;
 };
 } // namespace
 
 bool bounds::instrument(Function &F, const BoundsSupply &Supply,
                         FaultPolicy Policy, SiteTable &Sites, LocalNames &Names,
-                        FunctionAnalysisManager &FAM) {
+                        FunctionAnalysisManager &FAM, Printer *Print) {
+  assert((Policy.Kind != Handler::Wgmma || !Policy.CanStopAlone) &&
+         "wgmma is a wait, and that handler cannot exit");
   SmallVector<Access> Unsettled;
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
     for (Instruction &I : *Block)
@@ -300,6 +322,8 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   for (const Access &A : Unsettled)
     if (std::optional<Shadow> S = Shadows.of(addressOf(A)))
       Accesses.push_back({A, *S, emitSize(A, Loops)});
+  if (Print)
+    Print->accesses(F, Accesses);
   if (Accesses.empty())
     return F.getInstructionCount() != SizeBefore;
 
@@ -312,6 +336,8 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   if (!F.hasOptNone())
     planDeferrals(Batches, Accesses, Analyses);
   remarkOnPlan(F, Accesses, Batches);
+  if (Print)
+    Print->plan(Accesses, Batches);
 
   // The analyses hold until the first block is split.
   CheckEmitter Emitter(F, Policy, Sites, SE);

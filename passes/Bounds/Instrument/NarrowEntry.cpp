@@ -7,6 +7,7 @@
 #include "Bounds/Instrument/NarrowEntry.h"
 #include "Analysis/CallTree.h"
 #include "Bounds/Prove/EntryCost.h"
+#include "Kernel/Entries.h"
 #include "Kernel/Manifest.h"
 #include "NVPTX/Target.h"
 #include "Support/Compat.h"
@@ -76,7 +77,7 @@ static void addNarrowEntry(Function &Entry, Function &Kernel,
   ValueToValueMapTy Copies;
   Function *Narrow = compat::cloneKernel(&Entry, Copies);
   Narrow->addFnAttr("nvvm.maxntid", Threads);
-  bounds::makeEntry(*Narrow, Kernel, ABI::NarrowSuffix);
+  publish(*Narrow, Kernel, ABI::NarrowSuffix);
 }
 
 bool bounds::fitLargeBlocks(Function &Entry, Function &Kernel,

@@ -16,6 +16,7 @@
 #include "Bounds/Prove/ExposeOrigins.h"
 #include "Bounds/Prove/Footprints.h"
 #include "Bounds/Stages.h"
+#include "Kernel/Entries.h"
 #include "Kernel/Manifest.h"
 #include "Support/Compat.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -155,7 +156,7 @@ static bool addProvedEntry(Function &Kernel,
     Proved->eraseFromParent();
     return false;
   }
-  makeEntry(*Proved, Kernel, ABI::ProvedSuffix);
+  publish(*Proved, Kernel, ABI::ProvedSuffix);
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include "Bounds/Report/AccessCounts.h"
 #include "Analysis/CallTree.h"
 #include "Bounds/Verdicts.h"
+#include "Kernel/Entries.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "Support/SourcePlace.h"

@@ -7,17 +7,17 @@
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Preserve/Places.h"
 #include "Support/SourcePlace.h"
+#include "ptxguard/abi/Wording.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Function.h"
-#include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 
-static constexpr size_t MaxText = sizeof ABI::FaultRecord::Text[0] - 1;
+/// The names of template instances have no end, and a report has.
+static constexpr size_t MaxText = 1023;
 
 template <typename T> static StringRef bytesOf(ArrayRef<T> Records) {
   static_assert(std::has_unique_object_representations_v<T>,
@@ -26,10 +26,15 @@ template <typename T> static StringRef bytesOf(ArrayRef<T> Records) {
           Records.size() * sizeof(T)};
 }
 
-SiteTable::SiteTable() {
-  ABI::Object Any{sizeof Any, -1, ABI::Space::Global, false};
-  add(bytesOf(ArrayRef(Any)), alignof(ABI::Object));
-  addString("a buffer");
+SiteTable::SiteTable() : Bytes(AnyObject + sizeof(ABI::ObjectRecord), 0) {
+  ABI::ObjectRecord Record = toRecord({});
+  Bytes.replace(AnyObject, sizeof Record, bytesOf(ArrayRef(Record)));
+}
+
+std::string SiteTable::finish() const {
+  std::string All = Bytes + '\0';
+  ABI::SiteTableHeader Header{xxh3_64bits(All) | 1, uint32_t(All.size()), 0};
+  return All.replace(0, sizeof Header, bytesOf(ArrayRef(Header)));
 }
 
 uint32_t SiteTable::add(StringRef Record, size_t Alignment) {
@@ -54,66 +59,86 @@ uint32_t SiteTable::addString(StringRef Text) {
   return add(StringRef(Stored.c_str(), Stored.size() + 1), 1);
 }
 
+ABI::ObjectRecord SiteTable::toRecord(const ObjectDescription &Object) {
+  return {Object.map([&](StringRef Text) { return addString(Text); }),
+          addString(Object.phrase())};
+}
+
 uint32_t SiteTable::addObject(const ObjectDescription &Object) {
-  ABI::Object Record{addString(Object.phrase()), int16_t(Object.Parameter),
-                     Object.Where,
-                     Object.Kind == ABI::ObjectKind::DynamicShared};
-  return add(bytesOf(ArrayRef(Record)), alignof(ABI::Object));
+  return add(bytesOf<ABI::ObjectRecord>(toRecord(Object)),
+             alignof(ABI::ObjectRecord));
 }
 
-/// The inlined calls that lead from the user's place to the access, and those
-/// that lead to that place.
-static SmallVector<std::string> inlinedChain(const DILocation *Loc) {
-  auto NameOf = [](const DILocation *At) {
-    return At->getScope()->getSubprogram()->getName().split('<').first;
-  };
-  SmallVector<std::string> Lines;
-  const DILocation *User = userPlace(Loc);
-  for (; Loc != User; Loc = Loc->getInlinedAt())
-    if (Loc->getLine())
-      Lines.push_back(formatv("  inside {0} at {1}:{2}\n", NameOf(Loc),
-                              sys::path::filename(Loc->getFilename()),
-                              Loc->getLine()));
-  std::reverse(Lines.begin(), Lines.end());
-  for (; Loc && Loc->getInlinedAt(); Loc = Loc->getInlinedAt())
-    if (const DILocation *Call = Loc->getInlinedAt();
-        Call->getLine() && !isSystemFile(Call->getFile()))
-      Lines.push_back(formatv("  {0} was called at {1}\n", NameOf(Loc),
-                              toSourceLocation(Call).str()));
-  return Lines;
-}
+using SourceFrame = ABI::BasicFrame<std::string>;
 
-ABI::Site SiteTable::describe(const Access &A) {
-  const Instruction &I = *A.instruction();
+/// From \p I out to its function. Empty without line tables.
+static SmallVector<SourceFrame> framesOf(const Instruction &I) {
+  using ABI::FrameRole;
   SmallVector<SourceLocation, 1> Places = placesOf(I);
-  SourceLocation Place = Places.empty() ? SourceLocation() : Places.front();
-
-  SmallVector<std::string> Lines = inlinedChain(I.getDebugLoc());
+  if (Places.empty())
+    return {};
+  SmallVector<SourceFrame> Frames;
+  auto Add = [&](const DILocation *In, const SourceLocation &At,
+                 FrameRole Role) {
+    StringRef Name = In ? In->getScope()->getSubprogram()->getName() : "";
+    Frames.push_back(
+        {Name.split('<').first.str(), At.File, At.Line, At.Column, Role});
+  };
+  const DILocation *Loc = I.getDebugLoc(), *User = userPlace(Loc);
+  for (; Loc != User; Loc = Loc->getInlinedAt())
+    Add(Loc, toSourceLocation(Loc), FrameRole::Library);
+  size_t Inside = Frames.size();
+  Add(User, Places.front(), FrameRole::User);
+  while (Loc && (Loc = Loc->getInlinedAt()))
+    Add(Loc, toSourceLocation(Loc),
+        isSystemFile(Loc->getFile()) ? FrameRole::Library : FrameRole::User);
   for (const SourceLocation &Other : Places)
-    if (Other.Line != Place.Line)
-      Lines.push_back("  or at " + Other.str() +
-                      ", since the optimiser merged the two\n");
-  std::string Inlined;
-  for (const std::string &Line : Lines)
-    if (Inlined.size() + Line.size() <= MaxText)
-      Inlined += Line;
+    if (Other.Line != Places.front().Line)
+      Add(nullptr, Other, FrameRole::Merged);
 
-  auto [Name, IsNew] = FunctionNames.try_emplace(I.getFunction());
+  // Those nearest to the user's place are kept.
+  if (size_t Excess = Frames.size() - ABI::MaxFrames;
+      Frames.size() > ABI::MaxFrames) {
+    Frames.erase(Frames.begin(), Frames.begin() + std::min(Excess, Inside));
+    Frames.truncate(ABI::MaxFrames);
+  }
+  return Frames;
+}
+
+ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
+  const Function &F = *A.instruction()->getFunction();
+  auto [Name, IsNew] = FunctionNames.try_emplace(&F);
   if (IsNew)
-    Name->second = addString(displayName(*I.getFunction()));
-  std::string Key = Place.Line ? Place.str() : Bytes.c_str() + Name->second;
-  ABI::Site Site{};
-  Site.Identity = std::max<uint32_t>(xxh3_64bits(Key + nameOf(A.Kind)), 1);
-  Site.File = addString(Place.File);
-  Site.Line = Place.Line;
-  Site.Column = Place.Column;
+    Name->second = addString(displayName(F));
+
+  SmallVector<SourceFrame> Stored = framesOf(*A.instruction());
+  SmallVector<ABI::Frame> Frames;
+  SmallVector<ABI::FrameRecord> Records;
+  for (const SourceFrame &Each : Stored) {
+    Frames.push_back(Each.map([](const std::string &S) { return S.c_str(); }));
+    Records.push_back(Each.map([&](StringRef S) { return addString(S); }));
+  }
+  StringSink Place;
+  ABI::addPlace(Frames.begin(), Frames.end(), Bytes.c_str() + Name->second,
+                Place);
+
+  ABI::SiteRecord Site{};
+  Site.Identity =
+      std::max<uint32_t>(xxh3_64bits(Place.Text + nameOf(A.Kind)), 1);
   Site.Function = Name->second;
-  Site.Inlined = addString(Inlined);
+  Site.Frames =
+      add(bytesOf<ABI::FrameRecord>(Records), alignof(ABI::FrameRecord));
+  Site.NumFrames = Records.size();
   Site.Kind = A.Kind;
+  if (IsPrinted) {
+    Place.Text += '\n';
+    ABI::addCalls(Frames.begin(), Frames.end(), Place);
+    Site.Printed = add(Place.Text + '\0', 1);
+  }
   return Site;
 }
 
-uint32_t SiteTable::addSites(MutableArrayRef<ABI::Site> Sites) {
-  Sites.back().IsLastOfTest = true;
-  return add(bytesOf<ABI::Site>(Sites), alignof(ABI::Site));
+uint32_t SiteTable::addSites(MutableArrayRef<ABI::SiteRecord> Sites) {
+  Sites.back().IsLastOfCheck = true;
+  return add(bytesOf<ABI::SiteRecord>(Sites), alignof(ABI::SiteRecord));
 }

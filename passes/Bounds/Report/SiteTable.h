@@ -9,30 +9,30 @@
 
 #include "Bounds/Report/Objects.h"
 #include "NVPTX/MemoryAccess.h"
-#include "ptxguard/abi/Version1.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace ptxguard::bounds {
 
-/// Builds the bytes that ABI::Site and ABI::Object describe. Equal records and
+/// Builds the bytes that abi/Faults.h describes. Equal records and
 /// strings are stored once.
 class SiteTable {
 public:
   /// For pointers whose object has no name.
-  static constexpr uint32_t AnyObject = 0;
+  static constexpr uint32_t AnyObject = sizeof(ABI::SiteTableHeader);
 
   SiteTable();
 
   uint32_t addObject(const ObjectDescription &Object);
 
   /// A site for \p A, with all but its part in a check filled in.
-  ABI::Site describe(const Access &A);
+  ABI::SiteRecord describe(const Access &A, bool IsPrinted);
   /// Stores the sites of one check, and returns the offset of the first.
-  uint32_t addSites(llvm::MutableArrayRef<ABI::Site> Sites);
+  uint32_t addSites(llvm::MutableArrayRef<ABI::SiteRecord> Sites);
 
-  llvm::StringRef bytes() const { return Bytes; }
+  std::string finish() const;
 
 private:
+  ABI::ObjectRecord toRecord(const ObjectDescription &Object);
   uint32_t addString(llvm::StringRef Text);
   uint32_t add(llvm::StringRef Record, size_t Alignment);
 

@@ -20,29 +20,6 @@ static constexpr uint64_t QueueBudget = 64 << 20;
 /// How many of the latest copies a node's argument is compared with.
 static constexpr unsigned MaxCompared = 16;
 
-bool LargeArgumentList::read(const uint64_t *Words, size_t Size) {
-  if (Size < sizeof Header)
-    return false;
-  std::memcpy(&Header, Words, sizeof Header);
-  First = reinterpret_cast<const LargeArgument *>(Words + sizeof Header /
-                                                              sizeof *Words);
-  return Header.NumLarge == (Size - sizeof Header) / sizeof *First &&
-         Header.NumParameters <= ABI::MaxParameterBytes &&
-         std::all_of(begin(), end(), [&](const LargeArgument &A) {
-           return A.Parameter < Header.NumParameters &&
-                  A.Bytes >= sizeof(CUdeviceptr) &&
-                  A.Alignment >= sizeof ABI::CopyTag &&
-                  !(A.Alignment & (A.Alignment - 1)) &&
-                  (A.Bytes | A.Alignment) >> 48 == 0;
-         });
-}
-
-bool LargeArgumentList::has(uint64_t Parameter) const {
-  return std::any_of(begin(), end(), [&](const LargeArgument &A) {
-    return A.Parameter == Parameter;
-  });
-}
-
 struct ArgumentCopies::Copy {
   enum Holder {
     /// Free for another launch once Done has happened.
@@ -209,7 +186,7 @@ void ArgumentCopies::handOver(Copy &Used, const Destination &To) const {
     CUDA.GraphRetainUserObject(To.Graph, Reference, 1, cu::GraphUserObjectMove);
 }
 
-CUresult ArgumentCopies::lend(const LargeArgumentList &Large, void **Parameters,
+CUresult ArgumentCopies::lend(const ManifestView &Manifest, void **Parameters,
                               Destination To,
                               FunctionRef<CUresult(void **)> Launch) {
   if (int IsCapturing = 0;
@@ -220,15 +197,15 @@ CUresult ArgumentCopies::lend(const LargeArgumentList &Large, void **Parameters,
 
   Array<void *> Replaced;
   Array<Copy *> Lent;
-  if (!Replaced.resize(Large.Header.NumParameters) ||
-      !Lent.resize(Large.Header.NumLarge))
+  if (!Replaced.resize(Manifest.Header.NumParameters) ||
+      !Lent.resize(Manifest.Header.NumLarge))
     return cu::OutOfMemory;
   std::copy_n(Parameters, Replaced.size(), Replaced.begin());
   Lent.clear();
 
   CUresult Result = cu::Success;
-  for (const LargeArgument *A = Large.begin(); !Result && A != Large.end();
-       ++A) {
+  for (const LargeArgument *A = Manifest.Large;
+       !Result && A != Manifest.Large + Manifest.Header.NumLarge; ++A) {
     Copy *Prepared = nullptr;
     Result = prepare(*A, Parameters[A->Parameter], To.IsGraphNode && !To.Graph,
                      Prepared);

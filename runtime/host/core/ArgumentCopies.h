@@ -16,30 +16,12 @@
 #include "host/core/Array.h"
 #include "host/core/Driver.h"
 #include "host/core/FunctionRef.h"
+#include "host/core/ManifestView.h"
 #include "host/core/Mutex.h"
-#include "ptxguard/abi/LargeArguments.h"
 
 namespace ptxguard::host {
 
 class Context;
-
-/// The contents of a kernel's `$arguments` variable; empty if it has none.
-class LargeArgumentList {
-public:
-  /// Takes the \p Size bytes at \p Words, which must outlive the list. Returns
-  /// whether they are well formed.
-  bool read(const uint64_t *Words, size_t Size);
-
-  const ABI::LargeArgument *begin() const { return First; }
-  const ABI::LargeArgument *end() const { return First + Header.NumLarge; }
-  bool empty() const { return !Header.NumLarge; }
-  bool has(uint64_t Parameter) const;
-
-  ABI::LargeArgumentsHeader Header{};
-
-private:
-  const ABI::LargeArgument *First = nullptr;
-};
 
 /// Thread-safe. The context must be current.
 class ArgumentCopies {
@@ -54,10 +36,10 @@ public:
 
   explicit ArgumentCopies(const Context &Owner) : Owner(Owner) {}
 
-  /// Calls \p Launch with copies in place of the \p Large among \p Parameters.
+  /// Calls \p Launch with copies in place of the large among \p Parameters.
   /// Returns its result, or why the copies could not be made.
-  CUresult lend(const LargeArgumentList &Large, void **Parameters,
-                Destination To, FunctionRef<CUresult(void **)> Launch);
+  CUresult lend(const ManifestView &Manifest, void **Parameters, Destination To,
+                FunctionRef<CUresult(void **)> Launch);
 
   /// Frees the copies that no graph holds.
   void release();

@@ -5,18 +5,19 @@
 //===----------------------------------------------------------------------===//
 
 #include "host/core/Context.h"
+#include "ptxguard/abi/Version1.h"
 #include <ctime>
 #include <sys/mman.h>
 
 using namespace ptxguard::host;
 using namespace ptxguard::ABI;
 
-static constexpr size_t RecordsSize = MaxFaultSites * sizeof(FaultRecord);
+static constexpr size_t RecordsSize = MaxFaultSites * sizeof(LoggedFault);
 
-static FaultRecord *mapRecords() {
+static LoggedFault *mapRecords() {
   void *Pages = mmap(nullptr, RecordsSize, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return Pages == MAP_FAILED ? nullptr : static_cast<FaultRecord *>(Pages);
+  return Pages == MAP_FAILED ? nullptr : static_cast<LoggedFault *>(Pages);
 }
 
 Context::Context(const Driver &CUDA, CUcontext Handle, unsigned long long Id)
@@ -41,6 +42,8 @@ Context::~Context() {
   });
   if (Records)
     munmap(Records, RecordsSize);
+  for (HeldTable *Each = Tables; Each;)
+    std::free(std::exchange(Each, Each->Next));
 }
 
 void Context::whileCurrent(FunctionRef<void()> Action) const {
@@ -78,19 +81,53 @@ CUresult Context::prepare(bool GoOn) {
 }
 
 CUresult Context::writeEmptyLog() const {
-  FaultLog Empty{reinterpret_cast<void *>(RecordsOnDevice), GoesOn, {}};
+  FaultLog Empty{reinterpret_cast<LoggedFault *>(RecordsOnDevice), GoesOn, {}};
   return copyToDevice(Log, &Empty, sizeof Empty);
 }
 
-CUresult Context::connect(CUmodule Module) {
-  CUdeviceptr State = 0;
-  size_t Size = 0;
-  CUresult Result =
-      CUDA.ModuleGetGlobal(&State, &Size, Module, ModuleStateName);
-  // A module in which nothing can fail has no such variable.
-  if (Result || Size != sizeof(ModuleState))
-    return Result == cu::NotFound ? cu::Success : Result;
-  return copyToDevice(State + offsetof(ModuleState, Log), &Log, sizeof Log);
+const SiteTableHeader *Context::findTable(uint64_t Identity) const {
+  for (const HeldTable *Each = Tables; Each; Each = Each->Next)
+    if (Each->Header.Identity == Identity)
+      return &Each->Header;
+  return nullptr;
+}
+
+CUresult Context::hold(CUdeviceptr Sites) {
+  SiteTableHeader Header{};
+  CUresult Result = copyToHost(&Header, Sites, sizeof Header);
+  if (!Result && !findTable(Header.Identity)) {
+    // The bytes to spare end any string.
+    auto *New = static_cast<HeldTable *>(
+        std::calloc(1, sizeof(HeldTable) + Header.Bytes));
+    Result =
+        New ? copyToHost(&New->Header, Sites, Header.Bytes) : cu::OutOfMemory;
+    if (Result) {
+      std::free(New);
+      return Result;
+    }
+    New->Next = Tables;
+    Tables = New;
+  }
+  return Result || std::exchange(Header.IsHeld, 1)
+             ? Result
+             : copyToDevice(Sites, &Header, sizeof Header);
+}
+
+CUresult Context::connect(CUmodule Module, CUdeviceptr Sites) {
+  // Relocatable code of both versions can be linked into one module. One in
+  // which nothing can fail has neither variable.
+  for (const char *Name : {StateName, V1::ModuleStateName}) {
+    CUdeviceptr State = 0;
+    size_t Size = 0;
+    CUresult Result = CUDA.ModuleGetGlobal(&State, &Size, Module, Name);
+    if (!Result && Size == sizeof(ModuleState))
+      Result =
+          copyToDevice(State + offsetof(ModuleState, Log), &Log, sizeof Log);
+    if (Result && Result != cu::NotFound)
+      return Result;
+  }
+  // A kernel whose table is held counts on the log, so this comes last.
+  return Sites ? hold(Sites) : cu::Success;
 }
 
 CUresult Context::copyToDevice(CUdeviceptr To, const void *From,
@@ -107,14 +144,14 @@ CUresult Context::copyToHost(void *To, CUdeviceptr From, size_t Bytes) const {
 bool Context::hasNewFault() const {
   uint32_t Index = NumTaken;
   return Records && Index < MaxFaultSites &&
-         __atomic_load_n(&Records[Index].IsComplete, __ATOMIC_ACQUIRE);
+         __atomic_load_n(&Records[Index].Version, __ATOMIC_ACQUIRE);
 }
 
 void Context::takeNewFaults(FunctionRef<void(const Fault &)> Visit) {
   // The count moves last, so that no thread finds nothing new and carries on
   // while another is still reporting.
   for (; hasNewFault(); ++NumTaken)
-    Visit(Fault(Records[NumTaken]));
+    Visit(fault(NumTaken));
 }
 
 uint64_t
@@ -123,7 +160,7 @@ Context::countFaults(FunctionRef<void(const Fault &, uint64_t)> Visit) const {
   if (NumTaken)
     whileCurrent([&] { copyToHost(&Counts, Log, sizeof Counts); });
   for (uint32_t I = 0; I < NumTaken; ++I)
-    Visit(Fault(Records[I]), Counts.Tallies[I].Threads);
+    Visit(fault(I), Counts.Tallies[I].Threads);
   return Counts.Tallies[MaxFaultSites].Threads;
 }
 
@@ -131,7 +168,7 @@ CUresult Context::clearFaults() {
   if (!NumTaken)
     return cu::Success;
   for (uint32_t I = 0; I < MaxFaultSites; ++I)
-    __atomic_store_n(&Records[I].IsComplete, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&Records[I].Version, 0, __ATOMIC_RELAXED);
   NumTaken = 0;
   CUresult Result = cu::Success;
   whileCurrent([&] { Result = writeEmptyLog(); });

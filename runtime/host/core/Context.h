@@ -29,8 +29,9 @@ public:
   /// Sets up the fault log, unless that is done. A failure can be retried.
   CUresult prepare(bool GoOn);
 
-  /// Makes \p Module report through the fault log.
-  CUresult connect(CUmodule Module);
+  /// Makes \p Module report through the fault log, and copies the site table at
+  /// \p Sites, unless that is 0.
+  CUresult connect(CUmodule Module, CUdeviceptr Sites);
 
   /// Copies on a stream of the runtime's own and waits, so that neither depends
   /// on the program's streams. The caller holds a RelaxedCapture.
@@ -66,7 +67,19 @@ public:
   Context *Next = nullptr;
 
 private:
+  /// Kept for good, since a fault may be read after its module is unloaded.
+  struct HeldTable {
+    HeldTable *Next;
+    /// The rest of the table follows.
+    ABI::SiteTableHeader Header;
+  };
+
   CUresult writeEmptyLog() const;
+  CUresult hold(CUdeviceptr Sites);
+  const ABI::SiteTableHeader *findTable(uint64_t Identity) const;
+  Fault fault(uint32_t Index) const {
+    return {Records[Index], findTable(Records[Index].Table)};
+  }
 
   CUcontext Handle;
   unsigned long long Id;
@@ -75,7 +88,8 @@ private:
   CUstream Stream = nullptr;
   CUdeviceptr Log = 0, RecordsOnDevice = 0;
   /// Memory of the process rather than the driver, to outlive the context.
-  ABI::FaultRecord *const Records;
+  ABI::LoggedFault *const Records;
+  std::atomic<HeldTable *> Tables{nullptr};
   std::atomic<uint32_t> NumTaken{0};
 };
 

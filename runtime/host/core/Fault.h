@@ -7,7 +7,6 @@
 #ifndef PTXGUARD_HOST_CORE_FAULT_H
 #define PTXGUARD_HOST_CORE_FAULT_H
 
-#include "ptxguard/abi/Version1.h"
 #include "ptxguard/abi/Wording.h"
 
 namespace ptxguard::host {
@@ -16,8 +15,10 @@ namespace ptxguard::host {
 /// are never null, and last as long as it does.
 class Fault {
 public:
-  explicit Fault(const ABI::FaultRecord &Logged) : Record(Logged) { decode(); }
-  Fault(const Fault &Other) : Fault(Other.Record) {}
+  /// \p Table is the site table that \p Logged names, or null if none is held.
+  /// It must outlive the fault.
+  Fault(const ABI::LoggedFault &Logged, const ABI::SiteTableHeader *Table);
+  Fault(const Fault &Other) : Fault(Other.Record, Other.Table) {}
   Fault &operator=(const Fault &) = delete;
 
   ABI::Cause cause() const { return Reached.cause(); }
@@ -42,10 +43,11 @@ public:
   bool CanStopAlone = false;
 
 private:
-  void decode();
+  void readVersion1();
 
-  ABI::FaultRecord Record;
-  char Scratch[sizeof Record.Text];
+  ABI::LoggedFault Record;
+  const ABI::SiteTableHeader *Table;
+  char Version1Text[sizeof Record];
 };
 
 } // namespace ptxguard::host

@@ -6,6 +6,7 @@
 
 #include "host/core/Kernel.h"
 #include "host/core/Context.h"
+#include "ptxguard/abi/Version1.h"
 #include <cstdio>
 
 using namespace ptxguard;
@@ -25,53 +26,30 @@ bool Kernel::nameWith(const char *Suffix, Array<char> &Out) const {
   return true;
 }
 
-CUresult Kernel::readVariable(const char *Suffix, Array<uint64_t> &Words,
-                              size_t &Size) const {
+CUresult Kernel::readVariable(const char *Suffix, Array<char> &Out) const {
   Array<char> Symbol;
   if (!nameWith(Suffix, Symbol))
     return cu::OutOfMemory;
   CUdeviceptr Address = 0;
-  if (CUresult Result =
-          Home.CUDA.ModuleGetGlobal(&Address, &Size, Module, Symbol.begin())) {
-    Size = 0;
-    return Result == cu::NotFound ? cu::Success : Result;
-  }
-  if (!Words.resize(Size / sizeof(uint64_t) + 1))
-    return cu::OutOfMemory;
-  return Home.copyToHost(Words.begin(), Address, Size);
-}
-
-CUresult Kernel::loadLargeArguments() {
   size_t Size = 0;
-  CUresult Result =
-      readVariable(ABI::LargeArgumentsSuffix, LargeArgumentWords, Size);
-  if (Result || !Size)
-    return Result;
-  return LargeArguments.read(LargeArgumentWords.begin(), Size)
-             ? cu::Success
-             : cu::InvalidImage;
+  if (CUresult Result =
+          Home.CUDA.ModuleGetGlobal(&Address, &Size, Module, Symbol.begin()))
+    return Result == cu::NotFound ? cu::Success : Result;
+  return Out.resize(Size) ? Home.copyToHost(Out.begin(), Address, Size)
+                          : cu::OutOfMemory;
 }
 
 CUresult Kernel::loadManifest() {
-  size_t Size = 0;
-  CUresult Result = readVariable(ABI::ManifestSuffix, ManifestWords, Size);
-  if (Result || !Size)
+  CUresult Result = readVariable(ABI::ManifestSuffix, ManifestBytes);
+  if (!Result &&
+      (ManifestBytes.empty() || ManifestBytes[0] == ABI::V1::Version))
+    Result = upgradeManifest();
+  if (Result || ManifestBytes.empty())
     return Result;
-  if (!Manifest.read(ManifestWords.begin(), Size))
+  if (!Manifest.read(ManifestBytes.begin(), ManifestBytes.size()))
     return cu::InvalidImage;
+  Pooled.User = Manifest.Header.Pool;
   return Footprints.reset(Manifest) ? cu::Success : cu::OutOfMemory;
-}
-
-CUresult Kernel::loadPoolUser() {
-  Array<uint64_t> Words;
-  size_t Size = 0;
-  CUresult Result = readVariable(ABI::PoolUserSuffix, Words, Size);
-  if (Result || !Size)
-    return Result;
-  if (Size != sizeof Pooled.User)
-    return cu::InvalidImage;
-  std::memcpy(&Pooled.User, Words.begin(), Size);
-  return cu::Success;
 }
 
 CUresult Kernel::loadEntry(EntryKind Kind) {
@@ -99,15 +77,10 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   if (!Result)
     Result = Home.prepare(GoOn);
   if (!Result)
-    Result = Home.connect(Module);
-  if (!Result)
     Result = loadManifest();
+  const ABI::Manifest &Header = Manifest.Header;
   if (!Result)
-    Result = loadLargeArguments();
-  if (!Result)
-    Result = loadPoolUser();
-
-  const ABI::ManifestHeader &Header = Manifest.Header;
+    Result = Home.connect(Module, CUdeviceptr(Header.Sites));
   if (!Result)
     Result = loadEntry(Plain);
   if (!Result && Header.HasProved)

@@ -7,7 +7,6 @@
 #ifndef PTXGUARD_HOST_CORE_KERNEL_H
 #define PTXGUARD_HOST_CORE_KERNEL_H
 
-#include "host/core/ArgumentCopies.h"
 #include "host/core/Driver.h"
 #include "host/core/LaunchFootprints.h"
 #include "host/core/Pool.h"
@@ -55,22 +54,20 @@ public:
   const char *Name = "";
   Entry Entries[NumEntries];
   ManifestView Manifest;
-  LargeArgumentList LargeArguments;
   LaunchFootprints Footprints;
   PoolLink Pooled;
   std::atomic<bool> HasSaidUnchecked{false};
 
 private:
-  /// Leaves \p Size 0 if the kernel has no variable with \p Suffix.
-  CUresult readVariable(const char *Suffix, Array<uint64_t> &Words,
-                        size_t &Size) const;
+  /// Leaves \p Out empty if the kernel has no variable with \p Suffix.
+  CUresult readVariable(const char *Suffix, Array<char> &Out) const;
   CUresult loadManifest();
-  CUresult loadLargeArguments();
-  CUresult loadPoolUser();
+  /// In Version1.cpp.
+  CUresult upgradeManifest();
   CUresult loadEntry(EntryKind Kind);
   bool nameWith(const char *Suffix, Array<char> &Out) const;
 
-  Array<uint64_t> ManifestWords, LargeArgumentWords;
+  Array<char> ManifestBytes;
 };
 
 } // namespace ptxguard::host

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "host/core/ManifestView.h"
-#include "ptxguard/abi/LargeArguments.h"
 #include <algorithm>
 
 using namespace ptxguard::host;
@@ -44,24 +43,42 @@ static bool isValid(const Step &S, uint32_t Index, uint32_t NumParameters) {
   }
 }
 
+static bool isValid(const LargeArgument &A, uint32_t NumParameters) {
+  return A.Parameter < NumParameters && A.Bytes >= sizeof(void *) &&
+         A.Alignment >= sizeof CopyTag && !(A.Alignment & (A.Alignment - 1)) &&
+         (A.Bytes | A.Alignment) >> 48 == 0;
+}
+
+bool ManifestView::isLarge(uint64_t Parameter) const {
+  return std::any_of(
+      Large, Large + Header.NumLarge,
+      [&](const LargeArgument &A) { return A.Parameter == Parameter; });
+}
+
 bool ManifestView::read(const void *Bytes, size_t Size) {
   *this = {};
   if (Size < sizeof Header)
     return false;
-  const auto &H = *static_cast<const ManifestHeader *>(Bytes);
-  if (H.Version != Version || H.NumPointers > MaxLaunchPointers ||
+  const auto &H = *static_cast<const Manifest *>(Bytes);
+  if (H.Version != ManifestVersion || H.NumPointers > MaxLaunchPointers ||
       H.NumSteps > MaxSteps || H.NumParameters > UINT16_MAX ||
       !areBools({&H.HasChecked, &H.HasNarrow, &H.HasProved, &H.PlainIfProved,
                  &H.LooksUpPointers}) ||
       Size != sizeof H + H.NumPointers * sizeof(PointerSlot) +
                   H.NumSteps * sizeof(Step) +
-                  H.NumFootprints * sizeof(Footprint))
+                  H.NumFootprints * sizeof(Footprint) +
+                  H.NumLarge * sizeof(LargeArgument))
     return false;
 
   ManifestView View{H, reinterpret_cast<const PointerSlot *>(&H + 1)};
   View.Steps = reinterpret_cast<const Step *>(View.Pointers + H.NumPointers);
   View.Footprints =
       reinterpret_cast<const Footprint *>(View.Steps + H.NumSteps);
+  View.Large = reinterpret_cast<const LargeArgument *>(View.Footprints +
+                                                       H.NumFootprints);
+  for (uint32_t I = 0; I < H.NumLarge; ++I)
+    if (!isValid(View.Large[I], H.NumParameters))
+      return false;
   for (uint32_t I = 0; I < H.NumPointers; ++I)
     if (const PointerSlot &Slot = View.Pointers[I];
         Slot.Parameter >= H.NumParameters ||

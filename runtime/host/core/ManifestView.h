@@ -14,10 +14,14 @@ namespace ptxguard::host {
 
 /// The parts of a manifest, in memory that the caller keeps.
 struct ManifestView {
-  ABI::ManifestHeader Header{};
+  ABI::Manifest Header{};
   const ABI::PointerSlot *Pointers = nullptr;
   const ABI::Step *Steps = nullptr;
   const ABI::Footprint *Footprints = nullptr;
+  const ABI::LargeArgument *Large = nullptr;
+
+  /// Whether \p Parameter points to the copy of a large argument.
+  bool isLarge(uint64_t Parameter) const;
 
   /// Fails on another version, or on counts and indices that do not fit.
   /// \p Bytes must be aligned to 8.

@@ -96,10 +96,7 @@ void host::addHelp(const Fault &F, const char *Advice, const Terms &Spelling,
 }
 
 static void addPlace(const Fault &F, Text &Out) {
-  if (const Frame *Place = F.place())
-    Out.add("at %s:%u:%u", Place->File, Place->Line, Place->Column);
-  else
-    Out.add("in %s", F.Function);
+  addPlace(F.Frames, F.Frames + F.NumFrames, F.Function, Out);
 }
 
 /// As a launch spells it.

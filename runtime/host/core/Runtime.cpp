@@ -66,7 +66,7 @@ bool Runtime::runsOnlyNow(const LaunchRequest &Request) const {
 
 void Runtime::findBounds(Kernel &K, const LaunchRequest &Request,
                          ABI::LaunchBounds &Found) {
-  const ABI::ManifestHeader &Header = K.Manifest.Header;
+  const ABI::Manifest &Header = K.Manifest.Header;
   K.Footprints.evaluate(Request.Shape, Request.Parameters);
   for (uint32_t I = 0; I < Header.NumPointers; ++I) {
     const ABI::PointerSlot &Slot = K.Manifest.Pointers[I];
@@ -75,9 +75,8 @@ void Runtime::findBounds(Kernel &K, const LaunchRequest &Request,
                 static_cast<char *>(Request.Parameters[Slot.Parameter]) +
                     Slot.Offset,
                 sizeof Pointer);
-    const GivenBounds *Given = K.LargeArguments.has(Slot.Parameter)
-                                   ? nullptr
-                                   : findGiven(Request, Slot);
+    const GivenBounds *Given =
+        K.Manifest.isLarge(Slot.Parameter) ? nullptr : findGiven(Request, Slot);
     Found.Pointers[I] = Given
                             ? ABI::Bounds{Pointer - Given->Begin, Given->Size}
                             : boundsOfArgument(Pointer, K.Footprints.reachOf(I),
@@ -90,7 +89,7 @@ void Runtime::findBounds(Kernel &K, const LaunchRequest &Request,
 LaunchResult
 Runtime::launch(Kernel &K, const LaunchRequest &Request,
                 FunctionRef<CUresult(CUfunction, void **)> Submit) {
-  if (K.LargeArguments.empty() || !Request.Parameters)
+  if (!K.Manifest.Header.NumLarge || !Request.Parameters)
     return launchBestEntry(K, Request, Submit);
   LaunchResult Result{cu::Success, Kernel::Plain, false, /*LacksCopies=*/true};
   auto Launch = [&](void **Parameters) {
@@ -100,7 +99,7 @@ Runtime::launch(Kernel &K, const LaunchRequest &Request,
     return Result.Status;
   };
   Result.Status = K.Home.Copies.lend(
-      K.LargeArguments, Request.Parameters,
+      K.Manifest, Request.Parameters,
       {Request.Stream, Request.IsGraphNode, Request.Graph}, Launch);
   return Result;
 }
@@ -117,9 +116,10 @@ Runtime::launchBestEntry(Kernel &K, const LaunchRequest &Request,
       return {cu::OutOfMemory, Kernel::Plain, false, false, Shortage};
   }
 
-  const ABI::ManifestHeader &Header = K.Manifest.Header;
+  const ABI::Manifest &Header = K.Manifest.Header;
   Array<void *> Parameters;
-  if (!Header.Version || (Header.NumParameters && !Request.Parameters) ||
+  if (!Header.hasOtherEntries() ||
+      (Header.NumParameters && !Request.Parameters) ||
       !Parameters.resize(Header.NumParameters + 1))
     return {Submit(K.Entries[Kernel::Plain].Function, Request.Parameters),
             Kernel::Plain, Header.HasChecked};

@@ -4,11 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Its fault records hold finished phrases, which can no longer change.
+// It described a kernel in three variables, and its fault records hold finished
+// phrases. Both are turned into today's form.
 //
 //===----------------------------------------------------------------------===//
 
+#include "ptxguard/abi/Version1.h"
 #include "host/core/Fault.h"
+#include "host/core/Kernel.h"
 #include <algorithm>
 #include <cstdlib>
 
@@ -86,17 +89,58 @@ static void readCalls(char *Lines, Fault &Out) {
   }
 }
 
-void Fault::decode() {
-  const Site &Access = Record.Access;
-  Kind = Access.Kind, CanStopAlone = Access.CanStopAlone;
-  Bytes = Record.Bytes, Reached = Record.Reached;
-  Block = Record.Block, Thread = Record.Thread, Launch = Record.Launch;
-  memcpy(Scratch, Record.Text, sizeof Scratch);
-  Function = Scratch + Access.Function;
-  Object.Where = Record.Origin.Where;
-  readObject(Scratch + Record.Origin.Description, Object);
-  if (!Access.Line)
+void Fault::readVersion1() {
+  FaultRecord Old;
+  memcpy(&Old, &Record, sizeof Old);
+  Kind = Old.Access.Kind, CanStopAlone = Old.Access.CanStopAlone;
+  Bytes = Old.Bytes, Reached = Old.Reached;
+  Block = Old.Block, Thread = Old.Thread, Launch = Old.Launch;
+  // They are the file, the function, the inlined calls and the object.
+  auto Text = [&](size_t Index) {
+    constexpr size_t Room = sizeof Old.Text[0];
+    Old.Text[Index][Room - 1] = 0;
+    return strcpy(Version1Text + Index * Room, Old.Text[Index]);
+  };
+  Function = Text(1);
+  Object.Where = Old.Origin.Where;
+  readObject(Text(3), Object);
+  if (!Old.Access.Line)
     return;
-  Frames[NumFrames++] = {"", Scratch + Access.File, Access.Line, Access.Column};
-  readCalls(Scratch + Access.Inlined, *this);
+  Frames[NumFrames++] = {"", Text(0), Old.Access.Line, Old.Access.Column};
+  readCalls(Text(2), *this);
+}
+
+host::CUresult host::Kernel::upgradeManifest() {
+  Array<char> Large, Pool;
+  CUresult Result = readVariable(LargeArgumentsSuffix, Large);
+  if (!Result)
+    Result = readVariable(PoolUserSuffix, Pool);
+  if (Result || (ManifestBytes.empty() && Large.empty() && Pool.empty()))
+    return Result;
+
+  ABI::Manifest New{};
+  LargeArgumentsHeader List{};
+  // Leaves the records that follow the header.
+  auto Take = [](Array<char> &From, void *Header, size_t Size) {
+    if (From.size() < Size)
+      return From.empty();
+    memcpy(Header, From.begin(), Size);
+    From.erase(From.begin(), From.begin() + Size);
+    return true;
+  };
+  if (!Take(ManifestBytes, &New, sizeof(ManifestHeader)) ||
+      !Take(Large, &List, sizeof List) ||
+      !Take(Pool, &New.Pool, sizeof New.Pool))
+    return cu::InvalidImage;
+  New.Version = ManifestVersion;
+  New.NumParameters = std::max<uint32_t>(New.NumParameters, List.NumParameters);
+  New.NumLarge = List.NumLarge;
+  size_t Records = ManifestBytes.size();
+  if (!ManifestBytes.resize(sizeof New + Records + Large.size()))
+    return cu::OutOfMemory;
+  char *Rest = ManifestBytes.begin() + sizeof New;
+  memmove(Rest, ManifestBytes.begin(), Records);
+  memcpy(ManifestBytes.begin(), &New, sizeof New);
+  std::copy(Large.begin(), Large.end(), Rest + Records);
+  return cu::Success;
 }

@@ -66,7 +66,7 @@ SavedArguments::SavedArguments(RuntimeKernelNode &Launch,
     return;
   for (size_t I = 0; I < Count; ++I)
     // A large argument is larger than its parameter, and is copied later.
-    Pointers[I] = K->LargeArguments.has(I) || !Locate(I)
+    Pointers[I] = K->Manifest.isLarge(I) || !Locate(I)
                       ? Launch.Parameters[I]
                       : std::memcpy(&Bytes[Offset], Launch.Parameters[I], Size);
   Launch.Parameters = Pointers.begin();

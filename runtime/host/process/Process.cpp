@@ -223,7 +223,7 @@ void Process::forgetKernels(AddressRange Library) {
 }
 
 void Process::leaveNodeToCUDA(Kernel &K, const char *Reason) {
-  bool NeedsCopies = !K.LargeArguments.empty();
+  bool NeedsCopies = K.Manifest.Header.NumLarge;
   if ((!NeedsCopies && !K.Manifest.Header.HasChecked) ||
       K.HasSaidUnchecked.exchange(true))
     return;

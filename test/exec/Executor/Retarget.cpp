@@ -121,6 +121,7 @@ static std::optional<Operation> operationOf(StringRef Name) {
         .Default(std::nullopt);
   return StringSwitch<std::optional<Operation>>(Name)
       .Case("llvm.trap", Operation::Trap)
+      .Case("llvm.debugtrap", Operation::Trap)
       .Case("vprintf", Operation::Print)
       .Case("__assertfail", Operation::AssertFail)
       .Default(std::nullopt);

@@ -1,0 +1,42 @@
+//===- Fault.cpp - A fault as data ----------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "host/core/Fault.h"
+#include <algorithm>
+
+using namespace ptxguard;
+using namespace ptxguard::ABI;
+
+host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
+    : Record(Logged), Table(Table) {
+  if (Record.Version != ManifestVersion) {
+    readVersion1();
+    return;
+  }
+  Record.Strings.Text[sizeof Record.Strings.Text - 1] = 0;
+  const char *Base = Record.Table ? reinterpret_cast<const char *>(Table)
+                                  : reinterpret_cast<char *>(&Record.Strings);
+  size_t Size = !Record.Table ? sizeof Record.Strings
+                : Table       ? Table->Bytes
+                              : 0;
+  // The program that faulted may have written over any of this.
+  auto Text = [&](uint32_t At) { return At < Size ? Base + At : ""; };
+  auto Read = [&](uint64_t At, auto Value) {
+    if (At + sizeof Value <= Size)
+      memcpy(&Value, Base + At, sizeof Value);
+    return Value;
+  };
+  SiteRecord Site = Read(Record.Site, SiteRecord{});
+  Kind = Site.Kind, CanStopAlone = Site.CanStopAlone;
+  Bytes = Record.Bytes, Reached = Record.Reached;
+  Block = Record.Block, Thread = Record.Thread, Launch = Record.Launch;
+  Function = Text(Site.Function);
+  Object = Read(Record.Object, ObjectRecord{}).Info.map(Text);
+  NumFrames = std::min(Site.NumFrames, MaxFrames);
+  for (size_t I = 0; I < NumFrames; ++I)
+    Frames[I] =
+        Read(Site.Frames + I * sizeof(FrameRecord), FrameRecord{}).map(Text);
+}

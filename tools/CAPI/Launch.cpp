@@ -164,7 +164,7 @@ static History::KernelRef describe(const Kernel &K, FrontEndInfo Language) {
                   std::move(Language),
                   {},
                   {}};
-  const ABI::ManifestHeader &Header = K.Manifest.Header;
+  const ABI::Manifest &Header = K.Manifest.Header;
   if (Header.Version)
     Info.NumParameters = Header.NumParameters;
   for (uint32_t I = 0; I < Header.NumPointers; ++I)

@@ -49,7 +49,8 @@ static void readObject(char *Phrase, ObjectInfo &Out) {
     Frame At = readPlace(Place, FrameRole::User);
     Out.File = At.File, Out.Line = At.Line, Out.Column = At.Column;
   } else if (char *Name = cut(Phrase, "'")) {
-    cut(Name, "'");
+    if (char *End = strrchr(Name, '\''))
+      *End = 0;
     Out.Name = Name;
   }
   if (const char *Number = Has("argument "))

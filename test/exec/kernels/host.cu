@@ -53,3 +53,11 @@ KERNEL markPlanes(int *out, int width, int height, int planes) {
     __syncthreads();
   }
 }
+
+__attribute__((device)) volatile int tallies[4];
+
+__attribute__((device, always_inline)) static void tally(int i) { tallies[i] = 1; }
+
+__attribute__((device, noinline)) void tallyOutOfLine(int i) { tally(i); }
+
+KERNEL callsOut(int i) { tallyOutOfLine(i); }

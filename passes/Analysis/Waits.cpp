@@ -10,6 +10,7 @@
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/CycleInfo.h"
@@ -104,7 +105,7 @@ public:
           }))
         continue;
       if (Polls.contains(&I))
-        Widest = std::max(Widest, waitOf(Polls.lookup(&I)));
+        Widest = std::max(Widest, waitOf(I));
       for (Function *Callee : Callees.lookup(&I))
         Slice.insert_range(make_pointer_range(instructions(Callee)));
       if (I.getFunction() != &F)
@@ -146,7 +147,8 @@ public:
             Branch && Branch->isConditional() && AlwaysRuns(Branch))
           for (bool Truth : {true, false})
             if (!Loop.contains(Branch->getSuccessor(!Truth)) &&
-                holdsOnSuccess(Branch->getCondition(), Truth, *Swap))
+                (holdsOnSuccess(Branch->getCondition(), Truth, *Swap) ||
+                 holdsOnceStored(Branch->getCondition(), Truth, *Swap)))
               return true;
     }
     return false;
@@ -240,14 +242,65 @@ private:
                });
   }
 
-  Wait waitOf(const Poll &P) const {
+  /// Whether \p Condition is \p Truth once the loop sees the value that \p Swap
+  /// stores, as in a maximum: `while (old < v) old = atomicCAS(p, old, v);`
+  bool holdsOnceStored(Value *Condition, bool Truth, Instruction &Swap) const {
+    auto *Compare = dyn_cast<CmpInst>(Condition);
+    SmallPtrSet<Value *, 4> Stored = sourcesOf(Polls.lookup(&Swap).New);
+    if (!Compare || Stored.size() != 1)
+      return false;
+    auto IsStored = [New = *Stored.begin()](Value *V) {
+      auto *C = dyn_cast<Constant>(V);
+      bool Casts = C && CastInst::isBitCastable(C->getType(), New->getType());
+      return (Casts ? ConstantExpr::getBitCast(C, New->getType()) : V) == New;
+    };
+    CmpInst::Predicate Holds =
+        Truth ? Compare->getPredicate() : Compare->getInversePredicate();
+    return (Compare->isFPPredicate() ? Holds & CmpInst::FCMP_OEQ
+                                     : CmpInst::isTrueWhenEqual(Holds)) &&
+           any_of(seq(2), [&](int Side) {
+             return isLastSeen(Compare->getOperand(Side), Swap) &&
+                    isAlways(Compare->getOperand(1 - Side), IsStored);
+           });
+  }
+
+  /// Whether \p Draw takes tickets from a counter. Unlike a semaphore, which
+  /// the loop gives back to, that runs out by the loop's own doing.
+  bool drawsTickets(Instruction &Draw) const {
+    Poll P = Polls.lookup(&Draw);
+    auto Counters = [&](Value *Address) {
+      SmallPtrSet<Value *, 4> Objects;
+      for (Value *V : sourcesOf(Address))
+        Objects.insert_range(sourcesOf(
+            V->getType()->isPointerTy() ? getUnderlyingObject(V) : V));
+      return Objects;
+    };
+    auto Undoes = [&](Instruction &I) {
+      Value *Address = &I != &Draw && isAtomicUpdate(I)
+                           ? describePoll(I).value_or(P).Address
+                           : nullptr;
+      return set_intersects(Counters(Address), Counters(P.Address));
+    };
+    return P.Kind == Poll::Add && P.Address &&
+           isAlways(P.Operand,
+                    [](Value *V) {
+                      return !match(
+                          V, m_CombineOr(m_NonPositive(), m_Neg(m_Value())));
+                    }) &&
+           none_of(Blocks, [&](BasicBlock *B) { return any_of(*B, Undoes); });
+  }
+
+  Wait waitOf(Instruction &Read) const {
+    Poll P = Polls.lookup(&Read);
+    if (drawsTickets(Read))
+      return Wait::None;
     if (isAlways(P.Address, [](Value *V) {
           return V->getType()->isPointerTy() &&
                  getUnderlyingObject(V)->getType()->getPointerAddressSpace() ==
                      NVPTXAS::ADDRESS_SPACE_SHARED;
         }))
       return Wait::WithinBlock;
-    // A lock, a semaphore or a queue of work is held only by blocks that run.
+    // A lock or a semaphore is held only by blocks that run.
     bool Locks = P.Kind == Poll::CompareAndSwap &&
                  isAlways(P.Operand, IsaPred<Constant>) &&
                  isAlways(P.New, IsaPred<Constant>) &&

@@ -22,15 +22,14 @@ static bool hasFunctionWith(const Module &M, StringRef Attribute) {
                 [&](const Function &F) { return F.hasFnAttribute(Attribute); });
 }
 
-/// Cuts out the code that only leads up to \p Reports, which end in a trap.
+/// Cuts out the code that only leads up to \p Reports, which fail an assertion.
 /// ptxas would otherwise compile it for every entry.
 static void trapAtOnce(Function &F, ArrayRef<BasicBlock *> Reports) {
   PostDominatorTree Inevitable(F);
   SmallVector<BasicBlock *> Doomed;
   for (BasicBlock *Report : Reports)
-    if (isa<UnreachableInst>(Report->getTerminator()))
-      for (DomTreeNode *Node : depth_first(Inevitable[Report]))
-        Doomed.push_back(Node->getBlock());
+    for (DomTreeNode *Node : depth_first(Inevitable[Report]))
+      Doomed.push_back(Node->getBlock());
   auto IsUsersEffect = [&](Instruction &I) {
     return I.mayHaveSideEffects() && isUserCode(F) && !isInternal(I);
   };
@@ -69,8 +68,9 @@ PreservedAnalyses DropReportsPass::run(Module &M, ModuleAnalysisManager &) {
   // The runtime ignores their results, and traps after each assertion.
   MapVector<Function *, SmallSetVector<BasicBlock *, 2>> Reports;
   for (CallInst *Call : Calls) {
-    Reports[Call->getFunction()].insert(Call->getParent());
     Function *Callee = Call->getCalledFunction();
+    if (Callee->getName() == "__assertfail")
+      Reports[Call->getFunction()].insert(Call->getParent());
     Call->eraseFromParent();
     if (Callee->use_empty())
       Callee->eraseFromParent();

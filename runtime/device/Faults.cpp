@@ -187,7 +187,7 @@ static void print(const Failure &F) {
   Arguments.Kind = nameOf(F.access().Kind);
   Arguments.Place = text(F.access().Printed);
   Arguments.Function = text(F.access().Function);
-  Arguments.Help = F.access().NumFrames ? "" : MissingLinesHelp;
+  Arguments.Help = text(F.access().PrintedHelp);
   volatile uint32_t *Number = Arguments.Numbers;
   auto Add = [&](Dim3 Each) {
     *Number++ = Each.X;

@@ -22,7 +22,7 @@ static host::Fault oldFault(const char *Object, Space Where,
   Old.Origin = {3072, -1, Where, false};
   Old.Reached = {400, 8};
   Old.Bytes = 4;
-  Old.Thread = {100, 0, 0};
+  Old.Thread = {3, 0, 0};
   Old.Launch = {{1, 1, 1}, {101, 1, 1}, 0};
   const char *Texts[] = {"a b/fill.cu", "fill(int*)", Calls, Object};
   for (int I = 0; I < 4; ++I)
@@ -83,7 +83,7 @@ TEST(Version1, AReportReadsAsItDid) {
             "ptxguard: error: out-of-bounds global write of 4 bytes at a "
             "b/fill.cu:7:9\n" +
                 Calls +
-                "  in fill(int*), block (0,0,0), thread (100,0,0), launched as "
+                "  in fill(int*), block (0,0,0), thread (3,0,0), launched as "
                 "<<<1, 101, 0>>>\n"
                 "  the access is at byte 400 of a buffer, which has 8 bytes\n");
   EXPECT_EQ(oldFault("a buffer", Space::Global, "", /*Line=*/0).place(),

@@ -109,7 +109,8 @@ TEST(Waiting, ARetryIsNoWaitIfSuccessEndsIt) {
   };
   EXPECT_FALSE(RepeatsIf("icmp ne i32 %now, %old"));
   EXPECT_TRUE(RepeatsIf("icmp eq i32 %now, %old"));
-  EXPECT_TRUE(RepeatsIf("icmp ne i32 %now, %n"));
+  EXPECT_FALSE(RepeatsIf("icmp ne i32 %now, %n")) << "it stores that itself";
+  EXPECT_TRUE(RepeatsIf("icmp ne i32 %now, 7"));
 }
 
 TEST(Waiting, ThePoolsOwnPollsDoNotCount) {

@@ -103,8 +103,9 @@ struct SiteRecord {
   uint32_t Identity;
   uint32_t Function;
   uint32_t Frames, NumFrames;
-  /// The place and the calls, for a kernel that prints its own report.
-  uint32_t Printed;
+  /// For a kernel that prints its own report: the place with its calls, and
+  /// any help.
+  uint32_t Printed, PrintedHelp;
   /// Where the access starts, from the offset that was checked.
   uint32_t Displacement;
   /// 0 if the size is only known at run time.
@@ -126,7 +127,7 @@ struct Excerpt {
   SiteRecord Site;
   ObjectRecord Object;
   FrameRecord Frames[MaxFrames];
-  char Text[3584];
+  char Text[3580];
 };
 
 /// Lies in host memory, where it outlives the kernel and its context.
@@ -143,9 +144,6 @@ struct LoggedFault {
   uint32_t Site, Object;
   Excerpt Strings;
 };
-
-inline constexpr char MissingLinesHelp[] =
-    "  help: compile with -gline-tables-only to see the line\n";
 
 inline constexpr uint32_t MaxFaultSites = 64;
 

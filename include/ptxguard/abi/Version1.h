@@ -92,6 +92,9 @@ struct FaultRecord {
   }
 };
 
+inline constexpr char MissingLinesHelp[] =
+    "  help: compile with -gline-tables-only to see the line\n";
+
 /// The name of the ModuleState.
 #define PTXGUARD_MODULE_STATE __ptxguard_state_v1
 inline constexpr char ModuleStateName[] = "__ptxguard_state_v1";

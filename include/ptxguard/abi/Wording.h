@@ -82,6 +82,10 @@ void addPlace(const Frame *Begin, const Frame *End, const char *Function,
     Out.add("in %s", Function);
 }
 
+template <typename Sink> void addLineTablesHelp(const char *How, Sink &Out) {
+  Out.add("  help: %s to see the line\n", How);
+}
+
 /// A line for each inlined call that leads from the user's place to the access,
 /// and then for each that leads to that place.
 template <typename Sink>
@@ -91,7 +95,7 @@ void addCalls(const Frame *Begin, const Frame *End, Sink &Out) {
     if (const char *Slash = strrchr((--Each)->File, '/'); Each->Line)
       Out.add("  inside %s at %s:%u\n", Each->Function,
               Slash ? Slash + 1 : Each->File, Each->Line);
-  for (const Frame *Each = Place; Each != End && ++Each != End;)
+  for (const Frame *Each = Place == End ? End : Place + 1; Each != End; ++Each)
     if (Each->Role == FrameRole::Merged)
       Out.add("  or at %s:%u:%u, since the optimiser merged the two\n",
               Each->File, Each->Line, Each->Column);

@@ -7,6 +7,7 @@
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Preserve/Places.h"
 #include "Support/SourcePlace.h"
+#include "ptxguard/Terms.h"
 #include "ptxguard/abi/Wording.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Function.h"
@@ -134,6 +135,10 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
     Place.Text += '\n';
     ABI::addCalls(Frames.begin(), Frames.end(), Place);
     Site.Printed = add(Place.Text + '\0', 1);
+    StringSink Help;
+    if (Frames.empty())
+      ABI::addLineTablesHelp(Terms().LineTables, Help);
+    Site.PrintedHelp = addString(Help.Text);
   }
   return Site;
 }

@@ -92,7 +92,7 @@ void host::addHelp(const Fault &F, const char *Advice, const Terms &Spelling,
   if (*Advice)
     Out.add("  help: %s\n", Advice);
   if (!F.place())
-    Out.add("  help: %s to see the line\n", Spelling.LineTables);
+    addLineTablesHelp(Spelling.LineTables, Out);
 }
 
 static void addPlace(const Fault &F, Text &Out) {

@@ -26,7 +26,7 @@ define ptx_kernel void @twice(ptr %p, i64 %i) noinline optnone {
 }
 
 ; CHECK-LABEL: define ptx_kernel void @passes_null(
-; CHECK: call void @__ptxguard_fault(
+; CHECK: call void @__ptxguard_fault_kernel(
 define ptx_kernel void @passes_null() noinline optnone {
   call void @set(ptr null)
   ret void

@@ -31,7 +31,7 @@ define ptx_kernel void @k(ptr %out, i64 %i) {
 ; CHECK-LABEL: define ptx_kernel void @alone()
 ; CHECK: br i1 {{.*}} label %fault
 ; CHECK: store
-; CHECK: call void @__ptxguard_fault(
+; CHECK: call void @__ptxguard_fault_kernel(
 define ptx_kernel void @alone() {
   %i = load volatile i64, ptr addrspace(3) @tile
   %p = getelementptr i32, ptr addrspace(3) @tile, i64 %i
@@ -61,7 +61,7 @@ define ptx_kernel void @mixed(ptr %index, ptr %out) "nvvm.maxntid"="128" {
 ; CHECK: [[FITS:%.*]] = icmp ult i64
 ; CHECK: br i1 [[FITS]], label %{{.*}}, label %fault
 ; CHECK: store i32 0
-; CHECK: call void @__ptxguard_log_fault(
+; CHECK: call void @__ptxguard_fault_hosted(
 ; PTX: .weak .entry k$checked(
 
 ; CHECK-LABEL: define weak_odr ptx_kernel void @"mixed$checked"(

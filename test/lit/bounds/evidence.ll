@@ -40,7 +40,7 @@ end:
 }
 
 ; CHECK-LABEL: define {{.*}} @through_null(
-; CHECK: call void @__ptxguard_fault(
+; CHECK: call void @__ptxguard_fault_kernel(
 define ptx_kernel void @through_null() {
   %variable = alloca ptr
   store ptr null, ptr %variable

@@ -8,6 +8,36 @@
 ; RUN: %opt -passes='ptxguard<check-limit=4>' -S %s -o %t.four
 ; RUN: %opt -passes=ptxguard -S %s | diff - %t.four
 
+; CHECK-LABEL: Bounds of 'k':
+; CHECK-NEXT:    a fault is logged or printed, and stops one thread if asked
+; CHECK:           write of 4 bytes in shared array 'tile'
+; CHECK-NEXT:      proved: in bounds in every launch
+; CHECK-NEXT:    access 1
+; CHECK-NEXT:      %first = load i32, ptr %in
+; CHECK-NEXT:      read of 4 bytes in the buffer of argument 1 ('in')
+; CHECK-NEXT:      unchecked: this code has no bounds for its origin
+; CHECK-LABEL: Bounds of 'k$checked':
+; CHECK:         access 4
+; CHECK-NEXT:      store i32 1, ptr %p
+; CHECK-NEXT:      write of 4 bytes in the buffer of argument 2 ('out')
+; CHECK-NEXT:      checked
+; CHECK-NEXT:    branch
+; CHECK-NEXT:      check of access 1, 2: bytes [0, 8)
+; CHECK-NEXT:    branch
+; CHECK-NEXT:      check of access 3: bytes [0, 4)
+; CHECK-NEXT:    branch before the loop
+; CHECK-NEXT:      check of access 4: bytes [0, 4) from {{.*}}, by 4 for (-1 + %n) more iterations
+; CHECK-LABEL: Manifest of 'k':
+; CHECK-NEXT:    entries: plain, checked
+; CHECK:         step 0 = argument 3 at byte 0, 64 bits
+; CHECK:         footprint in pointer 0: bytes [0, 8) from step 1, which a proof covers
+
+; TWO-LABEL:   Bounds of 'k$checked':
+; TWO-COUNT-2:     unchecked: exempt, or past check-limit
+; TWO-NEXT:      branch
+; TWO-NEXT:        check of access 1, 2: bytes [0, 8)
+; TWO-NEXT:    Manifest of 'k':
+
 target triple = "nvptx64-nvidia-cuda"
 
 @tile = addrspace(3) global [4 x i32] poison

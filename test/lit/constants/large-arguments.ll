@@ -11,8 +11,10 @@ target triple = "nvptx64-nvidia-cuda"
 
 %Curve = type { ptr, [10000 x i32] }
 
-; CHECK: @"reads$arguments" = weak_odr addrspace(1) constant [5 x i64] [i64 2, i64 1, i64 1, i64 40008, i64 16]
-; CHECK: @"fewest$arguments" = {{.*}} [i64 4, i64 2, i64 2, i64 30000, i64 8, i64 0, i64 25000, i64 8]
+; The manifest ends with the parameter, 1, its 40008 bytes and their alignment, 16.
+; CHECK: @"reads$manifest" = weak_odr addrspace(1) constant {{.*}}\01\00\00\00\00\00\00\00H\9C\00\00\00\00\00\00\10\00\00\00\00\00\00\00" }
+; Parameter 2 with 30000 bytes, then 0 with 25000.
+; CHECK: @"fewest$manifest" = {{.*}}\02\00\00\00\00\00\00\000u\00\00\00\00\00\00\08\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\A8a\00\00\00\00\00\00\08\00\00\00\00\00\00\00" }
 
 ; WARN: warning: in reads: each launch copies argument 2 (40,008 bytes) to global memory: the kernel's arguments take 40,024 bytes and the parameter space holds 32,764 bytes [ptxguard-argument-moved]
 ; CHECK-LABEL: @reads(i32 %i, ptr noalias readonly align 16 dereferenceable(40008) "ptxguard-copy" %curve)

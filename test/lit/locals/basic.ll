@@ -20,11 +20,12 @@
 target triple = "nvptx64-nvidia-cuda"
 
 ; CHECK: @__ptxguard_static_pool = internal addrspace(1) global [33563136 x i8] zeroinitializer, align 512
-; CHECK: @"k$pool" = weak addrspace(1) global {{.*}} i64 512, i64 32768, i64 0 }
+; The manifest ends with the 512 static pages, the 32768 bytes of a frame, and no wait.
+; CHECK: @"k$manifest" = {{.*}}@__ptxguard_static_pool{{.*}}c"\00\02\00\00\00\00\00\00\00\80\00\00\00\00\00\00\00\00\00\00\00\00\00\00" }
 
 ; CHECK-LABEL: define ptx_kernel void @k(i64 %i)
 ; CHECK-SAME: [[KERNEL:#[0-9]+]]
-; CHECK-NEXT: [[LEASE:%.*]] = call ptr @__ptxguard_acquire_slot({{.*}}@"k$pool"{{.*}}, i64 32768, i32 0)
+; CHECK-NEXT: [[LEASE:%.*]] = call ptr @__ptxguard_acquire_slot({{.*}}@"k$manifest"{{.*}}, i64 32768, i32 0)
 ; CHECK: %frame = call i64 @__ptxguard_frame(ptr [[LEASE]], i64 32768)
 ; CHECK: @llvm.nvvm.read.ptx.sreg.laneid
 ; CHECK: %a = inttoptr i64 %frame to ptr, !ptxguard.object

@@ -6,8 +6,9 @@
 ; The compiler's copy of a kernel adds no warning, and shares the kernel's record.
 ; WARN: warning: in heavy: moved 'big' (40,000 bytes)
 ; WARN-NOT: warning
-; CHECK: @"heavy$pool" = {{.*}} i64 50000, i64 0 }
-; CHECK-NOT: $pool" =
+; A frame has 50000 bytes.
+; CHECK: @"heavy$manifest" = {{.*}}P\C3\00\00\00\00\00\00\00\00\00\00\00\00\00\00" }
+; CHECK-NOT: $manifest" =
 
 target triple = "nvptx64-nvidia-cuda"
 

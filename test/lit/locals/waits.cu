@@ -82,9 +82,15 @@ KERNEL lock(int *p, int *out, int n) {
 }
 
 // CHECK-LABEL: Locals of 'queue'
-// CHECK: may wait for: blocks that are running
+// CHECK: may wait for: nobody
 KERNEL queue(int *p, int *out, int n) {
   for (int i; (i = atomicAdd(p, 1)) < n;) out[i] = 1;
+}
+
+// CHECK-LABEL: Locals of 'semaphore'
+// CHECK: may wait for: blocks that are running
+KERNEL semaphore(int *p, int *out, int n) {
+  while (atomicAdd(p + 1, 1) >= n) atomicAdd(p + 1, -1);
 }
 
 // CHECK-LABEL: Locals of 'sharedFlag'

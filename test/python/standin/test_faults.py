@@ -110,6 +110,21 @@ def test_between_two_shapes_it_gives_bytes(numba_kernel):
     assert "byte 288 of argument 'table', which has 240 bytes" in str(error)
 
 
+def raise_to_one(table, at):
+    cuda.atomic.max(table, (at, 0), 1)
+
+
+def raise_to_index(table, at):
+    cuda.atomic.nanmax(table, (at, 0), at)
+
+
+@pytest.mark.parametrize("function", [raise_to_one, raise_to_index])
+def test_a_maximum_waits_for_no_other_thread(numba_kernel, function):
+    numba_kernel(function)((4, 1), 4)
+    error = fault()
+    assert (error.index, error.context_lost) == ((4, 0), False)
+
+
 def stage(out, at):
     tile = cuda.shared.array((4, 2), np.float32)
     staged = cuda.shared.array(0, np.float64)

@@ -92,14 +92,11 @@ void host::addHelp(const Fault &F, const char *Advice, const Terms &Spelling,
   if (*Advice)
     Out.add("  help: %s\n", Advice);
   if (!F.place())
-    Out.add("  help: %s to see the line\n", Spelling.LineTables);
+    addLineTablesHelp(Spelling.LineTables, Out);
 }
 
 static void addPlace(const Fault &F, Text &Out) {
-  if (const Frame *Place = F.place())
-    Out.add("at %s:%u:%u", Place->File, Place->Line, Place->Column);
-  else
-    Out.add("in %s", F.Function);
+  addPlace(F.Frames, F.Frames + F.NumFrames, F.Function, Out);
 }
 
 /// As a launch spells it.

@@ -276,18 +276,27 @@ private:
       return Objects;
     };
     auto Undoes = [&](Instruction &I) {
-      Value *Address = &I != &Draw && isAtomicUpdate(I)
-                           ? describePoll(I).value_or(P).Address
-                           : nullptr;
-      return set_intersects(Counters(Address), Counters(P.Address));
+      return &I != &Draw && isAtomicUpdate(I) &&
+             set_intersects(Counters(describePoll(I).value_or(P).Address),
+                            Counters(P.Address));
+    };
+    // A loop that asks for one ticket, or for the first, takes a lock.
+    auto AsksForOne = [&](Instruction &I) {
+      auto *Compare = dyn_cast<ICmpInst>(&I);
+      return Compare &&
+             any_of(I.operands(),
+                    [&](Value *V) { return sourcesOf(V).contains(&Draw); }) &&
+             (Compare->isEquality() ||
+              match(I.getOperand(1), m_CombineOr(m_Zero(), m_One())));
     };
     return P.Kind == Poll::Add && P.Address &&
            isAlways(P.Operand,
-                    [](Value *V) {
-                      return !match(
-                          V, m_CombineOr(m_NonPositive(), m_Neg(m_Value())));
+                    [&](Value *V) {
+                      return isKnownPositive(V, F.getDataLayout());
                     }) &&
-           none_of(Blocks, [&](BasicBlock *B) { return any_of(*B, Undoes); });
+           none_of(Blocks, [&](BasicBlock *B) {
+             return any_of(*B, Undoes) || any_of(*B, AsksForOne);
+           });
   }
 
   Wait waitOf(Instruction &Read) const {

@@ -39,8 +39,8 @@
 #include "Bounds/Verdicts.h"
 #include "Kernel/Entries.h"
 #include "NVPTX/Target.h"
-#include "Support/Compat.h"
 #include "NVPTX/Warpgroups.h"
+#include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Markers.h"
 #include "llvm/IR/AttributeMask.h"
@@ -130,19 +130,17 @@ public:
     auto WithSetMaxNReg = functionsRunningWith(All, hasSetMaxNReg);
     SiteTable Sites;
     LocalNames Names;
-    SmallVector<Function *> WithoutCalls;
-    WgmmaStages Stages;
+    SmallVector<Function *> WarpSpecialised;
     for (Body &B : Bodies) {
-      if (WithWgmma.contains(B.F) || WithSetMaxNReg.contains(B.F)) {
-        WithoutCalls.push_back(B.F);
-        Stages.note(*B.F);
-      }
       FaultPolicy Policy{chooseHandler(B, WithWgmma.contains(B.F)),
                          !Awaited.contains(B.F)};
       if (Print)
         Print->start(*B.F, Policy, !isKernel(*B.F) || B.FullEntryOf);
       B.HasChanged =
           instrument(*B.F, {Calls, B.Launch}, Policy, Sites, Names, FAM, Print);
+      if (B.HasChanged &&
+          (WithWgmma.contains(B.F) || WithSetMaxNReg.contains(B.F)))
+        WarpSpecialised.push_back(B.F);
     }
     FAM.clear();
     removeMarkers(M);
@@ -155,8 +153,7 @@ public:
     for (Body &B : Bodies)
       if (B.HasChanged && !B.F->hasOptNone())
         tidy(*B.F, FAM);
-    GlobalVariable *Table = linkBoundsRuntime(M, Sites, WithoutCalls);
-    Stages.mend();
+    GlobalVariable *Table = linkBoundsRuntime(M, Sites, WarpSpecialised);
     FAM.clear();
     for (Body &B : Bodies)
       if (B.FullEntryOf && B.HasChanged)
@@ -183,7 +180,7 @@ private:
 
   Handler chooseHandler(const Body &B, bool RunsWithWgmma) const {
     if (RunsWithWgmma && (B.IsHosted || !Opts.WgmmaReports))
-      return Handler::Wgmma;
+      return Handler::Warpgroup;
     if (B.IsHosted)
       return Handler::Hosted;
     return isKernel(*B.F) && !Opts.Relocatable ? Handler::Kernel

@@ -78,6 +78,10 @@ static void upgrade(CallInst &Launch, CallInst &Request, uint64_t Bytes,
   Request.replaceAllUsesWith(Staged);
   Request.eraseFromParent();
 
+  // clang declares the kernel of another file as a plain function.
+  if (auto *Child = dyn_cast<Function>(Launch.getArgOperand(Kernel)))
+    Child->setCallingConv(CallingConv::PTX_Kernel);
+
   Builder.SetInsertPoint(&Launch);
   Value *Real = emitCall(Builder, "__cudaCDP2GetParameterBufferV2",
                          Staged->getType(), Launch.getArgOperand(Kernel),

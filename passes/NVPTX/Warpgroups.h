@@ -4,41 +4,38 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// ptxas refuses a kernel that calls one function from two `setmaxnreg` regions,
-// and ignores `setmaxnreg` if a callee needs more registers than it leaves.
+// ptxas refuses a kernel that calls one function from two `setmaxnreg` regions.
+// It holds code to the registers of its region only if that code leads to an
+// exit, so not on the way to a trap. `vprintf` needs more than a producer has.
 //
 // It runs the `wgmma` instructions of a kernel one at a time if the kernel can
 // reach `vprintf` or `__assertfail`, if a thread can exit or trap while one is
-// in flight, or if a branch parts one from its `wgmma.fence`.
+// in flight, or if a divergent branch parts one from its `wgmma.fence`.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_NVPTX_WARPGROUPS_H
 #define PTXGUARD_NVPTX_WARPGROUPS_H
 
-#include "llvm/ADT/SmallVector.h"
-#include "llvm/IR/ValueHandle.h"
-
-namespace llvm {
-class Function;
-} // namespace llvm
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/IR/Function.h"
 
 namespace ptxguard {
 
 bool hasWgmma(const llvm::Function &F);
 bool hasSetMaxNReg(const llvm::Function &F);
 
-/// Notes the `wgmma` instructions that follow a fence, or each other, within a
-/// block.
-class WgmmaStages {
-public:
-  void note(llvm::Function &F);
-  /// Gives a fence to each that now starts a block.
-  void mend() const;
-
-private:
-  llvm::SmallVector<std::pair<llvm::WeakVH, llvm::WeakVH>> Neighbours;
+/// What may hold as a thread enters a block.
+struct WarpgroupState {
+  /// The `setmaxnreg` instructions that may have run last.
+  llvm::SmallVector<const llvm::Instruction *, 1> Region;
+  bool HasGivenUpRegisters = false, HasWgmmaInFlight = false;
 };
+llvm::DenseMap<const llvm::BasicBlock *, WarpgroupState>
+findWarpgroupStates(const llvm::Function &F);
+
+/// Gives a fence to the first `wgmma` of each block that has none.
+void fenceEachWgmmaBlock(llvm::Function &F);
 
 } // namespace ptxguard
 

@@ -210,6 +210,8 @@ static void print(const Failure &F) {
 
 // The handlers. passes/Bounds/Instrument/DeviceRuntime.h says which code calls
 // which.
+// Each ends the kernel with `brkpt`, which is the same instruction as `trap`,
+// but one that ptxas expects to return.
 #define HANDLER(Name, ...)                                                     \
   extern "C" __attribute__((noinline, flatten)) void __ptxguard_fault_##Name(  \
       uint32_t Site, uint32_t Object, uint64_t Offset, uint64_t Size,          \
@@ -217,17 +219,14 @@ static void print(const Failure &F) {
     Failure F{Site, Object, Offset, Size, Bytes};                              \
     F.narrow();                                                                \
     __VA_ARGS__;                                                               \
-    __builtin_trap();                                                          \
+    __builtin_debugtrap();                                                     \
   }
 
+HANDLER(warpgroup, if (state().Log) log</*MayExit=*/false>(F))
 HANDLER(hosted, log</*MayExit=*/true>(F))
 HANDLER(kernel, fromTable<SiteTableHeader>(0).IsHeld ? log<true>(F) : print(F))
 HANDLER(anywhere,
         state().Log ? log<true, /*MayNeedExcerpt=*/true>(F) : print(F))
-// ptxas sees no way out of this loop. `brkpt` is the same instruction as
-// `trap`.
-HANDLER(wgmma, if (state().Log) log<false>(F);
-        while (true) __builtin_debugtrap())
 
 /// For a thread with pooled arrays, whose slot other blocks wait for.
 extern "C" __attribute__((noinline)) void

@@ -366,6 +366,8 @@ TEST_F(OtherLanguage, ABadArrayIsRefusedWithItsReason) {
   EXPECT_THAT(Why([](auto &A) { A.shape = nullptr; }),
               HasSubstr("shape is null"));
   EXPECT_THAT(Why([](auto &A) { A.parameter = 4; }), HasSubstr("has only 4"));
+  EXPECT_THAT(Why([](auto &A) { A.offset = 3; }),
+              HasSubstr("has 8 bytes, and so no pointer at offset 3"));
   EXPECT_THAT(Why([](auto &A) { A.parameter = 0; }),
               HasSubstr("an earlier one"));
 }

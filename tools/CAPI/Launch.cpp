@@ -231,6 +231,14 @@ llvm::Error ptxguard_kernel::addArray(const ptxguard_array &Given,
     return llvm::createStringError(
         "its parameter is %u, and the kernel has only %u", New->Parameter,
         *Info->NumParameters);
+  if (size_t Start = 0, Bytes = 0; !Opened->Manifest.isLarge(New->Parameter) &&
+                                   !Opened->Home.CUDA.FuncGetParamInfo(
+                                       Opened->Entries[Kernel::Plain].Function,
+                                       New->Parameter, &Start, &Bytes) &&
+                                   New->Offset + sizeof(void *) > Bytes)
+    return llvm::createStringError(
+        "parameter %u has %zu bytes, and so no pointer at offset %u",
+        New->Parameter, Bytes, New->Offset);
   for (const ArrayInfo &Other : Arrays)
     if (Other.pointer() == New->pointer())
       return llvm::createStringError(

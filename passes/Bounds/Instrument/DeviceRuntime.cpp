@@ -8,7 +8,7 @@
 #include "Bounds/Report/SiteTable.h"
 #include "Kernel/EmbeddedRuntime.h"
 #include "NVPTX/Target.h"
-#include "Support/Markers.h"
+#include "NVPTX/Warpgroups.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
@@ -16,7 +16,7 @@
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
-#include "llvm/Transforms/Utils/Local.h"
+#include <map>
 
 using namespace llvm;
 using namespace ptxguard;
@@ -30,7 +30,7 @@ static constexpr StringRef LookUp = "__ptxguard_look_up",
                            AbandonSlot = "__ptxguard_abandon_slot",
                            Table = "__ptxguard_sites";
 static constexpr StringRef Handlers[] = {
-    "__ptxguard_fault_wgmma", "__ptxguard_fault_hosted",
+    "__ptxguard_fault_warpgroup", "__ptxguard_fault_hosted",
     "__ptxguard_fault_kernel", "__ptxguard_fault_anywhere"};
 
 /// The functions that run only after a check has failed.
@@ -105,38 +105,70 @@ void bounds::retireLinkedRuntime(Module &M) {
       Symbol->setName(Symbol->getName() + ".earlier");
 }
 
-/// Leaves \p F with no call of the runtime's functions.
-static void inlineWholeRuntime(Function &F) {
-  SmallVector<CallBase *> Work;
+/// Leaves \p F with no call of the runtime but those of handlers.
+static SmallVector<CallBase *> inlineAllButHandlers(Function &F) {
+  SmallVector<CallBase *> Work, Left;
   for (Instruction &I : instructions(F))
     if (auto *Call = dyn_cast<CallBase>(&I))
       Work.push_back(Call);
   while (!Work.empty()) {
     CallBase *Call = Work.pop_back_val();
     Function *Callee = Call->getCalledFunction();
-    if (!Callee || !Callee->hasFnAttribute(RuntimeAttribute))
-      continue;
-    for (Instruction &I : instructions(Callee))
-      markInternal(I);
     InlineFunctionInfo Info;
-    InlineFunction(*Call, Info);
+    if (Callee && is_contained(Handlers, Callee->getName()))
+      Left.push_back(Call);
+    else if (Callee && Callee->hasFnAttribute(RuntimeAttribute))
+      InlineFunction(*Call, Info);
     append_range(Work, Info.InlinedCallSites);
   }
-  // No way leads out of a handler, and ptxas must not see one.
-  removeUnreachableBlocks(F);
+  return Left;
 }
 
-GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
-                                          ArrayRef<Function *> WithoutCalls) {
+/// NVPTX/Warpgroups.h has the reasons.
+static void fitToWarpgroups(Function &F, Function &Quiet) {
+  SmallVector<CallBase *> Faults = inlineAllButHandlers(F);
+  DenseMap<const BasicBlock *, WarpgroupState> States = findWarpgroupStates(F);
+  std::map<decltype(WarpgroupState::Region), Function *> Copies;
+  for (CallBase *Fault : Faults) {
+    BasicBlock *Block = Fault->getParent();
+    const WarpgroupState &State = States[Block];
+    // The caller of a function may have given up its registers.
+    bool CannotPrint = State.HasGivenUpRegisters || !isKernel(F);
+    Function *&Copy = Copies[State.Region];
+    if (ValueToValueMapTy Map; !Copy)
+      Copy =
+          CloneFunction(CannotPrint ? &Quiet : Fault->getCalledFunction(), Map);
+    Fault->setCalledFunction(Copy);
+    if (!State.HasWgmmaInFlight)
+      continue;
+    // The handler has ended the kernel, so this loop never runs.
+    BasicBlock *Stay = Block->splitBasicBlock(Fault->getNextNode());
+    Stay->erase(Stay->begin(), Stay->end());
+    IRBuilder<> Builder(Stay);
+    Builder.CreateIntrinsic(Intrinsic::debugtrap, {});
+    Builder.CreateBr(Stay);
+  }
+  fenceEachWgmmaBlock(F);
+}
+
+GlobalVariable *
+bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
+                          ArrayRef<Function *> WarpSpecialised) {
   if (coldFunctions(M).empty() && !M.getFunction(LookUp))
     return nullptr;
+  StringRef Quiet = Handlers[unsigned(Handler::Warpgroup)];
+  IRBuilder<> Types(M.getContext());
+  Type *Half = Types.getInt32Ty(), *Word = Types.getInt64Ty();
+  if (!WarpSpecialised.empty())
+    M.getOrInsertFunction(Quiet, Types.getVoidTy(), Half, Half, Word, Word,
+                          Word);
   linkDeviceRuntime(M, bitcode::BoundsRuntime());
   for (Function *F : coldFunctions(M))
     F->removeFnAttr(Attribute::NoReturn);
   if (Function *F = M.getFunction(LookUp))
     inlineRuntime(F);
-  for (Function *F : WithoutCalls)
-    inlineWholeRuntime(*F);
+  for (Function *F : WarpSpecialised)
+    fitToWarpgroups(*F, *M.getFunction(Quiet));
   for (Function &F : make_early_inc_range(M))
     if (F.hasFnAttribute(RuntimeAttribute) && F.isDefTriviallyDead())
       F.eraseFromParent();

@@ -44,8 +44,8 @@ emitFirstBadIteration(llvm::IRBuilderBase &Builder,
 /// What a thread does when a check fails. Each can do less than the next, and
 /// costs ptxas less.
 enum class Handler {
-  /// Logs, and stops the kernel in a way that leaves `wgmma` in flight.
-  Wgmma,
+  /// Logs, and stops the kernel in a way that ptxas takes for no exit.
+  Warpgroup,
   /// Logs. For an entry that only the host runtime starts.
   Hosted,
   /// Logs, or prints under another launcher.
@@ -65,10 +65,11 @@ void emitFault(llvm::IRBuilderBase &Builder,
 void retireLinkedRuntime(llvm::Module &M);
 
 /// Defines the functions that were called, and the table that they read, which
-/// it returns if there is one. \p WithoutCalls get them inline.
+/// it returns if there is one. The calls in \p WarpSpecialised take forms that
+/// ptxas accepts there.
 llvm::GlobalVariable *
 linkBoundsRuntime(llvm::Module &M, const SiteTable &Sites,
-                  llvm::ArrayRef<llvm::Function *> WithoutCalls);
+                  llvm::ArrayRef<llvm::Function *> WarpSpecialised);
 
 /// For relocatable code, where ptxas compiles each function alone, with no
 /// thought for the registers that it costs every kernel which calls it.

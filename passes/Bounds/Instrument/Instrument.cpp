@@ -117,24 +117,9 @@ private:
     Builder.CreateCondBr(AllPass, Rest, Failed,
                          MDBuilder(C).createLikelyBranchWeights());
     Builder.SetInsertPoint(Failed);
-    goToHandler(chooseFirstFailure(Checks));
-  }
-
-  /// All checks of a function share one call: ptxas takes long over each.
-  void goToHandler(ArrayRef<Value *> Arguments) {
-    BasicBlock *From = Builder.GetInsertBlock();
-    if (!Handling) {
-      Handling =
-          BasicBlock::Create(From->getContext(), "handler", From->getParent());
-      IRBuilder<> There(Handling);
-      SmallVector<Value *> Phis;
-      for (Value *Each : Arguments)
-        Phis.push_back(There.CreatePHI(Each->getType(), 2));
-      emitFault(There, Phis, Policy.Kind, Lease);
-    }
-    for (auto [Value, Phi] : zip_equal(Arguments, Handling->phis()))
-      Phi.addIncoming(Value, From);
-    Builder.CreateBr(Handling);
+    // A block that all checks shared would be where ptxas lets the lanes of a
+    // warp meet again, and no longer after each loop.
+    emitFault(Builder, chooseFirstFailure(Checks), Policy.Kind, Lease);
   }
 
   uint32_t addSites(const Check &T, ArrayRef<const BoundedAccess *> InOrder) {
@@ -298,14 +283,13 @@ private:
   SCEVExpander Expander;
   IRBuilder<> Builder;
   Value *Lease;
-  BasicBlock *Handling = nullptr;
 };
 } // namespace
 
 bool bounds::instrument(Function &F, const BoundsSupply &Supply,
                         FaultPolicy Policy, SiteTable &Sites, LocalNames &Names,
                         FunctionAnalysisManager &FAM, Printer *Print) {
-  assert((Policy.Kind != Handler::Wgmma || !Policy.CanStopAlone) &&
+  assert((Policy.Kind != Handler::Warpgroup || !Policy.CanStopAlone) &&
          "wgmma is a wait, and that handler cannot exit");
   SmallVector<Access> Unsettled;
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))

@@ -98,11 +98,9 @@ static SmallVector<SourceFrame> framesOf(const Instruction &I) {
       Add(nullptr, Other, FrameRole::Merged);
 
   // Those nearest to the user's place are kept.
-  if (size_t Excess = Frames.size() - ABI::MaxFrames;
-      Frames.size() > ABI::MaxFrames) {
-    Frames.erase(Frames.begin(), Frames.begin() + std::min(Excess, Inside));
-    Frames.truncate(ABI::MaxFrames);
-  }
+  for (; Inside && Frames.size() > ABI::MaxFrames; --Inside)
+    Frames.erase(Frames.begin());
+  Frames.truncate(std::min<size_t>(Frames.size(), ABI::MaxFrames));
   return Frames;
 }
 

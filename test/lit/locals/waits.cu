@@ -87,6 +87,18 @@ KERNEL queue(int *p, int *out, int n) {
   for (int i; (i = atomicAdd(p, 1)) < n;) out[i] = 1;
 }
 
+// CHECK-LABEL: Locals of 'firstTicket'
+// CHECK: may wait for: blocks that are running
+KERNEL firstTicket(int *p, int *out, int n) {
+  while (atomicAdd(p, 1) != 0) out[0] = 1;
+}
+
+// CHECK-LABEL: Locals of 'mayAddNothing'
+// CHECK: may wait for: blocks that are running
+KERNEL mayAddNothing(int *p, int *out, int n) {
+  while (atomicAdd(p, n) < 100) out[0] = 1;
+}
+
 // CHECK-LABEL: Locals of 'semaphore'
 // CHECK: may wait for: blocks that are running
 KERNEL semaphore(int *p, int *out, int n) {

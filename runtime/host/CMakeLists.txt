@@ -1,31 +1,7 @@
 # What the C library shares with programs built by the plugin.
-set(core
-  core/AllocationTable.cpp
-  core/Allocations.cpp
-  core/ArgumentBounds.cpp
-  core/ArgumentCopies.cpp
-  core/Context.cpp
-  core/Driver.cpp
-  core/Fault.cpp
-  core/Kernel.cpp
-  core/LaunchFootprints.cpp
-  core/ManifestView.cpp
-  core/Pool.cpp
-  core/Report.cpp
-  core/Runtime.cpp
-  core/RuntimeOptions.cpp
-  core/Shortcuts.cpp
-  core/Text.cpp
-  core/Version1.cpp
-)
+file(GLOB core CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" core/*.cpp)
 # What only those programs have: one runtime for the process, and CUDA's calls.
-set(process
-  process/GraphHooks.cpp
-  process/LaunchHooks.cpp
-  process/LifetimeHooks.cpp
-  process/Process.cpp
-  process/Reporter.cpp
-)
+file(GLOB process CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" process/*.cpp)
 
 ptxguard_embed_bitcode(HostRuntime HOST ${core} ${process})
 

@@ -1,8 +1,0 @@
-target_sources(PTXGuardPasses PRIVATE
-  BuiltinVariables.cpp
-  DeviceLaunches.cpp
-  EscapePaths.cpp
-  KernelAttributes.cpp
-  StaticVariables.cpp
-  TensorMaps.cpp
-)

@@ -1,6 +1,0 @@
-target_sources(PTXGuardPasses PRIVATE
-  EmbeddedRuntime.cpp
-  Entries.cpp
-  Manifest.cpp
-  ParameterSpace.cpp
-)

@@ -6,9 +6,9 @@
 
 #include "Analysis/LocalNames.h"
 #include "Barriers/Printer.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Printer.h"
-#include "Bounds/Stages.h"
+#include "Bounds/Prove/Prove.h"
 #include "Constants/Printer.h"
 #include "FrontEnd/FrontEnd.h"
 #include "Host/DropReports.h"

@@ -6,8 +6,8 @@
 
 #include "Bounds/Printer.h"
 #include "Bounds/Preserve/Places.h"
-#include "Bounds/Preserve/Witness.h"
-#include "Bounds/Stages.h"
+#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/StringExtras.h"

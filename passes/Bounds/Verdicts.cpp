@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Verdicts.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 

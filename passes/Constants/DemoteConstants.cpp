@@ -19,7 +19,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/CallTree.h"
-#include "Constants/DemotionPlan.h"
+#include "Constants/Demotion.h"
 #include "Constants/MoveToGlobal.h"
 #include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"

@@ -11,8 +11,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Constants/DemotionPlan.h"
 #include "Analysis/PointerFlow.h"
+#include "Constants/Demotion.h"
 #include "Constants/Knapsack.h"
 #include "Constants/LaneVariance.h"
 #include "Constants/MoveToGlobal.h"

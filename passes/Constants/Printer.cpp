@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Constants/Printer.h"
-#include "Constants/DemotionPlan.h"
+#include "Constants/Demotion.h"
 #include "Kernel/ParameterSpace.h"
 #include "NVPTX/Target.h"
 

@@ -7,7 +7,7 @@
 #include "Locals/Report.h"
 #include "Analysis/CallTree.h"
 #include "Analysis/LocalNames.h"
-#include "Locals/StaticPool.h"
+#include "Locals/Promotion.h"
 #include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"

@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Locals/StaticPool.h"
 #include "Kernel/Entries.h"
 #include "Kernel/Manifest.h"
+#include "Locals/Promotion.h"
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
 #include "llvm/IR/Constants.h"

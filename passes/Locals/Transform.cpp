@@ -7,7 +7,7 @@
 #include "Locals/Transform.h"
 #include "Analysis/LocalNames.h"
 #include "Locals/Interleave.h"
-#include "Locals/StaticPool.h"
+#include "Locals/Promotion.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/PointerFlow.h"
-#include "Constants/DemotionPlan.h"
+#include "Constants/Demotion.h"
 #include "Constants/Knapsack.h"
 #include "Constants/LaneVariance.h"
 #include "ptxguard/Options.h"

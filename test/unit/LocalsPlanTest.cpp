@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/Plan.h"
-#include "Locals/StaticPool.h"
+#include "Locals/Promotion.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"

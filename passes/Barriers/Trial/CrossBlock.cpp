@@ -6,7 +6,7 @@
 
 #include "Barriers/Trial/CrossBlock.h"
 #include "Analysis/Waits.h"
-#include "Barriers/Trial/TrialLaunch.h"
+#include "Barriers/Trial/Trial.h"
 #include "NVPTX/MemoryAccess.h"
 #include "NVPTX/Target.h"
 #include "llvm/ADT/DepthFirstIterator.h"

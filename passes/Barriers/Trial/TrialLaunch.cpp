@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Barriers/Trial/TrialLaunch.h"
+#include "Barriers/Trial/Trial.h"
 #include "Barriers/Uniformity/Evaluate.h"
 #include "Barriers/Uniformity/Variation.h"
 #include "llvm/ADT/StringSwitch.h"

@@ -6,7 +6,7 @@
 
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Instrument/LoopChecks.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"

@@ -6,7 +6,7 @@
 
 #include "Bounds/Instrument/ShadowBounds.h"
 #include "Bounds/Instrument/DeviceRuntime.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Support/Compat.h"
 #include "Support/Markers.h"

@@ -6,9 +6,9 @@
 
 #include "Bounds/Preserve/CertainFaults.h"
 #include "Bounds/Preserve/Places.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Prove/ExposeOrigins.h"
-#include "Bounds/Stages.h"
+#include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/Target.h"
 #include "Support/Annotations.h"

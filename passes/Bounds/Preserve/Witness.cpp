@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"

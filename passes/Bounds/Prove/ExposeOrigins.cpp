@@ -6,7 +6,7 @@
 
 #include "Bounds/Prove/ExposeOrigins.h"
 #include "Analysis/CallTree.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"

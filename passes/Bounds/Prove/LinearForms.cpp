@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Prove/LinearForms.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/IR/IntrinsicInst.h"

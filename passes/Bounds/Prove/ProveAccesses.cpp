@@ -11,11 +11,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Prove/EntryCost.h"
 #include "Bounds/Prove/ExposeOrigins.h"
 #include "Bounds/Prove/Footprints.h"
-#include "Bounds/Stages.h"
+#include "Bounds/Prove/Prove.h"
 #include "Kernel/Entries.h"
 #include "Kernel/Manifest.h"
 #include "Support/Compat.h"

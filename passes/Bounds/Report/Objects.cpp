@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Report/Objects.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "Support/SourcePlace.h"

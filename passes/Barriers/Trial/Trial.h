@@ -1,4 +1,4 @@
-//===- TrialLaunch.h - Following a kernel's addresses ---------------------===//
+//===- Trial.h - Finding races between blocks by trial launches -----------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -10,8 +10,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_BARRIERS_TRIAL_TRIALLAUNCH_H
-#define PTXGUARD_BARRIERS_TRIAL_TRIALLAUNCH_H
+#ifndef PTXGUARD_BARRIERS_TRIAL_TRIAL_H
+#define PTXGUARD_BARRIERS_TRIAL_TRIAL_H
 
 #include "Analysis/ControlFlow.h"
 #include "Barriers/Finding.h"
@@ -63,4 +63,4 @@ TrialResult runTrial(const AddressSlice &Slice, const ControlFlow &Flow,
 
 } // namespace ptxguard::barriers
 
-#endif // PTXGUARD_BARRIERS_TRIAL_TRIALLAUNCH_H
+#endif // PTXGUARD_BARRIERS_TRIAL_TRIAL_H

@@ -1,11 +1,11 @@
-//===- StaticPool.h - The pool that a module carries ----------------------===//
+//===- Promotion.h - What is done with the plans of a module --------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_LOCALS_STATICPOOL_H
-#define PTXGUARD_LOCALS_STATICPOOL_H
+#ifndef PTXGUARD_LOCALS_PROMOTION_H
+#define PTXGUARD_LOCALS_PROMOTION_H
 
 #include "Locals/Plan.h"
 #include "llvm/ADT/DenseMap.h"
@@ -38,4 +38,4 @@ private:
 
 } // namespace ptxguard::locals
 
-#endif // PTXGUARD_LOCALS_STATICPOOL_H
+#endif // PTXGUARD_LOCALS_PROMOTION_H

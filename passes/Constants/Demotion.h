@@ -1,11 +1,11 @@
-//===- DemotionPlan.h - Which constants leave the bank --------------------===//
+//===- Demotion.h - Planning and moving constants out of the bank ---------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_DEMOTIONPLAN_H
-#define PTXGUARD_DEMOTIONPLAN_H
+#ifndef PTXGUARD_CONSTANTS_DEMOTION_H
+#define PTXGUARD_CONSTANTS_DEMOTION_H
 
 #include "Constants/Bank.h"
 #include "llvm/IR/PassManager.h"
@@ -76,4 +76,4 @@ DemotionPlan planDemotion(llvm::Module &M, const Options &Opts,
 
 } // namespace ptxguard
 
-#endif // PTXGUARD_DEMOTIONPLAN_H
+#endif // PTXGUARD_CONSTANTS_DEMOTION_H

@@ -1,4 +1,4 @@
-//===- Witness.h - Evidence that outlasts the optimiser -------------------===//
+//===- Preserve.h - Evidence that outlasts the optimiser ------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -16,8 +16,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_BOUNDS_PRESERVE_WITNESS_H
-#define PTXGUARD_BOUNDS_PRESERVE_WITNESS_H
+#ifndef PTXGUARD_BOUNDS_PRESERVE_PRESERVE_H
+#define PTXGUARD_BOUNDS_PRESERVE_PRESERVE_H
 
 #include "Bounds/Report/Objects.h"
 #include "llvm/IR/PassManager.h"
@@ -54,4 +54,4 @@ struct PruneWitnessesPass : llvm::PassInfoMixin<PruneWitnessesPass> {
 
 } // namespace ptxguard::bounds
 
-#endif // PTXGUARD_BOUNDS_PRESERVE_WITNESS_H
+#endif // PTXGUARD_BOUNDS_PRESERVE_PRESERVE_H

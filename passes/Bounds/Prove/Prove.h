@@ -1,4 +1,4 @@
-//===- Stages.h - The bounds pass before and amid the optimiser -----------===//
+//===- Prove.h - The stage amid the optimiser -----------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -8,8 +8,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_BOUNDS_STAGES_H
-#define PTXGUARD_BOUNDS_STAGES_H
+#ifndef PTXGUARD_BOUNDS_PROVE_PROVE_H
+#define PTXGUARD_BOUNDS_PROVE_PROVE_H
 
 #include "ptxguard/Passes.h"
 
@@ -38,4 +38,4 @@ llvm::PreservedAnalyses checkBounds(llvm::Module &M, const Options &Opts,
 
 } // namespace ptxguard::bounds
 
-#endif // PTXGUARD_BOUNDS_STAGES_H
+#endif // PTXGUARD_BOUNDS_PROVE_PROVE_H

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Printer.h"
-#include "Barriers/Trial/CrossBlock.h"
+#include "Barriers/Trial/Trial.h"
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DebugInfoMetadata.h"

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Printer.h"
-#include "Bounds/Preserve/Places.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"

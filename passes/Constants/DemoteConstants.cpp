@@ -20,7 +20,6 @@
 
 #include "Analysis/CallTree.h"
 #include "Constants/Demotion.h"
-#include "Constants/MoveToGlobal.h"
 #include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"

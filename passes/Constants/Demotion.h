@@ -7,12 +7,28 @@
 #ifndef PTXGUARD_CONSTANTS_DEMOTION_H
 #define PTXGUARD_CONSTANTS_DEMOTION_H
 
-#include "Constants/Bank.h"
+#include "Analysis/PointerFlow.h"
+#include "ptxguard/Options.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/BitVector.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/PassManager.h"
 
 namespace ptxguard {
 
-struct Options;
+struct BankObject {
+  llvm::GlobalVariable *Variable;
+  uint64_t Bytes;
+  llvm::Align Alignment;
+};
+
+/// The variables of \p M in constant memory, in the order in which ptxas lays
+/// them out. Declarations take room like any other, and so do unused
+/// variables that are not private.
+llvm::SmallVector<BankObject> bankContents(llvm::Module &M);
+
+/// The bytes that \p Objects take in that order, with their padding.
+uint64_t bankBytes(llvm::ArrayRef<BankObject> Objects);
 
 /// Why a variable cannot leave the bank.
 enum class Pin {
@@ -68,11 +84,33 @@ struct DemotionPlan {
   uint64_t BytesAfter = 0;
 };
 
+struct KnapsackItem {
+  uint64_t Size;
+  uint64_t Value;
+};
+
+/// Chooses items of at most \p Capacity in all. For up to 64 items no choice
+/// has more value; beyond that, the 64 whose value per byte lies nearest the
+/// margin are solved exactly and the rest greedily. Ties go to earlier items.
+/// Takes time and memory in proportion to \p Capacity.
+llvm::BitVector packKnapsack(llvm::ArrayRef<KnapsackItem> Items,
+                             uint64_t Capacity);
+
 /// Decides which variables of \p M move to global memory. Changes nothing.
 /// \p Explain asks for verdicts even if none does.
 DemotionPlan planDemotion(llvm::Module &M, const Options &Opts,
                           llvm::FunctionAnalysisManager &FAM,
                           bool Explain = false);
+
+/// Whether \p V is typed as a pointer into constant memory.
+bool isConstantPointer(const llvm::Value &V);
+
+/// The uses in the flow of a variable that hold it in constant memory.
+llvm::SmallVector<llvm::Use *> findObstacles(const PointerFlow &Flow);
+
+/// Replaces each of \p Variables, which have no obstacles, by one of the same
+/// name in global memory.
+void moveToGlobal(llvm::ArrayRef<llvm::GlobalVariable *> Variables);
 
 } // namespace ptxguard
 

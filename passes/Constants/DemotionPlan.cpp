@@ -13,9 +13,7 @@
 
 #include "Analysis/PointerFlow.h"
 #include "Constants/Demotion.h"
-#include "Constants/Knapsack.h"
 #include "Constants/LaneVariance.h"
-#include "Constants/MoveToGlobal.h"
 #include "Kernel/Entries.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"

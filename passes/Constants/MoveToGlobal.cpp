@@ -11,7 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Constants/MoveToGlobal.h"
+#include "Constants/Demotion.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "Support/Signature.h"

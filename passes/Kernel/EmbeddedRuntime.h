@@ -7,15 +7,8 @@
 #ifndef PTXGUARD_KERNEL_EMBEDDEDRUNTIME_H
 #define PTXGUARD_KERNEL_EMBEDDEDRUNTIME_H
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/StringRef.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Support/Error.h"
-#include <memory>
-
-namespace llvm {
-class Function;
-class Module;
-} // namespace llvm
 
 namespace ptxguard {
 

@@ -7,12 +7,7 @@
 #ifndef PTXGUARD_KERNEL_ENTRIES_H
 #define PTXGUARD_KERNEL_ENTRIES_H
 
-#include "llvm/ADT/StringRef.h"
-
-namespace llvm {
-class Function;
-class GlobalObject;
-} // namespace llvm
+#include "llvm/IR/Function.h"
 
 namespace ptxguard {
 

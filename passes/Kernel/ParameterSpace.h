@@ -8,13 +8,7 @@
 #define PTXGUARD_KERNEL_PARAMETERSPACE_H
 
 #include "ptxguard/Options.h"
-#include "llvm/ADT/SmallVector.h"
-#include "llvm/Support/Alignment.h"
-
-namespace llvm {
-class Argument;
-class Function;
-} // namespace llvm
+#include "llvm/IR/Function.h"
 
 namespace ptxguard {
 

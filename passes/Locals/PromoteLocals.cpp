@@ -36,8 +36,6 @@
 #include "Kernel/EmbeddedRuntime.h"
 #include "Kernel/Entries.h"
 #include "Locals/Promotion.h"
-#include "Locals/Report.h"
-#include "Locals/Transform.h"
 #include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"
 #include "Support/Markers.h"
@@ -118,10 +116,10 @@ PreservedAnalyses PromoteLocalsPass::run(Module &M, ModuleAnalysisManager &) {
   if (Plans.empty())
     return PreservedAnalyses::all();
 
-  StaticPool Pool(M, Plans, StaticPages);
+  SmallVector<Constant *> PoolUsers = addStaticPool(M, Plans, StaticPages);
   SetVector<Function *> Replaced;
-  for (const KernelPlan &Plan : Plans) {
-    applyPlan(Plan, Pool, Names, Opts.CheckBounds);
+  for (auto [Plan, PoolUser] : zip_equal(Plans, PoolUsers)) {
+    applyPlan(Plan, *PoolUser, Names, Opts.CheckBounds);
     Replaced.insert_range(Plan.Copies);
   }
   Replaced.insert_range(linkRuntime(M));

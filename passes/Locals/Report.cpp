@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Locals/Report.h"
 #include "Analysis/CallTree.h"
 #include "Analysis/LocalNames.h"
 #include "Locals/Promotion.h"

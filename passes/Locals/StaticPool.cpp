@@ -52,13 +52,15 @@ static GlobalVariable *createVariable(Module &M, Constant *Initializer,
   return Variable;
 }
 
-StaticPool::StaticPool(Module &M, ArrayRef<KernelPlan> Plans, uint64_t Pages) {
+SmallVector<Constant *>
+locals::addStaticPool(Module &M, ArrayRef<KernelPlan> Plans, uint64_t Pages) {
   LLVMContext &C = M.getContext();
   Type *Bytes = ArrayType::get(Type::getInt8Ty(C), ABI::chunkBytes(Pages));
   GlobalVariable *Chunk = createVariable(
       M, Constant::getNullValue(Bytes), GlobalValue::InternalLinkage,
       "__ptxguard_static_pool", Align(ABI::ChunkAlignment));
 
+  SmallVector<Constant *> Users;
   for (const KernelPlan &Plan : Plans) {
     KernelManifest Manifest(originalOf(*Plan.Kernel));
     Manifest.PoolChunk = Chunk;
@@ -71,8 +73,9 @@ StaticPool::StaticPool(Module &M, ArrayRef<KernelPlan> Plans, uint64_t Pages) {
     Need.StaticPages = Pages;
     Need.FrameBytes = std::max(Need.FrameBytes, Plan.pooledBytes());
     Need.BlocksMayWait |= Plan.BlocksMayWait;
-    Users[Plan.Kernel] = ConstantExpr::getInBoundsGetElementPtr(
+    Users.push_back(ConstantExpr::getInBoundsGetElementPtr(
         Type::getInt8Ty(C), Manifest.write(),
-        ConstantInt::get(Type::getInt64Ty(C), offsetof(ABI::Manifest, Pool)));
+        ConstantInt::get(Type::getInt64Ty(C), offsetof(ABI::Manifest, Pool))));
   }
+  return Users;
 }

@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Locals/Transform.h"
 #include "Analysis/LocalNames.h"
 #include "Locals/Interleave.h"
 #include "Locals/Promotion.h"
@@ -74,10 +73,11 @@ namespace {
 
 class Transform {
 public:
-  Transform(const KernelPlan &Plan, const StaticPool &Pool, LocalNames &Names,
+  Transform(const KernelPlan &Plan, Constant &PoolUser, LocalNames &Names,
             bool MarkAccesses)
-      : Plan(Plan), Pool(Pool), Names(Names), MarkAccesses(MarkAccesses),
-        M(*Plan.Kernel->getParent()), Builder(M.getContext()) {}
+      : Plan(Plan), PoolUser(PoolUser), Names(Names),
+        MarkAccesses(MarkAccesses), M(*Plan.Kernel->getParent()),
+        Builder(M.getContext()) {}
 
   void run() {
     // Copies come first, while the plan's instructions are all there.
@@ -196,8 +196,7 @@ private:
     if (Plan.LimitsRegisters)
       Kernel.addFnAttr("nvvm.maxntid", std::to_string(ABI::MaxBlockThreads));
 
-    Value *User =
-        Builder.CreateAddrSpaceCast(&Pool.user(Kernel), Builder.getPtrTy());
+    Value *User = Builder.CreateAddrSpaceCast(&PoolUser, Builder.getPtrTy());
     Value *Bytes = Builder.getInt64(Plan.pooledBytes());
     CallInst *Lease = callRuntime("__ptxguard_acquire_slot", Builder.getPtrTy(),
                                   {User, Bytes, isCooperativeLaunch()});
@@ -334,7 +333,7 @@ private:
   }
 
   const KernelPlan &Plan;
-  const StaticPool &Pool;
+  Constant &PoolUser;
   LocalNames &Names;
   bool MarkAccesses;
   Module &M;
@@ -345,9 +344,9 @@ private:
 
 } // namespace
 
-void locals::applyPlan(const KernelPlan &Plan, const StaticPool &Pool,
+void locals::applyPlan(const KernelPlan &Plan, Constant &PoolUser,
                        LocalNames &Names, bool MarkAccesses) {
   assert(!Plan.Moves.empty() && needsPlan(*Plan.Kernel) &&
          "a kernel takes one slot, and only for something");
-  Transform(Plan, Pool, Names, MarkAccesses).run();
+  Transform(Plan, PoolUser, Names, MarkAccesses).run();
 }

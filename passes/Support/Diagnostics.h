@@ -8,15 +8,8 @@
 #define PTXGUARD_SUPPORT_DIAGNOSTICS_H
 
 #include "ptxguard/Options.h"
-#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringSet.h"
-
-namespace llvm {
-class DILocation;
-class Function;
-class GlobalValue;
-class Module;
-} // namespace llvm
+#include "llvm/IR/Module.h"
 
 namespace ptxguard {
 

@@ -8,13 +8,8 @@
 #define PTXGUARD_SUPPORT_SOURCEPLACE_H
 
 #include "ptxguard/Options.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/PassManager.h"
-
-namespace llvm {
-class DIFile;
-class DILocation;
-class GlobalValue;
-} // namespace llvm
 
 namespace ptxguard {
 

@@ -6,7 +6,6 @@
 
 #include "Analysis/PointerFlow.h"
 #include "Constants/Demotion.h"
-#include "Constants/Knapsack.h"
 #include "Constants/LaneVariance.h"
 #include "ptxguard/Options.h"
 #include "llvm/AsmParser/Parser.h"

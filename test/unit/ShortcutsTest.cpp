@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/core/Shortcuts.h"
+#include "host/core/AllocationTable.h"
 #include <gtest/gtest.h>
 #include <random>
 

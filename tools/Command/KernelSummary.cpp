@@ -6,7 +6,7 @@
 
 #include "Command/KernelSummary.h"
 #include "Analysis/LocalNames.h"
-#include "Constants/Bank.h"
+#include "Constants/Demotion.h"
 #include "Kernel/Entries.h"
 #include "Locals/Plan.h"
 #include "NVPTX/Target.h"

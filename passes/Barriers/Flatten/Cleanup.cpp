@@ -3,8 +3,14 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// These steps take away what a front end adds to a function and keep every
+// branch that its source has. They are for scratch copies only: what they
+// leave has the uniformity of the original, and not always its meaning.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Barriers/Flatten/Cleanup.h"
+#include "Barriers/Flatten/FlatModule.h"
 #include "NVPTX/SyncOps.h"
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/PostOrderIterator.h"
@@ -32,17 +38,14 @@ using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::barriers;
 
-Cleanup::Cleanup() {
+template <typename PassT> static void run(PassT Pass, Function &F) {
+  FunctionAnalysisManager Analyses;
   Analyses.registerPass([] { return AssumptionAnalysis(); });
   Analyses.registerPass([] { return DominatorTreeAnalysis(); });
   Analyses.registerPass([] { return PassInstrumentationAnalysis(); });
   Analyses.registerPass([] { return TargetIRAnalysis(); });
   Analyses.registerPass([] { return TargetLibraryAnalysis(); });
-}
-
-template <typename PassT> void Cleanup::run(PassT Pass, Function &F) {
   Pass.run(F, Analyses);
-  Analyses.clear();
 }
 
 static bool hasStackSlots(const Function &F) {
@@ -52,7 +55,7 @@ static bool hasStackSlots(const Function &F) {
 /// Whether \p Block, reached with a known value in \p Slot, can be copied into
 /// the path that stored it.
 static bool canThreadThrough(BasicBlock &Block, const Value &Slot,
-                             Cleanup::InstructionFilter MaySync) {
+                             InstructionFilter MaySync) {
   return none_of(Block, [&](Instruction &I) {
     auto *Store = dyn_cast<StoreInst>(&I);
     return isa<PHINode>(I) || I.isUsedOutsideOfBlock(&Block) || MaySync(I) ||
@@ -63,8 +66,7 @@ static bool canThreadThrough(BasicBlock &Block, const Value &Slot,
 /// clang leaves a scope through code that `break`, `continue` and `return`
 /// share, having stored where to go next, and so makes each depend on the
 /// conditions of the others. This gives the path after \p Store its own copy.
-static void threadScopeExit(StoreInst &Store,
-                            Cleanup::InstructionFilter MaySync) {
+static void threadScopeExit(StoreInst &Store, InstructionFilter MaySync) {
   constexpr unsigned MaxScopes = 32;
   auto *Choice = dyn_cast<ConstantInt>(Store.getValueOperand());
   auto *Jump = dyn_cast<BranchInst>(Store.getNextNode());
@@ -113,7 +115,7 @@ static void threadScopeExit(StoreInst &Store,
   Jump->setSuccessor(0, Target);
 }
 
-void Cleanup::normalize(Function &F, InstructionFilter MaySync) {
+void barriers::normalizeCopy(Function &F, InstructionFilter MaySync) {
   for (BasicBlock &Block : F) {
     auto End = find_if(Block, [](Instruction &I) {
       return abortsKernel(I) || exitsThread(I) == ThreadExit::Always;
@@ -203,7 +205,7 @@ static bool foldConstants(Function &F) {
   return FoldedBranch;
 }
 
-void Cleanup::simplify(Function &F) {
+void barriers::simplifyCopy(Function &F) {
   constexpr unsigned MaxRounds = 4;
   EliminateUnreachableBlocks(F);
   if (hasStackSlots(F))
@@ -224,7 +226,7 @@ static void addBlocksLeadingTo(BasicBlock &Block, BlockSet &Set) {
 
 /// A trap ends the kernel and leaves nobody waiting, so a branch to one parts
 /// no threads. What the branch tested is kept as an assumption.
-static void pruneAborts(Function &F, Cleanup::InstructionFilter MaySync) {
+static void pruneAborts(Function &F, InstructionFilter MaySync) {
   BlockSet Live;
   for (BasicBlock &Block : F)
     if (any_of(Block, [&](Instruction &I) {
@@ -280,11 +282,11 @@ static void giveLoopsExits(Function &F) {
   }
 }
 
-void Cleanup::finish(Function &F, InstructionFilter MaySync) {
+void barriers::finishCopy(Function &F, InstructionFilter MaySync) {
   // SCCP sends the cases that it rules out to `unreachable`, so it goes first.
   run(SCCPPass(), F);
   pruneAborts(F, MaySync);
-  simplify(F);
+  simplifyCopy(F);
   giveLoopsExits(F);
 
   DominatorTree Dominators(F);

@@ -6,11 +6,12 @@
 
 #include "Barriers/Flatten/FlatModule.h"
 #include "Analysis/CallTree.h"
-#include "Barriers/Silencing.h"
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"
+#include "Support/SourcePlace.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/DIBuilder.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -28,6 +29,39 @@ static constexpr unsigned MaxDepth = 48;
 /// SROA splits an aggregate into its elements, and Numba clears each local
 /// array with a single store.
 static constexpr uint64_t MaxAggregateBytes = 512;
+
+/// The outermost namespace, class or function in an Itanium-mangled name.
+static StringRef outermostName(StringRef Name) {
+  if (!Name.consume_front("_Z"))
+    return Name;
+  Name = Name.ltrim("ZNKVROL");
+  if (Name.starts_with("St"))
+    return "std";
+  size_t Length = 0;
+  return Name.consumeInteger(10, Length) ? "" : Name.take_front(Length);
+}
+
+bool barriers::isLibraryFunction(const Function &F) {
+  return F.getName().starts_with("_Z") &&
+         is_contained(
+             {"cooperative_groups", "cub", "cuda", "nvcuda", "std", "thrust"},
+             outermostName(F.getName()));
+}
+
+bool CallLevel::isLibrary() const {
+  if (Loc && Loc->getInlinedAt())
+    return isSystemFile(Loc->getFile());
+  return isLibraryFunction(*Site->getFunction());
+}
+
+bool CallLevel::isUsers() const {
+  if (isLibrary())
+    return false;
+  if (Loc)
+    return Loc->getLine() && !isSystemFile(Loc->getFile());
+  const Function &F = *Site->getFunction();
+  return isKernel(F) || !outermostName(F.getName()).starts_with("__");
+}
 
 static bool canCopy(Function &F) {
   if (!isUserCode(F) || F.hasPersonalityFn() || isUniformMarker(F))
@@ -84,8 +118,6 @@ FlatModule::FlatModule(Module &M)
     Entry = &copyOf(*Entry);
 }
 
-FlatModule::~FlatModule() = default;
-
 /// Declares in the scratch module each global that a copy uses.
 Value *FlatModule::materialize(Value *V) {
   auto *Global = dyn_cast<GlobalValue>(V);
@@ -121,12 +153,12 @@ Function &FlatModule::copyOf(Function &F) {
 void FlatModule::flatten(Function &F) {
   copyBody(F);
   Function &Copy = copyOf(F);
-  Cleaner.normalize(Copy, [&](Instruction &I) { return maySync(I); });
+  normalizeCopy(Copy, [&](Instruction &I) { return maySync(I); });
   inlineCalls(Copy);
-  Cleaner.simplify(Copy);
+  simplifyCopy(Copy);
   // Calls through pointers may have become direct.
   if (inlineCalls(Copy))
-    Cleaner.simplify(Copy);
+    simplifyCopy(Copy);
   if (isInlineViable(Copy).isSuccess())
     InlinedSizes[&Copy].Instructions = Copy.getInstructionCount();
   else
@@ -253,7 +285,7 @@ bool FlatModule::inlineCalls(Function &Copy) {
 void FlatModule::finish(Function &Copy) {
   assert(Copy.getParent() == &Scratch && "the user's module must not change");
   if (Finished.insert(&Copy).second)
-    Cleaner.finish(Copy, [&](Instruction &I) { return maySync(I); });
+    finishCopy(Copy, [&](Instruction &I) { return maySync(I); });
 }
 
 bool FlatModule::maySync(Instruction &I) const {

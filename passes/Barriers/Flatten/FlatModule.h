@@ -15,20 +15,49 @@
 #ifndef PTXGUARD_BARRIERS_FLATTEN_FLATMODULE_H
 #define PTXGUARD_BARRIERS_FLATTEN_FLATMODULE_H
 
-#include "Barriers/Flatten/CallChain.h"
-#include "Barriers/Flatten/Cleanup.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/IR/Instruction.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
 #include <vector>
 
 namespace ptxguard::barriers {
 
+/// Whether \p F belongs to one of the toolkit's C++ libraries. Goes by name, so
+/// that the answer does not depend on line tables.
+bool isLibraryFunction(const llvm::Function &F);
+
+/// One level of the calls that lead to an instruction.
+struct CallLevel {
+  /// The instruction or call, in the user's module.
+  const llvm::Instruction *Site;
+  /// Null without line tables. Code that was inlined before the pass ran has
+  /// several levels with one Site.
+  const llvm::DILocation *Loc;
+
+  /// Library code is trusted to synchronise correctly.
+  bool isLibrary() const;
+  /// Whether this is a place to show to the user.
+  bool isUsers() const;
+
+  bool operator==(const CallLevel &Other) const {
+    return Site == Other.Site && Loc == Other.Loc;
+  }
+};
+
+/// From the instruction out to the kernel.
+using CallChain = llvm::SmallVector<CallLevel, 4>;
+
+/// Whether \p F is the identity function behind PTXGUARD_UNIFORM.
+inline bool isUniformMarker(const llvm::Function &F) {
+  return F.getName() == "__ptxguard_uniform";
+}
+
 class FlatModule final : llvm::ValueMaterializer {
 public:
   explicit FlatModule(llvm::Module &M);
-  ~FlatModule();
 
   /// The copies at which execution can start and reach the user's barriers.
   llvm::ArrayRef<llvm::Function *> entries() const { return Entries; }
@@ -62,7 +91,6 @@ private:
 
   llvm::Module Scratch;
   llvm::ValueToValueMapTy Copies;
-  Cleanup Cleaner;
   std::vector<llvm::Function *> Entries;
 
   /// In a copy, the line of a debug location is an index into this table. The
@@ -82,6 +110,21 @@ private:
   llvm::DenseMap<const llvm::Function *, InlinedSize> InlinedSizes;
   size_t InlineBudget;
 };
+
+// The steps that each copy goes through, in Cleanup.cpp.
+
+using InstructionFilter = llvm::function_ref<bool(llvm::Instruction &)>;
+
+/// Undoes the front end's own control flow in a fresh copy. \p MaySync tells
+/// which instructions must not be duplicated.
+void normalizeCopy(llvm::Function &F, InstructionFilter MaySync);
+
+/// Turns stack slots into values, and drops dead code.
+void simplifyCopy(llvm::Function &F);
+
+/// Readies \p F for analysis: no path ends in a trap, every loop has an exit,
+/// and values leave loops through phis.
+void finishCopy(llvm::Function &F, InstructionFilter MaySync);
 
 } // namespace ptxguard::barriers
 

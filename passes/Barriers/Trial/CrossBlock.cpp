@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Barriers/Trial/CrossBlock.h"
 #include "Analysis/Waits.h"
 #include "Barriers/Trial/Trial.h"
 #include "NVPTX/MemoryAccess.h"

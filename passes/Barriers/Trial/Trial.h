@@ -3,22 +3,32 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
-//
-// Runs just the index arithmetic of a kernel, for every thread of a small grid,
-// to see which block touches which address. Data is never known, so whatever
-// depends on it is passed over.
-//
-//===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_BARRIERS_TRIAL_TRIAL_H
 #define PTXGUARD_BARRIERS_TRIAL_TRIAL_H
 
 #include "Analysis/ControlFlow.h"
-#include "Barriers/Finding.h"
+#include "Barriers/Uniformity/Divergence.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace ptxguard::barriers {
+
+/// A write and a later access by another block, with only a block barrier
+/// between them.
+struct CrossBlockRace {
+  const llvm::Instruction *Barrier;
+  const llvm::Instruction *Write;
+  const llvm::Instruction *Access;
+};
+
+/// The block barriers of a kernel that are all that separates a write to
+/// global memory from another block's read of it.
+///
+/// The launch and the arguments are unknown, so the evidence asked for is the
+/// same race in every one of several trial launches that suit the kernel.
+llvm::SmallVector<CrossBlockRace, 1>
+findCrossBlockRaces(const CallContext &Context);
 
 /// The part of a kernel that decides which addresses some accesses touch.
 struct AddressSlice {

@@ -3,6 +3,12 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// Runs just the index arithmetic of a kernel, for every thread of a small grid,
+// to see which block touches which address. Data is never known, so whatever
+// depends on it is passed over.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Barriers/Trial/Trial.h"
 #include "Barriers/Uniformity/Evaluate.h"

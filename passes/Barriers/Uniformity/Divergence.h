@@ -7,10 +7,12 @@
 #ifndef PTXGUARD_BARRIERS_UNIFORMITY_DIVERGENCE_H
 #define PTXGUARD_BARRIERS_UNIFORMITY_DIVERGENCE_H
 
-#include "Barriers/Finding.h"
 #include "Barriers/Flatten/FlatModule.h"
 #include "Barriers/Uniformity/ThreadTable.h"
 #include "Barriers/Uniformity/Uniformity.h"
+#include "NVPTX/SpecialRegisters.h"
+#include "NVPTX/SyncOps.h"
+#include "ptxguard/Diagnostic.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace ptxguard::barriers {
@@ -28,6 +30,25 @@ struct CallContext {
 /// in which its arguments vary.
 void forEachContext(FlatModule &Flat,
                     llvm::function_ref<void(const CallContext &)> Visit);
+
+/// An operation that some of the threads it waits for may not reach. The
+/// instructions are those of a flat copy.
+struct Divergence {
+  Warning Id;
+  SyncOp Op;
+  /// Where the threads part.
+  const llvm::Instruction *Branch;
+  bool BranchEndsLoop;
+  /// The steps from the branch's condition to the value that differs.
+  llvm::SmallVector<const llvm::Instruction *> Cause;
+};
+
+/// A counted barrier that too few threads can reach.
+struct Shortfall {
+  SyncOp Op;
+  uint64_t Expected;
+  uint64_t Reaching;
+};
 
 struct SyncVerdict {
   SyncOp Op;

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Barriers/Uniformity/Transfer.h"
-#include "Barriers/Silencing.h"
+#include "Barriers/Flatten/FlatModule.h"
+#include "Barriers/Uniformity/Uniformity.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/SyncOps.h"
 #include "llvm/IR/InstIterator.h"

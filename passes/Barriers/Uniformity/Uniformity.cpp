@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Uniformity/Uniformity.h"
-#include "Barriers/Uniformity/Transfer.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/GenericUniformityImpl.h"
 #include "llvm/ADT/PostOrderIterator.h"

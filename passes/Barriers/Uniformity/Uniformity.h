@@ -18,12 +18,14 @@
 #include "Barriers/Uniformity/BlockShape.h"
 #include "Barriers/Uniformity/IndexForm.h"
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/Analysis/LoopInfo.h"
 
 namespace ptxguard::barriers {
 
 class Uniformity {
 public:
-  /// Analyses a function that Cleanup has finished. \p Arguments gives the
+  /// Analyses a copy that FlatModule has finished. \p Arguments gives the
   /// variation of its first arguments; the others are uniform.
   Uniformity(llvm::Function &F, const ControlFlow &Flow,
              const BlockShape &Shape, llvm::ArrayRef<Variation> Arguments);
@@ -56,6 +58,24 @@ private:
                  llvm::SmallVector<const llvm::Instruction *, 2>>
       Influences;
 };
+
+// The rules for single instructions, in Transfer.cpp.
+
+using FormLookup = llvm::function_ref<IndexForm(const llvm::Value *)>;
+
+/// The form of \p I, which is not a phi, given those of its operands. A load
+/// varies as its address does: without a data race, threads that read one
+/// address between the same barriers see one value.
+IndexForm transfer(llvm::Instruction &I, FormLookup FormOf,
+                   const BlockShape &Shape);
+
+/// What an operation over a whole warp makes uniform.
+Variation withinWarp(const BlockShape &Shape);
+
+/// The instructions that combine a value with its partner's in a butterfly of
+/// `shfl.bfly`, which is how a warp gives all its lanes one total.
+llvm::DenseSet<const llvm::Instruction *>
+findButterflySteps(llvm::Function &F, const llvm::LoopInfo &Loops);
 
 } // namespace ptxguard::barriers
 

@@ -3,8 +3,14 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// A function whose checks need its caller's bounds moves its body to a function
+// `f$bounded` with more parameters. `f` stays, for callers that cannot be seen,
+// and passes unknown bounds.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Bounds/Instrument/BoundedCalls.h"
+#include "Bounds/Instrument/BoundsFlow.h"
 #include "Bounds/Instrument/ShadowBounds.h"
 #include "Support/Signature.h"
 #include "llvm/IR/IRBuilder.h"

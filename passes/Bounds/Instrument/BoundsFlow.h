@@ -13,10 +13,6 @@
 #include "llvm/ADT/MapVector.h"
 #include <memory>
 
-namespace llvm {
-class CallInst;
-} // namespace llvm
-
 namespace ptxguard::bounds {
 
 /// What a function's checks, and those of its callees, need from outside.
@@ -74,6 +70,23 @@ private:
   std::vector<Demand> Demands;
   llvm::DenseSet<Crossing> Unbounded;
 };
+
+/// An offset, a size and an object are passed side by side, and the table as an
+/// address and a layout.
+struct Convention {
+  /// For each pointer parameter that has bounds, the first of their parameters.
+  llvm::SmallVector<std::pair<unsigned, unsigned>, 4> Parameters;
+  std::optional<unsigned> Table;
+  /// The result is a struct of the pointer and its bounds.
+  bool ReturnsBounds = false;
+};
+
+using Conventions = llvm::DenseMap<const llvm::Function *, Convention>;
+
+/// Gives \p F the signature that \p Needed asks for, and returns the function
+/// that now has the body. Calls and returns pass unknown bounds for a start.
+llvm::Function *passBoundsThroughCalls(llvm::Function &F, const Needs &Needed,
+                                       Conventions &All);
 
 } // namespace ptxguard::bounds
 

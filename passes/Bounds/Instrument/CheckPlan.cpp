@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/CheckPlan.h"
-#include "Bounds/Instrument/LoopChecks.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/SyncOps.h"
@@ -56,7 +55,7 @@ namespace {
 class Planner {
 public:
   explicit Planner(const FunctionAnalyses &Analyses)
-      : DT(Analyses.DT), SE(Analyses.SE), AA(Analyses.AA), Hoister(Analyses) {}
+      : Analyses(Analyses), SE(Analyses.SE) {}
 
   /// Plans accesses that all run if the first does.
   void planSegment(ArrayRef<BoundedAccess> Accesses) {
@@ -142,12 +141,12 @@ private:
                         distance(offsetOf(T.leader()), P.Offset);
                     return Apart && P.Begin <= T.Begin + *Apart &&
                            T.End + *Apart <= P.End &&
-                           DT.dominates(P.Block, blockOf(T));
+                           Analyses.DT.dominates(P.Block, blockOf(T));
                   });
   }
 
   bool hoist(Check T) {
-    BasicBlock *Block = Hoister.hoist(T);
+    BasicBlock *Block = hoistCheck(T, Analyses, StopsIn);
     if (!Block)
       return false;
     auto [Open, IsNew] = BeforeLoop.try_emplace(Block);
@@ -169,7 +168,7 @@ private:
       return false;
     MemoryLocation Written = MemoryLocation::get(&I);
     // A kernel's parameter cannot point into shared memory.
-    return AA.isNoAlias(Written, MemoryLocation::get(&Load)) ||
+    return Analyses.AA.isNoAlias(Written, MemoryLocation::get(&Load)) ||
            (isSharedVariable(Written.Ptr) &&
             kernelParameterOf(Load.getPointerOperand()));
   }
@@ -243,10 +242,9 @@ private:
     }
   }
 
-  DominatorTree &DT;
+  const FunctionAnalyses &Analyses;
   ScalarEvolution &SE;
-  AAResults &AA;
-  LoopChecks Hoister;
+  LoopStops StopsIn;
   /// By the size that they checked against.
   DenseMap<Value *, SmallVector<PassedCheck, 4>> Passed;
   DenseMap<BasicBlock *, size_t> BeforeLoop;

@@ -23,18 +23,12 @@
 #ifndef PTXGUARD_BOUNDS_INSTRUMENT_CHECKPLAN_H
 #define PTXGUARD_BOUNDS_INSTRUMENT_CHECKPLAN_H
 
-#include "Bounds/Instrument/NarrowIndex.h"
 #include "Bounds/Instrument/ShadowBounds.h"
 #include "NVPTX/MemoryAccess.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
 #include <vector>
-
-namespace llvm {
-class AAResults;
-class Loop;
-class LoopInfo;
-class SCEV;
-class ScalarEvolution;
-} // namespace llvm
 
 namespace ptxguard::bounds {
 
@@ -43,6 +37,13 @@ struct BoundedAccess {
   Shadow Bounds;
   /// The size as an i64, if it is not a small constant. It may be 0.
   llvm::Value *Bytes;
+};
+
+/// The offset is `Base + Scale * (First + Iteration * Step)`, all in 64 bits,
+/// while the index fits 32.
+struct NarrowIndex {
+  const llvm::SCEV *Base, *First, *Step;
+  int64_t Scale;
 };
 
 /// Bytes [Begin, End) from the offset of the first member are within its
@@ -95,6 +96,17 @@ const llvm::Argument *kernelParameterOf(const llvm::Value *Pointer);
 /// Whether a thread may end in \p I, or in \p L, and so not run what follows.
 bool mayStop(const llvm::Instruction &I);
 bool mayStopIn(const llvm::Loop &L);
+
+/// The answers of mayStopIn() so far.
+using LoopStops = llvm::DenseMap<llvm::Loop *, bool>;
+
+/// Makes \p T cover all iterations of as many loops as it can. Returns the
+/// preheader where it then belongs, or null.
+llvm::BasicBlock *hoistCheck(Check &T, const FunctionAnalyses &Analyses,
+                             LoopStops &StopsIn);
+
+/// Gives the copies of each unrolled access one check before their loop.
+void reroll(Batch &B, llvm::ScalarEvolution &SE);
 
 } // namespace ptxguard::bounds
 

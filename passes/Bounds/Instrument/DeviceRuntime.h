@@ -12,15 +12,7 @@
 #ifndef PTXGUARD_BOUNDS_INSTRUMENT_DEVICERUNTIME_H
 #define PTXGUARD_BOUNDS_INSTRUMENT_DEVICERUNTIME_H
 
-#include "llvm/ADT/ArrayRef.h"
-
-namespace llvm {
-class Function;
-class GlobalVariable;
-class IRBuilderBase;
-class Module;
-class Value;
-} // namespace llvm
+#include "llvm/IR/IRBuilder.h"
 
 namespace ptxguard::bounds {
 class SiteTable;

@@ -9,6 +9,7 @@
 
 #include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Instrument/ShadowBounds.h"
+#include "ptxguard/Options.h"
 #include "llvm/IR/PassManager.h"
 
 namespace ptxguard::bounds {
@@ -25,6 +26,16 @@ struct FaultPolicy {
 bool instrument(llvm::Function &F, const BoundsSupply &Supply,
                 FaultPolicy Policy, SiteTable &Sites, LocalNames &Names,
                 llvm::FunctionAnalysisManager &FAM, Printer *Print);
+
+/// Sees to it that the checks of \p Entry, an entry of \p Kernel, can run in a
+/// large block. Returns whether that took a narrow entry.
+bool fitLargeBlocks(llvm::Function &Entry, llvm::Function &Kernel,
+                    llvm::FunctionAnalysisManager &FAM);
+
+/// The last stage, which is CheckBoundsPass. \p Print may be null.
+llvm::PreservedAnalyses checkBounds(llvm::Module &M, const Options &Opts,
+                                    llvm::ModuleAnalysisManager &AM,
+                                    Printer *Print);
 
 } // namespace ptxguard::bounds
 

@@ -3,19 +3,92 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// Kernels index with `int`, so most offsets are `Base + Scale * sext(i)`. That
+// is affine in a loop only while `i` does not overflow, which ScalarEvolution
+// either cannot show or takes on trust from `nsw`. An overflow is a fault worth
+// finding, so the check before the loop looks at the index as well.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Bounds/Instrument/LoopChecks.h"
+#include "Bounds/Instrument/CheckPlan.h"
 #include "Support/Compat.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 
+static std::optional<NarrowIndex> findNarrowIndex(Value *Offset, const Loop &L,
+                                                  ScalarEvolution &SE) {
+  auto IsInvariant = [&](Value *V) {
+    return SE.isLoopInvariant(SE.getSCEV(V), &L);
+  };
+  Value *Moving = Offset, *Index = nullptr;
+  int64_t Scale = 1;
+  while (!match(Moving, m_SExtLike(m_Value(Index)))) {
+    Value *A = nullptr, *B = nullptr;
+    const APInt *C = nullptr;
+    if (match(Moving, m_AddLike(m_Value(A), m_Value(B))))
+      Moving = IsInvariant(A) ? B : A;
+    else if (match(Moving, m_Mul(m_Value(Moving), m_APInt(C))) && C->isIntN(16))
+      Scale *= C->getSExtValue();
+    else
+      return std::nullopt;
+    if (!isUInt<16>(Scale))
+      return std::nullopt;
+  }
+
+  const auto *Walk = dyn_cast<SCEVAddRecExpr>(SE.getSCEV(Index));
+  if (!Index->getType()->isIntegerTy(32) || !Walk || Walk->getLoop() != &L ||
+      !Walk->isAffine())
+    return std::nullopt;
+  Type *Wide = Offset->getType();
+  const SCEV *Base = SE.getMinusSCEV(
+      SE.getSCEV(Offset),
+      SE.getMulExpr(SE.getConstant(Wide, Scale), SE.getSCEV(Moving)));
+  if (!SE.isLoopInvariant(Base, &L))
+    return std::nullopt;
+  return NarrowIndex{Base, SE.getSignExtendExpr(Walk->getStart(), Wide),
+                     SE.getSignExtendExpr(Walk->getStepRecurrence(SE), Wide),
+                     Scale};
+}
+
+static const SCEV *scaled(const NarrowIndex &Index, const SCEV *Count,
+                          ScalarEvolution &SE) {
+  return SE.getMulExpr(SE.getConstant(Index.Base->getType(), Index.Scale),
+                       Count);
+}
+
+/// If the copies of an unrolled access take turns to make one walk, that walk.
+static std::optional<NarrowIndex> interleave(ArrayRef<NarrowIndex> Copies,
+                                             ScalarEvolution &SE) {
+  NarrowIndex Whole = Copies.front();
+  Type *Int = Type::getInt32Ty(SE.getContext());
+  auto Distance = [&](const NarrowIndex &Copy) {
+    return SE.getMinusSCEV(SE.getTruncateExpr(Copy.First, Int),
+                           SE.getTruncateExpr(Whole.First, Int));
+  };
+  const SCEV *Step = Distance(Copies[1]);
+  auto Steps = [&](size_t Count) {
+    return SE.getMulExpr(SE.getConstant(Int, Count), Step);
+  };
+  for (auto [Position, Copy] : enumerate(Copies))
+    if (Copy.Base != Whole.Base || Copy.Scale != Whole.Scale ||
+        Distance(Copy) != Steps(Position) ||
+        SE.getTruncateExpr(Copy.Step, Int) != Steps(Copies.size()))
+      return std::nullopt;
+  Whole.Step = SE.getSignExtendExpr(Step, Whole.Step->getType());
+  return Whole;
+}
+
 /// Whether each iteration of \p L that starts also runs \p Block.
-bool LoopChecks::runsInEachIteration(BasicBlock *Block, Loop &L) {
+static bool runsInEachIteration(BasicBlock *Block, Loop &L,
+                                const DominatorTree &DT, LoopStops &StopsIn) {
   auto [Known, IsNew] = StopsIn.try_emplace(&L);
   if (IsNew)
     Known->second = mayStopIn(L);
@@ -27,7 +100,7 @@ bool LoopChecks::runsInEachIteration(BasicBlock *Block, Loop &L) {
                 [&](BasicBlock *End) { return DT.dominates(Block, End); });
 }
 
-bool LoopChecks::isCheapBefore(const SCEV *S, const Loop &L) {
+static bool isCheapBefore(const SCEV *S, const Loop &L, ScalarEvolution &SE) {
   // A division takes longer than many iterations of checks.
   auto IsDivision = [](const SCEV *Part) {
     const auto *Division = dyn_cast<SCEVUDivExpr>(Part);
@@ -41,25 +114,25 @@ bool LoopChecks::isCheapBefore(const SCEV *S, const Loop &L) {
 }
 
 /// Sets how the offset of \p T moves through \p L, if that is simple.
-bool LoopChecks::describeWalk(Check &T, const Loop &L) {
+static bool describeWalk(Check &T, const Loop &L, ScalarEvolution &SE) {
   const SCEV *Offset = SE.getSCEV(T.leader().Bounds.Offset), *First = nullptr,
              *Step = nullptr;
   const SCEV *Iterations = SE.getBackedgeTakenCount(&L);
-  if (!isCheapBefore(Iterations, L))
+  if (!isCheapBefore(Iterations, L, SE))
     return false;
   std::optional<NarrowIndex> Index;
   if (SE.getUnsignedRangeMax(Iterations).isIntN(32))
     Index = findNarrowIndex(T.leader().Bounds.Offset, L, SE);
   if (Index) {
-    First = Index->firstOffset(SE);
-    Step = Index->offsetStep(SE);
+    First = SE.getAddExpr(Index->Base, scaled(*Index, Index->First, SE));
+    Step = scaled(*Index, Index->Step, SE);
   } else if (const auto *Walk = dyn_cast<SCEVAddRecExpr>(Offset);
              Walk && Walk->getLoop() == &L && Walk->isAffine()) {
     First = Walk->getStart();
     Step = Walk->getStepRecurrence(SE);
   }
-  if (!First || !isCheapBefore(First, L) || !isCheapBefore(Step, L) ||
-      (Index && !isCheapBefore(Index->First, L)))
+  if (!First || !isCheapBefore(First, L, SE) || !isCheapBefore(Step, L, SE) ||
+      (Index && !isCheapBefore(Index->First, L, SE)))
     return false;
   T.First = First;
   T.Step = Step;
@@ -68,22 +141,24 @@ bool LoopChecks::describeWalk(Check &T, const Loop &L) {
   return true;
 }
 
-BasicBlock *LoopChecks::hoist(Check &T) {
+BasicBlock *bounds::hoistCheck(Check &T, const FunctionAnalyses &Analyses,
+                               LoopStops &StopsIn) {
+  ScalarEvolution &SE = Analyses.SE;
   const BoundedAccess &Leader = T.leader();
   const SCEV *Offset = SE.getSCEV(Leader.Bounds.Offset);
   BasicBlock *Block = Leader.A.instruction()->getParent();
-  for (Loop *L = Loops.getLoopFor(Block); L && !T.Step;
+  for (Loop *L = Analyses.Loops.getLoopFor(Block); L && !T.Step;
        L = L->getParentLoop()) {
-    if (!runsInEachIteration(Block, *L) ||
+    if (!runsInEachIteration(Block, *L, Analyses.DT, StopsIn) ||
         !L->isLoopInvariant(Leader.Bounds.Size) ||
         !L->isLoopInvariant(Leader.Bounds.Object) ||
         (Leader.Bytes && !L->isLoopInvariant(Leader.Bytes)))
       break;
     if (SE.isLoopInvariant(Offset, L)) {
-      if (!isCheapBefore(Offset, *L))
+      if (!isCheapBefore(Offset, *L, SE))
         break;
       T.First = Offset;
-    } else if (!describeWalk(T, *L)) {
+    } else if (!describeWalk(T, *L, SE)) {
       break;
     }
     Block = L->getLoopPreheader();
@@ -122,7 +197,7 @@ void bounds::reroll(Batch &B, ScalarEvolution &SE) {
     if (!SE.getUnsignedRangeMax(LaterIterations).isIntN(32))
       continue;
     T.Index = Whole;
-    T.Step = Whole->offsetStep(SE);
+    T.Step = scaled(*Whole, Whole->Step, SE);
     T.LaterIterations = LaterIterations;
     T.Copies = Copies.size();
     B.Checks.erase(std::remove_if(&T + 1, B.Checks.end(), IsCopy),

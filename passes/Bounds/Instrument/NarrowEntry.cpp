@@ -3,10 +3,18 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// A block has 65,536 registers, so a kernel that needs 65 for each thread can
+// no longer start 1,024. Checks take registers, but only ptxas knows how many.
+// Where they could tip the balance, a copy of the entry is held to the
+// registers of a full block. It may spill, and so the host starts it only when
+// no other entry fits.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Bounds/Instrument/NarrowEntry.h"
 #include "Analysis/CallTree.h"
-#include "Bounds/Prove/EntryCost.h"
+#include "Bounds/Instrument/Instrument.h"
+#include "Bounds/Prove/Prove.h"
 #include "Kernel/Entries.h"
 #include "Kernel/Manifest.h"
 #include "NVPTX/Target.h"

@@ -14,21 +14,15 @@
 #ifndef PTXGUARD_BOUNDS_INSTRUMENT_SHADOWBOUNDS_H
 #define PTXGUARD_BOUNDS_INSTRUMENT_SHADOWBOUNDS_H
 
-#include "Bounds/Instrument/BoundedCalls.h"
+#include "Bounds/Instrument/BoundsFlow.h"
+#include "Bounds/Instrument/DeviceRuntime.h"
+#include "Bounds/Report/SiteTable.h"
 #include "Kernel/Manifest.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include <array>
 
-namespace llvm {
-class DominatorTree;
-} // namespace llvm
-
-namespace ptxguard {
-class LocalNames;
-
-namespace bounds {
-class SiteTable;
-struct Neighbour;
+namespace ptxguard::bounds {
 
 struct Shadow {
   llvm::Value *Offset, *Size, *Object;
@@ -86,7 +80,6 @@ private:
   llvm::SmallVector<std::pair<llvm::Instruction *, unsigned>> Unfinished;
 };
 
-} // namespace bounds
-} // namespace ptxguard
+} // namespace ptxguard::bounds
 
 #endif // PTXGUARD_BOUNDS_INSTRUMENT_SHADOWBOUNDS_H

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/CertainFaults.h"
 #include "Bounds/Instrument/CheckPlan.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Report/Objects.h"
 #include "Bounds/Verdicts.h"
 #include "Support/Diagnostics.h"

@@ -3,8 +3,17 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// An access loses its line when it is hoisted out of a loop or merged with
+// another. Two kinds of metadata make up for that, and both are removed again.
+//
+// An alias scope named after the line follows the access through every such
+// change, and says nothing about aliasing, since no !noalias names it. A memory
+// model annotation keeps SimplifyCFG from merging accesses of different lines.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/Places.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Support/SourcePlace.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"

@@ -3,28 +3,35 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
-//
-// The optimiser takes every access to be in bounds. It turns the index into a
-// one-row array to zero, deletes a store past a local array, and folds a load
-// past a constant table. The fault then never happens, but the program is still
-// wrong, and the verdict would depend on the optimisation level.
-//
-// So such an access gets a witness: a call of llvm.annotation that holds its
-// offset. The call costs nothing in the optimiser's heuristics and does not use
-// the pointer, so arrays still move to registers. It is checked like an access,
-// and then removed.
-//
-//===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_BOUNDS_PRESERVE_PRESERVE_H
 #define PTXGUARD_BOUNDS_PRESERVE_PRESERVE_H
 
 #include "Bounds/Report/Objects.h"
+#include "Support/Diagnostics.h"
+#include "ptxguard/Diagnostic.h"
+#include "ptxguard/Passes.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/PassManager.h"
 #include "llvm/IR/Use.h"
 
 namespace ptxguard::bounds {
 
+/// For code in the shape of its source: warns of accesses that are certain to
+/// fault, and keeps the optimiser from destroying what a report needs.
+/// CheckBoundsPass runs it if nothing has yet.
+struct PreserveEvidencePass : ConfiguredPass<PreserveEvidencePass> {
+  explicit PreserveEvidencePass(Options O) : ConfiguredPass(std::move(O)) {}
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
+};
+
+/// Warns of constant indices out of bounds, and of loops with constant limits
+/// that run past an array. Only the shape of the source tells those from dead
+/// code that unrolling or inlining has made.
+void warnOfCertainFaults(llvm::Function &F, llvm::FunctionAnalysisManager &FAM,
+                         LocalNames &Names, Diagnostics &Diags);
+
+/// Stands for an access that the optimiser may destroy; see Witness.cpp.
 struct Witness {
   llvm::Use *Offset;
   ObjectDescription Object;
@@ -51,6 +58,14 @@ struct PruneWitnessesPass : llvm::PassInfoMixin<PruneWitnessesPass> {
   llvm::PreservedAnalyses run(llvm::Function &F,
                               llvm::FunctionAnalysisManager &AM);
 };
+
+/// Places.cpp says how the line of an access is kept.
+void pinPlaces(llvm::Function &F);
+void unpinPlaces(llvm::Function &F);
+
+/// The user's places that \p I stands for: none without line tables, and more
+/// than one if accesses were merged.
+llvm::SmallVector<SourceLocation, 1> placesOf(const llvm::Instruction &I);
 
 } // namespace ptxguard::bounds
 

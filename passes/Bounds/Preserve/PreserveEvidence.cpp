@@ -4,10 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/CertainFaults.h"
-#include "Bounds/Preserve/Places.h"
 #include "Bounds/Preserve/Preserve.h"
-#include "Bounds/Prove/ExposeOrigins.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/Target.h"

@@ -3,6 +3,18 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// The optimiser takes every access to be in bounds. It turns the index into a
+// one-row array to zero, deletes a store past a local array, and folds a load
+// past a constant table. The fault then never happens, but the program is still
+// wrong, and the verdict would depend on the optimisation level.
+//
+// So such an access gets a witness: a call of llvm.annotation that holds its
+// offset. The call costs nothing in the optimiser's heuristics and does not use
+// the pointer, so arrays still move to registers. It is checked like an access,
+// and then removed.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"

@@ -3,9 +3,15 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// The back end compiles each entry of a kernel, and ptxas compiles each again
+// with all that it calls. Both take more than linear time in the size of that
+// code, so the larger a kernel is, the more a further entry has to save.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Bounds/Prove/EntryCost.h"
 #include "Analysis/CallTree.h"
+#include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/InstIterator.h"

@@ -3,10 +3,16 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// In code that was not optimised, every pointer passes through memory and every
+// accessor is a call, so that no pointer has an origin and the line of a fault
+// would be in some header.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Bounds/Prove/ExposeOrigins.h"
 #include "Analysis/CallTree.h"
 #include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"

@@ -3,38 +3,39 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
-//
-// CheckBoundsPass runs whichever of these has not run yet.
-//
-//===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_BOUNDS_PROVE_PROVE_H
 #define PTXGUARD_BOUNDS_PROVE_PROVE_H
 
 #include "ptxguard/Passes.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/IR/PassManager.h"
 
 namespace ptxguard::bounds {
-
-/// For code in the shape of its source: warns of accesses that are certain to
-/// fault, and keeps the optimiser from destroying what a report needs.
-struct PreserveEvidencePass : ConfiguredPass<PreserveEvidencePass> {
-  explicit PreserveEvidencePass(Options O) : ConfiguredPass(std::move(O)) {}
-  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
-};
 
 /// For code that is inlined and simplified but not yet unrolled: marks the
 /// accesses that are always in bounds, and gives each kernel the footprints by
 /// which the host can prove a launch, and an entry that relies on them.
+/// CheckBoundsPass runs it if nothing has yet.
 struct ProveAccessesPass : ConfiguredPass<ProveAccessesPass> {
   explicit ProveAccessesPass(Options O) : ConfiguredPass(std::move(O)) {}
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
 };
 
-class Printer;
-/// The last stage, which is CheckBoundsPass. \p Print may be null.
-llvm::PreservedAnalyses checkBounds(llvm::Module &M, const Options &Opts,
-                                    llvm::ModuleAnalysisManager &AM,
-                                    Printer *Print);
+/// Moves the scalar variables of \p F to registers.
+void promoteScalars(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
+
+/// Inlines into \p Functions the small ones that take or return addresses, and
+/// splits up their structs. Erases those that nothing calls any more.
+void exposeOrigins(llvm::ArrayRef<llvm::Function *> Functions,
+                   llvm::FunctionAnalysisManager &FAM);
+
+/// Whether \p Entry, with its callees, takes seconds to compile.
+bool isLarge(llvm::Function &Entry, llvm::FunctionAnalysisManager &FAM);
+
+/// Whether \p Proved, a copy of \p Kernel, does without enough of its checks.
+bool savesEnough(llvm::Function &Proved, llvm::Function &Kernel,
+                 llvm::FunctionAnalysisManager &FAM);
 
 } // namespace ptxguard::bounds
 

@@ -12,8 +12,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Preserve/Preserve.h"
-#include "Bounds/Prove/EntryCost.h"
-#include "Bounds/Prove/ExposeOrigins.h"
 #include "Bounds/Prove/Footprints.h"
 #include "Bounds/Prove/Prove.h"
 #include "Kernel/Entries.h"

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Report/SiteTable.h"
-#include "Bounds/Preserve/Places.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/Terms.h"
 #include "ptxguard/abi/Wording.h"

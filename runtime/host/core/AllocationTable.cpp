@@ -7,7 +7,6 @@
 #include "host/core/AllocationTable.h"
 #include "host/core/Allocations.h"
 #include "host/core/Context.h"
-#include "host/core/Shortcuts.h"
 #include <cstring>
 
 using namespace ptxguard;

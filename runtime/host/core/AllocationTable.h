@@ -72,6 +72,10 @@ private:
   Array<Use> Uses;
 };
 
+/// Fills empty shortcuts to \p Entries, and says how to read them.
+ABI::TableLayout fillShortcuts(ABI::Shortcuts &Out,
+                               const Array<ABI::Allocation> &Entries);
+
 } // namespace ptxguard::host
 
 #endif // PTXGUARD_HOST_CORE_ALLOCATIONTABLE_H

@@ -14,6 +14,7 @@
 
 #include "host/core/Array.h"
 #include "host/core/Driver.h"
+#include "ptxguard/abi/Manifest.h"
 #include <optional>
 
 namespace ptxguard::host {
@@ -82,6 +83,21 @@ private:
   uint64_t Foreign[32] = {};
   size_t NumFreed = 0, NumForeign = 0, NumVerified = 0;
 };
+
+/// What a launch's footprints say of the bytes reached from one pointer.
+struct ReachedBytes {
+  /// Holds every access.
+  Range Possible = Range::none();
+  /// Holds the accesses that the launch decides, rather than data.
+  Range Evident = Range::none();
+};
+
+/// The bounds of the buffer that \p Pointer is meant for. That is not always
+/// the allocation that holds it: a pointer may mark the end of its buffer or be
+/// biased for indices that start above zero, and allocations lie back to back.
+/// Where \p Reached leaves the choice open, the bounds cover both candidates.
+ABI::Bounds boundsOfArgument(uint64_t Pointer, const ReachedBytes &Reached,
+                             const Allocations &Known, bool ReachesHostMemory);
 
 } // namespace ptxguard::host
 

@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/core/ArgumentBounds.h"
 #include "host/core/Allocations.h"
 #include <sys/uio.h>
 #include <unistd.h>

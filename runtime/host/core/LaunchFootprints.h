@@ -7,7 +7,7 @@
 #ifndef PTXGUARD_HOST_CORE_LAUNCHFOOTPRINTS_H
 #define PTXGUARD_HOST_CORE_LAUNCHFOOTPRINTS_H
 
-#include "host/core/ArgumentBounds.h"
+#include "host/core/Allocations.h"
 #include "host/core/Array.h"
 #include "host/core/ManifestView.h"
 

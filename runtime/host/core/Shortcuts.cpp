@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/core/Shortcuts.h"
+#include "host/core/AllocationTable.h"
 #include <algorithm>
 
 using namespace ptxguard;

@@ -191,19 +191,18 @@ Origin Origins::classify(Value *Root) {
     return {Origin::Unknown};
   if (Parameter && !isKernel(F))
     return {Origin::Parameter};
-  auto *Extract = dyn_cast<ExtractValueInst>(Root);
   if (auto *Call = dyn_cast<CallInst>(Root)) {
     if (isMalloc(*Call))
       return {Origin::Allocated};
     if (Function *Callee = Call->getCalledFunction();
         Callee && isUserCode(*Callee))
       return {Origin::Result};
-  } else if (auto *Call =
-                 Extract ? dyn_cast<CallInst>(Extract->getAggregateOperand())
-                         : nullptr;
-             Call && Call->hasFnAttr(ReturnsBoundsAttribute)) {
-    return {Origin::Result};
   }
+  auto *Extract = dyn_cast<ExtractValueInst>(Root);
+  if (auto *Call = Extract ? dyn_cast<CallInst>(Extract->getAggregateOperand())
+                           : nullptr;
+      Call && Call->hasFnAttr(ReturnsBoundsAttribute))
+    return {Origin::Result};
 
   // The host knows only global memory.
   if (Pointer->getAddressSpace() > NVPTXAS::ADDRESS_SPACE_GLOBAL)

@@ -164,7 +164,6 @@ static void passAsPointers(Function &Old, ArrayRef<KernelParameter> Large) {
     if (From.getType() == To.getType())
       From.replaceAllUsesWith(&To);
 
-  SmallVector<Value *> Pointers;
   for (const KernelParameter &P : Large) {
     Argument &Pointer = *New->getArg(P.Value->getArgNo());
     if (Pointer.hasByValAttr())
@@ -172,10 +171,9 @@ static void passAsPointers(Function &Old, ArrayRef<KernelParameter> Large) {
     else
       readInPlace(*P.Value, Pointer, P.Alignment);
     declareAsCopy(P, Pointer);
-    Pointers.push_back(&Pointer);
   }
-  for (Value *Pointer : Pointers)
-    checkTag(*cast<Argument>(Pointer));
+  for (const KernelParameter &P : Large)
+    checkTag(*New->getArg(P.Value->getArgNo()));
   // The kernel now reads memory, and may not return.
   for (Attribute::AttrKind Kind : {Attribute::Memory, Attribute::WillReturn})
     New->removeFnAttr(Kind);

@@ -45,22 +45,6 @@ public:
     Printer << getMessage();
   }
 };
-
-class PlainMessage : public DiagnosticInfo {
-public:
-  PlainMessage(std::string Text, DiagnosticSeverity Level)
-      : DiagnosticInfo(kind(), Level), Text(std::move(Text)) {}
-
-  void print(DiagnosticPrinter &Printer) const override { Printer << Text; }
-
-private:
-  static int kind() {
-    static const int Kind = getNextAvailablePluginDiagnosticKind();
-    return Kind;
-  }
-
-  std::string Text;
-};
 } // namespace
 
 static std::string tagged(StringRef Message, StringRef Name) {
@@ -71,7 +55,8 @@ static void emitNote(Module &M, Diagnostic::Note Note) {
   Note.Message = tagged(Note.Message, Note.Name);
   const SourceLocation &Where = Note.Location;
   if (!Where.Line)
-    return M.getContext().diagnose(PlainMessage(Note.Message, DS_Note));
+    return M.getContext().diagnose(
+        DiagnosticInfoGeneric(Note.Message, DS_Note));
 
   // A pipe or a device may have no end.
   std::string Path = pathOnDisk(Where);
@@ -91,7 +76,7 @@ static void emitNote(Module &M, Diagnostic::Note Note) {
     }
   }
   M.getContext().diagnose(
-      PlainMessage(Where.str() + ": " + Note.Message, DS_Note));
+      DiagnosticInfoGeneric(Where.str() + ": " + Note.Message, DS_Note));
 }
 
 std::string Diagnostics::nameOf(const GlobalValue &Symbol) const {
@@ -121,7 +106,7 @@ void Diagnostics::warn(Warning Id, const Function *F, const DILocation *Loc,
     M.getContext().diagnose(LocatedWarning(
         *F, Text, D.Location.Line ? DebugLoc(Loc) : DebugLoc(), Level));
   else
-    M.getContext().diagnose(PlainMessage(Text, Level));
+    M.getContext().diagnose(DiagnosticInfoGeneric(Text, Level));
   for (const Diagnostic::Note &N : D.Notes)
     emitNote(M, N);
 }

@@ -7,19 +7,15 @@
 #ifndef PTXGUARD_SUPPORT_SOURCEPLACE_H
 #define PTXGUARD_SUPPORT_SOURCEPLACE_H
 
-#include "ptxguard/Options.h"
+#include "ptxguard/Passes.h"
 #include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/PassManager.h"
 
 namespace ptxguard {
 
 /// Records in the module which of its files lie in the library paths.
-struct MarkLibrariesPass : llvm::PassInfoMixin<MarkLibrariesPass> {
-  explicit MarkLibrariesPass(Options Opts) : Opts(std::move(Opts)) {}
+struct MarkLibrariesPass : ConfiguredPass<MarkLibrariesPass> {
+  explicit MarkLibrariesPass(Options O) : ConfiguredPass(std::move(O)) {}
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
-  static bool isRequired() { return true; }
-
-  Options Opts;
 };
 
 /// Whether MarkLibrariesPass has recorded \p File.

@@ -27,39 +27,20 @@ using testing::ExitedWithCode;
 using testing::HasSubstr;
 using testing::Not;
 
-using RealLaunch = int(const void *, ABI::Dim3, ABI::Dim3, void **, size_t,
-                       CUstream);
-PTXGUARD_HOOK(cudaLaunchKernel)(const void *, ABI::Dim3, ABI::Dim3, void **,
-                                size_t, CUstream, RealLaunch *,
-                                FunctionFinder *);
-PTXGUARD_HOOK(cudaMalloc)(void **, size_t, int (*)(void **, size_t),
-                          FunctionFinder *);
-PTXGUARD_HOOK(cudaMalloc3D)(PitchedPointer *, ArraySize,
-                            int (*)(PitchedPointer *, ArraySize),
-                            FunctionFinder *);
-PTXGUARD_HOOK(cudaGetKernel)(void **, const void *,
-                             int (*)(void **, const void *), FunctionFinder *);
-PTXGUARD_HOOK(cudaFree)(void *, int (*)(void *), FunctionFinder *);
-PTXGUARD_HOOK(cudaDeviceReset)(int (*)(), FunctionFinder *);
-PTXGUARD_HOOK(cudaGetFuncBySymbol)(CUfunction *, const void *,
-                                   int (*)(CUfunction *, const void *),
-                                   FunctionFinder *);
-PTXGUARD_HOOK(cudaKernelSetAttributeForDevice)(const void *, int, int, int,
-                                               int (*)(const void *, int, int,
-                                                       int),
-                                               FunctionFinder *);
-using RealAddNode = int(CUgraphNode *, CUgraph, const CUgraphNode *, size_t,
-                        RuntimeAnyNode *);
-PTXGUARD_HOOK(cudaGraphAddNode_in_12)(CUgraphNode *, CUgraph,
-                                      const CUgraphNode *, size_t,
-                                      RuntimeAnyNode *, RealAddNode *,
-                                      FunctionFinder *);
-PTXGUARD_HOOK(cudaGraphKernelNodeSetParams)(
-    CUgraphNode, const RuntimeKernelNode *,
-    int (*)(CUgraphNode, const RuntimeKernelNode *), FunctionFinder *);
-PTXGUARD_HOOK(cudaGraphNodeGetParams)(CUgraphNode, RuntimeAnyNode *,
-                                      int (*)(CUgraphNode, RuntimeAnyNode *),
-                                      FunctionFinder *);
+PTXGUARD_HOOK(cudaLaunchKernel, const void *, ABI::Dim3, ABI::Dim3, void **,
+              size_t, CUstream);
+PTXGUARD_HOOK(cudaMalloc, void **, size_t);
+PTXGUARD_HOOK(cudaMalloc3D, PitchedPointer *, ArraySize);
+PTXGUARD_HOOK(cudaGetKernel, void **, const void *);
+PTXGUARD_HOOK(cudaFree, void *);
+extern "C" int PTXGUARD_ENTRY(cudaDeviceReset)(int (*)(), FunctionFinder *);
+PTXGUARD_HOOK(cudaGetFuncBySymbol, CUfunction *, const void *);
+PTXGUARD_HOOK(cudaKernelSetAttributeForDevice, const void *, int, int, int);
+PTXGUARD_HOOK(cudaGraphAddNode_in_12, CUgraphNode *, CUgraph,
+              const CUgraphNode *, size_t, RuntimeAnyNode *);
+PTXGUARD_HOOK(cudaGraphKernelNodeSetParams, CUgraphNode,
+              const RuntimeKernelNode *);
+PTXGUARD_HOOK(cudaGraphNodeGetParams, CUgraphNode, RuntimeAnyNode *);
 extern "C" void PTXGUARD_ENTRY(__cudaUnregisterFatBinary)(void **,
                                                           void (*)(void **),
                                                           FunctionFinder *);

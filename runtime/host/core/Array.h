@@ -12,6 +12,7 @@
 #ifndef PTXGUARD_HOST_CORE_ARRAY_H
 #define PTXGUARD_HOST_CORE_ARRAY_H
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -67,6 +68,10 @@ public:
       return;
     move(Last, end(), First);
     Size -= Last - First;
+  }
+
+  template <typename Predicate> void eraseIf(Predicate Matches) {
+    erase(std::remove_if(begin(), end(), Matches), end());
   }
 
   void clear() { Size = 0; }

@@ -81,14 +81,12 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   const ABI::Manifest &Header = Manifest.Header;
   if (!Result)
     Result = Home.connect(Module, CUdeviceptr(Header.Sites));
-  if (!Result)
-    Result = loadEntry(Plain);
-  if (!Result && Header.HasProved)
-    Result = loadEntry(Proved);
-  if (!Result && Header.HasChecked)
-    Result = loadEntry(Checked);
-  if (!Result && Header.HasNarrow)
-    Result = loadEntry(Narrow);
+  for (auto [Kind, Exists] : {std::pair(Plain, true),
+                              {Proved, Header.HasProved},
+                              {Checked, Header.HasChecked},
+                              {Narrow, Header.HasNarrow}})
+    if (!Result && Exists)
+      Result = loadEntry(Kind);
   if (!Result)
     copyAttributes();
   return Result;

@@ -6,7 +6,6 @@
 
 #include "host/core/Text.h"
 #include <algorithm>
-#include <cstdarg>
 #include <cstdio>
 
 using namespace ptxguard::host;
@@ -14,9 +13,13 @@ using namespace ptxguard::host;
 void Text::add(const char *Format, ...) {
   va_list Values;
   va_start(Values, Format);
+  addList(Format, Values);
+  va_end(Values);
+}
+
+void Text::addList(const char *Format, va_list Values) {
   int Wanted = std::vsnprintf(Characters + Size, sizeof Characters - Size,
                               Format, Values);
-  va_end(Values);
   Size = std::min(Size + std::max(Wanted, 0), sizeof Characters - 1);
 }
 

@@ -7,6 +7,7 @@
 #ifndef PTXGUARD_HOST_CORE_TEXT_H
 #define PTXGUARD_HOST_CORE_TEXT_H
 
+#include <cstdarg>
 #include <cstddef>
 
 namespace ptxguard::host {
@@ -17,6 +18,7 @@ public:
   Text() { Characters[0] = 0; }
 
   __attribute__((format(printf, 2, 3))) void add(const char *Format, ...);
+  void addList(const char *Format, va_list Values);
   /// Adds \p Value as a JSON string, with U+FFFD for each byte that is not
   /// UTF-8.
   void addQuoted(const char *Value);

@@ -115,14 +115,9 @@ setNode(WantedNode Node, FunctionFinder *Find,
       }));
 }
 
-PTXGUARD_HOOK(cudaGraphAddKernelNode)(CUgraphNode *Node, CUgraph Graph,
-                                      const CUgraphNode *Dependencies,
-                                      size_t NumDependencies,
-                                      const RuntimeKernelNode *Wanted,
-                                      int (*Real)(CUgraphNode *, CUgraph,
-                                                  const CUgraphNode *, size_t,
-                                                  const RuntimeKernelNode *),
-                                      FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaGraphAddKernelNode, CUgraphNode *Node, CUgraph Graph,
+              const CUgraphNode *Dependencies, size_t NumDependencies,
+              const RuntimeKernelNode *Wanted) {
   auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
     return CUDA.GraphAddKernelNode(Node, Graph, Dependencies, NumDependencies,
                                    &Guarded);
@@ -132,9 +127,8 @@ PTXGUARD_HOOK(cudaGraphAddKernelNode)(CUgraphNode *Node, CUgraph Graph,
              : Real(Node, Graph, Dependencies, NumDependencies, Wanted);
 }
 
-PTXGUARD_HOOK(cudaGraphKernelNodeSetParams)(
-    CUgraphNode Node, const RuntimeKernelNode *Wanted,
-    int (*Real)(CUgraphNode, const RuntimeKernelNode *), FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaGraphKernelNodeSetParams, CUgraphNode Node,
+              const RuntimeKernelNode *Wanted) {
   auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
     return CUDA.GraphKernelNodeSetParams(Node, &Guarded);
   };
@@ -145,10 +139,8 @@ PTXGUARD_HOOK(cudaGraphKernelNodeSetParams)(
   return setNode(&Own, Find, Submit) ? 0 : Real(Node, &Own);
 }
 
-PTXGUARD_HOOK(cudaGraphExecKernelNodeSetParams)(
-    CUgraphExec Graph, CUgraphNode Node, const RuntimeKernelNode *Wanted,
-    int (*Real)(CUgraphExec, CUgraphNode, const RuntimeKernelNode *),
-    FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaGraphExecKernelNodeSetParams, CUgraphExec Graph,
+              CUgraphNode Node, const RuntimeKernelNode *Wanted) {
   auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
     return CUDA.GraphExecKernelNodeSetParams(Graph, Node, &Guarded);
   };
@@ -169,14 +161,10 @@ static bool addNode(CUgraphNode *Node, CUgraph Graph,
   return setNode(Wanted, Find, Submit, Graph);
 }
 
-using NodeAdder = int(CUgraphNode *, CUgraph, const CUgraphNode *, const void *,
-                      size_t, RuntimeAnyNode *);
-
 #define ADD_NODE_HOOK(Name)                                                    \
-  PTXGUARD_HOOK(Name)(CUgraphNode * Node, CUgraph Graph,                       \
-                      const CUgraphNode *Dependencies, const void *Edges,      \
-                      size_t NumDependencies, RuntimeAnyNode *Wanted,          \
-                      NodeAdder *Real, FunctionFinder *Find) {                 \
+  PTXGUARD_HOOK(Name, CUgraphNode *Node, CUgraph Graph,                        \
+                const CUgraphNode *Dependencies, const void *Edges,            \
+                size_t NumDependencies, RuntimeAnyNode *Wanted) {              \
     return addNode(Node, Graph, Dependencies, Edges, NumDependencies, Wanted,  \
                    Find)                                                       \
                ? 0                                                             \
@@ -188,24 +176,17 @@ using NodeAdder = int(CUgraphNode *, CUgraph, const CUgraphNode *, const void *,
 ADD_NODE_HOOK(cudaGraphAddNode)
 ADD_NODE_HOOK(cudaGraphAddNode_v2)
 
-PTXGUARD_HOOK(cudaGraphAddNode_in_12)(CUgraphNode *Node, CUgraph Graph,
-                                      const CUgraphNode *Dependencies,
-                                      size_t NumDependencies,
-                                      RuntimeAnyNode *Wanted,
-                                      int (*Real)(CUgraphNode *, CUgraph,
-                                                  const CUgraphNode *, size_t,
-                                                  RuntimeAnyNode *),
-                                      FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaGraphAddNode_in_12, CUgraphNode *Node, CUgraph Graph,
+              const CUgraphNode *Dependencies, size_t NumDependencies,
+              RuntimeAnyNode *Wanted) {
   return addNode(Node, Graph, Dependencies, /*Edges=*/nullptr, NumDependencies,
                  Wanted, Find)
              ? 0
              : Real(Node, Graph, Dependencies, NumDependencies, Wanted);
 }
 
-PTXGUARD_HOOK(cudaGraphNodeSetParams)(CUgraphNode Node, RuntimeAnyNode *Wanted,
-                                      int (*Real)(CUgraphNode,
-                                                  RuntimeAnyNode *),
-                                      FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaGraphNodeSetParams, CUgraphNode Node,
+              RuntimeAnyNode *Wanted) {
   auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
     return CUDA.GraphKernelNodeSetParams(Node, &Guarded);
   };
@@ -216,11 +197,8 @@ PTXGUARD_HOOK(cudaGraphNodeSetParams)(CUgraphNode Node, RuntimeAnyNode *Wanted,
   return setNode(&Own, Find, Submit) ? 0 : Real(Node, &Own);
 }
 
-PTXGUARD_HOOK(cudaGraphExecNodeSetParams)(CUgraphExec Graph, CUgraphNode Node,
-                                          RuntimeAnyNode *Wanted,
-                                          int (*Real)(CUgraphExec, CUgraphNode,
-                                                      RuntimeAnyNode *),
-                                          FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaGraphExecNodeSetParams, CUgraphExec Graph, CUgraphNode Node,
+              RuntimeAnyNode *Wanted) {
   auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
     return CUDA.GraphExecKernelNodeSetParams(Graph, Node, &Guarded);
   };
@@ -228,9 +206,8 @@ PTXGUARD_HOOK(cudaGraphExecNodeSetParams)(CUgraphExec Graph, CUgraphNode Node,
 }
 
 /// Shows the program its own kernel where the node holds another entry.
-PTXGUARD_HOOK(cudaGraphKernelNodeGetParams)(
-    CUgraphNode Node, RuntimeKernelNode *Out,
-    int (*Real)(CUgraphNode, RuntimeKernelNode *), FunctionFinder *) {
+PTXGUARD_HOOK(cudaGraphKernelNodeGetParams, CUgraphNode Node,
+              RuntimeKernelNode *Out) {
   Process *P = Process::get();
   KernelNode Held{};
   const void *Symbol =
@@ -243,10 +220,7 @@ PTXGUARD_HOOK(cudaGraphKernelNodeGetParams)(
   return 0;
 }
 
-PTXGUARD_HOOK(cudaGraphNodeGetParams)(CUgraphNode Node, RuntimeAnyNode *Out,
-                                      int (*Real)(CUgraphNode,
-                                                  RuntimeAnyNode *),
-                                      FunctionFinder *) {
+PTXGUARD_HOOK(cudaGraphNodeGetParams, CUgraphNode Node, RuntimeAnyNode *Out) {
   int Result = Real(Node, Out);
   Process *P = Process::get();
   KernelNode Held{};

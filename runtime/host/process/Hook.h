@@ -23,7 +23,10 @@
 #include "host/core/Driver.h"
 
 #define PTXGUARD_ENTRY(Name) __ptxguard_v2_##Name
-#define PTXGUARD_HOOK(Name) extern "C" int PTXGUARD_ENTRY(Name)
+/// The hook for `int Name(...)`, in whose body that function is Real.
+#define PTXGUARD_HOOK(Name, ...)                                               \
+  extern "C" int PTXGUARD_ENTRY(Name)(__VA_ARGS__, int (*Real)(__VA_ARGS__),   \
+                                      [[maybe_unused]] FunctionFinder *Find)
 
 namespace ptxguard::host {
 

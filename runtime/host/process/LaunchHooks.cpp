@@ -40,10 +40,6 @@ PTXGUARD_ENTRY(find)(const void *Symbol) {
 }
 
 namespace {
-using Launcher = int(const void *, Dim3, Dim3, void **, size_t, CUstream);
-using ConfiguredLauncher = int(const RuntimeLaunchConfig *, const void *,
-                               void **);
-
 /// Which stream a null handle means.
 enum class DefaultStream { Legacy, PerThread };
 } // namespace
@@ -69,9 +65,8 @@ launch(const void *Symbol, const RuntimeLaunchConfig &Config, void **Parameters,
 }
 
 #define LAUNCH_HOOK(Name, Default, Attributes, NumAttributes)                  \
-  PTXGUARD_HOOK(Name)(const void *Symbol, Dim3 Grid, Dim3 Block,               \
-                      void **Parameters, size_t SharedBytes, CUstream Stream,  \
-                      Launcher *Real, FunctionFinder *Find) {                  \
+  PTXGUARD_HOOK(Name, const void *Symbol, Dim3 Grid, Dim3 Block,               \
+                void **Parameters, size_t SharedBytes, CUstream Stream) {      \
     return launch(                                                             \
                Symbol,                                                         \
                {Grid, Block, SharedBytes, Stream, Attributes, NumAttributes},  \
@@ -86,9 +81,8 @@ LAUNCH_HOOK(cudaLaunchCooperativeKernel, Legacy, &Cooperative, 1)
 LAUNCH_HOOK(cudaLaunchCooperativeKernel_ptsz, PerThread, &Cooperative, 1)
 
 #define CONFIGURED_LAUNCH_HOOK(Name, Default)                                  \
-  PTXGUARD_HOOK(Name)(const RuntimeLaunchConfig *Config, const void *Symbol,   \
-                      void **Parameters, ConfiguredLauncher *Real,             \
-                      FunctionFinder *Find) {                                  \
+  PTXGUARD_HOOK(Name, const RuntimeLaunchConfig *Config, const void *Symbol,   \
+                void **Parameters) {                                           \
     return Config && launch(Symbol, *Config, Parameters,                       \
                             DefaultStream::Default, Find)                      \
                ? 0                                                             \
@@ -103,18 +97,14 @@ static Kernel *kernelOf(const void *Symbol, FunctionFinder *Find) {
   return P ? P->kernelOf(Symbol, Find) : nullptr;
 }
 
-PTXGUARD_HOOK(cudaGetKernel)(void **Handle, const void *Symbol,
-                             int (*Real)(void **, const void *),
-                             FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaGetKernel, void **Handle, const void *Symbol) {
   int Result = Real(Handle, Symbol);
   if (Process *P = Result ? nullptr : Process::get())
     P->noteHandle({*Handle, Symbol, Find, /*IsFunction=*/false});
   return Result;
 }
 
-PTXGUARD_HOOK(cudaGetFuncBySymbol)(CUfunction *Function, const void *Symbol,
-                                   int (*Real)(CUfunction *, const void *),
-                                   FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaGetFuncBySymbol, CUfunction *Function, const void *Symbol) {
   int Result = Real(Function, Symbol);
   if (Process *P = Result ? nullptr : Process::get())
     P->noteHandle({*Function, Symbol, Find, /*IsFunction=*/true});
@@ -122,28 +112,23 @@ PTXGUARD_HOOK(cudaGetFuncBySymbol)(CUfunction *Function, const void *Symbol,
 }
 
 /// A kernel that is opened later takes the attribute then.
-PTXGUARD_HOOK(cudaKernelSetAttributeForDevice)(
-    const void *Handle, int Attribute, int Value, int Device,
-    int (*Real)(const void *, int, int, int), FunctionFinder *) {
+PTXGUARD_HOOK(cudaKernelSetAttributeForDevice, const void *Handle,
+              int Attribute, int Value, int Device) {
   int Result = Real(Handle, Attribute, Value, Device);
   if (Process *P = Result ? nullptr : Process::get())
     P->forEachKernelOf(Handle, [](Kernel &K) { K.copyAttributes(); });
   return Result;
 }
 
-PTXGUARD_HOOK(cudaFuncSetAttribute)(const void *Symbol, int Attribute,
-                                    int Value,
-                                    int (*Real)(const void *, int, int),
-                                    FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaFuncSetAttribute, const void *Symbol, int Attribute,
+              int Value) {
   int Result = Real(Symbol, Attribute, Value);
   if (Kernel *K = Result ? nullptr : kernelOf(Symbol, Find))
     K->copyAttributes();
   return Result;
 }
 
-PTXGUARD_HOOK(cudaFuncSetCacheConfig)(const void *Symbol, int Config,
-                                      int (*Real)(const void *, int),
-                                      FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaFuncSetCacheConfig, const void *Symbol, int Config) {
   int Result = Real(Symbol, Config);
   if (Kernel *K = Result ? nullptr : kernelOf(Symbol, Find))
     K->setCacheConfig(Config);
@@ -151,25 +136,19 @@ PTXGUARD_HOOK(cudaFuncSetCacheConfig)(const void *Symbol, int Config,
 }
 
 /// A program sizes a grid whose blocks wait for each other by this answer.
-static int limitOccupancy(int Result, int *Blocks, const void *Symbol,
-                          int Threads, size_t SharedBytes, unsigned Flags,
-                          FunctionFinder *Find) {
+PTXGUARD_HOOK(cudaOccupancyMaxActiveBlocksPerMultiprocessor, int *Blocks,
+              const void *Symbol, int Threads, size_t SharedBytes) {
+  int Result = Real(Blocks, Symbol, Threads, SharedBytes);
   if (Kernel *K = Result ? nullptr : kernelOf(Symbol, Find))
-    K->limitOccupancy(*Blocks, Threads, SharedBytes, Flags);
+    K->limitOccupancy(*Blocks, Threads, SharedBytes, /*Flags=*/0);
   return Result;
 }
 
-PTXGUARD_HOOK(cudaOccupancyMaxActiveBlocksPerMultiprocessor)(
-    int *Blocks, const void *Symbol, int Threads, size_t SharedBytes,
-    int (*Real)(int *, const void *, int, size_t), FunctionFinder *Find) {
-  return limitOccupancy(Real(Blocks, Symbol, Threads, SharedBytes), Blocks,
-                        Symbol, Threads, SharedBytes, 0, Find);
-}
-
-PTXGUARD_HOOK(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)(
-    int *Blocks, const void *Symbol, int Threads, size_t SharedBytes,
-    unsigned Flags, int (*Real)(int *, const void *, int, size_t, unsigned),
-    FunctionFinder *Find) {
-  return limitOccupancy(Real(Blocks, Symbol, Threads, SharedBytes, Flags),
-                        Blocks, Symbol, Threads, SharedBytes, Flags, Find);
+PTXGUARD_HOOK(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+              int *Blocks, const void *Symbol, int Threads, size_t SharedBytes,
+              unsigned Flags) {
+  int Result = Real(Blocks, Symbol, Threads, SharedBytes, Flags);
+  if (Kernel *K = Result ? nullptr : kernelOf(Symbol, Find))
+    K->limitOccupancy(*Blocks, Threads, SharedBytes, Flags);
+  return Result;
 }

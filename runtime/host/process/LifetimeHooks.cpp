@@ -32,33 +32,29 @@ __attribute__((noinline)) static void freeing(void *Pointer) {
 }
 
 #define ALLOCATION_HOOK(Name)                                                  \
-  PTXGUARD_HOOK(Name)(void **Pointer, size_t Size,                             \
-                      int (*Real)(void **, size_t), FunctionFinder *) {        \
+  PTXGUARD_HOOK(Name, void **Pointer, size_t Size) {                           \
     return allocated(Real(Pointer, Size), Pointer, Size);                      \
   }
 
 #define ALLOCATION_HOOK_WITH(Name, Type)                                       \
-  PTXGUARD_HOOK(Name)(void **Pointer, size_t Size, Type More,                  \
-                      int (*Real)(void **, size_t, Type), FunctionFinder *) {  \
+  PTXGUARD_HOOK(Name, void **Pointer, size_t Size, Type More) {                \
     return allocated(Real(Pointer, Size, More), Pointer, Size);                \
   }
 
 #define POOL_ALLOCATION_HOOK(Name)                                             \
-  PTXGUARD_HOOK(Name)(                                                         \
-      void **Pointer, size_t Size, void *Pool, CUstream Stream,                \
-      int (*Real)(void **, size_t, void *, CUstream), FunctionFinder *) {      \
+  PTXGUARD_HOOK(Name, void **Pointer, size_t Size, void *Pool,                 \
+                CUstream Stream) {                                             \
     return allocated(Real(Pointer, Size, Pool, Stream), Pointer, Size);        \
   }
 
 #define FREE_HOOK(Name)                                                        \
-  PTXGUARD_HOOK(Name)(void *Pointer, int (*Real)(void *), FunctionFinder *) {  \
+  PTXGUARD_HOOK(Name, void *Pointer) {                                         \
     freeing(Pointer);                                                          \
     return Real(Pointer);                                                      \
   }
 
 #define ASYNC_FREE_HOOK(Name)                                                  \
-  PTXGUARD_HOOK(Name)(void *Pointer, CUstream Stream,                          \
-                      int (*Real)(void *, CUstream), FunctionFinder *) {       \
+  PTXGUARD_HOOK(Name, void *Pointer, CUstream Stream) {                        \
     freeing(Pointer);                                                          \
     return Real(Pointer, Stream);                                              \
   }
@@ -76,23 +72,20 @@ FREE_HOOK(cudaFreeHost)
 ASYNC_FREE_HOOK(cudaFreeAsync)
 ASYNC_FREE_HOOK(cudaFreeAsync_ptsz)
 
-PTXGUARD_HOOK(cudaMallocPitch)(void **Pointer, size_t *Pitch, size_t Width,
-                               size_t Height,
-                               int (*Real)(void **, size_t *, size_t, size_t),
-                               FunctionFinder *) {
+PTXGUARD_HOOK(cudaMallocPitch, void **Pointer, size_t *Pitch, size_t Width,
+              size_t Height) {
   int Result = Real(Pointer, Pitch, Width, Height);
   return allocated(Result, Pointer, Result ? 0 : *Pitch * Height);
 }
 
-PTXGUARD_HOOK(cudaMalloc3D)(PitchedPointer *Out, ArraySize Size,
-                            int (*Real)(PitchedPointer *, ArraySize),
-                            FunctionFinder *) {
+PTXGUARD_HOOK(cudaMalloc3D, PitchedPointer *Out, ArraySize Size) {
   if (int Result = Real(Out, Size))
     return Result;
   return allocated(0, &Out->Pointer, Out->Pitch * Size.Height * Size.Depth);
 }
 
-PTXGUARD_HOOK(cudaDeviceReset)(int (*Real)(), FunctionFinder *) {
+extern "C" int PTXGUARD_ENTRY(cudaDeviceReset)(int (*Real)(),
+                                               FunctionFinder *) {
   Process *P = Process::get();
   if (Context *Ending = P ? P->Guard.currentContext() : nullptr) {
     P->finish(*Ending);
@@ -102,7 +95,8 @@ PTXGUARD_HOOK(cudaDeviceReset)(int (*Real)(), FunctionFinder *) {
 }
 
 /// CUDA 12's other name for that.
-PTXGUARD_HOOK(cudaThreadExit)(int (*Real)(), FunctionFinder *Find) {
+extern "C" int PTXGUARD_ENTRY(cudaThreadExit)(int (*Real)(),
+                                              FunctionFinder *Find) {
   return PTXGUARD_ENTRY(cudaDeviceReset)(Real, Find);
 }
 

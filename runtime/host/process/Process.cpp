@@ -85,12 +85,10 @@ void Process::startWatching() {
 }
 
 void Process::finish(Context &Ending) {
-  if (!Ending.awaitIdle(Guard.Options.ExitWaitMs)) {
-    Text Message;
-    Message.add("a kernel is still running after exit_wait_ms; a fault that "
+  if (!Ending.awaitIdle(Guard.Options.ExitWaitMs))
+    Reports.say("note",
+                "a kernel is still running after exit_wait_ms; a fault that "
                 "it has yet to reach goes unreported");
-    Reports.say("note", Message);
-  }
   Reports.poll();
   Reports.summarize(Ending);
 }
@@ -154,29 +152,24 @@ Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
   Kernel *Opened = nullptr;
   CUresult Result = Guard.openKernel(Function, Opened);
   Lock Held(KernelsMutex);
-  if (Result && !std::exchange(HasSaidUnguarded, true)) {
-    Text Message;
-    Message.add("a kernel runs without its checks of global memory: %s (CUDA "
+  if (Result && !std::exchange(HasSaidUnguarded, true))
+    Reports.say("warning",
+                "a kernel runs without its checks of global memory: %s (CUDA "
                 "error %d)",
                 Result == cu::InvalidImage
                     ? "it was built by another version of ptxguard"
                     : "the runtime could not set them up",
                 Result);
-    Reports.say("warning", Message);
-  }
   if (!Opened)
     return nullptr;
   startWatching();
   KnownKernel *At = position(Symbol, &Opened->Home);
-  if (At != Kernels.end() && At->Symbol == Symbol &&
-      At->Home == &Opened->Home) {
-    destroy(Opened);
-    return At->Opened;
-  }
-  if (Kernels.insert(At, {Symbol, &Opened->Home, Opened}))
+  bool IsKnown =
+      At != Kernels.end() && At->Symbol == Symbol && At->Home == &Opened->Home;
+  if (!IsKnown && Kernels.insert(At, {Symbol, &Opened->Home, Opened}))
     return Opened;
   destroy(Opened);
-  return nullptr;
+  return IsKnown ? At->Opened : nullptr;
 }
 
 Kernel *Process::kernelOf(const void *Symbol, FunctionFinder *Find) {
@@ -209,17 +202,10 @@ const void *Process::symbolOf(CUfunction Entry) {
 void Process::forgetKernels(AddressRange Library) {
   // Another thread may be launching one of them, so they are left allocated.
   Lock Held(KernelsMutex);
-  Kernels.erase(std::remove_if(Kernels.begin(), Kernels.end(),
-                               [&](const KnownKernel &Each) {
-                                 return Library.has(uintptr_t(Each.Symbol));
-                               }),
-                Kernels.end());
-  Handles.erase(std::remove_if(Handles.begin(), Handles.end(),
-                               [&](const KernelHandle &Each) {
-                                 return Library.has(uintptr_t(Each.Symbol)) ||
-                                        Library.has(uintptr_t(Each.Find));
-                               }),
-                Handles.end());
+  auto Owns = [&](auto *Address) { return Library.has(uintptr_t(Address)); };
+  Kernels.eraseIf([&](auto &Each) { return Owns(Each.Symbol); });
+  Handles.eraseIf(
+      [&](auto &Each) { return Owns(Each.Symbol) || Owns(Each.Find); });
 }
 
 void Process::leaveNodeToCUDA(Kernel &K, const char *Reason) {
@@ -227,28 +213,24 @@ void Process::leaveNodeToCUDA(Kernel &K, const char *Reason) {
   if ((!NeedsCopies && !K.Manifest.Header.HasChecked) ||
       K.HasSaidUnchecked.exchange(true))
     return;
-  Text Message;
-  Message.add("%s runs without %s, since its graph node %s", K.Name,
+  Reports.say("warning", "%s runs without %s, since its graph node %s", K.Name,
               NeedsCopies ? "the copies of its large arguments"
                           : "its checks of global memory",
               Reason);
-  Reports.say("warning", Message);
 }
 
 bool Process::accept(Kernel &K, const LaunchResult &Result) {
-  if (Result.LacksCopies && Result.Status == cu::OutOfMemory) {
-    Text Message;
-    Message.add(
+  if (Result.LacksCopies && Result.Status == cu::OutOfMemory)
+    Reports.say(
+        "warning",
         "%s cannot run, since no memory is left for a copy of its arguments",
         K.Name);
-    Reports.say("warning", Message);
-  }
   // CUDA's own launch follows, in which the kernel stops itself. Only that
   // way does the program get to see an error.
   if (Result.Shortage.Blocks) {
     Text Message;
     Result.Shortage.describe(Message, K.Name);
-    Reports.say("warning", Message);
+    Reports.say("warning", "%s", Message.str());
   }
   if (Result.Status)
     return false;
@@ -259,15 +241,10 @@ bool Process::accept(Kernel &K, const LaunchResult &Result) {
   else if (Result.LacksTable)
     Lost = "pointers loaded from memory, since there is no room for the table "
            "of allocations";
-  if (Lost && !K.HasSaidUnchecked.exchange(true)) {
-    Text Message;
-    Message.add("%s runs without its checks of %s", K.Name, Lost);
-    Reports.say("warning", Message);
-  }
-  if (Guard.Options.Verbose) {
-    Text Message;
-    Message.add("started %s%s", K.Name, Kernel::suffixOf(Result.Started));
-    Reports.say("note", Message);
-  }
+  if (Lost && !K.HasSaidUnchecked.exchange(true))
+    Reports.say("warning", "%s runs without its checks of %s", K.Name, Lost);
+  if (Guard.Options.Verbose)
+    Reports.say("note", "started %s%s", K.Name,
+                Kernel::suffixOf(Result.Started));
   return true;
 }

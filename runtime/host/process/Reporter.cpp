@@ -122,12 +122,9 @@ void Reporter::poll() {
       HasFaulted = true;
       if (Guard.Options.HaltOnError)
         _exit(Guard.Options.ExitCode);
-      if (!F.CanStopAlone) {
-        Text Message;
-        Message.add("the threads of this kernel wait for each other, so all "
+      if (!F.CanStopAlone)
+        say("note", "the threads of this kernel wait for each other, so all "
                     "were stopped and the CUDA context is lost");
-        say("note", Message);
-      }
     });
   });
 }
@@ -141,11 +138,9 @@ void Reporter::summarize(Context &Ending) const {
   });
   if (!Unlisted)
     return;
-  Text Message;
-  Message.add("%" PRIu64
-              " more threads were stopped at sites past the first %u",
-              Unlisted, ABI::MaxFaultSites);
-  say("note", Message);
+  say("note",
+      "%" PRIu64 " more threads were stopped at sites past the first %u",
+      Unlisted, ABI::MaxFaultSites);
 }
 
 void Reporter::failIfFaulted() const {
@@ -156,8 +151,12 @@ void Reporter::failIfFaulted() const {
   _exit(Guard.Options.ExitCode);
 }
 
-void Reporter::say(const char *Level, const Text &Message) const {
-  Text Line;
+void Reporter::say(const char *Level, const char *Format, ...) const {
+  Text Message, Line;
+  va_list Values;
+  va_start(Values, Format);
+  Message.addList(Format, Values);
+  va_end(Values);
   describeEvent(Level, Message, Guard.Options.JSON, Line);
   write(Line);
 }

@@ -32,7 +32,8 @@ public:
   void failIfFaulted() const;
 
   /// Something that is not a fault; \p Level is "warning" or "note".
-  void say(const char *Level, const Text &Message) const;
+  [[gnu::format(printf, 3, 4)]] void say(const char *Level, const char *Format,
+                                         ...) const;
 
 private:
   void write(const Text &Lines) const;

@@ -11,7 +11,7 @@
 #include "Bounds/Prove/Prove.h"
 #include "Constants/Printer.h"
 #include "FrontEnd/FrontEnd.h"
-#include "Host/DropReports.h"
+#include "Host/Host.h"
 #include "Host/Printer.h"
 #include "Locals/Printer.h"
 #include "NVPTX/Target.h"

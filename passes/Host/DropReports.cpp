@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Host/DropReports.h"
+#include "Host/Host.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/MapVector.h"

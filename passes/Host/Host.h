@@ -1,4 +1,4 @@
-//===- DropReports.h - Leave reports to the host --------------------------===//
+//===- Host.h - What the passes do for the host runtime -------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -10,8 +10,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_HOST_DROPREPORTS_H
-#define PTXGUARD_HOST_DROPREPORTS_H
+#ifndef PTXGUARD_HOST_HOST_H
+#define PTXGUARD_HOST_HOST_H
 
 #include "ptxguard/Passes.h"
 
@@ -26,4 +26,4 @@ struct DropReportsPass : ConfiguredPass<DropReportsPass> {
 
 } // namespace ptxguard
 
-#endif // PTXGUARD_HOST_DROPREPORTS_H
+#endif // PTXGUARD_HOST_HOST_H

@@ -10,7 +10,7 @@ target_compile_options(PTXGuardPasses PRIVATE -fno-exceptions)
 set_target_properties(PTXGuardPasses PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 add_executable(precompile-runtime Host/PrecompileRuntime.cpp)
-target_include_directories(precompile-runtime PRIVATE .)
+target_include_directories(precompile-runtime PRIVATE . ../include)
 target_link_libraries(precompile-runtime PRIVATE LLVMHeaders LLVM)
 set_target_properties(precompile-runtime PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -74,10 +74,6 @@ struct Derivation {
   llvm::Value *From = nullptr;
 };
 
-/// How the integer \p V follows from a pointer, if on every path it is that one
-/// pointer moved by some distance.
-std::optional<Derivation> deriveInteger(llvm::Value *V);
-
 /// What the roots of an address have in common.
 struct Roots {
   /// The root, if there is only one. Its latest value has the address's bounds.

@@ -3,6 +3,12 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// The driver takes 90 MiB of an H200 as soon as it loads a module that refers
+// to `vprintf` and `__assertfail`, whether or not they run. Under the host
+// runtime neither is needed.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Host/Host.h"
 #include "NVPTX/Target.h"

@@ -3,12 +3,6 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
-//
-// The driver takes 90 MiB of an H200 as soon as it loads a module that refers
-// to `vprintf` and `__assertfail`, whether or not they run. Under the host
-// runtime neither is needed.
-//
-//===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_HOST_HOST_H
 #define PTXGUARD_HOST_HOST_H
@@ -16,6 +10,12 @@
 #include "ptxguard/Passes.h"
 
 namespace ptxguard {
+
+/// runtime/host/process/Hook.h defines the entries, and says when the version
+/// changes.
+inline constexpr llvm::StringLiteral EntryPrefix = "__ptxguard_v2_";
+/// That of the entries which objects of the previous version call.
+inline constexpr llvm::StringLiteral OldEntryPrefix = "__ptxguard_v1_";
 
 /// Makes the device runtime trap where it would print, as `device-reports`
 /// asks.

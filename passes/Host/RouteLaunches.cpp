@@ -21,8 +21,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Host/Host.h"
 #include "Host/Printer.h"
-#include "Host/RuntimeNames.h"
 #include "Kernel/EmbeddedRuntime.h"
 #include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"

@@ -11,7 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Trial/Trial.h"
-#include "Barriers/Uniformity/Evaluate.h"
+#include "Barriers/Uniformity/ThreadTable.h"
 #include "Barriers/Uniformity/Variation.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Constants.h"

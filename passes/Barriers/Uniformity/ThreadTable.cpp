@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Uniformity/ThreadTable.h"
-#include "Barriers/Uniformity/Evaluate.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "llvm/IR/IntrinsicInst.h"
 

@@ -14,9 +14,20 @@
 
 #include "Analysis/ControlFlow.h"
 #include "Barriers/Uniformity/BlockShape.h"
+#include "llvm/ADT/APInt.h"
+#include "llvm/IR/Instructions.h"
 #include <bitset>
 
 namespace ptxguard::barriers {
+
+using KnownValue = std::optional<llvm::APInt>;
+
+/// The result of integer or address arithmetic; nothing if \p I is neither, or
+/// needs an operand that is unknown. \p ValueOf is not asked about constant
+/// integers. Unlike LLVM's constant folder, this leaves nothing in the context.
+KnownValue
+evaluate(const llvm::Instruction &I,
+         llvm::function_ref<KnownValue(const llvm::Value *)> ValueOf);
 
 class ThreadTable {
 public:

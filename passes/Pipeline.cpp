@@ -4,7 +4,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/LocalNames.h"
 #include "Barriers/Printer.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Printer.h"
@@ -16,7 +15,6 @@
 #include "Locals/Printer.h"
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/Passes.h"
 #include "llvm/Passes/PassBuilder.h"
 
 using namespace llvm;

@@ -8,7 +8,6 @@
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/SCCIterator.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"

@@ -7,7 +7,6 @@
 #include "Analysis/PointerFlow.h"
 #include "NVPTX/Target.h"
 #include "llvm/ADT/SmallPtrSet.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 

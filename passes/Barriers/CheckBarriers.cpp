@@ -21,15 +21,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Trial/Trial.h"
-#include "Barriers/Uniformity/Divergence.h"
 #include "NVPTX/Target.h"
 #include "Support/Annotations.h"
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/Annotations.h"
-#include "ptxguard/Passes.h"
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/Instructions.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;

@@ -6,7 +6,6 @@
 
 #include "Bounds/Printer.h"
 #include "Bounds/Preserve/Preserve.h"
-#include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/StringExtras.h"

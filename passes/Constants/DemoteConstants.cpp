@@ -23,8 +23,6 @@
 #include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/Passes.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Support/FormatVariadic.h"
 

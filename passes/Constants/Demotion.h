@@ -9,9 +9,7 @@
 
 #include "Analysis/PointerFlow.h"
 #include "ptxguard/Options.h"
-#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/BitVector.h"
-#include "llvm/IR/Instructions.h"
 #include "llvm/IR/PassManager.h"
 
 namespace ptxguard {

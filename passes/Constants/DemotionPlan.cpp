@@ -11,7 +11,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/PointerFlow.h"
 #include "Constants/Demotion.h"
 #include "Constants/LaneVariance.h"
 #include "Kernel/Entries.h"
@@ -20,8 +19,6 @@
 #include "Support/Annotations.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/Annotations.h"
-#include "ptxguard/Options.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"

@@ -7,7 +7,6 @@
 #include "Constants/Demotion.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
-#include <vector>
 
 using namespace llvm;
 using namespace ptxguard;

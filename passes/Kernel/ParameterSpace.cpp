@@ -8,9 +8,7 @@
 #include "Analysis/PointerFlow.h"
 #include "NVPTX/Target.h"
 #include "ptxguard/abi/LargeArguments.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DataLayout.h"
-#include "llvm/IR/Function.h"
 
 using namespace llvm;
 using namespace ptxguard;

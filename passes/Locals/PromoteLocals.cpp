@@ -32,12 +32,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/LocalNames.h"
 #include "Kernel/EmbeddedRuntime.h"
 #include "Kernel/Entries.h"
 #include "Locals/Promotion.h"
 #include "NVPTX/Target.h"
-#include "Support/Diagnostics.h"
 #include "Support/Markers.h"
 #include "ptxguard/Passes.h"
 #include "llvm/ADT/SetVector.h"

@@ -10,7 +10,6 @@
 #include "Analysis/LocalNames.h"
 #include "Locals/Plan.h"
 #include "Support/Diagnostics.h"
-#include "llvm/ADT/DenseMap.h"
 
 namespace ptxguard::locals {
 

@@ -4,15 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/CallTree.h"
-#include "Analysis/LocalNames.h"
 #include "Locals/Promotion.h"
 #include "NVPTX/Target.h"
-#include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/Instructions.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;

@@ -10,7 +10,6 @@
 #include "Analysis/CallTree.h"
 #include "llvm/Analysis/StackLifetime.h"
 #include "llvm/Support/Alignment.h"
-#include <map>
 #include <optional>
 
 namespace ptxguard::locals {

@@ -10,8 +10,6 @@
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Support/NVPTXAddrSpace.h"
 
 using namespace llvm;
 using namespace ptxguard;

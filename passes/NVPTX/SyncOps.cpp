@@ -9,7 +9,6 @@
 #include "NVPTX/MemoryAccess.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/Target.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IntrinsicInst.h"

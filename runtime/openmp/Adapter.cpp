@@ -13,7 +13,6 @@
 #include "openmp/GOMP.h"
 #include "openmp/RegionState.h"
 #include <algorithm>
-#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>

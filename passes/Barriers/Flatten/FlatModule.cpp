@@ -11,7 +11,6 @@
 #include "Support/SourcePlace.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/DIBuilder.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/Cloning.h"

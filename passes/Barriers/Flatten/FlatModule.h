@@ -15,9 +15,7 @@
 #ifndef PTXGUARD_BARRIERS_FLATTEN_FLATMODULE_H
 #define PTXGUARD_BARRIERS_FLATTEN_FLATMODULE_H
 
-#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
-#include "llvm/IR/Instruction.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"

@@ -7,9 +7,7 @@
 #ifndef PTXGUARD_BARRIERS_TRIAL_TRIAL_H
 #define PTXGUARD_BARRIERS_TRIAL_TRIAL_H
 
-#include "Analysis/ControlFlow.h"
 #include "Barriers/Uniformity/Divergence.h"
-#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace ptxguard::barriers {

@@ -11,8 +11,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Trial/Trial.h"
-#include "Barriers/Uniformity/ThreadTable.h"
-#include "Barriers/Uniformity/Variation.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DataLayout.h"

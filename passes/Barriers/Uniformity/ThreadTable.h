@@ -14,8 +14,6 @@
 
 #include "Analysis/ControlFlow.h"
 #include "Barriers/Uniformity/BlockShape.h"
-#include "llvm/ADT/APInt.h"
-#include "llvm/IR/Instructions.h"
 #include <bitset>
 
 namespace ptxguard::barriers {

@@ -17,9 +17,7 @@
 #include "Analysis/ControlFlow.h"
 #include "Barriers/Uniformity/BlockShape.h"
 #include "Barriers/Uniformity/IndexForm.h"
-#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
-#include "llvm/Analysis/LoopInfo.h"
 
 namespace ptxguard::barriers {
 

@@ -10,10 +10,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Instrument/BoundsFlow.h"
 #include "Bounds/Instrument/ShadowBounds.h"
 #include "Support/Signature.h"
-#include "llvm/IR/IRBuilder.h"
 
 using namespace llvm;
 using namespace ptxguard;

@@ -8,7 +8,6 @@
 #include "Bounds/Verdicts.h"
 #include "NVPTX/Target.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Instructions.h"
 
 using namespace llvm;
 using namespace ptxguard;

@@ -8,9 +8,7 @@
 #define PTXGUARD_BOUNDS_INSTRUMENT_BOUNDSFLOW_H
 
 #include "Analysis/Origins.h"
-#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/DenseSet.h"
-#include "llvm/ADT/MapVector.h"
 #include <memory>
 
 namespace ptxguard::bounds {

@@ -24,11 +24,9 @@
 #define PTXGUARD_BOUNDS_INSTRUMENT_CHECKPLAN_H
 
 #include "Bounds/Instrument/ShadowBounds.h"
-#include "NVPTX/MemoryAccess.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
-#include <vector>
 
 namespace ptxguard::bounds {
 

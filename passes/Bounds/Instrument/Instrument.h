@@ -7,7 +7,6 @@
 #ifndef PTXGUARD_BOUNDS_INSTRUMENT_INSTRUMENT_H
 #define PTXGUARD_BOUNDS_INSTRUMENT_INSTRUMENT_H
 
-#include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Instrument/ShadowBounds.h"
 #include "ptxguard/Options.h"
 #include "llvm/IR/PassManager.h"

@@ -13,9 +13,7 @@
 
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Support/Compat.h"
-#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;

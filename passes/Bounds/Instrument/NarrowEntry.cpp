@@ -16,12 +16,10 @@
 #include "Bounds/Instrument/Instrument.h"
 #include "Bounds/Prove/Prove.h"
 #include "Kernel/Entries.h"
-#include "Kernel/Manifest.h"
 #include "NVPTX/Target.h"
 #include "Support/Compat.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 using namespace ptxguard;

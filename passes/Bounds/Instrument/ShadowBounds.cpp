@@ -5,15 +5,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/ShadowBounds.h"
-#include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Preserve/Preserve.h"
-#include "Bounds/Report/SiteTable.h"
 #include "Support/Compat.h"
 #include "Support/Markers.h"
 #include "llvm/Analysis/Utils/Local.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;

@@ -19,7 +19,6 @@
 #include "Bounds/Report/SiteTable.h"
 #include "Kernel/Manifest.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/IRBuilder.h"
 #include <array>
 
 namespace ptxguard::bounds {

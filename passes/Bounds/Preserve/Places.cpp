@@ -15,7 +15,6 @@
 
 #include "Bounds/Preserve/Preserve.h"
 #include "Support/SourcePlace.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MemoryModelRelaxationAnnotations.h"
 

@@ -9,11 +9,7 @@
 
 #include "Bounds/Report/Objects.h"
 #include "Support/Diagnostics.h"
-#include "ptxguard/Diagnostic.h"
 #include "ptxguard/Passes.h"
-#include "llvm/IR/Instructions.h"
-#include "llvm/IR/PassManager.h"
-#include "llvm/IR/Use.h"
 
 namespace ptxguard::bounds {
 

@@ -7,14 +7,11 @@
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
-#include "NVPTX/Target.h"
 #include "Support/Annotations.h"
-#include "Support/Diagnostics.h"
 #include "Support/Markers.h"
 #include "ptxguard/Annotations.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Instructions.h"
 #include "llvm/Transforms/Scalar/LowerExpectIntrinsic.h"
 
 using namespace llvm;

@@ -18,11 +18,9 @@
 
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
-#include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/GlobalStatus.h"

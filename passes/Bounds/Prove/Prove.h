@@ -8,8 +8,6 @@
 #define PTXGUARD_BOUNDS_PROVE_PROVE_H
 
 #include "ptxguard/Passes.h"
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/IR/PassManager.h"
 
 namespace ptxguard::bounds {
 

@@ -17,8 +17,6 @@
 #include "Kernel/Entries.h"
 #include "Kernel/Manifest.h"
 #include "Support/Compat.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Dominators.h"
 #include <set>
 
 using namespace llvm;

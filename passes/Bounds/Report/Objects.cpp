@@ -10,8 +10,6 @@
 #include "Support/Markers.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/abi/Wording.h"
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/Instructions.h"
 
 using namespace llvm;
 using namespace ptxguard;

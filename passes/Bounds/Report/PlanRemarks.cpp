@@ -8,13 +8,10 @@
 #include "Analysis/CallTree.h"
 #include "Bounds/Verdicts.h"
 #include "Kernel/Entries.h"
-#include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "Support/SourcePlace.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Instructions.h"
 
 using namespace llvm;
 using namespace ptxguard;

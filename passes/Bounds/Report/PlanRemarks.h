@@ -7,9 +7,7 @@
 #ifndef PTXGUARD_BOUNDS_REPORT_PLANREMARKS_H
 #define PTXGUARD_BOUNDS_REPORT_PLANREMARKS_H
 
-#include "Bounds/Instrument/BoundsFlow.h"
 #include "Bounds/Instrument/CheckPlan.h"
-#include "Kernel/Manifest.h"
 
 namespace ptxguard::bounds {
 

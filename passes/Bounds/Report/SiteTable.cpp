@@ -7,9 +7,7 @@
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/Terms.h"
 #include "ptxguard/abi/Wording.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Function.h"
 #include "llvm/Support/xxhash.h"
 

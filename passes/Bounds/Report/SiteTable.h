@@ -9,7 +9,6 @@
 
 #include "Bounds/Report/Objects.h"
 #include "NVPTX/MemoryAccess.h"
-#include "llvm/ADT/StringMap.h"
 
 namespace ptxguard::bounds {
 

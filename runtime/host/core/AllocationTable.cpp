@@ -7,7 +7,6 @@
 #include "host/core/AllocationTable.h"
 #include "host/core/Allocations.h"
 #include "host/core/Context.h"
-#include <cstring>
 
 using namespace ptxguard;
 using namespace ptxguard::host;

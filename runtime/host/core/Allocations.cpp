@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "host/core/Allocations.h"
-#include <algorithm>
 #include <iterator>
 
 using namespace ptxguard::host;

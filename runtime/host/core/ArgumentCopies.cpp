@@ -6,8 +6,6 @@
 
 #include "host/core/ArgumentCopies.h"
 #include "host/core/Context.h"
-#include <algorithm>
-#include <atomic>
 
 using namespace ptxguard;
 using namespace ptxguard::host;

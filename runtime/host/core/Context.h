@@ -9,9 +9,7 @@
 
 #include "host/core/AllocationTable.h"
 #include "host/core/ArgumentCopies.h"
-#include "host/core/Driver.h"
 #include "host/core/Fault.h"
-#include "host/core/FunctionRef.h"
 #include "host/core/Pool.h"
 #include <atomic>
 

@@ -7,7 +7,6 @@
 #ifndef PTXGUARD_HOST_CORE_KERNEL_H
 #define PTXGUARD_HOST_CORE_KERNEL_H
 
-#include "host/core/Driver.h"
 #include "host/core/LaunchFootprints.h"
 #include "host/core/Pool.h"
 #include <atomic>

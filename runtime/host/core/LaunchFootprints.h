@@ -8,7 +8,6 @@
 #define PTXGUARD_HOST_CORE_LAUNCHFOOTPRINTS_H
 
 #include "host/core/Allocations.h"
-#include "host/core/Array.h"
 #include "host/core/ManifestView.h"
 
 namespace ptxguard::host {

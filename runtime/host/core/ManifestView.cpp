@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "host/core/ManifestView.h"
-#include <algorithm>
 
 using namespace ptxguard::host;
 using namespace ptxguard::ABI;

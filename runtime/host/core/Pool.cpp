@@ -7,7 +7,6 @@
 #include "host/core/Pool.h"
 #include "host/core/Context.h"
 #include "host/core/Text.h"
-#include <algorithm>
 #include <cinttypes>
 #include <iterator>
 

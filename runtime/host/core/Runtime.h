@@ -13,10 +13,8 @@
 #ifndef PTXGUARD_HOST_CORE_RUNTIME_H
 #define PTXGUARD_HOST_CORE_RUNTIME_H
 
-#include "host/core/Allocations.h"
 #include "host/core/Context.h"
 #include "host/core/Kernel.h"
-#include "host/core/Mutex.h"
 #include "host/core/RuntimeOptions.h"
 
 namespace ptxguard::host {

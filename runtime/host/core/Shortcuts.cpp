@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "host/core/AllocationTable.h"
-#include <algorithm>
 
 using namespace ptxguard;
 using namespace ptxguard::host;

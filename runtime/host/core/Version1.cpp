@@ -12,8 +12,6 @@
 #include "ptxguard/abi/Version1.h"
 #include "host/core/Fault.h"
 #include "host/core/Kernel.h"
-#include <algorithm>
-#include <cstdlib>
 
 using namespace ptxguard;
 using namespace ptxguard::ABI;

@@ -12,7 +12,6 @@
 #include <cstdio>
 #include <ctime>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -32,49 +32,6 @@ using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::barriers;
 
-namespace {
-/// Issues at most one warning for each line of the user's source.
-class Reporter {
-public:
-  Reporter(Module &M, const Options &Opts, const FlatModule &Flat)
-      : Opts(Opts), Flat(Flat), Output(M, Opts),
-        Silenced(findAnnotated(M, PTXGUARD_IGNORE_BARRIERS_ANNOTATION)) {}
-
-  void add(const Divergence &Found);
-  void add(const Shortfall &Found);
-  void add(const CrossBlockRace &Found);
-
-  /// Issues the warnings, in the order in which their lines were first added.
-  void flush();
-
-private:
-  using Notes = SmallVector<Diagnostics::Note, 0>;
-
-  struct Entry {
-    Warning Id;
-    CallLevel Place;
-    std::string Message;
-    Notes Details;
-  };
-
-  Entry *claim(Warning Id, const CallChain &Chain);
-  Diagnostics::Note noteAt(const CallLevel &Place, const Twine &Message) const;
-  void addCalls(Notes &Details, const CallChain &Chain,
-                const CallChain &Other) const;
-  void addNote(Notes &Details, const Instruction &I,
-               const Twine &Message) const;
-  void addCause(Notes &Details, const Divergence &Found) const;
-
-  const Options &Opts;
-  const Terms &Spelling = Opts.Language.Spelling;
-  const FlatModule &Flat;
-  Diagnostics Output;
-  SmallPtrSet<GlobalValue *, 4> Silenced;
-  SmallVector<Entry, 0> Entries;
-  StringMap<size_t> EntryAt;
-};
-} // namespace
-
 /// The innermost frame that the user wrote, or failing that the outermost.
 static const CallLevel &usersFrame(const CallChain &Chain) {
   const CallLevel *Found = find_if(Chain, std::mem_fn(&CallLevel::isUsers));
@@ -155,143 +112,174 @@ static std::string sourceName(const Instruction &I, const Terms &Spelling) {
   return Register.empty() ? "this value" : ("%" + Register).str();
 }
 
-Reporter::Entry *Reporter::claim(Warning Id, const CallChain &Chain) {
-  // By PTXGUARD_IGNORE_BARRIERS, or by PTXGUARD_IGNORE_BARRIER.
-  auto IsSilenced = [&](const CallLevel &Level) {
-    const Function *F = Level.Site->getFunction();
-    return Silenced.contains(F) ||
-           F->getName().contains("__ptxguard_ignore_barrier");
-  };
-  if (Chain.empty() || Opts.severityOf(Id) == Severity::Off ||
-      any_of(Chain, IsSilenced))
-    return nullptr;
-  const CallLevel &Place = usersFrame(Chain);
-  // The user has no part in this, and cannot change the front end's kernels.
-  if (Place.Loc && isInLibraryPaths(Place.Loc->getFile()))
-    return nullptr;
-  std::string Line =
-      Place.Loc && Place.Loc->getLine()
-          ? formatv("{0}:{1}", Place.Loc->getFilename(), Place.Loc->getLine())
-          : formatv("{0}", static_cast<const void *>(Place.Site)).str();
-  auto [Known, IsNew] = EntryAt.try_emplace(Line, Entries.size());
-  if (IsNew)
-    return &Entries.emplace_back(Entry{Id, Place, {}, {}});
-  // A warning must not hide one that was made an error.
-  Entry &Earlier = Entries[Known->second];
-  if (Opts.severityOf(Id) <= Opts.severityOf(Earlier.Id))
-    return nullptr;
-  return &(Earlier = {Id, Place, {}, {}});
-}
+namespace {
+/// Issues at most one warning for each line of the user's source.
+class Reporter {
+public:
+  Reporter(Module &M, const Options &Opts, const FlatModule &Flat)
+      : Opts(Opts), Flat(Flat), Output(M, Opts),
+        Silenced(findAnnotated(M, PTXGUARD_IGNORE_BARRIERS_ANNOTATION)) {}
 
-Diagnostics::Note Reporter::noteAt(const CallLevel &Place,
-                                   const Twine &Message) const {
-  if (Place.Loc && Place.Loc->getLine())
-    return {Place.Loc, Message.str()};
-  return {nullptr,
-          ("in " + Output.nameOf(*Place.Site->getFunction()) + ": " + Message)
-              .str()};
-}
-
-void Reporter::addNote(Notes &Details, const Instruction &I,
-                       const Twine &Message) const {
-  if (CallChain Chain = Flat.chainOf(I); !Chain.empty())
-    Details.push_back(noteAt(usersFrame(Chain), Message));
-}
-
-/// Adds the calls between an operation and the function that holds \p Other.
-void Reporter::addCalls(Notes &Details, const CallChain &Chain,
-                        const CallChain &Other) const {
-  const CallLevel *End =
-      std::mismatch(Chain.rbegin(), Chain.rend(), Other.rbegin(), Other.rend())
-          .first.base();
-  for (const CallLevel *Call = &usersFrame(Chain) + 1; Call < End; ++Call)
-    if (Call->isUsers())
-      Details.push_back(noteAt(*Call, "reached through this call"));
-}
-
-void Reporter::addCause(Notes &Details, const Divergence &Found) const {
-  if (Found.Cause.empty())
-    return;
-  constexpr unsigned MaxSteps = 3;
-  unsigned Steps = 0;
-  StringRef Members = membersOf(Found);
-  for (const Instruction *I : drop_end(Found.Cause)) {
-    std::optional<CallLevel> Place = Flat.innermostLevel(*I);
-    if (!Place || Place->isLibrary() || Steps == MaxSteps)
-      continue;
-    if (I->isTerminator())
-      addNote(Details, *I,
-              "the condition depends on which way " + Members + " went here");
-    else if (isa<LoadInst>(I) && !isa<AllocaInst>(I->getOperand(0)) &&
-             isa<LoadInst>(Place->Site))
-      addNote(Details, *I, Members + " may read different values here");
-    else
-      continue;
-    ++Steps;
+  void add(const Divergence &Found) {
+    CallChain Chain = Flat.chainOf(*Found.Op.Call);
+    Entry *New = claim(Found.Id, Chain);
+    if (!New)
+      return;
+    New->Message = messageFor(Found);
+    addCalls(New->Details, Chain, Flat.chainOf(*Found.Branch));
+    addNote(New->Details, *Found.Branch,
+            membersOf(Found) +
+                (Found.BranchEndsLoop
+                     ? " may leave the loop here at different times"
+                     : " may go different ways here"));
+    addCause(New->Details, Found);
+    New->Details.push_back({nullptr, repairFor(Found, Spelling)});
   }
-  const Instruction &Source = *Found.Cause.back();
-  addNote(Details, Source,
-          sourceName(Source, Spelling) + " differs between " + Members);
-}
 
-void Reporter::add(const Divergence &Found) {
-  CallChain Chain = Flat.chainOf(*Found.Op.Call);
-  Entry *New = claim(Found.Id, Chain);
-  if (!New)
-    return;
-  New->Message = messageFor(Found);
-  addCalls(New->Details, Chain, Flat.chainOf(*Found.Branch));
-  addNote(New->Details, *Found.Branch,
-          membersOf(Found) +
-              (Found.BranchEndsLoop
-                   ? " may leave the loop here at different times"
-                   : " may go different ways here"));
-  addCause(New->Details, Found);
-  New->Details.push_back({nullptr, repairFor(Found, Spelling)});
-}
-
-void Reporter::add(const Shortfall &Found) {
-  CallChain Chain = Flat.chainOf(*Found.Op.Call);
-  Entry *New = claim(Warning::DivergentBarrier, Chain);
-  if (!New)
-    return;
-  New->Message = formatv(
-      "this barrier waits for {0} threads, and at most {1} can reach it",
-      Found.Expected, Found.Reaching);
-  addCalls(New->Details, Chain, {});
-  New->Details.push_back({nullptr, "count the threads of the warps that arrive "
-                                   "at a barrier with this number"});
-}
-
-void Reporter::add(const CrossBlockRace &Found) {
-  Entry *New = claim(Warning::CrossBlockBarrier, Flat.chainOf(*Found.Barrier));
-  if (!New)
-    return;
-  New->Message = "this barrier waits only for its own block, but what follows "
-                 "it reads what other blocks write before it";
-  auto AddAccess = [&](const Instruction &Access, StringRef Message) {
-    addNote(New->Details, Access, Message);
-    addCalls(New->Details, Flat.chainOf(Access), {});
-  };
-  AddAccess(*Found.Write, "one block writes global memory here");
-  AddAccess(*Found.Access, "another block reads the same address here");
-  New->Details.push_back(
-      {nullptr, formatv("split the kernel in two at the barrier, or {0}",
-                        Spelling.GridSync)});
-}
-
-void Reporter::flush() {
-  for (Entry &E : Entries) {
-    if (!E.Place.Loc)
-      E.Details.insert(
-          std::prev(E.Details.end()),
-          {nullptr, formatv("{0} to see lines", Spelling.LineTables)});
-    Output.warn(E.Id, E.Place.Site->getFunction(), E.Place.Loc, E.Message,
-                E.Details);
+  void add(const Shortfall &Found) {
+    CallChain Chain = Flat.chainOf(*Found.Op.Call);
+    Entry *New = claim(Warning::DivergentBarrier, Chain);
+    if (!New)
+      return;
+    New->Message = formatv(
+        "this barrier waits for {0} threads, and at most {1} can reach it",
+        Found.Expected, Found.Reaching);
+    addCalls(New->Details, Chain, {});
+    New->Details.push_back({nullptr,
+                            "count the threads of the warps that arrive "
+                            "at a barrier with this number"});
   }
-  Entries.clear();
-  EntryAt.clear();
-}
+
+  void add(const CrossBlockRace &Found) {
+    Entry *New =
+        claim(Warning::CrossBlockBarrier, Flat.chainOf(*Found.Barrier));
+    if (!New)
+      return;
+    New->Message =
+        "this barrier waits only for its own block, but what follows "
+        "it reads what other blocks write before it";
+    auto AddAccess = [&](const Instruction &Access, StringRef Message) {
+      addNote(New->Details, Access, Message);
+      addCalls(New->Details, Flat.chainOf(Access), {});
+    };
+    AddAccess(*Found.Write, "one block writes global memory here");
+    AddAccess(*Found.Access, "another block reads the same address here");
+    New->Details.push_back(
+        {nullptr, formatv("split the kernel in two at the barrier, or {0}",
+                          Spelling.GridSync)});
+  }
+
+  /// Issues the warnings, in the order in which their lines were first added.
+  void flush() {
+    for (Entry &E : Entries) {
+      if (!E.Place.Loc)
+        E.Details.insert(
+            std::prev(E.Details.end()),
+            {nullptr, formatv("{0} to see lines", Spelling.LineTables)});
+      Output.warn(E.Id, E.Place.Site->getFunction(), E.Place.Loc, E.Message,
+                  E.Details);
+    }
+    Entries.clear();
+    EntryAt.clear();
+  }
+
+private:
+  using Notes = SmallVector<Diagnostics::Note, 0>;
+
+  struct Entry {
+    Warning Id;
+    CallLevel Place;
+    std::string Message;
+    Notes Details;
+  };
+
+  Entry *claim(Warning Id, const CallChain &Chain) {
+    // By PTXGUARD_IGNORE_BARRIERS, or by PTXGUARD_IGNORE_BARRIER.
+    auto IsSilenced = [&](const CallLevel &Level) {
+      const Function *F = Level.Site->getFunction();
+      return Silenced.contains(F) ||
+             F->getName().contains("__ptxguard_ignore_barrier");
+    };
+    if (Chain.empty() || Opts.severityOf(Id) == Severity::Off ||
+        any_of(Chain, IsSilenced))
+      return nullptr;
+    const CallLevel &Place = usersFrame(Chain);
+    // The user has no part in this, and cannot change the front end's kernels.
+    if (Place.Loc && isInLibraryPaths(Place.Loc->getFile()))
+      return nullptr;
+    std::string Line =
+        Place.Loc && Place.Loc->getLine()
+            ? formatv("{0}:{1}", Place.Loc->getFilename(), Place.Loc->getLine())
+            : formatv("{0}", static_cast<const void *>(Place.Site)).str();
+    auto [Known, IsNew] = EntryAt.try_emplace(Line, Entries.size());
+    if (IsNew)
+      return &Entries.emplace_back(Entry{Id, Place, {}, {}});
+    // A warning must not hide one that was made an error.
+    Entry &Earlier = Entries[Known->second];
+    if (Opts.severityOf(Id) <= Opts.severityOf(Earlier.Id))
+      return nullptr;
+    return &(Earlier = {Id, Place, {}, {}});
+  }
+
+  Diagnostics::Note noteAt(const CallLevel &Place, const Twine &Message) const {
+    if (Place.Loc && Place.Loc->getLine())
+      return {Place.Loc, Message.str()};
+    return {nullptr,
+            ("in " + Output.nameOf(*Place.Site->getFunction()) + ": " + Message)
+                .str()};
+  }
+
+  void addNote(Notes &Details, const Instruction &I,
+               const Twine &Message) const {
+    if (CallChain Chain = Flat.chainOf(I); !Chain.empty())
+      Details.push_back(noteAt(usersFrame(Chain), Message));
+  }
+
+  /// Adds the calls between an operation and the function that holds \p Other.
+  void addCalls(Notes &Details, const CallChain &Chain,
+                const CallChain &Other) const {
+    const CallLevel *End = std::mismatch(Chain.rbegin(), Chain.rend(),
+                                         Other.rbegin(), Other.rend())
+                               .first.base();
+    for (const CallLevel *Call = &usersFrame(Chain) + 1; Call < End; ++Call)
+      if (Call->isUsers())
+        Details.push_back(noteAt(*Call, "reached through this call"));
+  }
+
+  void addCause(Notes &Details, const Divergence &Found) const {
+    if (Found.Cause.empty())
+      return;
+    constexpr unsigned MaxSteps = 3;
+    unsigned Steps = 0;
+    StringRef Members = membersOf(Found);
+    for (const Instruction *I : drop_end(Found.Cause)) {
+      std::optional<CallLevel> Place = Flat.innermostLevel(*I);
+      if (!Place || Place->isLibrary() || Steps == MaxSteps)
+        continue;
+      if (I->isTerminator())
+        addNote(Details, *I,
+                "the condition depends on which way " + Members + " went here");
+      else if (isa<LoadInst>(I) && !isa<AllocaInst>(I->getOperand(0)) &&
+               isa<LoadInst>(Place->Site))
+        addNote(Details, *I, Members + " may read different values here");
+      else
+        continue;
+      ++Steps;
+    }
+    const Instruction &Source = *Found.Cause.back();
+    addNote(Details, Source,
+            sourceName(Source, Spelling) + " differs between " + Members);
+  }
+
+  const Options &Opts;
+  const Terms &Spelling = Opts.Language.Spelling;
+  const FlatModule &Flat;
+  Diagnostics Output;
+  SmallPtrSet<GlobalValue *, 4> Silenced;
+  SmallVector<Entry, 0> Entries;
+  StringMap<size_t> EntryAt;
+};
+} // namespace
 
 PreservedAnalyses CheckBarriersPass::run(Module &M, ModuleAnalysisManager &) {
   if (!isDeviceModule(M))

@@ -54,8 +54,7 @@ private:
   Copy *findShared(const ABI::LargeArgument &Argument, const void *Value,
                    bool IsForGood);
   /// Takes a copy from an earlier launch, which may still have to end. Null if
-  /// a
-  /// new one is the better choice, unless \p IsLastResort.
+  /// a new one is the better choice, unless \p IsLastResort.
   Copy *reclaim(const ABI::LargeArgument &Argument, bool IsLastResort);
   CUresult allocate(const ABI::LargeArgument &Argument, Copy *&Allocated);
   void discard(Copy *Old) const;

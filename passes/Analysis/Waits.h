@@ -22,6 +22,7 @@
 #define PTXGUARD_ANALYSIS_WAITS_H
 
 #include "NVPTX/SyncOps.h"
+#include "llvm/ADT/SmallPtrSet.h"
 
 namespace ptxguard {
 

@@ -25,6 +25,7 @@
 #include "Host/Printer.h"
 #include "Kernel/EmbeddedRuntime.h"
 #include "Support/Diagnostics.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Instructions.h"

@@ -4,19 +4,17 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/LocalNames.h"
 #include "Barriers/Printer.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Printer.h"
-#include "Bounds/Stages.h"
+#include "Bounds/Prove/Prove.h"
 #include "Constants/Printer.h"
 #include "FrontEnd/FrontEnd.h"
-#include "Host/DropReports.h"
+#include "Host/Host.h"
 #include "Host/Printer.h"
 #include "Locals/Printer.h"
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/Passes.h"
 #include "llvm/Passes/PassBuilder.h"
 
 using namespace llvm;

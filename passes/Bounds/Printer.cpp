@@ -5,9 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Printer.h"
-#include "Bounds/Preserve/Places.h"
-#include "Bounds/Preserve/Witness.h"
-#include "Bounds/Stages.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/StringExtras.h"

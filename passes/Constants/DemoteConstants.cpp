@@ -19,13 +19,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/CallTree.h"
-#include "Constants/DemotionPlan.h"
-#include "Constants/MoveToGlobal.h"
+#include "Constants/Demotion.h"
 #include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/Passes.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Support/FormatVariadic.h"
 

@@ -11,19 +11,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Constants/DemotionPlan.h"
-#include "Analysis/PointerFlow.h"
-#include "Constants/Knapsack.h"
+#include "Constants/Demotion.h"
 #include "Constants/LaneVariance.h"
-#include "Constants/MoveToGlobal.h"
 #include "Kernel/Entries.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
 #include "Support/Annotations.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/Annotations.h"
-#include "ptxguard/Options.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"

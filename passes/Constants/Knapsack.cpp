@@ -4,10 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Constants/Knapsack.h"
+#include "Constants/Demotion.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
-#include <vector>
 
 using namespace llvm;
 using namespace ptxguard;

@@ -31,9 +31,6 @@
 #include "Support/Markers.h"
 #include "Support/Signature.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/Passes.h"
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -165,7 +162,6 @@ static void passAsPointers(Function &Old, ArrayRef<KernelParameter> Large) {
     if (From.getType() == To.getType())
       From.replaceAllUsesWith(&To);
 
-  SmallVector<Value *> Pointers;
   for (const KernelParameter &P : Large) {
     Argument &Pointer = *New->getArg(P.Value->getArgNo());
     if (Pointer.hasByValAttr())
@@ -173,10 +169,9 @@ static void passAsPointers(Function &Old, ArrayRef<KernelParameter> Large) {
     else
       readInPlace(*P.Value, Pointer, P.Alignment);
     declareAsCopy(P, Pointer);
-    Pointers.push_back(&Pointer);
   }
-  for (Value *Pointer : Pointers)
-    checkTag(*cast<Argument>(Pointer));
+  for (const KernelParameter &P : Large)
+    checkTag(*New->getArg(P.Value->getArgNo()));
   // The kernel now reads memory, and may not return.
   for (Attribute::AttrKind Kind : {Attribute::Memory, Attribute::WillReturn})
     New->removeFnAttr(Kind);

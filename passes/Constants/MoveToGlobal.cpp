@@ -11,14 +11,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Constants/MoveToGlobal.h"
+#include "Constants/Demotion.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "Support/Signature.h"
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/IR/ValueHandle.h"

@@ -3,15 +3,19 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// The driver takes 90 MiB of an H200 as soon as it loads a module that refers
+// to `vprintf` and `__assertfail`, whether or not they run. Under the host
+// runtime neither is needed.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Host/DropReports.h"
+#include "Host/Host.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/PostDominators.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;

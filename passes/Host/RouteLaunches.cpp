@@ -21,12 +21,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Host/Host.h"
 #include "Host/Printer.h"
-#include "Host/RuntimeNames.h"
 #include "Kernel/EmbeddedRuntime.h"
-#include "NVPTX/Target.h"
 #include "Support/Diagnostics.h"
-#include "ptxguard/Passes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"

@@ -32,14 +32,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/LocalNames.h"
 #include "Kernel/EmbeddedRuntime.h"
 #include "Kernel/Entries.h"
-#include "Locals/Report.h"
-#include "Locals/StaticPool.h"
-#include "Locals/Transform.h"
+#include "Locals/Promotion.h"
 #include "NVPTX/Target.h"
-#include "Support/Diagnostics.h"
 #include "Support/Markers.h"
 #include "ptxguard/Passes.h"
 #include "llvm/ADT/SetVector.h"
@@ -118,10 +114,10 @@ PreservedAnalyses PromoteLocalsPass::run(Module &M, ModuleAnalysisManager &) {
   if (Plans.empty())
     return PreservedAnalyses::all();
 
-  StaticPool Pool(M, Plans, StaticPages);
+  SmallVector<Constant *> PoolUsers = addStaticPool(M, Plans, StaticPages);
   SetVector<Function *> Replaced;
-  for (const KernelPlan &Plan : Plans) {
-    applyPlan(Plan, Pool, Names, Opts.CheckBounds);
+  for (auto [Plan, PoolUser] : zip_equal(Plans, PoolUsers)) {
+    applyPlan(Plan, *PoolUser, Names, Opts.CheckBounds);
     Replaced.insert_range(Plan.Copies);
   }
   Replaced.insert_range(linkRuntime(M));

@@ -4,10 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Locals/Transform.h"
-#include "Analysis/LocalNames.h"
 #include "Locals/Interleave.h"
-#include "Locals/StaticPool.h"
+#include "Locals/Promotion.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
@@ -16,9 +14,7 @@
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
-#include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -74,10 +70,11 @@ namespace {
 
 class Transform {
 public:
-  Transform(const KernelPlan &Plan, const StaticPool &Pool, LocalNames &Names,
+  Transform(const KernelPlan &Plan, Constant &PoolUser, LocalNames &Names,
             bool MarkAccesses)
-      : Plan(Plan), Pool(Pool), Names(Names), MarkAccesses(MarkAccesses),
-        M(*Plan.Kernel->getParent()), Builder(M.getContext()) {}
+      : Plan(Plan), PoolUser(PoolUser), Names(Names),
+        MarkAccesses(MarkAccesses), M(*Plan.Kernel->getParent()),
+        Builder(M.getContext()) {}
 
   void run() {
     // Copies come first, while the plan's instructions are all there.
@@ -196,8 +193,7 @@ private:
     if (Plan.LimitsRegisters)
       Kernel.addFnAttr("nvvm.maxntid", std::to_string(ABI::MaxBlockThreads));
 
-    Value *User =
-        Builder.CreateAddrSpaceCast(&Pool.user(Kernel), Builder.getPtrTy());
+    Value *User = Builder.CreateAddrSpaceCast(&PoolUser, Builder.getPtrTy());
     Value *Bytes = Builder.getInt64(Plan.pooledBytes());
     CallInst *Lease = callRuntime("__ptxguard_acquire_slot", Builder.getPtrTy(),
                                   {User, Bytes, isCooperativeLaunch()});
@@ -334,7 +330,7 @@ private:
   }
 
   const KernelPlan &Plan;
-  const StaticPool &Pool;
+  Constant &PoolUser;
   LocalNames &Names;
   bool MarkAccesses;
   Module &M;
@@ -345,9 +341,9 @@ private:
 
 } // namespace
 
-void locals::applyPlan(const KernelPlan &Plan, const StaticPool &Pool,
+void locals::applyPlan(const KernelPlan &Plan, Constant &PoolUser,
                        LocalNames &Names, bool MarkAccesses) {
   assert(!Plan.Moves.empty() && needsPlan(*Plan.Kernel) &&
          "a kernel takes one slot, and only for something");
-  Transform(Plan, Pool, Names, MarkAccesses).run();
+  Transform(Plan, PoolUser, Names, MarkAccesses).run();
 }

@@ -5,8 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/PointerFlow.h"
-#include "Constants/DemotionPlan.h"
-#include "Constants/Knapsack.h"
+#include "Constants/Demotion.h"
 #include "Constants/LaneVariance.h"
 #include "ptxguard/Options.h"
 #include "llvm/AsmParser/Parser.h"

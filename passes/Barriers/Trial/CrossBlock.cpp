@@ -4,16 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Barriers/Trial/CrossBlock.h"
 #include "Analysis/Waits.h"
-#include "Barriers/Trial/TrialLaunch.h"
+#include "Barriers/Trial/Trial.h"
 #include "NVPTX/MemoryAccess.h"
 #include "NVPTX/Target.h"
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
-#include "llvm/Support/NVPTXAddrSpace.h"
 #include <map>
 
 using namespace llvm;

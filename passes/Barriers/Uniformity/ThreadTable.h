@@ -18,6 +18,15 @@
 
 namespace ptxguard::barriers {
 
+using KnownValue = std::optional<llvm::APInt>;
+
+/// The result of integer or address arithmetic; nothing if \p I is neither, or
+/// needs an operand that is unknown. \p ValueOf is not asked about constant
+/// integers. Unlike LLVM's constant folder, this leaves nothing in the context.
+KnownValue
+evaluate(const llvm::Instruction &I,
+         llvm::function_ref<KnownValue(const llvm::Value *)> ValueOf);
+
 class ThreadTable {
 public:
   using ThreadSet = std::bitset<MaxBlockThreads>;

@@ -5,20 +5,14 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/CheckPlan.h"
-#include "Bounds/Instrument/LoopChecks.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Analysis/AliasAnalysis.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/IntrinsicsNVPTX.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -56,7 +50,7 @@ namespace {
 class Planner {
 public:
   explicit Planner(const FunctionAnalyses &Analyses)
-      : DT(Analyses.DT), SE(Analyses.SE), AA(Analyses.AA), Hoister(Analyses) {}
+      : Analyses(Analyses), SE(Analyses.SE) {}
 
   /// Plans accesses that all run if the first does.
   void planSegment(ArrayRef<BoundedAccess> Accesses) {
@@ -142,12 +136,12 @@ private:
                         distance(offsetOf(T.leader()), P.Offset);
                     return Apart && P.Begin <= T.Begin + *Apart &&
                            T.End + *Apart <= P.End &&
-                           DT.dominates(P.Block, blockOf(T));
+                           Analyses.DT.dominates(P.Block, blockOf(T));
                   });
   }
 
   bool hoist(Check T) {
-    BasicBlock *Block = Hoister.hoist(T);
+    BasicBlock *Block = hoistCheck(T, Analyses, StopsIn);
     if (!Block)
       return false;
     auto [Open, IsNew] = BeforeLoop.try_emplace(Block);
@@ -169,7 +163,7 @@ private:
       return false;
     MemoryLocation Written = MemoryLocation::get(&I);
     // A kernel's parameter cannot point into shared memory.
-    return AA.isNoAlias(Written, MemoryLocation::get(&Load)) ||
+    return Analyses.AA.isNoAlias(Written, MemoryLocation::get(&Load)) ||
            (isSharedVariable(Written.Ptr) &&
             kernelParameterOf(Load.getPointerOperand()));
   }
@@ -243,10 +237,9 @@ private:
     }
   }
 
-  DominatorTree &DT;
+  const FunctionAnalyses &Analyses;
   ScalarEvolution &SE;
-  AAResults &AA;
-  LoopChecks Hoister;
+  LoopStops StopsIn;
   /// By the size that they checked against.
   DenseMap<Value *, SmallVector<PassedCheck, 4>> Passed;
   DenseMap<BasicBlock *, size_t> BeforeLoop;

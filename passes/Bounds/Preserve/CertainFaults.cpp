@@ -4,19 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/CertainFaults.h"
 #include "Bounds/Instrument/CheckPlan.h"
-#include "Bounds/Report/Objects.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
-#include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/FormatVariadic.h"

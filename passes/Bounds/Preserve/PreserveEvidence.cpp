@@ -4,20 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/CertainFaults.h"
-#include "Bounds/Preserve/Places.h"
-#include "Bounds/Preserve/Witness.h"
-#include "Bounds/Prove/ExposeOrigins.h"
-#include "Bounds/Stages.h"
+#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
-#include "NVPTX/Target.h"
 #include "Support/Annotations.h"
-#include "Support/Diagnostics.h"
 #include "Support/Markers.h"
 #include "ptxguard/Annotations.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Instructions.h"
 #include "llvm/Transforms/Scalar/LowerExpectIntrinsic.h"
 
 using namespace llvm;

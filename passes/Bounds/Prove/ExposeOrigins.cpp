@@ -3,10 +3,16 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// In code that was not optimised, every pointer passes through memory and every
+// accessor is a call, so that no pointer has an origin and the line of a fault
+// would be in some header.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Bounds/Prove/ExposeOrigins.h"
 #include "Analysis/CallTree.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
@@ -17,7 +23,6 @@
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Mem2Reg.h"
-#include <map>
 
 using namespace llvm;
 using namespace ptxguard;

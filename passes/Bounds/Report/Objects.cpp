@@ -5,13 +5,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Report/Objects.h"
-#include "Bounds/Preserve/Witness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/abi/Wording.h"
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/Instructions.h"
 
 using namespace llvm;
 using namespace ptxguard;

@@ -5,11 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Report/SiteTable.h"
-#include "Bounds/Preserve/Places.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/Terms.h"
 #include "ptxguard/abi/Wording.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Function.h"
 #include "llvm/Support/xxhash.h"
 

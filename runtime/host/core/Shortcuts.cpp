@@ -4,8 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/core/Shortcuts.h"
-#include <algorithm>
+#include "host/core/AllocationTable.h"
 
 using namespace ptxguard;
 using namespace ptxguard::host;

@@ -1,21 +1,21 @@
-//===- DropReports.h - Leave reports to the host --------------------------===//
+//===- Host.h - What the passes do for the host runtime -------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
-//
-// The driver takes 90 MiB of an H200 as soon as it loads a module that refers
-// to `vprintf` and `__assertfail`, whether or not they run. Under the host
-// runtime neither is needed.
-//
-//===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_HOST_DROPREPORTS_H
-#define PTXGUARD_HOST_DROPREPORTS_H
+#ifndef PTXGUARD_HOST_HOST_H
+#define PTXGUARD_HOST_HOST_H
 
 #include "ptxguard/Passes.h"
 
 namespace ptxguard {
+
+/// runtime/host/process/Hook.h defines the entries, and says when the version
+/// changes.
+inline constexpr llvm::StringLiteral EntryPrefix = "__ptxguard_v2_";
+/// That of the entries which objects of the previous version call.
+inline constexpr llvm::StringLiteral OldEntryPrefix = "__ptxguard_v1_";
 
 /// Makes the device runtime trap where it would print, as `device-reports`
 /// asks.
@@ -26,4 +26,4 @@ struct DropReportsPass : ConfiguredPass<DropReportsPass> {
 
 } // namespace ptxguard
 
-#endif // PTXGUARD_HOST_DROPREPORTS_H
+#endif // PTXGUARD_HOST_HOST_H

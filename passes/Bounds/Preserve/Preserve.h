@@ -1,0 +1,68 @@
+//===- Preserve.h - Evidence that outlasts the optimiser ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_PRESERVE_PRESERVE_H
+#define PTXGUARD_BOUNDS_PRESERVE_PRESERVE_H
+
+#include "Bounds/Report/Objects.h"
+#include "Support/Diagnostics.h"
+#include "ptxguard/Passes.h"
+
+namespace ptxguard::bounds {
+
+/// For code in the shape of its source: warns of accesses that are certain to
+/// fault, and keeps the optimiser from destroying what a report needs.
+/// CheckBoundsPass runs it if nothing has yet.
+struct PreserveEvidencePass : ConfiguredPass<PreserveEvidencePass> {
+  explicit PreserveEvidencePass(Options O) : ConfiguredPass(std::move(O)) {}
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
+};
+
+/// Warns of constant indices out of bounds, and of loops with constant limits
+/// that run past an array. Only the shape of the source tells those from dead
+/// code that unrolling or inlining has made.
+void warnOfCertainFaults(llvm::Function &F, llvm::FunctionAnalysisManager &FAM,
+                         LocalNames &Names, Diagnostics &Diags);
+
+/// Stands for an access that the optimiser may destroy; see Witness.cpp.
+struct Witness {
+  llvm::Use *Offset;
+  ObjectDescription Object;
+  uint64_t Bytes;
+  ABI::AccessKind Kind;
+};
+
+bool isWitness(const llvm::Value &V);
+std::optional<Witness> readWitness(const llvm::Value &V);
+
+/// Gives a witness to each access of \p F that needs one and has none.
+bool addWitnesses(llvm::Function &F, LocalNames &Names);
+
+void removeWitnesses(llvm::Function &F);
+
+/// Runs after inlining, which shows more accesses to be of a local array.
+struct AddWitnessesPass : llvm::PassInfoMixin<AddWitnessesPass> {
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &AM);
+};
+
+/// Removes the witnesses whose offset has turned out constant and in bounds.
+struct PruneWitnessesPass : llvm::PassInfoMixin<PruneWitnessesPass> {
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &AM);
+};
+
+/// Places.cpp says how the line of an access is kept.
+void pinPlaces(llvm::Function &F);
+void unpinPlaces(llvm::Function &F);
+
+/// The user's places that \p I stands for: none without line tables, and more
+/// than one if accesses were merged.
+llvm::SmallVector<SourceLocation, 1> placesOf(const llvm::Instruction &I);
+
+} // namespace ptxguard::bounds
+
+#endif // PTXGUARD_BOUNDS_PRESERVE_PRESERVE_H

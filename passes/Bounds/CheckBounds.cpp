@@ -31,7 +31,7 @@
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Printer.h"
 #include "Bounds/Prove/Prove.h"
-#include "Bounds/Report/PlanRemarks.h"
+#include "Bounds/Report/Remarks.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Verdicts.h"
 #include "Kernel/Entries.h"

@@ -8,7 +8,7 @@
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Instrument/DeferredCheck.h"
 #include "Bounds/Printer.h"
-#include "Bounds/Report/PlanRemarks.h"
+#include "Bounds/Report/Remarks.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Verdicts.h"
 #include "Support/Compat.h"

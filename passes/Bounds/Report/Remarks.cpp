@@ -1,10 +1,10 @@
-//===- PlanRemarks.cpp - Saying whether and how each access is checked ----===//
+//===- Remarks.cpp - Saying whether and how each access is checked --------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Report/PlanRemarks.h"
+#include "Bounds/Report/Remarks.h"
 #include "Analysis/CallTree.h"
 #include "Bounds/Verdicts.h"
 #include "Kernel/Entries.h"

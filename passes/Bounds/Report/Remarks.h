@@ -1,11 +1,11 @@
-//===- PlanRemarks.h - Saying whether and how each access is checked ------===//
+//===- Remarks.h - Saying whether and how each access is checked ----------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_BOUNDS_REPORT_PLANREMARKS_H
-#define PTXGUARD_BOUNDS_REPORT_PLANREMARKS_H
+#ifndef PTXGUARD_BOUNDS_REPORT_REMARKS_H
+#define PTXGUARD_BOUNDS_REPORT_REMARKS_H
 
 #include "Bounds/Instrument/CheckPlan.h"
 
@@ -46,4 +46,4 @@ private:
 
 } // namespace ptxguard::bounds
 
-#endif // PTXGUARD_BOUNDS_REPORT_PLANREMARKS_H
+#endif // PTXGUARD_BOUNDS_REPORT_REMARKS_H

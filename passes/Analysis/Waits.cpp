@@ -90,7 +90,7 @@ public:
 
   /// The widest wait among the polls on which one of \p Decisions depends.
   Wait waitFor(ArrayRef<Instruction *> Decisions) const {
-    Wait Widest = Wait::None;
+    SmallVector<Instruction *> Reads;
     SetVector<Instruction *> Slice(from_range, Decisions);
     auto Add = [&](Value *V) {
       if (auto *I = dyn_cast<Instruction>(V); I && contains(I))
@@ -105,7 +105,7 @@ public:
           }))
         continue;
       if (Polls.contains(&I))
-        Widest = std::max(Widest, waitOf(I));
+        Reads.push_back(&I);
       for (Function *Callee : Callees.lookup(&I))
         Slice.insert_range(make_pointer_range(instructions(Callee)));
       if (I.getFunction() != &F)
@@ -123,6 +123,10 @@ public:
                 (!(Read && Written) && !isSlot(Read) && !isSlot(Written)))
               Slice.insert_range(By);
     }
+    Wait Widest = Wait::None;
+    for (Instruction *Read : Reads)
+      if (!drawsTickets(*Read, Slice.getArrayRef()))
+        Widest = std::max(Widest, waitOf(Polls.lookup(Read)));
     return Widest;
   }
 
@@ -266,7 +270,7 @@ private:
 
   /// Whether \p Draw takes tickets from a counter. Unlike a semaphore, which
   /// the loop gives back to, that runs out by the loop's own doing.
-  bool drawsTickets(Instruction &Draw) const {
+  bool drawsTickets(Instruction &Draw, ArrayRef<Instruction *> Deciding) const {
     Poll P = Polls.lookup(&Draw);
     auto Counters = [&](Value *Address) {
       SmallPtrSet<Value *, 4> Objects;
@@ -281,28 +285,24 @@ private:
                             Counters(P.Address));
     };
     // A loop that asks for one ticket, or for the first, takes a lock.
-    auto AsksForOne = [&](Instruction &I) {
-      auto *Compare = dyn_cast<ICmpInst>(&I);
+    auto AsksForOne = [&](Instruction *I) {
+      auto *Compare = dyn_cast<ICmpInst>(I);
       return Compare &&
-             any_of(I.operands(),
+             any_of(I->operands(),
                     [&](Value *V) { return sourcesOf(V).contains(&Draw); }) &&
              (Compare->isEquality() ||
-              match(I.getOperand(1), m_CombineOr(m_Zero(), m_One())));
+              match(I->getOperand(1), m_CombineOr(m_Zero(), m_One())));
     };
     return P.Kind == Poll::Add && P.Address &&
            isAlways(P.Operand,
                     [&](Value *V) {
                       return isKnownPositive(V, F.getDataLayout());
                     }) &&
-           none_of(Blocks, [&](BasicBlock *B) {
-             return any_of(*B, Undoes) || any_of(*B, AsksForOne);
-           });
+           none_of(Deciding, AsksForOne) &&
+           none_of(Blocks, [&](BasicBlock *B) { return any_of(*B, Undoes); });
   }
 
-  Wait waitOf(Instruction &Read) const {
-    Poll P = Polls.lookup(&Read);
-    if (drawsTickets(Read))
-      return Wait::None;
+  Wait waitOf(const Poll &P) const {
     if (isAlways(P.Address, [](Value *V) {
           return V->getType()->isPointerTy() &&
                  getUnderlyingObject(V)->getType()->getPointerAddressSpace() ==

@@ -129,14 +129,15 @@ public:
     LocalNames Names;
     SmallVector<Function *> WarpSpecialised;
     for (Body &B : Bodies) {
-      FaultPolicy Policy{chooseHandler(B, WithWgmma.contains(B.F)),
+      bool HasWgmma = WithWgmma.contains(B.F);
+      bool IsSpecialised = HasWgmma || WithSetMaxNReg.contains(B.F);
+      FaultPolicy Policy{chooseHandler(B, IsSpecialised, HasWgmma),
                          !Awaited.contains(B.F)};
       if (Print)
         Print->start(*B.F, Policy, !isKernel(*B.F) || B.FullEntryOf);
       B.HasChanged =
           instrument(*B.F, {Calls, B.Launch}, Policy, Sites, Names, FAM, Print);
-      if (B.HasChanged &&
-          (WithWgmma.contains(B.F) || WithSetMaxNReg.contains(B.F)))
+      if (B.HasChanged && IsSpecialised)
         WarpSpecialised.push_back(B.F);
     }
     FAM.clear();
@@ -175,11 +176,12 @@ private:
     KernelManifest *FullEntryOf = nullptr;
   };
 
-  Handler chooseHandler(const Body &B, bool RunsWithWgmma) const {
-    if (RunsWithWgmma && (B.IsHosted || !Opts.WgmmaReports))
-      return Handler::Warpgroup;
+  Handler chooseHandler(const Body &B, bool IsSpecialised,
+                        bool HasWgmma) const {
     if (B.IsHosted)
-      return Handler::Hosted;
+      return IsSpecialised ? Handler::Warpgroup : Handler::Hosted;
+    if (HasWgmma && !Opts.WgmmaReports)
+      return Handler::Warpgroup;
     return isKernel(*B.F) && !Opts.Relocatable ? Handler::Kernel
                                                : Handler::Anywhere;
   }

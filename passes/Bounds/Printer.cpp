@@ -35,7 +35,7 @@ void bounds::printBounds(Module &M, const Options &Opts,
 
 void Printer::start(const Function &F, FaultPolicy Policy, bool Counted) {
   static constexpr StringLiteral Actions[] = {
-      "is logged, in a way that keeps wgmma asynchronous", "is logged",
+      "is logged as a warp-specialised kernel allows", "is logged",
       "is logged or printed", "is logged or printed, for any caller"};
   OS << "Bounds of '" << F.getName() << "':\n  a fault "
      << Actions[size_t(Policy.Kind)] << ", and stops "

@@ -6,6 +6,7 @@
 
 #include "Kernel/EmbeddedRuntime.h"
 #include "NVPTX/Target.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Linker/Linker.h"
@@ -31,11 +32,21 @@ Expected<std::unique_ptr<Module>> ptxguard::loadRuntime(StringRef Bitcode,
   return Loaded;
 }
 
-void ptxguard::linkDeviceRuntime(Module &M, StringRef Bitcode) {
+static SmallVector<Function *> runtimeOf(Module &M) {
+  return filter_to_vector(make_pointer_range(M), [](Function *F) {
+    return F->hasFnAttribute(RuntimeAttribute);
+  });
+}
+
+SmallVector<Function *> ptxguard::linkDeviceRuntime(Module &M,
+                                                    StringRef Bitcode) {
   Expected<std::unique_ptr<Module>> Runtime = loadRuntime(Bitcode, M);
-  if (!Runtime)
-    return M.getContext().emitError("ptxguard cannot read its runtime: " +
-                                    toString(Runtime.takeError()));
+  if (!Runtime) {
+    M.getContext().emitError("ptxguard cannot read its runtime: " +
+                             toString(Runtime.takeError()));
+    return {};
+  }
+  SmallPtrSet<Function *, 8> Earlier(from_range, runtimeOf(M));
   for (GlobalObject &Object : (*Runtime)->global_objects())
     Object.setComdat(nullptr);
   for (Function &F : **Runtime)
@@ -50,15 +61,19 @@ void ptxguard::linkDeviceRuntime(Module &M, StringRef Bitcode) {
                               F && !F->isDeclaration())
                             F->setLinkage(GlobalValue::InternalLinkage);
                       });
+  return filter_to_vector(runtimeOf(M),
+                          [&](Function *F) { return !Earlier.contains(F); });
 }
 
-void ptxguard::inlineRuntime(ArrayRef<Function *> Runtime) {
+void ptxguard::inlineRuntime(ArrayRef<Function *> Runtime,
+                             const Function *Into) {
   SmallVector<CallBase *> Work;
   for (Function *F : Runtime)
     for (User *U : F->users())
       if (auto *Call = dyn_cast<CallBase>(U);
-          Call && isUserCode(*Call->getFunction()) &&
-          !Call->getFunction()->hasOptNone())
+          Call && (Into ? Call->getCaller() == Into
+                        : isUserCode(*Call->getCaller()) &&
+                              !Call->getCaller()->hasOptNone()))
         Work.push_back(Call);
   while (!Work.empty()) {
     InlineFunctionInfo Info;

@@ -18,11 +18,14 @@ loadRuntime(llvm::StringRef Bitcode, const llvm::Module &User);
 
 /// Defines, from \p Bitcode, whatever \p M declares of it. The functions become
 /// internal; weak variables stay weak, so that linked modules share them.
-/// A failure is diagnosed as an error.
-void linkDeviceRuntime(llvm::Module &M, llvm::StringRef Bitcode);
+/// A failure is diagnosed as an error. Returns the new functions.
+llvm::SmallVector<llvm::Function *> linkDeviceRuntime(llvm::Module &M,
+                                                      llvm::StringRef Bitcode);
 
-/// Inlines \p Runtime, and its calls of itself, into the user's optimised code.
-void inlineRuntime(llvm::ArrayRef<llvm::Function *> Runtime);
+/// Inlines \p Runtime, and its calls of itself, into the user's optimised code,
+/// or else only \p Into.
+void inlineRuntime(llvm::ArrayRef<llvm::Function *> Runtime,
+                   const llvm::Function *Into = nullptr);
 
 } // namespace ptxguard
 

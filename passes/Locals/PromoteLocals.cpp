@@ -72,16 +72,8 @@ static void eraseReplaced(ArrayRef<Function *> Originals) {
 /// makes calls, ptxas spends two more instructions on each global access.
 /// Returns the functions that were linked.
 static SmallVector<Function *> linkRuntime(Module &M) {
-  auto IsLinked = [](Function &F) {
-    return F.hasFnAttribute(RuntimeAttribute);
-  };
-  SmallPtrSet<Function *, 8> Earlier(
-      from_range, make_pointer_range(make_filter_range(M, IsLinked)));
-  linkDeviceRuntime(M, bitcode::PoolRuntime());
-  SmallVector<Function *> Runtime;
-  for (Function &F : M)
-    if (IsLinked(F) && !Earlier.contains(&F))
-      Runtime.push_back(&F);
+  SmallVector<Function *> Runtime =
+      linkDeviceRuntime(M, bitcode::PoolRuntime());
   for (Function *F : Runtime)
     for (Instruction &I : instructions(F))
       markInternal(I);

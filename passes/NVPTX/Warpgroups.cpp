@@ -10,21 +10,17 @@
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Instructions.h"
 
 using namespace llvm;
 using namespace ptxguard;
 
 /// Whether \p I runs the PTX instruction that starts with \p Name.
 static bool runs(const Instruction &I, StringRef Name) {
-  if (const auto *Call = dyn_cast<IntrinsicInst>(&I))
-    return Call->getCalledFunction()->getName().starts_with(
-        ("llvm.nvvm." + Name).str());
-  auto [Opcode, Modifier] = Name.split('.');
-  for (const PTXStatement &S : inlinePTXOf(I))
-    if (S.Opcode == Opcode && (Modifier.empty() || S.has(Modifier)))
-      return true;
-  return false;
+  return any_of(ptxOperationsOf(I), [Parts = Name.split('.')](auto &S) {
+    return S.Opcode == Parts.first &&
+           (Parts.second.empty() || S.has(Parts.second));
+  });
 }
 
 bool ptxguard::hasWgmma(const Function &F) {

@@ -18,16 +18,10 @@
 
 using namespace ptxguard::ABI;
 
-#define GLOBAL __attribute__((address_space(1)))
-
 extern "C" {
 /// The module's site table, which the bounds pass defines.
 extern GLOBAL char __ptxguard_sites[];
 __attribute__((weak)) GLOBAL ModuleState PTXGUARD_STATE;
-
-int vprintf(const char *Format, const void *Arguments);
-void __assertfail(const char *Message, const char *File, uint32_t Line,
-                  const char *Function, uint64_t CharacterSize);
 }
 
 /// LLVM 21 has no intrinsic for this register.
@@ -58,7 +52,7 @@ template <typename T> static const T &fromTable(uint32_t Offset) {
 static const char *text(uint32_t Offset) { return &fromTable<char>(Offset); }
 
 namespace {
-/// The Bytes from Offset leave an object of Size bytes.
+/// An access at Offset leaves an object of Size bytes. Bytes is as in the log.
 struct Failure {
   uint32_t Site, Object;
   uint64_t Offset, Size, Bytes;
@@ -72,7 +66,6 @@ struct Failure {
            Bounds{Offset + access().Displacement, Size}.holds(access().Bytes))
       Site += sizeof(SiteRecord);
     Offset += access().Displacement;
-    Bytes = access().Bytes ? access().Bytes : Bytes;
     __nvvm_nanosleep(access().Rank * 4000);
   }
 };
@@ -131,15 +124,15 @@ static void log(const Failure &F) {
   __atomic_fetch_add(&Log.Tallies[Index].Threads, 1, __ATOMIC_RELAXED);
   if (!Held) {
     LoggedFault &Record = global(Log.Records + Index);
-    Record.Launch = {SPECIAL_REGISTERS(nctaid), SPECIAL_REGISTERS(ntid),
-                     dynamicSharedBytes()};
-    Record.Block = SPECIAL_REGISTERS(ctaid);
-    Record.Thread = SPECIAL_REGISTERS(tid);
     Record.Reached = {F.Offset, F.Size};
     Record.Bytes = F.Bytes;
     Record.Table = fromTable<SiteTableHeader>(0).Identity;
     Record.Site = F.Site;
     Record.Object = F.Object;
+    Record.Launch = {SPECIAL_REGISTERS(nctaid), SPECIAL_REGISTERS(ntid),
+                     dynamicSharedBytes()};
+    Record.Block = SPECIAL_REGISTERS(ctaid);
+    Record.Thread = SPECIAL_REGISTERS(tid);
     if (MayNeedExcerpt && !fromTable<SiteTableHeader>(0).IsHeld)
       addExcerpt(Record, F);
     // The second store waits for the first, which a trap could otherwise
@@ -179,8 +172,9 @@ static void print(const Failure &F) {
   bool IsNull = F.Size == Bounds::null(0).Size;
   Arguments.Offset = F.Offset;
   Arguments.Size = F.Size;
-  Arguments.Bytes = F.Bytes;
-  Arguments.Plural = &"s"[F.Bytes == 1];
+  uint64_t Bytes = F.access().Bytes ? F.access().Bytes : F.Bytes;
+  Arguments.Bytes = Bytes;
+  Arguments.Plural = &"s"[Bytes == 1];
   Arguments.Cause = nameOf(IsNull ? Cause::Null : Cause::OutOfBounds);
   Arguments.Space = nameOf(Object.Info.Where);
   Arguments.Object = text(Object.Printed);
@@ -210,22 +204,22 @@ static void print(const Failure &F) {
 
 // The handlers. passes/Bounds/Instrument/DeviceRuntime.h says which code calls
 // which.
-// Each ends the kernel with `brkpt`, which is the same instruction as `trap`,
-// but one that ptxas expects to return.
-#define HANDLER(Name, ...)                                                     \
+#define HANDLER(Name, Stop, ...)                                               \
   extern "C" __attribute__((noinline, flatten)) void __ptxguard_fault_##Name(  \
       uint32_t Site, uint32_t Object, uint64_t Offset, uint64_t Size,          \
       uint64_t Bytes) {                                                        \
     Failure F{Site, Object, Offset, Size, Bytes};                              \
     F.narrow();                                                                \
     __VA_ARGS__;                                                               \
-    __builtin_debugtrap();                                                     \
+    __builtin_##Stop();                                                        \
   }
 
-HANDLER(warpgroup, if (state().Log) log</*MayExit=*/false>(F))
-HANDLER(hosted, log</*MayExit=*/true>(F))
-HANDLER(kernel, fromTable<SiteTableHeader>(0).IsHeld ? log<true>(F) : print(F))
-HANDLER(anywhere,
+// `brkpt` is the same instruction as `trap`, but ptxas expects it to return.
+HANDLER(warpgroup, debugtrap, if (state().Log) log</*MayExit=*/false>(F))
+HANDLER(hosted, trap, log</*MayExit=*/true>(F))
+HANDLER(kernel, trap,
+        fromTable<SiteTableHeader>(0).IsHeld ? log<true>(F) : print(F))
+HANDLER(anywhere, trap,
         state().Log ? log<true, /*MayNeedExcerpt=*/true>(F) : print(F))
 
 /// For a thread with pooled arrays, whose slot other blocks wait for.

@@ -9,7 +9,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "TwoWords.h"
+#include "Device.h"
 #include "ptxguard/abi/Faults.h"
 
 using namespace ptxguard::ABI;

@@ -4,21 +4,17 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include <stdint.h>
-
-extern "C" {
-void __assertfail(const char *Message, const char *File, uint32_t Line,
-                  const char *Function, uint64_t CharacterSize);
+#include "Device.h"
 
 /// Ends a launch that did not pass a large argument as a copy, with one
 /// message.
-[[noreturn, gnu::cold, gnu::noinline]] void __ptxguard_refuse_launch() {
-  static __attribute__((address_space(1))) uint32_t IsReported;
+extern "C" [[noreturn, gnu::cold, gnu::noinline]] void
+__ptxguard_refuse_launch() {
+  static GLOBAL uint32_t IsReported;
   if (__atomic_exchange_n(&IsReported, 1, __ATOMIC_RELAXED))
     __nvvm_exit();
   __assertfail("a kernel whose arguments overflow the parameter space is "
                "launched through ptxguard's host runtime",
                "ptxguard", 0, "", 1);
   __builtin_trap();
-}
 }

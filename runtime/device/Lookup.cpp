@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ptxguard/abi/Lookup.h"
-#include "TwoWords.h"
+#include "Device.h"
 
 using namespace ptxguard::ABI;
 
@@ -13,8 +13,8 @@ static TwoWords toWords(Bounds B) { return {B.Offset, B.Size}; }
 
 /// Reads a slot in one access.
 template <typename Slot> static Slot read(const Slot &InTable) {
-  using Global = __attribute__((address_space(1))) const TwoWords;
-  return __builtin_bit_cast(Slot, TwoWords(*(Global *)uint64_t(&InTable)));
+  return __builtin_bit_cast(
+      Slot, TwoWords(*(GLOBAL const TwoWords *)uint64_t(&InTable)));
 }
 
 [[gnu::noinline]] static TwoWords

@@ -7,6 +7,7 @@
 #ifndef PTXGUARD_DEVICE_PAGES_H
 #define PTXGUARD_DEVICE_PAGES_H
 
+#include "Device.h"
 #include "ptxguard/abi/Pool.h"
 
 namespace ptxguard::device {
@@ -15,7 +16,7 @@ using namespace ABI;
 /// For a 64-bit atomic at a generic address, ptxas adds code for every other
 /// address space.
 template <typename T> static auto *inGlobal(T &Object) {
-  return (__attribute__((address_space(1))) T *)&Object;
+  return (GLOBAL T *)&Object;
 }
 
 static inline uint64_t *masksOf(Chunk *C) {

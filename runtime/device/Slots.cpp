@@ -18,11 +18,6 @@
 using namespace ptxguard::ABI;
 using namespace ptxguard::device;
 
-extern "C" int vprintf(const char *Format, const char *Arguments);
-extern "C" void __assertfail(const char *Message, const char *File,
-                             unsigned Line, const char *Function,
-                             __SIZE_TYPE__ CharSize);
-
 namespace {
 
 constexpr uint32_t SleepStepNanoseconds = 32;
@@ -171,7 +166,7 @@ enum class Shortage { None, OneBlock, CooperativeGrid, WaitingBlocks };
           "  the pool holds %llu of the launch's %llu blocks\n"
           "  help: launch fewer threads, or enlarge the pool with "
           "-ptxguard-static-pool or the host runtime's pool_budget\n",
-          reinterpret_cast<const char *>(&Arguments));
+          &Arguments);
   __assertfail("the pool of local arrays is too small", "ptxguard", 0,
                User.Name, 1);
   __builtin_trap();

@@ -137,6 +137,7 @@ struct LoggedFault {
   LaunchShape Launch;
   Dim3 Block, Thread;
   Bounds Reached;
+  /// The size of the access, unless its site has it.
   uint64_t Bytes;
   /// The identity of the site table, or 0 for the excerpt below.
   uint64_t Table;

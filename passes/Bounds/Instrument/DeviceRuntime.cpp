@@ -9,6 +9,7 @@
 #include "Kernel/EmbeddedRuntime.h"
 #include "NVPTX/Target.h"
 #include "NVPTX/Warpgroups.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
@@ -33,11 +34,17 @@ static constexpr StringRef Handlers[] = {
     "__ptxguard_fault_warpgroup", "__ptxguard_fault_hosted",
     "__ptxguard_fault_kernel", "__ptxguard_fault_anywhere"};
 
+/// Also one's copy for a register region.
+static bool isHandler(const Value *V) {
+  return is_contained(Handlers, V->getName().split('.').first) &&
+         !V->getName().contains(".earlier");
+}
+
 /// The functions that run only after a check has failed.
 static SmallVector<Function *> coldFunctions(Module &M) {
   SmallVector<Function *> Found;
   for (Function &F : M)
-    if (is_contained(Handlers, F.getName()) ||
+    if (isHandler(&F) ||
         is_contained({FirstBadIteration, AbandonSlot}, F.getName()))
       Found.push_back(&F);
   return Found;
@@ -105,28 +112,13 @@ void bounds::retireLinkedRuntime(Module &M) {
       Symbol->setName(Symbol->getName() + ".earlier");
 }
 
-/// Leaves \p F with no call of the runtime but those of handlers.
-static SmallVector<CallBase *> inlineAllButHandlers(Function &F) {
-  SmallVector<CallBase *> Work, Left;
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I))
-      Work.push_back(Call);
-  while (!Work.empty()) {
-    CallBase *Call = Work.pop_back_val();
-    Function *Callee = Call->getCalledFunction();
-    InlineFunctionInfo Info;
-    if (Callee && is_contained(Handlers, Callee->getName()))
-      Left.push_back(Call);
-    else if (Callee && Callee->hasFnAttribute(RuntimeAttribute))
-      InlineFunction(*Call, Info);
-    append_range(Work, Info.InlinedCallSites);
-  }
-  return Left;
-}
-
 /// NVPTX/Warpgroups.h has the reasons.
 static void fitToWarpgroups(Function &F, Function &Quiet) {
-  SmallVector<CallBase *> Faults = inlineAllButHandlers(F);
+  SmallVector<CallBase *> Faults;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I);
+        Call && isHandler(Call->getCalledOperand()))
+      Faults.push_back(Call);
   DenseMap<const BasicBlock *, WarpgroupState> States = findWarpgroupStates(F);
   std::map<decltype(WarpgroupState::Region), Function *> Copies;
   for (CallBase *Fault : Faults) {
@@ -162,16 +154,19 @@ bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
   if (!WarpSpecialised.empty())
     M.getOrInsertFunction(Quiet, Types.getVoidTy(), Half, Half, Word, Word,
                           Word);
-  linkDeviceRuntime(M, bitcode::BoundsRuntime());
-  for (Function *F : coldFunctions(M))
+  SmallVector<Function *> Linked =
+      linkDeviceRuntime(M, bitcode::BoundsRuntime());
+  for (Function *F : Linked)
     F->removeFnAttr(Attribute::NoReturn);
   if (Function *F = M.getFunction(LookUp))
     inlineRuntime(F);
-  for (Function *F : WarpSpecialised)
+  for (Function *F : WarpSpecialised) {
+    inlineRuntime(filter_to_vector(Linked, std::not_fn(isHandler)), F);
     fitToWarpgroups(*F, *M.getFunction(Quiet));
-  for (Function &F : make_early_inc_range(M))
-    if (F.hasFnAttribute(RuntimeAttribute) && F.isDefTriviallyDead())
-      F.eraseFromParent();
+  }
+  for (Function *F : Linked)
+    if (F->isDefTriviallyDead())
+      F->eraseFromParent();
 
   GlobalVariable *Declared = M.getNamedGlobal(Table);
   if (!Declared)

@@ -290,7 +290,7 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
                         FaultPolicy Policy, SiteTable &Sites, LocalNames &Names,
                         FunctionAnalysisManager &FAM, Printer *Print) {
   assert((Policy.Kind != Handler::Warpgroup || !Policy.CanStopAlone) &&
-         "wgmma is a wait, and that handler cannot exit");
+         "such kernels wait, and that handler cannot exit");
   SmallVector<Access> Unsettled;
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
     for (Instruction &I : *Block)

@@ -151,7 +151,8 @@ public:
     for (Body &B : Bodies)
       if (B.HasChanged && !B.F->hasOptNone())
         tidy(*B.F, FAM);
-    GlobalVariable *Table = linkBoundsRuntime(M, Sites, WarpSpecialised);
+    GlobalVariable *Table =
+        linkBoundsRuntime(M, Sites, WarpSpecialised, Opts.Relocatable);
     FAM.clear();
     for (Body &B : Bodies)
       if (B.FullEntryOf && B.HasChanged)

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Instrument/DeferredCheck.h"
+#include "Bounds/Instrument/CheckPlan.h"
 #include "ParsedKernel.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/AssumptionCache.h"

@@ -113,6 +113,14 @@ TEST(Waiting, ARetryIsNoWaitIfSuccessEndsIt) {
   EXPECT_TRUE(RepeatsIf("icmp ne i32 %now, 7"));
 }
 
+TEST(Waiting, DrawingTicketsIsNoWaitUnlessOneOfThemEndsTheLoop) {
+  std::string Draw = "%t = atomicrmw add ptr %p, i32 1 monotonic\n"
+                     "%below = icmp slt i32 %t, %n\n"
+                     "%other = icmp ne i32 %t, 0\n";
+  EXPECT_FALSE(isAwaited(Draw + repeatIf("%below")));
+  EXPECT_TRUE(isAwaited(Draw + repeatIf("%other")));
+}
+
 TEST(Waiting, ThePoolsOwnPollsDoNotCount) {
   std::string Poll = "%v = load volatile i1, ptr %p, ";
   EXPECT_FALSE(isAwaited(Poll + "!ptxguard.internal !{}\n" + repeatIf("%v")));

@@ -73,7 +73,7 @@ struct Batch {
   /// What the checks need from further down the block, in order.
   llvm::SmallVector<llvm::Instruction *> Moved;
   llvm::SmallVector<Check, 2> Checks;
-  /// See DeferredCheck.h.
+  /// See DeferredCheck.cpp.
   bool IsDeferred = false;
 };
 
@@ -105,6 +105,22 @@ llvm::BasicBlock *hoistCheck(Check &T, const FunctionAnalyses &Analyses,
 
 /// Gives the copies of each unrolled access one check before their loop.
 void reroll(Batch &B, llvm::ScalarEvolution &SE);
+
+/// Marks the batches whose branch can follow their loop. \p Accesses are all of
+/// the function's.
+void planDeferrals(llvm::MutableArrayRef<Batch> Batches,
+                   llvm::ArrayRef<BoundedAccess> Accesses,
+                   const FunctionAnalyses &Analyses);
+
+struct DeferredCheck {
+  /// Where the loop is left.
+  llvm::Instruction *Before;
+  /// The largest offset of any iteration.
+  llvm::Value *Offset;
+};
+
+/// Makes the loads of \p B harmless unless \p Passes.
+DeferredCheck defer(const Batch &B, llvm::Value *Passes, llvm::Value *Offset);
 
 } // namespace ptxguard::bounds
 

@@ -3,8 +3,15 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// ptxas unrolls a counted loop, so that its loads overlap, unless the loop has
+// a second exit. A loop that only reads can do without one: a bad load is sent
+// to a harmless address, and the thread faults as it leaves the loop, before
+// anything has come of the wrong value.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Bounds/Instrument/DeferredCheck.h"
+#include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Verdicts.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Support/NVPTXAddrSpace.h"

@@ -34,10 +34,8 @@ static constexpr StringRef Handlers[] = {
     "__ptxguard_fault_warpgroup", "__ptxguard_fault_hosted",
     "__ptxguard_fault_kernel", "__ptxguard_fault_anywhere"};
 
-/// Also one's copy for a register region.
 static bool isHandler(const Value *V) {
-  return is_contained(Handlers, V->getName().split('.').first) &&
-         !V->getName().contains(".earlier");
+  return is_contained(Handlers, V->getName());
 }
 
 /// The functions that run only after a check has failed.
@@ -113,7 +111,7 @@ void bounds::retireLinkedRuntime(Module &M) {
 }
 
 /// NVPTX/Warpgroups.h has the reasons.
-static void fitToWarpgroups(Function &F, Function &Quiet) {
+static void fitToWarpgroups(Function &F, Function &Quiet, bool IsRelocatable) {
   SmallVector<CallBase *> Faults;
   for (Instruction &I : instructions(F))
     if (auto *Call = dyn_cast<CallBase>(&I);
@@ -125,12 +123,14 @@ static void fitToWarpgroups(Function &F, Function &Quiet) {
     BasicBlock *Block = Fault->getParent();
     const WarpgroupState &State = States[Block];
     // The caller of a function may have given up its registers.
-    bool CannotPrint = State.HasGivenUpRegisters || !isKernel(F);
-    Function *&Copy = Copies[State.Region];
-    if (ValueToValueMapTy Map; !Copy)
-      Copy =
-          CloneFunction(CannotPrint ? &Quiet : Fault->getCalledFunction(), Map);
-    Fault->setCalledFunction(Copy);
+    if (State.HasGivenUpRegisters || !isKernel(F))
+      Fault->setCalledFunction(&Quiet);
+    // Relocatable code ignores `setmaxnreg`, and any call there serialises.
+    if (ValueToValueMapTy Map; !IsRelocatable) {
+      Function *&Copy = Copies[State.Region];
+      Copy = Copy ? Copy : CloneFunction(Fault->getCalledFunction(), Map);
+      Fault->setCalledFunction(Copy);
+    }
     if (!State.HasWgmmaInFlight)
       continue;
     // The handler has ended the kernel, so this loop never runs.
@@ -140,12 +140,13 @@ static void fitToWarpgroups(Function &F, Function &Quiet) {
     Builder.CreateIntrinsic(Intrinsic::debugtrap, {});
     Builder.CreateBr(Stay);
   }
+  inlineRuntime(&Quiet, &F);
   fenceEachWgmmaBlock(F);
 }
 
-GlobalVariable *
-bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
-                          ArrayRef<Function *> WarpSpecialised) {
+GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
+                                          ArrayRef<Function *> WarpSpecialised,
+                                          bool IsRelocatable) {
   if (coldFunctions(M).empty() && !M.getFunction(LookUp))
     return nullptr;
   StringRef Quiet = Handlers[unsigned(Handler::Warpgroup)];
@@ -162,7 +163,7 @@ bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
     inlineRuntime(F);
   for (Function *F : WarpSpecialised) {
     inlineRuntime(filter_to_vector(Linked, std::not_fn(isHandler)), F);
-    fitToWarpgroups(*F, *M.getFunction(Quiet));
+    fitToWarpgroups(*F, *M.getFunction(Quiet), IsRelocatable);
   }
   for (Function *F : Linked)
     if (F->isDefTriviallyDead())

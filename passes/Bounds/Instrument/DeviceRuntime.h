@@ -61,7 +61,8 @@ void retireLinkedRuntime(llvm::Module &M);
 /// ptxas accepts there.
 llvm::GlobalVariable *
 linkBoundsRuntime(llvm::Module &M, const SiteTable &Sites,
-                  llvm::ArrayRef<llvm::Function *> WarpSpecialised);
+                  llvm::ArrayRef<llvm::Function *> WarpSpecialised,
+                  bool IsRelocatable);
 
 /// For relocatable code, where ptxas compiles each function alone, with no
 /// thought for the registers that it costs every kernel which calls it.

@@ -6,7 +6,6 @@
 
 #include "Bounds/Instrument/Instrument.h"
 #include "Bounds/Instrument/CheckPlan.h"
-#include "Bounds/Instrument/DeferredCheck.h"
 #include "Bounds/Printer.h"
 #include "Bounds/Report/Remarks.h"
 #include "Bounds/Report/SiteTable.h"

@@ -14,8 +14,8 @@
 #ifndef PTXGUARD_HOST_CORE_ALLOCATIONTABLE_H
 #define PTXGUARD_HOST_CORE_ALLOCATIONTABLE_H
 
-#include "host/core/Array.h"
 #include "host/core/Driver.h"
+#include "host/core/Standard.h"
 #include "ptxguard/abi/Lookup.h"
 
 namespace ptxguard::host {

@@ -12,8 +12,8 @@
 #ifndef PTXGUARD_HOST_CORE_ALLOCATIONS_H
 #define PTXGUARD_HOST_CORE_ALLOCATIONS_H
 
-#include "host/core/Array.h"
 #include "host/core/Driver.h"
+#include "host/core/Standard.h"
 #include "ptxguard/abi/Manifest.h"
 #include <optional>
 

@@ -13,11 +13,9 @@
 #ifndef PTXGUARD_HOST_CORE_ARGUMENTCOPIES_H
 #define PTXGUARD_HOST_CORE_ARGUMENTCOPIES_H
 
-#include "host/core/Array.h"
 #include "host/core/Driver.h"
-#include "host/core/FunctionRef.h"
 #include "host/core/ManifestView.h"
-#include "host/core/Mutex.h"
+#include "host/core/Standard.h"
 
 namespace ptxguard::host {
 

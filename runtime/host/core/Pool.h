@@ -12,8 +12,8 @@
 #ifndef PTXGUARD_HOST_CORE_POOL_H
 #define PTXGUARD_HOST_CORE_POOL_H
 
-#include "host/core/Array.h"
 #include "host/core/Driver.h"
+#include "host/core/Standard.h"
 #include "ptxguard/abi/Pool.h"
 
 namespace ptxguard::host {

@@ -84,7 +84,7 @@ KERNEL lock(int *p, int *out, int n) {
 // CHECK-LABEL: Locals of 'queue'
 // CHECK: may wait for: nobody
 KERNEL queue(int *p, int *out, int n) {
-  for (int i; (i = atomicAdd(p, 1)) < n;) out[i == 1 ? n : i] = 1;
+  for (int i; (i = atomicAdd(p, 1)) < n;) out[i] = 1;
 }
 
 // CHECK-LABEL: Locals of 'firstTicket'

@@ -1,4 +1,4 @@
-//===- Array.h - A growable array -----------------------------------------===//
+//===- Standard.h - Stand-ins for the C++ library -------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -9,13 +9,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_HOST_CORE_ARRAY_H
-#define PTXGUARD_HOST_CORE_ARRAY_H
+#ifndef PTXGUARD_HOST_CORE_STANDARD_H
+#define PTXGUARD_HOST_CORE_STANDARD_H
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <pthread.h>
 #include <type_traits>
 #include <utility>
 
@@ -98,6 +99,43 @@ template <typename T> void destroy(T *Object) {
   std::free(Object);
 }
 
+template <typename Signature> class FunctionRef;
+
+/// Must not outlive the callable that it was made from.
+template <typename Result, typename... Parameters>
+class FunctionRef<Result(Parameters...)> {
+public:
+  template <typename Callable>
+  FunctionRef(const Callable &Target)
+      : Target(&Target), Call([](const void *Target, Parameters... Values) {
+          return (*static_cast<const Callable *>(Target))(Values...);
+        }) {}
+
+  Result operator()(Parameters... Values) const {
+    return Call(Target, Values...);
+  }
+
+private:
+  const void *Target;
+  Result (*Call)(const void *, Parameters...);
+};
+
+class Mutex {
+  friend class Lock;
+  pthread_mutex_t Handle = PTHREAD_MUTEX_INITIALIZER;
+};
+
+class Lock {
+public:
+  explicit Lock(Mutex &Held) : Held(Held) { pthread_mutex_lock(&Held.Handle); }
+  Lock(const Lock &) = delete;
+  Lock &operator=(const Lock &) = delete;
+  ~Lock() { pthread_mutex_unlock(&Held.Handle); }
+
+private:
+  Mutex &Held;
+};
+
 } // namespace ptxguard::host
 
-#endif // PTXGUARD_HOST_CORE_ARRAY_H
+#endif // PTXGUARD_HOST_CORE_STANDARD_H

@@ -356,7 +356,7 @@ TEST_F(OtherLanguage, ABadArrayIsRefusedWithItsReason) {
   Numbers Shape{3};
   auto Why = [&](auto Spoil) {
     std::vector<ptxguard_array> Arrays(2, matrix(Shape));
-    Arrays[0].parameter = 0;
+    Arrays[0].parameter = Arrays[0].offset = 0;
     Spoil(Arrays[1]);
     return launch(Arrays, 0) ? std::string(ptxguard_last_error()) : "";
   };
@@ -366,9 +366,9 @@ TEST_F(OtherLanguage, ABadArrayIsRefusedWithItsReason) {
   EXPECT_THAT(Why([](auto &A) { A.shape = nullptr; }),
               HasSubstr("shape is null"));
   EXPECT_THAT(Why([](auto &A) { A.parameter = 4; }), HasSubstr("has only 4"));
-  EXPECT_THAT(Why([](auto &A) { A.offset = 3; }),
-              HasSubstr("has 8 bytes, and so no pointer at offset 3"));
-  EXPECT_THAT(Why([](auto &A) { A.parameter = 0; }),
+  EXPECT_THAT(Why([](auto &A) { A.offset = 9; }),
+              HasSubstr("has 16 bytes, and so no pointer at offset 9"));
+  EXPECT_THAT(Why([](auto &A) { A.parameter = A.offset = 0; }),
               HasSubstr("an earlier one"));
 }
 

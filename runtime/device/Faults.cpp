@@ -88,8 +88,8 @@ static void addExcerpt(LoggedFault &Record, const Failure &F) {
   auto Keep = [&](uint32_t From) {
     uint32_t Begin = End;
 #pragma nounroll
-    while (End + 1 < sizeof Out.Text && (Out.Text[End++] = *text(From++)))
-      ;
+    for (char Last = 1; Last && End + 1 < sizeof Out.Text; ++End)
+      Last = Out.Text[End] = *text(From++);
     return uint32_t(__builtin_offsetof(Excerpt, Text) + Begin);
   };
   Out.Site = F.access();

@@ -8,11 +8,16 @@
 // CHECK: cvta.param
 // RUN: sed -n '/\.entry moved/,/^}/p' %t.ptx | FileCheck %s --check-prefix=MOVED --implicit-check-not=40000
 // MOVED: cp.async.bulk.tensor
-struct alignas(64) Map { char bytes[128]; };
-struct Huge { char bytes[40000]; };
+struct alignas(64) Map {
+  char bytes[128];
+};
+struct Huge {
+  char bytes[40000];
+};
 
 __device__ inline void store(const void *map) {
-  asm volatile("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%0, {%1}], [%1];" ::"l"(map), "r"(0));
+  asm volatile("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%0, {%1}], [%1];" ::"l"(map),
+               "r"(0));
 }
 
 extern "C" __global__ void second(int *out, const __grid_constant__ Map map) {

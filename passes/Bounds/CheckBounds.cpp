@@ -179,8 +179,11 @@ private:
 
   Handler chooseHandler(const Body &B, bool IsSpecialised,
                         bool HasWgmma) const {
+    // The caller of a function may have given up its registers.
+    if (IsSpecialised && (B.IsHosted || !isKernel(*B.F)))
+      return Handler::Warpgroup;
     if (B.IsHosted)
-      return IsSpecialised ? Handler::Warpgroup : Handler::Hosted;
+      return Handler::Hosted;
     if (HasWgmma && !Opts.WgmmaReports)
       return Handler::Warpgroup;
     return isKernel(*B.F) && !Opts.Relocatable ? Handler::Kernel

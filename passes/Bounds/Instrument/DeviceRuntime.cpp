@@ -7,7 +7,6 @@
 #include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Kernel/EmbeddedRuntime.h"
-#include "NVPTX/Target.h"
 #include "NVPTX/Warpgroups.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -122,8 +121,7 @@ static void fitToWarpgroups(Function &F, Function &Quiet, bool IsRelocatable) {
   for (CallBase *Fault : Faults) {
     BasicBlock *Block = Fault->getParent();
     const WarpgroupState &State = States[Block];
-    // The caller of a function may have given up its registers.
-    if (State.HasGivenUpRegisters || !isKernel(F))
+    if (State.HasGivenUpRegisters)
       Fault->setCalledFunction(&Quiet);
     // Relocatable code ignores `setmaxnreg`, and any call there serialises.
     if (ValueToValueMapTy Map; !IsRelocatable) {

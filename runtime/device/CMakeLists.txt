@@ -1,3 +1,3 @@
 ptxguard_embed_bitcode(ArgumentsRuntime DEVICE LargeArguments.cpp)
-ptxguard_embed_bitcode(BoundsRuntime DEVICE Faults.cpp Lookup.cpp Iterations.cpp)
+ptxguard_embed_bitcode(BoundsRuntime DEVICE Confirm.cpp Faults.cpp Lookup.cpp Iterations.cpp)
 ptxguard_embed_bitcode(PoolRuntime DEVICE Interleaved.cpp Slots.cpp)

@@ -14,6 +14,11 @@
 /// A vector, unlike a struct, has a type that the pass can name.
 using TwoWords = uint64_t __attribute__((ext_vector_type(2)));
 
+/// Spares each access the code for other address spaces.
+template <typename T> static T &global(T *Pointer) {
+  return *(T *)(GLOBAL T *)uint64_t(Pointer);
+}
+
 // The driver supplies these.
 extern "C" int vprintf(const char *Format, const void *Arguments);
 extern "C" void __assertfail(const char *Message, const char *File,

@@ -40,11 +40,6 @@ static uint32_t dynamicSharedBytes() {
 
 static ModuleState &state() { return *(ModuleState *)&PTXGUARD_STATE; }
 
-/// Spares each access the code for other address spaces.
-template <typename T> static T &global(T *Pointer) {
-  return *(T *)(GLOBAL T *)uint64_t(Pointer);
-}
-
 template <typename T> static const T &fromTable(uint32_t Offset) {
   return *(const T *)(__ptxguard_sites + Offset);
 }

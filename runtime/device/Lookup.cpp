@@ -9,6 +9,8 @@
 
 using namespace ptxguard::ABI;
 
+extern "C" GLOBAL ModuleState PTXGUARD_STATE;
+
 static TwoWords toWords(Bounds B) { return {B.Offset, B.Size}; }
 
 /// Reads a slot in one access.
@@ -48,4 +50,11 @@ extern "C" TwoWords __ptxguard_look_up(const Allocation *Table,
       return toWords(Inside.boundsOf(Address));
   }
   return searchSlowly(Table, Layout.Count, Address);
+}
+
+/// The first two arguments of a look-up, for code that is not given them. The
+/// pass inlines this.
+extern "C" TwoWords __ptxguard_current_table() {
+  const FaultLog *Log = PTXGUARD_STATE.Log;
+  return Log ? read<TwoWords>(*(const TwoWords *)&Log->Current) : TwoWords{};
 }

@@ -119,6 +119,11 @@ struct TableLayout {
   uint16_t Count;
 };
 
+/// The allocations at one moment. Both words are 0 for none.
+struct alignas(16) TableView {
+  uint64_t Table, Version;
+};
+
 inline constexpr uint32_t MaxLaunchPointers = 64;
 
 /// The extra, last parameter of a checked entry. The entry declares only as

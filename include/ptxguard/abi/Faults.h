@@ -13,7 +13,7 @@
 #ifndef PTXGUARD_ABI_FAULTS_H
 #define PTXGUARD_ABI_FAULTS_H
 
-#include "ptxguard/abi/Bounds.h"
+#include "ptxguard/abi/Confirmation.h"
 
 namespace ptxguard::ABI {
 
@@ -160,6 +160,12 @@ struct FaultLog {
   uint32_t GoOn;
   /// Tally I goes with record I. The last counts the sites that found no room.
   Tally Tallies[MaxFaultSites + 1];
+
+  // Version 1 ends here.
+
+  /// For code that no launch gives a table.
+  TableView Current;
+  Confirmations Confirmed;
 };
 
 /// The variable through which a module reports.

@@ -32,6 +32,9 @@ inline constexpr char CheckedSuffix[] = "$checked";
 inline constexpr char NarrowSuffix[] = "$narrow";
 /// The checked entry without the checks that the assumed footprints cover.
 inline constexpr char ProvedSuffix[] = "$proved";
+/// Has the kernel's own parameters, and checks every access against the current
+/// table. A node of a graph runs later, with arguments that anyone may change.
+inline constexpr char GraphSuffix[] = "$graph";
 
 inline constexpr uint32_t MaxSteps = 512;
 
@@ -44,7 +47,10 @@ struct Manifest {
   bool PlainIfProved;
   /// Some checks need LaunchBounds::Table.
   bool LooksUpPointers;
-  uint8_t Padding[3];
+  bool HasGraph;
+  /// The kernel can reach a function that reads FaultLog::Current.
+  bool ReadsCurrentTable;
+  uint8_t Padding;
   uint32_t NumLarge;
   /// Null if nothing in the kernel's module can fail a check.
   SiteTableHeader *Sites;

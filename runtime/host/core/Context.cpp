@@ -81,7 +81,8 @@ CUresult Context::prepare(bool GoOn) {
 }
 
 CUresult Context::writeEmptyLog() const {
-  FaultLog Empty{reinterpret_cast<LoggedFault *>(RecordsOnDevice), GoesOn, {}};
+  FaultLog Empty{
+      reinterpret_cast<LoggedFault *>(RecordsOnDevice), GoesOn, {}, {}, {}};
   return copyToDevice(Log, &Empty, sizeof Empty);
 }
 

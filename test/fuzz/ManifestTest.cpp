@@ -71,12 +71,13 @@ TEST(Fuzz, AManifestIsRefusedOrCanBeRun) {
     std::memcpy(Parameter.data(), &Argument, sizeof Argument);
     host::LaunchFootprints Footprints;
     ASSERT_TRUE(Footprints.reset(View));
+    std::vector<host::LaunchFootprints::PerPointer> Reach(
+        View.Header.NumPointers);
     Footprints.evaluate({{uint32_t(oddNumber(D)), 1, 1}, {32, 1, 1}, 0},
-                        Parameters.data());
-    std::vector<ABI::Bounds> Small(View.Header.NumPointers, {0, 16}),
-        Large(View.Header.NumPointers, {64, 4096});
-    EXPECT_LE(Footprints.areSafeWithin(Small.data()),
-              Footprints.areSafeWithin(Large.data()));
+                        Parameters.data(), Reach.data());
+    for (const auto &Each : Reach)
+      EXPECT_LE(ABI::isWithin(Each.Assumed, ABI::Bounds{0, 16}),
+                ABI::isWithin(Each.Assumed, ABI::Bounds{64, 4096}));
   });
   EXPECT_TRUE(Accepted > Usual / 10 || !isFullRun(Usual));
 }

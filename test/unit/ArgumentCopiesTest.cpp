@@ -93,7 +93,7 @@ protected:
 
   Copies() {
     Card = &State;
-    Home.emplace(CUDA, nullptr, 0);
+    Home.emplace(CUDA, Known, nullptr, 0);
     takeArgumentsOf(40000);
   }
 
@@ -129,6 +129,7 @@ protected:
 
   Device State;
   Driver CUDA = fakeDriver();
+  Allocations Known{CUDA};
   std::optional<Context> Home;
   ABI::LargeArgument Large{};
   ManifestView Manifest;

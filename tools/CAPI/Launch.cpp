@@ -21,8 +21,8 @@ using namespace ptxguard;
 using namespace ptxguard::capi;
 using namespace ptxguard::host;
 
-/// The driver's codes for the failures that only this file finds.
-static constexpr CUresult InvalidValue = 1, NotInitialized = 3;
+using cu::InvalidValue;
+using cu::NotInitialized;
 
 static thread_local std::string LastError, LastLoss;
 
@@ -206,7 +206,12 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
     return cu::Success;
   std::string Name = Info->Language.nameOf(Info->Function);
   auto [X, Y, Z] = Config.Shape.Block;
-  if (Result.LostChecks)
+  if (Result.LacksGraphEntry)
+    LastLoss = llvm::formatv(
+        "the arguments of '{0}' are not checked in a graph: it was "
+        "compiled with graph-entries=off",
+        Name);
+  else if (Result.LostChecks)
     LastLoss = llvm::formatv(
         "the arguments of '{0}' are not checked: its checked form "
         "cannot start with blocks of ({1}, {2}, {3})",

@@ -1,13 +1,15 @@
-//===- Lookup.h - The bounds of loaded pointers ---------------------------===//
+//===- Lookup.h - The table of allocations --------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
-// A kernel finds the allocation of a pointer that it loads from memory in a
-// table, whose entries are sorted and do not overlap. A binary search costs
-// several times a short kernel's own work, so the host writes the answers for
-// the usual pointers into two hash tables, which lie just before the entries.
+// A kernel finds the allocation of a pointer in a search tree, which the host
+// only ever appends to: a change copies the path from the root. So a root
+// stands for the allocations at one moment, and kernels read without a lock
+// while the host runs ahead. A search costs several times a short kernel's own
+// work, so threads leave its result in a cache, which lies just before the
+// nodes.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,58 +20,132 @@
 
 namespace ptxguard::ABI {
 
-/// A pointer that is in none of the \p Count entries of \p Table goes
-/// unchecked.
-inline Bounds search(const Allocation *Table, uint32_t Count,
-                     uint64_t Address) {
-  if (!Address)
-    return Bounds::null(0);
-  if (!Count)
-    return Bounds::unknown();
+enum class Use : uint8_t {
+  Allocated,
+  /// A part of an allocation, which a pool allocator has declared.
+  Declared,
+  /// Memory that a graph allocates for itself.
+  OfGraph,
+  Freed,
+  /// Freed, but other code may have had it since without the driver showing it.
+  FreedLongAgo,
+  /// An argument of a graph's node that the device cannot reach.
+  Host
+};
 
-  const Allocation *Found = Table, *Last = Table + Count - 1;
+/// The entries of a table do not overlap.
+struct alignas(16) TableEntry {
+  uint64_t Begin = 0, Size = 0;
+  /// Indices of entries, or 0 for none.
+  uint32_t Left = 0, Right = 0;
+  /// The driver's number for the buffer, which grows with each; or 0.
+  uint32_t Id = 0;
+  Use Is = Use::Allocated;
+  /// From a stream-ordered pool.
+  bool IsPooled = false;
+  /// The host runtime saw the call that made it, and added Padding bytes.
+  bool WasSeen = false;
+  uint8_t Padding = 0;
+
+  constexpr uint64_t end() const { return Begin + Size; }
+  constexpr bool holds(uint64_t Address) const {
+    return Address - Begin < Size;
+  }
+  constexpr bool isLive() const { return Is <= Use::OfGraph; }
+  constexpr Bounds boundsOf(uint64_t Address) const {
+    return {Address - Begin, Size};
+  }
+};
+
+/// CUDA's allocators return multiples of this.
+inline constexpr uint64_t AllocationAlignment = 256;
+
+/// The fields of TableView::Version.
+struct TableVersion {
+  static constexpr uint32_t RootBits = 26;
+
+  uint32_t Root : RootBits;
+  uint32_t RegionBits : 32 - RootBits;
+  uint32_t Serial;
+};
+
+struct Surroundings {
+  /// The last entry that begins before an address, and the one after that.
+  const TableEntry *Below = nullptr, *Above = nullptr;
+
+  constexpr const TableEntry *holder(uint64_t Address) const {
+    return Above && Above->Begin == Address ? Above
+           : Below && Below->holds(Address) ? Below
+                                            : nullptr;
+  }
+
+  /// A pointer at the edge of one allocation may be the end of the one before,
+  /// or index the next from one. One that is near none goes unchecked.
+  constexpr Bounds boundsOf(uint64_t Address) const {
+    const TableEntry *Home = holder(Address);
+    const TableEntry *First = Home && Home->isLive() ? Home : nullptr;
+    const TableEntry *Last = First;
+    if (Below && Below->isLive() && Below->end() == Address &&
+        (Home ||
+         (Below->Is != Use::Declared && Address % AllocationAlignment))) {
+      First = Below;
+      Last = Last ? Last : Below;
+    }
+    if (Above && Above->isLive() && Above->Begin - Address <= OneBasedSlack &&
+        (Home || Above->Is != Use::Declared)) {
+      First = First ? First : Above;
+      Last = Above;
+    }
+    if (First)
+      return {Address - First->Begin, Last->end() - First->Begin};
+    if (Home && Home->Is == Use::Host)
+      return Bounds::invalid(Cause::Host, Address);
+    // Of freed pool memory, the host watches only the start for a new owner.
+    return Home && Home->Is == Use::Freed &&
+                   (!Home->IsPooled ||
+                    Address - Home->Begin < AllocationAlignment)
+               ? Bounds::invalid(Cause::Freed, Address)
+               : Bounds::unknown();
+  }
+};
+
+/// The Size of the first of \p Entries is the room for them all. A graph that
+/// runs unseen may read a table that is being replaced, so this ends whatever
+/// it reads.
+inline Surroundings surroundings(const TableEntry *Entries, uint32_t Root,
+                                 uint64_t Address) {
+  constexpr uint32_t MaxDepth = 128;
+  Surroundings Found;
+  auto Room = uint32_t(Entries[0].Size);
 #ifdef __NVPTX__
 #pragma nounroll
 #endif
-  for (uint32_t Left = Count; Left > 1; Left -= Left / 2)
-    if (Found[Left / 2].Begin <= Address)
-      Found += Left / 2;
-  uint64_t Begin = Found->Begin, End = Found->end();
-  if (Address < Begin || Address >= End)
-    return Bounds::unknown();
-
-  // Allocations lie back to back, so a pointer at the edge of one may be the
-  // end of the one before, or index the next from one.
-  bool IsFreed = Found->IsFreed;
-  if (Address == Begin && Found != Table && Found[-1].end() == Begin &&
-      !Found[-1].IsFreed) {
-    Begin = Found[-1].Begin;
-    End = IsFreed ? Address : End;
-    IsFreed = false;
-  } else if (End - Address <= OneBasedSlack && Found != Last &&
-             Found[1].Begin - Address <= OneBasedSlack && !Found[1].IsFreed) {
-    End = Found[1].end();
-    IsFreed = false;
+  for (uint32_t At = Root, Depth = 0; At && At < Room && Depth < MaxDepth;
+       ++Depth) {
+    const TableEntry &Each = Entries[At];
+    bool IsBelow = Each.Begin < Address;
+    (IsBelow ? Found.Below : Found.Above) = &Each;
+    At = IsBelow ? Each.Right : Each.Left;
   }
-  return IsFreed ? Bounds::invalid(Cause::Freed, Address)
-                 : Bounds{Address - Begin, End - Begin};
+  return Found;
 }
 
-/// Each slot agrees with search(), or matches no address.
-struct Shortcuts {
-  static constexpr uint32_t StartBits = 10, Regions = 256;
+/// Each address in it has had the salt of its version added, so the slots of
+/// other versions match nothing.
+struct LookupCache {
+  static constexpr uint32_t ExactBits = 14, Regions = 1024;
   /// The first byte of an allocation, and the slack at its end.
   static constexpr uint64_t EdgeBytes = 1 + OneBasedSlack;
 
-  /// For the pointer that an allocator returned.
-  struct alignas(16) Start {
-    uint64_t Address = ~0ULL;
-    uint32_t Offset = 0, Size = 0;
-  } ByStart[1 << StartBits];
+  /// Needs no initial value.
+  struct alignas(16) Exact {
+    uint64_t Address;
+    uint32_t Offset, Size;
+  } ByAddress[1 << ExactBits];
 
-  /// For the addresses of an allocation but its EdgeBytes.
+  /// For the addresses of an allocation but its EdgeBytes. Starts as zeros.
   struct alignas(16) Inside {
-    uint64_t First = 0, Count = 0;
+    uint64_t First, Count;
 
     bool holds(uint64_t Address) const { return Address - First < Count; }
     Bounds boundsOf(uint64_t Address) const {
@@ -77,11 +153,16 @@ struct Shortcuts {
     }
   } ByRegion[Regions];
 
-  static uint32_t startSlot(uint64_t Address, TableLayout Layout) {
-    return uint32_t(Address) * Layout.Multiplier >> (32 - StartBits);
+  static uint64_t salt(uint64_t Version) {
+    return (Version ^ Version >> 32) * 0x9e3779b97f4a7c15;
   }
-  static uint32_t regionSlot(uint64_t Address, TableLayout Layout) {
-    return uint32_t(Address >> Layout.RegionBits) % Regions;
+  static uint32_t exactSlot(uint64_t Salted) {
+    return uint32_t(Salted >> 3) * 0x9e3779b9 >> (32 - ExactBits);
+  }
+  static uint32_t regionSlot(uint64_t Salted, uint64_t Version) {
+    return uint32_t(Salted >>
+                    __builtin_bit_cast(TableVersion, Version).RegionBits) %
+           Regions;
   }
 };
 

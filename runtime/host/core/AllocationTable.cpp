@@ -1,124 +1,242 @@
-//===- AllocationTable.cpp - Allocations, as the device sees them ---------===//
+//===- AllocationTable.cpp - The allocations, on the device ---------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "host/core/AllocationTable.h"
-#include "host/core/Allocations.h"
-#include "host/core/Context.h"
 
 using namespace ptxguard;
 using namespace ptxguard::host;
-using ptxguard::ABI::Allocation;
+using ABI::LookupCache;
+using ABI::TableEntry;
 
-static constexpr size_t ArenaSize = 512 << 10;
-static_assert(ArenaSize / sizeof(Allocation) <= UINT16_MAX);
+/// The end of the cache needs an initial value, and is copied as if it were
+/// the first entries.
+static constexpr size_t Cleared = sizeof LookupCache::ByRegion;
+
+/// One generation of the tree.
+struct AllocationTable::Copy {
+  CUdeviceptr Allocation = 0;
+  char *Pinned = nullptr;
+  uint32_t Room = 0;
+  uint64_t Generation = 0;
+  /// The bytes that are in pinned memory, and known to be on the device.
+  size_t Staged = 0, Landed = 0;
+  unsigned NumReaders = 0;
+
+  CUdeviceptr entries() const { return Allocation + sizeof(LookupCache); }
+};
+
+/// The launches on one stream that read one copy.
+struct AllocationTable::Reader {
+  Copy *Of;
+  unsigned long long StreamId;
+  CUevent Done = nullptr;
+  /// The bytes that have landed, or will before the next launch runs.
+  size_t Sent = 0;
+  /// What the stream last made current, or 0.
+  uint64_t Wrote = 0;
+  /// Launches that have begun and not yet recorded Done.
+  unsigned Pending = 0;
+};
+
+struct AllocationTable::Loan {
+  ABI::TableView View{};
+  Reader *By = nullptr;
+  /// The bytes to send.
+  size_t From = 0, To = 0;
+  bool MakesCurrent = false;
+};
 
 void AllocationTable::retireFinished() {
-  for (size_t I = Uses.size(); I-- > 0;) {
-    Use &Old = Uses[I];
-    if (Old.Pending || Owner.CUDA.EventQuery(Old.Done) == cu::NotReady)
-      continue;
-    Owner.CUDA.EventDestroy(Old.Done);
-    Uses.erase(&Old, &Old + 1);
-  }
+  Readers.eraseIf([&](Reader *Old) {
+    if (Old->Pending || CUDA.EventQuery(Old->Done) == cu::NotReady)
+      return false;
+    Old->Of->Landed = std::max(Old->Of->Landed, Old->Sent);
+    --Old->Of->NumReaders;
+    Current.HasLanded |= Old->Wrote && Old->Wrote == Current.Version;
+    CUDA.EventDestroy(Old->Done);
+    destroy(Old);
+    return true;
+  });
 }
 
-CUdeviceptr AllocationTable::findRoom(size_t Bytes) const {
-  CUdeviceptr Begin = Arena;
-  for (bool Moved = true; Moved;) {
-    Moved = false;
-    for (const Use &Held : Uses) {
-      CUdeviceptr End = Held.Used.end();
-      if (Held.Used.Address < Begin + Bytes && Begin < End) {
-        Begin = End;
-        Moved = true;
-      }
+void AllocationTable::discard(Copy *Old) const {
+  if (Old->Allocation)
+    CUDA.MemFree(Old->Allocation);
+  if (Old->Pinned)
+    CUDA.MemFreeHost(Old->Pinned);
+  destroy(Old);
+}
+
+/// Freeing waits for the whole device, so a copy is only ever used again.
+AllocationTable::Copy *AllocationTable::findRoom(uint32_t Room) {
+  retireFinished();
+  Copy **Idle = std::find_if(Copies.begin(), Copies.end(), [&](Copy *Each) {
+    return !Each->NumReaders && Each != Current.In &&
+           (Each->Room >= Room || !Each->Allocation);
+  });
+  Copy *Found = Idle == Copies.end() ? create<Copy>() : *Idle;
+  if (Idle == Copies.end() && (!Found || !Copies.append(Found))) {
+    destroy(Found);
+    return nullptr;
+  }
+  if (Found->Allocation)
+    return Found;
+
+  // One that got no device memory before keeps its pinned memory.
+  Found->Room = Found->Pinned ? Found->Room : Room;
+  size_t Bytes = Found->Room * sizeof(TableEntry);
+  CUdeviceptr Address = 0;
+  if (!Found->Pinned &&
+      Known.allocateOwn(Cleared + Bytes, Address, [&](size_t All) {
+        void *Memory = nullptr;
+        CUresult Result = CUDA.MemHostAlloc(&Memory, All, 0);
+        Address = CUdeviceptr(Memory);
+        Found->Pinned = Result ? nullptr : static_cast<char *>(Memory);
+        return Result;
+      }))
+    return nullptr;
+  if (Known.allocateOwn(sizeof(LookupCache) + Bytes, Address, [&](size_t All) {
+        return CUDA.MemAlloc(&Address, All);
+      }))
+    return nullptr;
+  Found->Allocation = Address;
+  return Found->Room >= Room ? Found : findRoom(Room);
+}
+
+AllocationTable::Reader *
+AllocationTable::readerOf(unsigned long long StreamId) {
+  for (Reader *Each : Readers)
+    if (Each->Of == Latest && Each->StreamId == StreamId)
+      return Each;
+  retireFinished();
+  auto *New = create<Reader>(Reader{Latest, StreamId});
+  if (New && !CUDA.EventCreate(&New->Done, cu::EventDisableTiming)) {
+    if (Readers.append(New)) {
+      ++Latest->NumReaders;
+      return New;
     }
+    CUDA.EventDestroy(New->Done);
   }
-  return Begin + Bytes <= Arena + ArenaSize ? Begin : 0;
-}
-
-bool AllocationTable::upload(const Allocations &Known) {
-  Current = {};
-  Array<Allocation> Entries;
-  Current.IsMissing = !Known.list(Entries) || !Entries.empty();
-  if (Entries.empty() || (!Arena && Owner.CUDA.MemAlloc(&Arena, ArenaSize)))
-    return false;
-  size_t EntryBytes = Entries.size() * sizeof(Allocation);
-  Snapshot New{findRoom(sizeof(ABI::Shortcuts) + EntryBytes),
-               {0, 0, uint16_t(Entries.size())}};
-  // When many snapshots are in use, the room that is left goes to entries.
-  Array<char> Image;
-  if (New.Address && New.Address - Arena < ArenaSize / 2 &&
-      Image.resize(sizeof(ABI::Shortcuts) + EntryBytes)) {
-    New.Layout = fillShortcuts(*new (Image.begin()) ABI::Shortcuts, Entries);
-    std::memcpy(Image.end() - EntryBytes, Entries.begin(), EntryBytes);
-  } else {
-    New.Address = findRoom(EntryBytes);
-  }
-  const void *From = Entries.begin();
-  if (!New.Address ||
-      Owner.copyToDevice(New.Address, Image.empty() ? From : Image.begin(),
-                         New.end() - New.Address))
-    return false;
-  Current = New;
-  CurrentVersion = Known.version();
-  return true;
-}
-
-AllocationTable::Use *
-AllocationTable::findUse(Snapshot Used, unsigned long long StreamId) const {
-  for (Use &Held : Uses)
-    if (Held.Used.Address == Used.Address && Held.StreamId == StreamId)
-      return &Held;
+  destroy(New);
   return nullptr;
 }
 
-AllocationTable::Snapshot AllocationTable::beginLaunch(Allocations &Known,
-                                                       CUstream Stream) {
-  const Driver &CUDA = Owner.CUDA;
-  unsigned long long StreamId = 0;
-  constexpr Snapshot Missing{0, {}, /*IsMissing=*/true};
-  if (CUDA.StreamGetId(Stream, &StreamId))
-    return Missing;
-  Known.verifySome();
-  bool IsCurrent = Current.Address && CurrentVersion == Known.version();
-  if (Use *Held = IsCurrent ? findUse(Current, StreamId) : nullptr) {
-    ++Held->Pending;
-    return Current;
-  }
-
-  RelaxedCapture Relaxed(CUDA);
-  retireFinished();
-  CUevent Done = nullptr;
-  if (!IsCurrent && !upload(Known))
-    return Current;
-  if (CUDA.EventCreate(&Done, cu::EventDisableTiming))
-    return Missing;
-  if (Uses.append({Current, StreamId, Done, 1}))
-    return Current;
-  CUDA.EventDestroy(Done);
-  return Missing;
+bool AllocationTable::needsCurrent(Reader &By, uint64_t Version) {
+  if (Current.Version == Version && Current.In == By.Of &&
+      (Current.HasLanded || (By.Wrote == Version && By.Pending == 1)))
+    return false;
+  auto MayOverwrite = [&](const Reader *Other) {
+    return Other->StreamId != By.StreamId && Other->Wrote &&
+           Other->Wrote != Version;
+  };
+  if (std::any_of(Readers.begin(), Readers.end(), MayOverwrite))
+    retireFinished();
+  bool IsLast = std::none_of(Readers.begin(), Readers.end(), MayOverwrite);
+  Current = {By.Of, IsLast ? Version : 0, false};
+  By.Wrote = Version;
+  return true;
 }
 
-void AllocationTable::finishLaunch(Snapshot Used, CUstream Stream) {
-  unsigned long long StreamId = 0;
-  if (!Used.Address || Owner.CUDA.StreamGetId(Stream, &StreamId))
-    return;
-  if (Use *Held = findUse(Used, StreamId)) {
-    Owner.CUDA.EventRecord(Held->Done, Stream);
-    --Held->Pending;
+/// Brings the latest copy up to date. Returns false if there has to be another,
+/// of Out.To entries.
+bool AllocationTable::stage(AllocationTree &Tree, Loan &Out) {
+  AllocationTree::Snapshot Now = Tree.publish();
+  Out.To = Now.Room;
+  if (!Latest || Latest->Room < Now.Room || !Now.NumEntries ||
+      (Latest->Generation != Now.Generation && Latest->Staged))
+    return false;
+  if (!Latest->Staged) {
+    std::memset(Latest->Pinned, 0, Latest->Staged = Cleared);
+    Latest->Generation = Now.Generation;
   }
+  Out.To = Cleared + Now.NumEntries * sizeof(TableEntry);
+  if (Out.To > Latest->Staged)
+    std::memcpy(Latest->Pinned + Latest->Staged,
+                reinterpret_cast<const char *>(Tree.entries()) +
+                    (Latest->Staged - Cleared),
+                Out.To - Latest->Staged);
+  Latest->Staged = Out.To;
+  Out.View = {Latest->entries(), Now.Version};
+  return true;
+}
+
+void AllocationTable::begin(Form Wanted, unsigned long long StreamId,
+                            Loan &Out) {
+  Lock Held(TableMutex);
+  for (bool IsStaged = false;;) {
+    if (Wanted == OfVersion1)
+      Known.withVersion1Table(
+          [&](AllocationTree &Tree, uint32_t Index, uint16_t Count) {
+            IsStaged = Index && stage(Tree, Out);
+            Out.View.Table += Index * sizeof(TableEntry);
+            Out.View.Version =
+                __builtin_bit_cast(uint64_t, ABI::TableLayout{0, 0, Count});
+          });
+    else
+      Known.withTree(
+          [&](AllocationTree &Tree) { IsStaged = stage(Tree, Out); });
+    if (IsStaged)
+      break;
+    Latest = Out.To ? findRoom(std::exchange(Out.To, 0)) : nullptr;
+    if (!Latest)
+      return;
+    Latest->Staged = Latest->Landed = 0;
+  }
+
+  Out.By = readerOf(StreamId);
+  if (!Out.By)
+    return;
+  ++Out.By->Pending;
+  Out.From = std::max(Out.By->Sent, Latest->Landed);
+  Out.MakesCurrent =
+      Wanted == AsCurrent && needsCurrent(*Out.By, Out.View.Version);
+}
+
+void AllocationTable::lend(Form Wanted, CUstream Stream, CUdeviceptr Log,
+                           FunctionRef<void(ABI::TableView)> Launch) {
+  Loan L;
+  if (unsigned long long StreamId = 0; !CUDA.StreamGetId(Stream, &StreamId)) {
+    RelaxedCapture Relaxed(CUDA);
+    begin(Wanted, StreamId, L);
+  }
+  if (!L.By)
+    return Launch({});
+
+  // These block while the stream's queue is full, so they are not under the
+  // lock.
+  const Copy &Of = *L.By->Of;
+  bool IsSent =
+      L.From >= L.To ||
+      !CUDA.MemcpyHtoDAsync(Of.entries() - Cleared + L.From, Of.Pinned + L.From,
+                            L.To - L.From, Stream);
+  bool IsCurrent =
+      !L.MakesCurrent ||
+      (IsSent && !CUDA.MemcpyHtoDAsync(Log + offsetof(ABI::FaultLog, Current),
+                                       &L.View, sizeof L.View, Stream));
+  Launch(IsSent && IsCurrent ? L.View : ABI::TableView{});
+  CUDA.EventRecord(L.By->Done, Stream);
+
+  Lock Held(TableMutex);
+  --L.By->Pending;
+  if (IsSent)
+    L.By->Sent = std::max(L.By->Sent, L.To);
+  if (!IsCurrent)
+    Current.Version = 0;
 }
 
 void AllocationTable::release() {
-  for (const Use &Held : Uses)
-    Owner.CUDA.EventDestroy(Held.Done);
-  Uses.clear();
-  if (Arena)
-    Owner.CUDA.MemFree(Arena);
-  Arena = 0;
+  Lock Held(TableMutex);
+  for (Reader *Each : Readers) {
+    CUDA.EventDestroy(Each->Done);
+    destroy(Each);
+  }
+  for (Copy *Each : Copies)
+    discard(Each);
+  Readers.clear();
+  Copies.clear();
+  Latest = nullptr;
   Current = {};
 }

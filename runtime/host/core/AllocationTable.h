@@ -1,80 +1,76 @@
-//===- AllocationTable.h - Allocations, as the device sees them -----------===//
+//===- AllocationTable.h - The allocations, on the device -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
-// A kernel that loads pointers from memory looks them up in a snapshot of the
-// allocations at its launch. A snapshot never changes, so the kernel needs no
-// lock, and it stays right for stream-ordered allocators, whose addresses the
-// host reuses while earlier kernels still run.
+// A launch sees the allocations as they were when the host made it, which is
+// right for stream-ordered allocators too. The entries that its stream has not
+// had yet are copied in that stream, from pinned memory, so the host never
+// waits and no stream waits for another. Entries never change, so it does no
+// harm that several streams copy the same ones, in any order.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_HOST_CORE_ALLOCATIONTABLE_H
 #define PTXGUARD_HOST_CORE_ALLOCATIONTABLE_H
 
-#include "host/core/Driver.h"
-#include "host/core/Standard.h"
-#include "ptxguard/abi/Lookup.h"
+#include "host/core/Allocations.h"
 
 namespace ptxguard::host {
 
-class Allocations;
-class Context;
-
-/// Not thread-safe.
+/// Thread-safe. The context must be current.
 class AllocationTable {
 public:
-  struct Snapshot {
-    CUdeviceptr Address = 0;
-    ABI::TableLayout Layout{};
-    /// There was something to list, and no room.
-    bool IsMissing = false;
-
-    CUdeviceptr entries() const {
-      return Address + (Layout.Multiplier ? sizeof(ABI::Shortcuts) : 0);
-    }
-    CUdeviceptr end() const {
-      return entries() + Layout.Count * sizeof(ABI::Allocation);
-    }
+  /// How a kernel gets the table.
+  enum Form {
+    InParameter,
+    /// Also as FaultLog::Current.
+    AsCurrent,
+    /// As an array, whose length is in place of the version.
+    OfVersion1
   };
 
-  explicit AllocationTable(const Context &Owner) : Owner(Owner) {}
+  AllocationTable(const Driver &CUDA, Allocations &Known)
+      : CUDA(CUDA), Known(Known) {}
 
-  /// A snapshot of \p Known that stays in place until finishLaunch(), and after
-  /// that while the launch runs. It is empty if there is no room for it.
-  Snapshot beginLaunch(Allocations &Known, CUstream Stream);
-  void finishLaunch(Snapshot Used, CUstream Stream);
+  /// Runs \p Launch, with a table that stays in place for what it queues on
+  /// \p Stream. That is not being captured. The table is empty if there is no
+  /// room for it.
+  void lend(Form Wanted, CUstream Stream, CUdeviceptr Log,
+            FunctionRef<void(ABI::TableView)> Launch);
 
   /// Frees what the table holds in the driver.
   void release();
 
 private:
-  /// The launches on one stream that read one snapshot.
-  struct Use {
-    Snapshot Used;
-    unsigned long long StreamId;
-    CUevent Done;
-    /// Launches that have begun and not yet recorded Done.
-    unsigned Pending;
-  };
+  struct Copy;
+  struct Reader;
+  struct Loan;
 
-  bool upload(const Allocations &Known);
-  CUdeviceptr findRoom(size_t Bytes) const;
+  void begin(Form Wanted, unsigned long long StreamId, Loan &Out);
+  bool stage(AllocationTree &Tree, Loan &Out);
+  Copy *findRoom(uint32_t Room);
+  Reader *readerOf(unsigned long long StreamId);
+  bool needsCurrent(Reader &By, uint64_t Version);
   void retireFinished();
-  Use *findUse(Snapshot Used, unsigned long long StreamId) const;
+  void discard(Copy *Old) const;
 
-  const Context &Owner;
-  CUdeviceptr Arena = 0;
-  Snapshot Current;
-  uint64_t CurrentVersion = 0;
-  Array<Use> Uses;
+  const Driver &CUDA;
+  Allocations &Known;
+  Mutex TableMutex;
+  Array<Copy *> Copies;
+  Copy *Latest = nullptr;
+  Array<Reader *> Readers;
+
+  struct {
+    /// What FaultLog::Current points to, once all writes have landed.
+    Copy *In = nullptr;
+    /// 0 if an older write may yet land after the last.
+    uint64_t Version = 0;
+    bool HasLanded = false;
+  } Current;
 };
-
-/// Fills empty shortcuts to \p Entries, and says how to read them.
-ABI::TableLayout fillShortcuts(ABI::Shortcuts &Out,
-                               const Array<ABI::Allocation> &Entries);
 
 } // namespace ptxguard::host
 

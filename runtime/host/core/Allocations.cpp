@@ -1,175 +1,320 @@
-//===- Allocations.cpp - Which allocation holds an address ----------------===//
+//===- Allocations.cpp - What the host knows of memory --------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
 #include "host/core/Allocations.h"
-#include <iterator>
 
+#include <sys/uio.h>
+#include <unistd.h>
+
+using namespace ptxguard;
 using namespace ptxguard::host;
-using ptxguard::ABI::Allocation;
+using ABI::Use;
+using Entry = Allocations::Entry;
 
-Allocation *AllocationSet::firstEndingAfter(uint64_t Address) const {
-  return std::partition_point(
-      Entries.begin(), Entries.end(),
-      [&](const Allocation &A) { return A.end() <= Address; });
+/// The driver rounds small allocations up to this, and packs them into pages.
+static constexpr uint64_t Granule = 512, Page = 2 << 20;
+
+/// Padding costs a granule, or a little more where fewer then fit a page.
+static constexpr uint64_t LargestPadded = 512 << 10, MostPaddedBytes = 64 << 20;
+
+/// The size of each allocation whose end the driver does not know. Those of
+/// other sizes need no lock.
+static uint64_t marked(uint64_t Size) {
+  return (Size + Granule - 2) / Granule * Granule + 1;
 }
 
-const Allocation *AllocationSet::find(uint64_t Address) const {
-  Allocation *Found = firstEndingAfter(Address);
-  return Found != Entries.end() && Found->Begin <= Address ? Found : nullptr;
+/// The driver reserves device addresses in the process too, but unreadably.
+bool host::isHostMemory(uint64_t Address) {
+  char Byte = 0;
+  iovec To{&Byte, 1}, From{reinterpret_cast<void *>(Address), 1};
+  return process_vm_readv(getpid(), &To, 1, &From, 1, 0) == 1;
 }
 
-void AllocationSet::removeOverlapping(uint64_t Begin, uint64_t End) {
-  Allocation *First = firstEndingAfter(Begin), *Last = First;
-  while (Last != Entries.end() && Last->Begin < End)
-    ++Last;
-  Version += First != Last;
-  Entries.erase(First, Last);
-}
+struct Allocations::Told : Entry {
+  /// Virtual memory, which the program may go on with in the next reservation.
+  bool MayBeReserved = false;
+};
 
-void AllocationSet::add(Allocation New) {
-  if (!New.Size)
-    return;
-  removeOverlapping(New.Begin, New.end());
-  Entries.insert(firstEndingAfter(New.Begin), New);
-  ++Version;
-}
-
-std::optional<Allocation> Allocations::askDriver(uint64_t Address) const {
-  CUdeviceptr Begin = 0;
-  size_t Size = 0;
-  bool IsMapped =
-      CUDA.MemGetAddressRange(&Begin, &Size, Address) == cu::Success;
-  // In a virtual-memory reservation that is one mapped segment, which starts
-  // and ends on a page. The program may use the reservation as one array.
-  constexpr uint64_t SmallestPage = 64 << 10;
-  if (IsMapped && (Begin | Size) % SmallestPage)
-    return Allocation{Begin, Size, false};
-
-  CUdeviceptr RangeBegin = 0;
-  size_t RangeSize = 0;
+std::optional<Allocations::Told>
+Allocations::askDriver(uint64_t Address) const {
+  CUdeviceptr Begin = 0, RangeBegin = 0;
+  size_t Size = 0, RangeSize = 0;
+  unsigned long long Id = 0;
   void *Pool = nullptr;
   unsigned IsOrdinary = 0;
   int Names[] = {cu::PointerRangeStart, cu::PointerRangeSize,
-                 cu::PointerMemoryPool, cu::PointerIsLegacyIpcCapable};
-  void *Values[] = {&RangeBegin, &RangeSize, static_cast<void *>(&Pool),
+                 cu::PointerBufferId, cu::PointerMemoryPool,
+                 cu::PointerIsLegacyIpcCapable};
+  void *Values[] = {&RangeBegin, &RangeSize, &Id, static_cast<void *>(&Pool),
                     &IsOrdinary};
-  if (CUDA.PointerGetAttributes(std::size(Names), Names, Values, Address) ==
-          cu::Success &&
-      Address - RangeBegin < RangeSize && !Pool && !(IsMapped && IsOrdinary))
-    return Allocation{RangeBegin, RangeSize, false};
-  if (IsMapped)
-    return Allocation{Begin, Size, false};
-  return std::nullopt;
+  bool IsMapped = !CUDA.MemGetAddressRange(&Begin, &Size, Address);
+  bool IsInRange =
+      !CUDA.PointerGetAttributes(std::size(Names), Names, Values, Address) &&
+      Address - RangeBegin < RangeSize;
+
+  // In a reservation, the first call gives one mapped segment, which starts and
+  // ends on a page. The program may use the reservation as one array.
+  constexpr uint64_t SmallestPage = 64 << 10;
+  if (IsInRange && !Pool &&
+      !(IsMapped && (IsOrdinary || (Begin | Size) % SmallestPage)))
+    return Told{{RangeBegin, RangeSize, 0, 0, uint32_t(Id)}, true};
+  if (!IsMapped)
+    return std::nullopt;
+  return Told{
+      {Begin, Size, 0, 0, uint32_t(Id), Use::Allocated, Pool != nullptr}};
 }
 
-std::optional<Allocation> Allocations::find(uint64_t Address) const {
-  if (const Allocation *Part = Declared.find(Address))
+/// \p Found as the program asked for it.
+std::optional<Entry> Allocations::wholeOf(const Told &Found) const {
+  auto IsIt = [](const Entry &Known, const Entry &Live) {
+    return Known.Begin == Live.Begin && Known.Id == Live.Id &&
+           Known.Size + Known.Padding == Live.Size;
+  };
+  auto FindSeen = [&](const Entry &Live) {
+    const Entry *Known = Tree.find(Live.Begin);
+    return Known && Known->WasSeen && IsIt(*Known, Live) ? Known : nullptr;
+  };
+  if (const Entry *Seen = FindSeen(Found))
+    return *Seen;
+  for (const Entry &Each : Own)
+    if (IsIt(Each, Found))
+      return std::nullopt;
+  if (!Found.MayBeReserved)
+    return Found;
+
+  auto Continuation = [&](uint64_t Address) {
+    std::optional<Told> Next = askDriver(Address);
+    return Next && Next->MayBeReserved && !FindSeen(*Next) ? Next
+                                                           : std::nullopt;
+  };
+  uint64_t Begin = Found.Begin, End = Found.end();
+  while (std::optional<Told> Before = Continuation(Begin - 1))
+    Begin = Before->Begin;
+  while (std::optional<Told> After = Continuation(End))
+    End = After->end();
+  // Each segment has an id of its own.
+  return Entry{Begin, End - Begin};
+}
+
+std::optional<Entry> Allocations::findLive(uint64_t Address) const {
+  std::optional<Told> Found = askDriver(Address);
+  if (const Entry *Part = HasParts ? Tree.find(Address) : nullptr;
+      Part && Part->Is == Use::Declared &&
+      (!Part->Id || (Found && Found->Id == Part->Id)))
     return *Part;
-  return askDriver(Address);
+  std::optional<Entry> Whole = Found ? wholeOf(*Found) : std::nullopt;
+  return Whole && Whole->holds(Address) ? Whole : std::nullopt;
+}
+
+std::optional<Entry> Allocations::find(uint64_t Address) const {
+  if (!HasParts) {
+    std::optional<Told> Found = askDriver(Address);
+    if (!Found || (!Found->MayBeReserved && Found->Size != marked(Found->Size)))
+      return Found;
+  }
+  Lock Held(TreeMutex);
+  return findLive(Address);
 }
 
 bool Allocations::wasFreed(uint64_t Address) const {
-  const Allocation *Found = Seen.find(Address);
-  return Found && Found->IsFreed;
+  Lock Held(TreeMutex);
+  const Entry *Found = Tree.find(Address);
+  return Found && (Found->Is == Use::Freed || Found->Is == Use::FreedLongAgo);
 }
 
-void Allocations::noteAllocated(uint64_t Begin, uint64_t Size) {
-  Declared.removeOverlapping(Begin, Begin + Size);
-  std::replace(Foreign, std::end(Foreign), Begin, uint64_t(0));
-  Seen.add({Begin, Size, false});
+std::optional<Entry> Allocations::findOnSamePage(uint64_t Address) const {
+  Lock Held(TreeMutex);
+  auto [Below, Above] = Tree.around(Address);
+  for (uint64_t Edge : {Below ? Below->end() - 1 : 0, Above ? Above->Begin : 0})
+    if (Edge / Page == Address / Page)
+      if (std::optional<Entry> Live = findLive(Edge); Live && Live->WasSeen)
+        return Live;
+  return std::nullopt;
 }
 
-void Allocations::noteFreed(uint64_t Begin) {
-  const Allocation *Found = Seen.find(Begin);
-  std::optional<Allocation> Freed =
-      Found && Found->Begin == Begin && !Found->IsFreed ? *Found
-                                                        : askDriver(Begin);
-  if (!Freed || Freed->Begin != Begin)
-    return;
-  Declared.removeOverlapping(Begin, Freed->end());
-
-  uint64_t &Oldest = RecentlyFreed[NumFreed++ % std::size(RecentlyFreed)];
-  if (wasFreed(Oldest))
-    Seen.removeOverlapping(Oldest, Oldest + 1);
-  Oldest = Begin;
-  Seen.add({Begin, Freed->Size, true});
+/// Replaces whatever overlaps \p New, but for the rest of freed memory.
+void Allocations::add(Entry New) {
+  for (uint64_t From = New.Begin; From < New.end();) {
+    const Entry *Found = Tree.firstFrom(From);
+    if (!Found || Found->Begin >= New.end())
+      break;
+    Entry Old = *Found, Rest = Old;
+    From = Old.end();
+    bool IsKept = Old.Is == Use::Freed || Old.Is == Use::FreedLongAgo;
+    Rest.Is = Old.IsPooled ? Use::FreedLongAgo : Old.Is;
+    Rest.Size = New.Begin - Old.Begin;
+    if (IsKept && Old.Begin < New.Begin)
+      Tree.put(Rest);
+    else if (Old.Begin != New.Begin)
+      Tree.erase(Old.Begin);
+    Rest.Begin = New.end();
+    Rest.Size = Old.end() - New.end();
+    if (IsKept && Old.end() > New.end())
+      Tree.put(Rest);
+  }
+  if (New.Size)
+    Tree.put(New);
 }
 
-void Allocations::noteLive(Allocation Live) {
-  const Allocation *Known = Seen.find(Live.Begin);
-  if (Known && Known->Begin == Live.Begin && Known->Size == Live.Size &&
-      !Known->IsFreed)
-    return;
-  Seen.add(Live);
-  if (std::count(Foreign, std::end(Foreign), Live.Begin))
-    return;
-  uint64_t &Oldest = Foreign[NumForeign++ % std::size(Foreign)];
-  if (const Allocation *Old = Seen.find(Oldest);
-      Old && Old->Begin == Oldest && !Old->IsFreed)
-    Seen.removeOverlapping(Oldest, Oldest + 1);
-  Oldest = Live.Begin;
+void Allocations::learn(const Entry &Live) {
+  const Entry *Known = Tree.firstFrom(Live.Begin);
+  bool IsKnown = Known && Known->Begin < Live.end() && Known->Id == Live.Id &&
+                 (Known->Is == Use::Declared ||
+                  (Known->Is == Live.Is && Known->Begin == Live.Begin &&
+                   Known->Size == Live.Size));
+  if (!IsKnown && Live.Is != Use::Declared)
+    add(Live);
+}
+
+uint8_t Allocations::paddingFor(uint64_t Size) const {
+  uint64_t Padding = marked(Size) - Size;
+  if (!Size || Size > LargestPadded || Padding > ABI::OneBasedSlack + 1)
+    return 0;
+  Lock Held(TreeMutex);
+  return Tree.paddedBytes() + Size <= MostPaddedBytes ? Padding : 0;
+}
+
+void Allocations::noteAllocated(uint64_t Begin, uint64_t Size,
+                                uint8_t Padding) {
+  Entry New = askDriver(Begin).value_or(Told{});
+  New.Begin = Begin;
+  New.Size = Size;
+  New.WasSeen = true;
+  New.Padding = Padding;
+  Lock Held(TreeMutex);
+  add(New);
+}
+
+/// Other code can allocate and free pool memory while a kernel waits its turn,
+/// and leave no trace. So a kernel takes such memory for freed only if it was
+/// so at the launch, and a launch asks about few addresses.
+void Allocations::watch(uint64_t Freed) {
+  uint64_t *Slot = std::find(Watched, std::end(Watched) - 1, Freed);
+  if (const Entry *Old = *Slot == Freed ? nullptr : Tree.find(*Slot);
+      Old && Old->Begin == *Slot && Old->Is == Use::Freed && Old->IsPooled) {
+    Entry Aged = *Old;
+    Aged.Is = Use::FreedLongAgo;
+    Tree.put(Aged);
+  }
+  std::copy_backward(Watched, Slot, Slot + 1);
+  Watched[0] = Freed;
+}
+
+int Allocations::noteFreed(uint64_t Begin,
+                           FunctionRef<int(const Entry *)> Free) {
+  std::optional<Entry> Freed;
+  {
+    std::optional<Told> Found = askDriver(Begin);
+    Lock Held(TreeMutex);
+    if (Found && Found->Begin == Begin) {
+      Found->MayBeReserved = false;
+      Freed = wholeOf(*Found);
+    } else if (const Entry *Known = Tree.find(Begin);
+               Known && Known->Begin == Begin && Known->WasSeen) {
+      // The driver says little to a thread that has yet to get its context.
+      Freed = *Known;
+    }
+  }
+  if (int Result = Free(Freed ? &*Freed : nullptr); Result || !Freed)
+    return Result;
+
+  Lock Held(TreeMutex);
+  // Another thread may have got the address by now.
+  for (const Entry *Each = Tree.firstFrom(Begin);
+       Each && Each->Begin < Freed->end();
+       Each = Each->end() < Freed->end() ? Tree.firstFrom(Each->end())
+                                         : nullptr)
+    if (Each->Id && int32_t(Each->Id - Freed->Id) > 0)
+      return 0;
+  add({Begin, Freed->Size, 0, 0, Freed->Id, Use::Freed, Freed->IsPooled});
+  LatestFrees[NumFrees++ % std::size(LatestFrees)] = Begin;
+  if (Freed->IsPooled)
+    watch(Begin);
+  return 0;
 }
 
 void Allocations::noteInUse(uint64_t Address) {
-  if (std::optional<Allocation> Live = askDriver(Address))
-    noteLive(*Live);
+  Lock Held(TreeMutex);
+  if (std::optional<Entry> Live = findLive(Address))
+    learn(*Live);
+}
+
+void Allocations::noteUnreachable(uint64_t Address) {
+  Lock Held(TreeMutex);
+  add({Address, 1, 0, 0, 0, Use::Host});
+}
+
+void Allocations::noteGraph(CUgraph Graph) {
+  Lock Held(TreeMutex);
+  OfGraphs.add(CUDA, Graph, [&](const Entry &Each) { add(Each); });
+}
+
+void Allocations::verify(Entry Believed) {
+  if (std::optional<Entry> Live = findLive(Believed.Begin))
+    return learn(*Live);
+  // A thread that is freeing it will say so too.
+  if (Believed.Is == Use::Allocated || Believed.Is == Use::Declared)
+    add({Believed.Begin, Believed.Size, 0, 0, Believed.Id,
+         Believed.IsPooled ? Use::FreedLongAgo : Use::Freed,
+         Believed.IsPooled});
+}
+
+void Allocations::noteNewContext() {
+  Lock Held(TreeMutex);
+  for (uint64_t From = 0; const Entry *Each = Tree.firstFrom(From);) {
+    From = Each->end();
+    verify(*Each);
+  }
 }
 
 void Allocations::declare(uint64_t Begin, uint64_t Size) {
-  Declared.add({Begin, Size, false});
+  std::optional<Told> Whole = askDriver(Begin);
+  Lock Held(TreeMutex);
+  HasParts = true;
+  if (Size)
+    add({Begin, Size, 0, 0, Whole && !Whole->MayBeReserved ? Whole->Id : 0,
+         Use::Declared, Whole && Whole->IsPooled});
 }
 
 void Allocations::undeclare(uint64_t Begin) {
-  Declared.removeOverlapping(Begin, Begin + 1);
+  Lock Held(TreeMutex);
+  if (const Entry *Part = Tree.find(Begin); Part && Part->Is == Use::Declared)
+    Tree.erase(Part->Begin);
 }
 
-uint64_t Allocations::latestFreed(size_t Age) const {
-  return RecentlyFreed[(NumFreed - 1 - Age) % std::size(RecentlyFreed)];
-}
-
-void Allocations::verify(uint64_t Address) {
-  const Allocation *Found = Seen.find(Address);
-  if (!Found)
-    return;
-  Allocation Entry = *Found;
-  if (std::optional<Allocation> Live = askDriver(Entry.Begin))
-    noteLive(*Live);
-  else if (!Entry.IsFreed)
-    Seen.removeOverlapping(Entry.Begin, Entry.end());
+CUresult Allocations::allocateOwn(size_t Bytes, CUdeviceptr &Address,
+                                  FunctionRef<CUresult(size_t)> Allocate) {
+  CUresult Result = Allocate(marked(Bytes));
+  if (std::optional<Told> Made = Result ? std::nullopt : askDriver(Address)) {
+    Lock Held(TreeMutex);
+    Own.eraseIf([&](const Entry &Old) { return Old.Begin == Address; });
+    Own.append(*Made);
+  }
+  return Result;
 }
 
 void Allocations::verifySome() {
-  for (size_t Age = 0; Age < ListedFrees; ++Age)
-    verify(latestFreed(Age));
-  for (uint64_t Address : Foreign)
-    verify(Address);
-  // A program seldom leaves it to other code to free what it allocated.
-  constexpr size_t InTurn = 4;
-  for (size_t Left = InTurn; Left && !Seen.all().empty(); --Left)
-    verify(Seen.all()[NumVerified++ % Seen.all().size()].Begin);
-}
+  for (uint64_t Address : Watched)
+    if (const Entry *Freed = Address ? Tree.find(Address) : nullptr;
+        Freed && Freed->Is == Use::Freed)
+      verify(*Freed);
 
-bool Allocations::isListed(const Allocation &Entry) const {
-  for (size_t Age = 0; Entry.IsFreed && Age < ListedFrees; ++Age)
-    if (latestFreed(Age) == Entry.Begin)
-      return true;
-  return !Entry.IsFreed;
-}
-
-bool Allocations::list(Array<Allocation> &Out) const {
-  Out.clear();
-  const Allocation *Part = Declared.all().begin(), *End = Declared.all().end();
-  bool HasRoom = true;
-  for (const Allocation &Whole : Seen.all()) {
-    for (; Part != End && Part->end() <= Whole.Begin; ++Part)
-      HasRoom &= Out.append(*Part);
-    if ((Part == End || Part->Begin >= Whole.end()) && isListed(Whole))
-      HasRoom &= Out.append(Whole);
+  // Nothing else shows that other code has freed an allocation, or replaced it
+  // by a smaller one. In a large table, a query misses every cache.
+  constexpr size_t InTurn = 2, Small = 1024;
+  for (size_t Left = Tree.size() <= Small ? InTurn : 0; Left; --Left) {
+    const Entry *Next = Tree.firstFrom(NextToVerify);
+    NextToVerify = Next ? Next->end() : 0;
+    if (Next)
+      verify(*Next);
   }
-  for (; Part != End; ++Part)
-    HasRoom &= Out.append(*Part);
-  return HasRoom;
+}
+
+void Allocations::withTree(FunctionRef<void(AllocationTree &)> Action) {
+  Lock Held(TreeMutex);
+  verifySome();
+  Action(Tree);
 }

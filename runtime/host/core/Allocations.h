@@ -1,103 +1,111 @@
-//===- Allocations.h - Which allocation holds an address ------------------===//
+//===- Allocations.h - What the host knows of memory ----------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
 // The driver knows every live allocation, whoever made it, but cannot list them
-// and forgets the freed ones. So the runtime also keeps those it has seen.
+// and forgets the freed ones. So the runtime also keeps those that it has seen.
+// Other code frees and allocates unseen, so what it keeps is only a belief: the
+// bounds of an argument come from the driver, and those that a kernel looks up
+// are confirmed before a report.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_HOST_CORE_ALLOCATIONS_H
 #define PTXGUARD_HOST_CORE_ALLOCATIONS_H
 
-#include "host/core/Driver.h"
-#include "host/core/Standard.h"
-#include "ptxguard/abi/Manifest.h"
-#include <optional>
+#include "host/core/AllocationTree.h"
+#include "host/core/GraphMemory.h"
 
 namespace ptxguard::host {
 
-/// Sorted allocations that do not overlap.
-class AllocationSet {
-public:
-  const ABI::Allocation *find(uint64_t Address) const;
-  /// Replaces whatever overlaps \p New.
-  void add(ABI::Allocation New);
-  void removeOverlapping(uint64_t Begin, uint64_t End);
+class PendingFrees;
 
-  const Array<ABI::Allocation> &all() const { return Entries; }
-  /// Changes whenever the set does.
-  uint64_t version() const { return Version; }
-
-private:
-  ABI::Allocation *firstEndingAfter(uint64_t Address) const;
-
-  Array<ABI::Allocation> Entries;
-  uint64_t Version = 0;
-};
-
-/// Not thread-safe.
+/// Thread-safe. A context must be current.
 class Allocations {
 public:
+  using Entry = ABI::TableEntry;
+
   explicit Allocations(const Driver &CUDA) : CUDA(CUDA) {}
 
   /// The live allocation, or the declared part of one, that holds \p Address.
-  std::optional<ABI::Allocation> find(uint64_t Address) const;
+  std::optional<Entry> find(uint64_t Address) const;
   bool wasFreed(uint64_t Address) const;
+  /// The live allocation nearest to \p Address, which is in none, among those
+  /// that share a page with it.
+  std::optional<Entry> findOnSamePage(uint64_t Address) const;
 
-  void noteAllocated(uint64_t Begin, uint64_t Size);
-  void noteFreed(uint64_t Begin);
-  /// Notes the allocation that holds \p Address, whoever made it.
+  /// The bytes to add to a request for \p Size, so that the next allocation
+  /// cannot touch it. A pointer at an edge then belongs to one of them alone.
+  uint8_t paddingFor(uint64_t Size) const;
+  void noteAllocated(uint64_t Begin, uint64_t Size, uint8_t Padding = 0);
+  /// Runs \p Free, which is given the allocation at \p Begin, if there is one.
+  int noteFreed(uint64_t Begin, FunctionRef<int(const Entry *)> Free);
+  /// Notes what \p Address points to, whoever made it.
   void noteInUse(uint64_t Address);
+  /// Notes an argument that is host memory which the device cannot reach.
+  void noteUnreachable(uint64_t Address);
+  void noteGraph(CUgraph Graph);
+  /// Finds what was lost with a context.
+  void noteNewContext();
 
   /// A pool allocator's own division of an allocation.
   void declare(uint64_t Begin, uint64_t Size);
   void undeclare(uint64_t Begin);
 
-  /// Asks the driver about the entries in doubt. Code built without the plugin
-  /// frees and allocates unseen, and a stale entry could cause a false report.
-  void verifySome();
+  /// Has \p Allocate make at least \p Bytes for the runtime itself. They may
+  /// lie where the program has freed, so find() passes over them.
+  CUresult allocateOwn(size_t Bytes, CUdeviceptr &Address,
+                       FunctionRef<CUresult(size_t)> Allocate);
 
-  /// Changes whenever list() would.
-  uint64_t version() const { return Seen.version() + Declared.version(); }
-  /// All that is known, with declared parts in place of their allocations.
-  [[nodiscard]] bool list(Array<ABI::Allocation> &Out) const;
+  /// Runs \p Action on the tree, once it is as true as a launch can afford.
+  void withTree(FunctionRef<void(AllocationTree &)> Action);
+  /// The same for a kernel of version 1, which confirms nothing. \p Action also
+  /// gets where its table lies among the entries, and its length.
+  void withVersion1Table(
+      FunctionRef<void(AllocationTree &, uint32_t, uint16_t)> Action);
+
+  /// What is true now, on the device, of a belief that has failed a check. In
+  /// Confirmation.cpp.
+  ABI::Answer answer(const ABI::Question &Asked, PendingFrees &Pending,
+                     bool ReachesHostMemory);
 
 private:
-  std::optional<ABI::Allocation> askDriver(uint64_t Address) const;
-  void noteLive(ABI::Allocation Live);
-  void verify(uint64_t Address);
-  uint64_t latestFreed(size_t Age) const;
-  bool isListed(const ABI::Allocation &Entry) const;
+  class Inquiry;
+  struct Told;
 
-  /// How many of the latest frees list() gives. Each has to be verified.
-  static constexpr size_t ListedFrees = 8;
+  std::optional<Told> askDriver(uint64_t Address) const;
+
+  // These need the lock.
+  std::optional<Entry> wholeOf(const Told &Found) const;
+  std::optional<Entry> findLive(uint64_t Address) const;
+  void add(Entry New);
+  void learn(const Entry &Live);
+  void verify(Entry Believed);
+  void verifySome();
+  void watch(uint64_t Freed);
 
   const Driver &CUDA;
-  AllocationSet Seen, Declared;
-  /// The latest frees. An older one is forgotten.
-  uint64_t RecentlyFreed[256] = {};
-  /// The latest allocations that were made unseen. An older one is forgotten.
-  uint64_t Foreign[32] = {};
-  size_t NumFreed = 0, NumForeign = 0, NumVerified = 0;
+  mutable Mutex TreeMutex;
+  AllocationTree Tree;
+  GraphMemory OfGraphs;
+  Array<Entry> Own;
+  std::atomic<bool> HasParts{false};
+  /// The latest frees of pool memory, newest first.
+  uint64_t Watched[8] = {};
+  uint64_t NextToVerify = 0;
+  struct {
+    uint64_t Version = 0;
+    uint32_t Index = 0;
+    uint16_t Count = 0;
+  } Version1Table;
+  Array<uint64_t> InDoubtForVersion1;
+  uint64_t LatestFrees[8] = {}, NumFrees = 0;
 };
 
-/// What a launch's footprints say of the bytes reached from one pointer.
-struct ReachedBytes {
-  /// Holds every access.
-  Range Possible = Range::none();
-  /// Holds the accesses that the launch decides, rather than data.
-  Range Evident = Range::none();
-};
-
-/// The bounds of the buffer that \p Pointer is meant for. That is not always
-/// the allocation that holds it: a pointer may mark the end of its buffer or be
-/// biased for indices that start above zero, and allocations lie back to back.
-/// Where \p Reached leaves the choice open, the bounds cover both candidates.
-ABI::Bounds boundsOfArgument(uint64_t Pointer, const ReachedBytes &Reached,
-                             const Allocations &Known, bool ReachesHostMemory);
+/// Whether \p Address is ordinary memory of this process.
+bool isHostMemory(uint64_t Address);
 
 } // namespace ptxguard::host
 

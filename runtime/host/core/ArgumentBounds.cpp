@@ -4,22 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "host/core/Allocations.h"
-#include <sys/uio.h>
-#include <unistd.h>
+#include "host/core/ArgumentBounds.h"
 
 using namespace ptxguard;
 using namespace ptxguard::host;
-using ABI::Allocation;
 using ABI::Bounds;
 using ABI::Cause;
-
-/// The driver reserves device addresses in the process too, but unreadably.
-static bool isHostMemory(uint64_t Address) {
-  char Byte = 0;
-  iovec To{&Byte, 1}, From{reinterpret_cast<void *>(Address), 1};
-  return process_vm_readv(getpid(), &To, 1, &From, 1, 0) == 1;
-}
+using Allocation = Allocations::Entry;
 
 namespace {
 class Choice {
@@ -28,7 +19,7 @@ public:
          const Allocations &Known)
       : Pointer(Pointer), Reached(Reached), Known(Known) {}
 
-  Bounds choose(bool ReachesHostMemory) const {
+  ArgumentBounds choose(bool ReachesHostMemory) const {
     std::optional<Allocation> Home = Known.find(Pointer);
     if (Home && isWithin(Reached.Possible, in(*Home)))
       return in(*Home);
@@ -53,7 +44,12 @@ public:
                  ? Bounds::unknown()
                  : Bounds::invalid(IsFreed ? Cause::Freed : Cause::Host,
                                    Pointer);
-    return IsFreed ? Bounds::invalid(Cause::Freed, Pointer) : Bounds::unknown();
+    if (IsFreed)
+      return Bounds::invalid(Cause::Freed, Pointer);
+    // The driver knows nothing of the device's heap either, but that has pages
+    // of its own.
+    std::optional<Allocation> Near = Known.findOnSamePage(Pointer);
+    return Near && reachesNothing() ? in(*Near) : Bounds::unknown();
   }
 
 private:
@@ -61,8 +57,24 @@ private:
 
   Bounds in(const Allocation &A) const { return {Pointer - A.Begin, A.Size}; }
 
-  Bounds inBoth(const Allocation &First, const Allocation &Second) const {
-    return {Pointer - First.Begin, Second.end() - First.Begin};
+  ArgumentBounds inBoth(const Allocation &First,
+                        const Allocation &Second) const {
+    ArgumentBounds Both = in(Pointer < First.end() ? First : Second);
+    Both.Checked = {Pointer - First.Begin, Second.end() - First.Begin};
+    return Both;
+  }
+
+  bool reachesNothing() const {
+    constexpr int64_t Step = ABI::AllocationAlignment, Most = 16 << 20;
+    const Range &All = Reached.Possible;
+    if (!All.hasLow() || !All.hasHigh() || All.High - Most > All.Low)
+      return false;
+    // Each allocation that starts in the range starts at one of these.
+    for (int64_t At = All.Low; At <= All.High;
+         At += Step - (Pointer + At) % Step)
+      if (Known.find(Pointer + At))
+        return false;
+    return true;
   }
 
   /// On which side of \p Edge the kernel works. Footprints can be too wide, so
@@ -82,14 +94,15 @@ private:
                                  : Side::Open;
   }
 
-  Bounds between(const Allocation &First, const Allocation &Second) const {
+  ArgumentBounds between(const Allocation &First,
+                         const Allocation &Second) const {
     Side Used = share(Second.Begin);
     return Used == Side::Before  ? in(First)
            : Used == Side::After ? in(Second)
                                  : inBoth(First, Second);
   }
 
-  Bounds atStartOf(const Allocation &Home) const {
+  ArgumentBounds atStartOf(const Allocation &Home) const {
     if (share(Pointer) != Side::After)
       if (std::optional<Allocation> Ended = Known.find(Pointer - 1);
           Ended && Ended->end() == Pointer)
@@ -103,8 +116,8 @@ private:
     return Next && Next->Begin > Pointer ? Next : std::nullopt;
   }
 
-  Bounds justBefore(const Allocation &Next,
-                    const std::optional<Allocation> &Previous) const {
+  ArgumentBounds justBefore(const Allocation &Next,
+                            const std::optional<Allocation> &Previous) const {
     // A declared part lies inside the pool that holds the pointer.
     return Previous && Previous->end() <= Next.Begin ? between(*Previous, Next)
                                                      : in(Next);
@@ -116,11 +129,45 @@ private:
 };
 } // namespace
 
-Bounds host::boundsOfArgument(uint64_t Pointer, const ReachedBytes &Reached,
-                              const Allocations &Known,
-                              bool ReachesHostMemory) {
+ArgumentBounds host::boundsOfArgument(uint64_t Pointer,
+                                      const ReachedBytes &Reached,
+                                      const Allocations &Known,
+                                      bool ReachesHostMemory) {
   constexpr uint64_t FirstPage = 4096;
   if (Pointer < FirstPage)
     return Bounds::null(Pointer);
   return Choice(Pointer, Reached, Known).choose(ReachesHostMemory);
+}
+
+static uint64_t hashOf(const ABI::LaunchShape &Shape,
+                       const ABI::PointerSlot &Slot, uint64_t Size) {
+  uint64_t Hash = 0;
+  for (uint64_t Part : {Size, Shape.Grid.volume(), Shape.Block.volume(),
+                        uint64_t(Slot.Parameter) << 32 | Slot.Offset})
+    Hash = (Hash ^ Hash >> 32 ^ Part) * 0x9e3779b97f4a7c15;
+  return Hash >> 33;
+}
+
+void OpenChoices::note(const ABI::LaunchShape &Shape,
+                       const ABI::PointerSlot &Slot,
+                       const ArgumentBounds &Chosen) {
+  auto [Checked, Likely] = Chosen;
+  uint64_t Hash = hashOf(Shape, Slot, Checked.Size);
+  std::atomic<Choice> &Held = Latest[Hash % std::size(Latest)];
+  uint64_t Start = Checked.Offset - Likely.Offset;
+  if (Checked.Size != Likely.Size)
+    Held = {Hash >> 8, Start != 0, Start ? Start : Likely.Size};
+  else if (Held.load().Key == Hash >> 8)
+    Held = Choice{};
+}
+
+Bounds OpenChoices::narrow(const ABI::LaunchShape &Shape,
+                           const ABI::PointerSlot &Slot, Bounds Reached) const {
+  uint64_t Hash = hashOf(Shape, Slot, Reached.Size);
+  Choice Held = Latest[Hash % std::size(Latest)];
+  if (Held.Key != Hash >> 8 || !Held.Edge || Held.Edge >= Reached.Size)
+    return Reached;
+  return Held.IsSecond
+             ? Bounds{Reached.Offset - Held.Edge, Reached.Size - Held.Edge}
+             : Bounds{Reached.Offset, Held.Edge};
 }

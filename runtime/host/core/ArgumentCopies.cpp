@@ -159,7 +159,7 @@ CUresult ArgumentCopies::prepare(const LargeArgument &Argument,
     return cu::OutOfMemory;
   std::memcpy(Image.begin(), &ABI::CopyTag, TagSize);
   std::memcpy(Image.begin() + TagSize, Value, Argument.Bytes);
-  return Owner.copyToDevice(Prepared->Address - TagSize, Image.begin(),
+  return Owner.Copier.write(Prepared->Address - TagSize, Image.begin(),
                             Image.size());
 }
 

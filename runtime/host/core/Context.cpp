@@ -12,36 +12,41 @@
 using namespace ptxguard::host;
 using namespace ptxguard::ABI;
 
-static constexpr size_t RecordsSize = MaxFaultSites * sizeof(LoggedFault);
-
-static LoggedFault *mapRecords() {
-  void *Pages = mmap(nullptr, RecordsSize, PROT_READ | PROT_WRITE,
+static void *mapPages(size_t Bytes) {
+  void *Pages = mmap(nullptr, Bytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return Pages == MAP_FAILED ? nullptr : static_cast<LoggedFault *>(Pages);
+  return Pages == MAP_FAILED ? nullptr : Pages;
 }
 
-Context::Context(const Driver &CUDA, CUcontext Handle, unsigned long long Id)
-    : CUDA(CUDA), Table(*this), Handle(Handle), Id(Id), Records(mapRecords()) {
+Context::Context(const Driver &CUDA, Allocations &Known, CUcontext Handle,
+                 unsigned long long Id)
+    : CUDA(CUDA), Known(Known), Handle(Handle), Id(Id),
+      Pages(static_cast<HostPages *>(mapPages(PagesBytes))) {
   int Device = 0, Pageable = 1;
   if (CUDA.CtxGetDevice(&Device) == cu::Success)
     CUDA.DeviceGetAttribute(&Pageable, cu::DevicePageableMemoryAccess, Device);
   ReachesHostMemory = Pageable;
 }
 
-Context::~Context() {
+void Context::release() {
   whileCurrent([&] {
     Table.release();
+    Frees.release();
     Copies.release();
     LocalArrays.release();
     if (Log)
       CUDA.MemFree(Log);
-    if (RecordsOnDevice)
-      CUDA.MemHostUnregister(Records);
-    if (Stream)
-      CUDA.StreamDestroy(Stream);
+    if (PagesOnDevice)
+      CUDA.MemHostUnregister(Pages);
+    Copier.release();
   });
-  if (Records)
-    munmap(Records, RecordsSize);
+  markDestroyed();
+}
+
+Context::~Context() {
+  release();
+  if (Pages)
+    munmap(Pages, PagesBytes);
   for (HeldTable *Each = Tables; Each;)
     std::free(std::exchange(Each, Each->Next));
 }
@@ -62,28 +67,32 @@ void Context::whileCurrent(FunctionRef<void()> Action) const {
 CUresult Context::prepare(bool GoOn) {
   if (IsPrepared)
     return cu::Success;
-  GoesOn = GoOn;
-  CUresult Result = Records ? cu::Success : cu::OutOfMemory;
-  if (!Result && !Stream)
-    Result = CUDA.StreamCreate(&Stream, cu::StreamNonBlocking);
+  CUresult Result = Pages ? Copier.open(Pages->Staging, sizeof Pages->Staging)
+                          : cu::OutOfMemory;
   if (!Result && !Log)
-    Result = CUDA.MemAlloc(&Log, sizeof(FaultLog));
-  if (!Result && !RecordsOnDevice) {
+    Result = Known.allocateOwn(sizeof(FaultLog), Log, [&](size_t Bytes) {
+      return CUDA.MemAlloc(&Log, Bytes);
+    });
+  if (!Result && !PagesOnDevice)
     Result =
-        CUDA.MemHostRegister(Records, RecordsSize, cu::HostRegisterDeviceMap);
-    if (!Result)
-      Result = CUDA.MemHostGetDevicePointer(&RecordsOnDevice, Records, 0);
-  }
-  if (!Result)
-    Result = writeEmptyLog();
+        Known.allocateOwn(sizeof(HostPages), PagesOnDevice, [&](size_t Bytes) {
+          CUresult Failure =
+              CUDA.MemHostRegister(Pages, Bytes, cu::HostRegisterDeviceMap);
+          return Failure
+                     ? Failure
+                     : CUDA.MemHostGetDevicePointer(&PagesOnDevice, Pages, 0);
+        });
+  if (Result)
+    return Result;
+
+  FaultLog Empty{};
+  Empty.Records = reinterpret_cast<LoggedFault *>(PagesOnDevice);
+  Empty.GoOn = GoOn;
+  Empty.Confirmed.Host = reinterpret_cast<Mailbox *>(
+      PagesOnDevice + offsetof(HostPages, Questions));
+  Result = Copier.write(Log, &Empty, sizeof Empty);
   IsPrepared = !Result;
   return Result;
-}
-
-CUresult Context::writeEmptyLog() const {
-  FaultLog Empty{
-      reinterpret_cast<LoggedFault *>(RecordsOnDevice), GoesOn, {}, {}, {}};
-  return copyToDevice(Log, &Empty, sizeof Empty);
 }
 
 const SiteTableHeader *Context::findTable(uint64_t Identity) const {
@@ -95,13 +104,13 @@ const SiteTableHeader *Context::findTable(uint64_t Identity) const {
 
 CUresult Context::hold(CUdeviceptr Sites) {
   SiteTableHeader Header{};
-  CUresult Result = copyToHost(&Header, Sites, sizeof Header);
+  CUresult Result = Copier.read(&Header, Sites, sizeof Header);
   if (!Result && !findTable(Header.Identity)) {
     // The bytes to spare end any string.
     auto *New = static_cast<HeldTable *>(
         std::calloc(1, sizeof(HeldTable) + Header.Bytes));
     Result =
-        New ? copyToHost(&New->Header, Sites, Header.Bytes) : cu::OutOfMemory;
+        New ? Copier.read(&New->Header, Sites, Header.Bytes) : cu::OutOfMemory;
     if (Result) {
       std::free(New);
       return Result;
@@ -111,7 +120,25 @@ CUresult Context::hold(CUdeviceptr Sites) {
   }
   return Result || std::exchange(Header.IsHeld, 1)
              ? Result
-             : copyToDevice(Sites, &Header, sizeof Header);
+             : Copier.write(Sites, &Header, sizeof Header);
+}
+
+/// The kernels of a module share its variables. Another module may get its
+/// handle and its addresses, but never its ids.
+CUresult Context::writeOnce(CUdeviceptr Variable,
+                            FunctionRef<CUresult()> Write) {
+  unsigned long long Buffer = 0;
+  int Name = cu::PointerBufferId;
+  void *Value = &Buffer;
+  CUDA.PointerGetAttributes(1, &Name, &Value, Variable);
+  auto *At = std::lower_bound(Connected.begin(), Connected.end(),
+                              Written{Buffer, Variable});
+  if (At != Connected.end() && !(Written{Buffer, Variable} < *At))
+    return cu::Success;
+  CUresult Result = Write();
+  if (!Result && Buffer)
+    Connected.insert(At, {Buffer, Variable});
+  return Result;
 }
 
 CUresult Context::connect(CUmodule Module, CUdeviceptr Sites) {
@@ -122,30 +149,77 @@ CUresult Context::connect(CUmodule Module, CUdeviceptr Sites) {
     size_t Size = 0;
     CUresult Result = CUDA.ModuleGetGlobal(&State, &Size, Module, Name);
     if (!Result && Size == sizeof(ModuleState))
-      Result =
-          copyToDevice(State + offsetof(ModuleState, Log), &Log, sizeof Log);
+      Result = writeOnce(State, [&] {
+        return Copier.write(State + offsetof(ModuleState, Log), &Log,
+                            sizeof Log);
+      });
     if (Result && Result != cu::NotFound)
       return Result;
   }
   // A kernel whose table is held counts on the log, so this comes last.
-  return Sites ? hold(Sites) : cu::Success;
+  CUresult Result =
+      Sites ? writeOnce(Sites, [&] { return hold(Sites); }) : cu::Success;
+  Copier.settle();
+  return Result;
 }
 
-CUresult Context::copyToDevice(CUdeviceptr To, const void *From,
-                               size_t Bytes) const {
-  CUresult Result = CUDA.MemcpyHtoDAsync(To, From, Bytes, Stream);
-  return Result ? Result : CUDA.StreamSynchronize(Stream);
+void Context::lendTable(AllocationTable::Form Wanted, CUstream Stream,
+                        FunctionRef<void(TableView)> Launch) {
+  HasTable = true;
+  Table.lend(Wanted, Stream, Log, Launch);
 }
 
-CUresult Context::copyToHost(void *To, CUdeviceptr From, size_t Bytes) const {
-  CUresult Result = CUDA.MemcpyDtoHAsync(To, From, Bytes, Stream);
-  return Result ? Result : CUDA.StreamSynchronize(Stream);
+bool Context::publishForGraphs() {
+  HasGraphNodes = true;
+  bool HasRoom = false;
+  RelaxedCapture Relaxed(CUDA);
+  Copier.write([&](CUstream Own) {
+    lendTable(AllocationTable::AsCurrent, Own,
+              [&](TableView View) { HasRoom = View.Table; });
+    return cu::Success;
+  });
+  Copier.settle();
+  return HasRoom;
+}
+
+bool Context::answer() {
+  if (!HasTable)
+    return false;
+  Mailbox &Box = Pages->Questions;
+  uint32_t Number = __atomic_load_n(&Box.NumAsked, __ATOMIC_ACQUIRE);
+  if (Number == Box.NumAnswered)
+    return false;
+  Box.Given = Answer::everywhere(Bounds::unknown(), 0);
+  whileCurrent([&, Asked = Box.Asked] {
+    Box.Given = Known.answer(Asked, Frees, ReachesHostMemory);
+  });
+  __atomic_store_n(&Box.NumAnswered, Number, __ATOMIC_RELEASE);
+  return true;
+}
+
+bool Context::takeAbandoned() {
+  uint32_t Now =
+      Pages ? __atomic_load_n(&Pages->Questions.NumAbandoned, __ATOMIC_RELAXED)
+            : 0;
+  return NumAbandoned != Now && NumAbandoned.exchange(Now) != Now;
+}
+
+Fault Context::fault(uint32_t Index) const {
+  LoggedFault Record = Pages->Records[Index];
+  const SiteTableHeader *Sites = findTable(Record.Table);
+  if (ObjectInfo Object = Fault(Record, Sites).Object;
+      Record.Version == ManifestVersion && Object.Parameter >= 0)
+    Record.Reached = Choices.narrow(
+        Record.Launch,
+        {Object.FieldOffset, uint16_t(Object.Parameter), false, 0},
+        Record.Reached);
+  return {Record, Sites};
 }
 
 bool Context::hasNewFault() const {
   uint32_t Index = NumTaken;
-  return Records && Index < MaxFaultSites &&
-         __atomic_load_n(&Records[Index].Version, __ATOMIC_ACQUIRE);
+  return Pages && Index < MaxFaultSites &&
+         __atomic_load_n(&Pages->Records[Index].Version, __ATOMIC_ACQUIRE);
 }
 
 void Context::takeNewFaults(FunctionRef<void(const Fault &)> Visit) {
@@ -159,7 +233,7 @@ uint64_t
 Context::countFaults(FunctionRef<void(const Fault &, uint64_t)> Visit) const {
   FaultLog Counts{};
   if (NumTaken)
-    whileCurrent([&] { copyToHost(&Counts, Log, sizeof Counts); });
+    whileCurrent([&] { Copier.read(&Counts, Log, sizeof Counts); });
   for (uint32_t I = 0; I < NumTaken; ++I)
     Visit(fault(I), Counts.Tallies[I].Threads);
   return Counts.Tallies[MaxFaultSites].Threads;
@@ -169,10 +243,14 @@ CUresult Context::clearFaults() {
   if (!NumTaken)
     return cu::Success;
   for (uint32_t I = 0; I < MaxFaultSites; ++I)
-    __atomic_store_n(&Records[I].Version, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&Pages->Records[I].Version, 0, __ATOMIC_RELAXED);
   NumTaken = 0;
   CUresult Result = cu::Success;
-  whileCurrent([&] { Result = writeEmptyLog(); });
+  whileCurrent([&] {
+    decltype(FaultLog::Tallies) None = {};
+    Result = Copier.write(Log + offsetof(FaultLog, Tallies), None, sizeof None);
+    Copier.settle();
+  });
   return Result;
 }
 
@@ -186,13 +264,8 @@ bool Context::awaitIdle(uint64_t Milliseconds) const {
       return;
     if (!CUDA.CtxRecordEvent || CUDA.CtxRecordEvent(Handle, Done))
       CUDA.EventRecord(Done, nullptr);
-    const timespec Millisecond{0, 1000000};
-    for (uint64_t Waited = 0;; ++Waited) {
-      IsIdle = CUDA.EventQuery(Done) != cu::NotReady;
-      if (IsIdle || Waited >= Milliseconds)
-        break;
-      nanosleep(&Millisecond, nullptr);
-    }
+    IsIdle = pollFor(Milliseconds, [&] { return CUDA.EventQuery(Done); }) !=
+             cu::NotReady;
     CUDA.EventDestroy(Done);
   });
   return IsIdle;

@@ -8,21 +8,28 @@
 #define PTXGUARD_HOST_CORE_CONTEXT_H
 
 #include "host/core/AllocationTable.h"
+#include "host/core/ArgumentBounds.h"
 #include "host/core/ArgumentCopies.h"
 #include "host/core/Fault.h"
+#include "host/core/PendingFrees.h"
 #include "host/core/Pool.h"
+#include "host/core/Transfers.h"
 #include <atomic>
 
 namespace ptxguard::host {
 
-/// Members that call the driver need the context to be current. Only
-/// hasNewFault() is thread-safe.
+/// Members that call the driver need the context to be current. The caller
+/// keeps threads apart in those that set up, and in those that take faults.
 class Context {
 public:
-  Context(const Driver &CUDA, CUcontext Handle, unsigned long long Id);
+  Context(const Driver &CUDA, Allocations &Known, CUcontext Handle,
+          unsigned long long Id);
   Context(const Context &) = delete;
   Context &operator=(const Context &) = delete;
   ~Context();
+
+  /// Frees what the runtime holds in the driver. Nothing may run afterwards.
+  void release();
 
   /// Sets up the fault log, unless that is done. A failure can be retried.
   CUresult prepare(bool GoOn);
@@ -31,10 +38,18 @@ public:
   /// \p Sites, unless that is 0.
   CUresult connect(CUmodule Module, CUdeviceptr Sites);
 
-  /// Copies on a stream of the runtime's own and waits, so that neither depends
-  /// on the program's streams. The caller holds a RelaxedCapture.
-  CUresult copyToDevice(CUdeviceptr To, const void *From, size_t Bytes) const;
-  CUresult copyToHost(void *To, CUdeviceptr From, size_t Bytes) const;
+  /// Runs \p Launch with a table of the allocations, as
+  /// AllocationTable::lend().
+  void lendTable(AllocationTable::Form Wanted, CUstream Stream,
+                 FunctionRef<void(ABI::TableView)> Launch);
+  /// Makes the allocations current for a graph that may be launched unseen.
+  /// Returns whether there was room.
+  bool publishForGraphs();
+
+  /// Answers the question of a thread whose check has failed, if there is one.
+  bool answer();
+  /// Whether threads have given up on an answer since the last call.
+  bool takeAbandoned();
 
   bool hasNewFault() const;
   void takeNewFaults(FunctionRef<void(const Fault &)> Visit);
@@ -59,7 +74,11 @@ public:
 
   const Driver &CUDA;
   bool ReachesHostMemory = false;
-  AllocationTable Table;
+  /// Kernels have been given a table, and the nodes of graphs read one.
+  std::atomic<bool> HasTable{false}, HasGraphNodes{false};
+  mutable Transfers Copier{CUDA};
+  PendingFrees Frees{CUDA};
+  OpenChoices Choices;
   ArgumentCopies Copies{*this};
   Pool LocalArrays{*this};
   Context *Next = nullptr;
@@ -72,23 +91,44 @@ private:
     ABI::SiteTableHeader Header;
   };
 
-  CUresult writeEmptyLog() const;
+  /// A variable that has been set up, with the driver's id of its buffer.
+  struct Written {
+    unsigned long long Buffer;
+    CUdeviceptr Variable;
+
+    bool operator<(const Written &Other) const {
+      return std::pair(Buffer, Variable) <
+             std::pair(Other.Buffer, Other.Variable);
+    }
+  };
+
+  /// Memory of the process rather than the driver, to outlive the context.
+  struct HostPages {
+    ABI::LoggedFault Records[ABI::MaxFaultSites];
+    ABI::Mailbox Questions;
+    char Staging[64 << 10];
+  };
+
+  /// With room for what Allocations::allocateOwn() adds.
+  static constexpr size_t PagesBytes = sizeof(HostPages) + 4096;
+
+  CUresult writeOnce(CUdeviceptr Variable, FunctionRef<CUresult()> Write);
   CUresult hold(CUdeviceptr Sites);
   const ABI::SiteTableHeader *findTable(uint64_t Identity) const;
-  Fault fault(uint32_t Index) const {
-    return {Records[Index], findTable(Records[Index].Table)};
-  }
+  Fault fault(uint32_t Index) const;
 
+  Allocations &Known;
+  AllocationTable Table{CUDA, Known};
   CUcontext Handle;
   unsigned long long Id;
   std::atomic<bool> IsDestroyed{false};
-  bool IsPrepared = false, GoesOn = false;
-  CUstream Stream = nullptr;
-  CUdeviceptr Log = 0, RecordsOnDevice = 0;
-  /// Memory of the process rather than the driver, to outlive the context.
-  ABI::LoggedFault *const Records;
+  bool IsPrepared = false;
+  CUdeviceptr Log = 0, PagesOnDevice = 0;
+  HostPages *const Pages;
+  /// In order.
+  Array<Written> Connected;
   std::atomic<HeldTable *> Tables{nullptr};
-  std::atomic<uint32_t> NumTaken{0};
+  std::atomic<uint32_t> NumTaken{0}, NumAbandoned{0};
 };
 
 } // namespace ptxguard::host

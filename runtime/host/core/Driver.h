@@ -31,22 +31,25 @@ using CUuserObject = struct UserObject_ *;
 
 /// The driver's constants.
 namespace cu {
-inline constexpr CUresult Success = 0, OutOfMemory = 2, InvalidImage = 200,
+inline constexpr CUresult Success = 0, InvalidValue = 1, OutOfMemory = 2,
+                          NotInitialized = 3, InvalidImage = 200,
                           InvalidContext = 201, NotFound = 500, NotReady = 600;
 inline constexpr int DeviceProcessors = 16, DeviceThreadsPerProcessor = 39,
                      DevicePageableMemoryAccess = 88,
                      DeviceBlocksPerProcessor = 106;
-inline constexpr int FunctionMaxThreadsPerBlock = 0;
+inline constexpr int FunctionMaxThreadsPerBlock = 0,
+                     FunctionMaxDynamicShared = 8;
 /// What a program can set, in an order in which the driver takes any values:
 /// the shared memory mode (CUDA 13.4), the dynamic shared limit, the carve-out,
 /// and what concerns clusters.
 inline constexpr int FunctionSettings[] = {17, 8, 9, 14, 11, 12, 13, 15};
-inline constexpr int PointerIsLegacyIpcCapable = 10, PointerRangeStart = 11,
-                     PointerRangeSize = 12, PointerMemoryPool = 17;
+inline constexpr int PointerBufferId = 7, PointerIsLegacyIpcCapable = 10,
+                     PointerRangeStart = 11, PointerRangeSize = 12,
+                     PointerMemoryPool = 17;
 inline constexpr int LaunchCooperative = 2;
 inline constexpr int CaptureModeRelaxed = 2;
 inline constexpr unsigned EventDisableTiming = 2;
-inline constexpr int GraphNodeKernel = 0;
+inline constexpr int GraphNodeKernel = 0, GraphNodeAllocation = 10;
 inline constexpr unsigned GraphUserObjectMove = 1,
                           UserObjectNoDestructorSync = 1;
 inline constexpr unsigned HostRegisterDeviceMap = 2;
@@ -76,6 +79,14 @@ struct KernelNode {
   void **Extra;
   void *Kernel;
   CUcontext Context;
+};
+
+/// CUDA_MEM_ALLOC_NODE_PARAMS
+struct AllocationNode {
+  uint64_t Properties[11];
+  const void *Access;
+  size_t NumAccess, Bytes;
+  CUdeviceptr Address;
 };
 
 /// CUgraphNodeParams and cudaGraphNodeParams, seen as a kernel's.

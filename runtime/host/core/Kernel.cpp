@@ -16,6 +16,7 @@ const char *Kernel::suffixOf(EntryKind Kind) {
   return Kind == Proved    ? ABI::ProvedSuffix
          : Kind == Checked ? ABI::CheckedSuffix
          : Kind == Narrow  ? ABI::NarrowSuffix
+         : Kind == Graph   ? ABI::GraphSuffix
                            : "";
 }
 
@@ -35,7 +36,7 @@ CUresult Kernel::readVariable(const char *Suffix, Array<char> &Out) const {
   if (CUresult Result =
           Home.CUDA.ModuleGetGlobal(&Address, &Size, Module, Symbol.begin()))
     return Result == cu::NotFound ? cu::Success : Result;
-  return Out.resize(Size) ? Home.copyToHost(Out.begin(), Address, Size)
+  return Out.resize(Size) ? Home.Copier.read(Out.begin(), Address, Size)
                           : cu::OutOfMemory;
 }
 
@@ -52,25 +53,38 @@ CUresult Kernel::loadManifest() {
   return Footprints.reset(Manifest) ? cu::Success : cu::OutOfMemory;
 }
 
-CUresult Kernel::loadEntry(EntryKind Kind) {
-  Entry &Loaded = Entries[Kind];
+CUresult Kernel::loadEntry(EntryKind Kind, CUfunction Function) {
   Array<char> Symbol;
   if (!nameWith(suffixOf(Kind), Symbol))
     return cu::OutOfMemory;
   int MaxThreads = 0;
   CUresult Result = cu::Success;
-  if (!Loaded.Function)
-    Result =
-        Home.CUDA.ModuleGetFunction(&Loaded.Function, Module, Symbol.begin());
+  if (!Function)
+    Result = Home.CUDA.ModuleGetFunction(&Function, Module, Symbol.begin());
   if (!Result)
     Result = Home.CUDA.FuncGetAttribute(
-        &MaxThreads, cu::FunctionMaxThreadsPerBlock, Loaded.Function);
-  Loaded.MaxThreads = MaxThreads;
-  return Result;
+        &MaxThreads, cu::FunctionMaxThreadsPerBlock, Function);
+  if (Result)
+    return Result;
+  Entries[Kind].MaxThreads = MaxThreads;
+  Entries[Kind].Function = Function;
+  return cu::Success;
+}
+
+bool Kernel::loadGraphEntry() {
+  if (!Manifest.Header.HasGraph || Entries[Graph].Function)
+    return Manifest.Header.HasGraph;
+  Lock Held(GraphMutex);
+  RelaxedCapture Relaxed(Home.CUDA);
+  if (!Entries[Graph].Function && loadEntry(Graph))
+    return false;
+  copyAttributes();
+  if (CacheConfig)
+    Home.CUDA.FuncSetCacheConfig(Entries[Graph].Function, *CacheConfig);
+  return true;
 }
 
 CUresult Kernel::load(CUfunction Function, bool GoOn) {
-  Entries[Plain].Function = Function;
   CUresult Result = Home.CUDA.FuncGetModule(&Module, Function);
   if (!Result)
     Result = Home.CUDA.FuncGetName(&Name, Function);
@@ -81,12 +95,18 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   const ABI::Manifest &Header = Manifest.Header;
   if (!Result)
     Result = Home.connect(Module, CUdeviceptr(Header.Sites));
-  for (auto [Kind, Exists] : {std::pair(Plain, true),
-                              {Proved, Header.HasProved},
-                              {Checked, Header.HasChecked},
-                              {Narrow, Header.HasNarrow}})
-    if (!Result && Exists)
-      Result = loadEntry(Kind);
+  if (!Result)
+    Result = loadEntry(Plain, Function);
+
+  // A function that is loaded while other kernels run cannot start before they
+  // end. So whatever a later launch may need is loaded with the first.
+  if (!Result && Header.HasProved)
+    Result = loadEntry(Proved);
+  if (!Result && (Header.HasChecked || Header.HasGraph))
+    Result = loadEntry(Header.HasChecked ? Checked : Graph);
+  if (!Result && Header.HasNarrow &&
+      Entries[Checked].MaxThreads < ABI::MaxBlockThreads)
+    Result = loadEntry(Narrow);
   if (!Result)
     copyAttributes();
   return Result;
@@ -108,14 +128,17 @@ bool Kernel::copyAttributes() const {
   return Changed;
 }
 
-void Kernel::setCacheConfig(int Config) const {
+void Kernel::setCacheConfig(int Config) {
+  Lock Held(GraphMutex);
+  CacheConfig = Config;
   for (int Kind = 0; Kind < Plain; ++Kind)
     if (Entries[Kind].Function)
       Home.CUDA.FuncSetCacheConfig(Entries[Kind].Function, Config);
 }
 
 void Kernel::limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
-                            unsigned Flags) const {
+                            unsigned Flags) {
+  loadGraphEntry();
   for (int Kind = 0; Kind < Plain; ++Kind) {
     int Own = 0;
     if (Entries[Kind].fits(Threads) &&

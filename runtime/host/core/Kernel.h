@@ -18,10 +18,11 @@ class Context;
 /// One kernel in one context. It is valid while its module is loaded.
 class Kernel {
 public:
-  enum EntryKind { Proved, Checked, Narrow, Plain, NumEntries };
+  enum EntryKind { Proved, Checked, Narrow, Graph, Plain, NumEntries };
 
   struct Entry {
-    CUfunction Function = nullptr;
+    /// Set last.
+    std::atomic<CUfunction> Function{nullptr};
     uint64_t MaxThreads = 0;
 
     bool fits(uint64_t Threads) const {
@@ -35,15 +36,19 @@ public:
   /// to the fault log. The caller holds a RelaxedCapture.
   CUresult load(CUfunction Function, bool GoOn);
 
+  /// Loads the entry for graphs, unless that is done, and says whether there is
+  /// one.
+  bool loadGraphEntry();
+
   /// Gives the other entries the attributes that the program set on the kernel.
   /// Returns whether any differed.
   bool copyAttributes() const;
-  void setCacheConfig(int Config) const;
+  void setCacheConfig(int Config);
 
   /// Changes \p Blocks, the plain entry's count of resident blocks on a
   /// multiprocessor, to one that holds for whichever entry starts.
   void limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
-                      unsigned Flags) const;
+                      unsigned Flags);
 
   bool hasEntry(CUfunction Function) const;
   static const char *suffixOf(EntryKind Kind);
@@ -53,6 +58,7 @@ public:
   const char *Name = "";
   Entry Entries[NumEntries];
   ManifestView Manifest;
+  bool IsOfVersion1 = false;
   LaunchFootprints Footprints;
   PoolLink Pooled;
   std::atomic<bool> HasSaidUnchecked{false};
@@ -63,10 +69,12 @@ private:
   CUresult loadManifest();
   /// In Version1.cpp.
   CUresult upgradeManifest();
-  CUresult loadEntry(EntryKind Kind);
+  CUresult loadEntry(EntryKind Kind, CUfunction Function = nullptr);
   bool nameWith(const char *Suffix, Array<char> &Out) const;
 
   Array<char> ManifestBytes;
+  Mutex GraphMutex;
+  std::optional<int> CacheConfig;
 };
 
 } // namespace ptxguard::host

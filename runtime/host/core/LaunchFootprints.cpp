@@ -32,8 +32,8 @@ static int64_t readInput(const Step &S, const LaunchShape &Shape,
   return int64_t(Bits << Spare) >> Spare;
 }
 
-void LaunchFootprints::evaluate(const LaunchShape &Shape,
-                                void *const *Parameters) {
+void LaunchFootprints::update(const LaunchShape &Shape,
+                              void *const *Parameters) {
   bool IsSame = HasResults && Shape.SharedBytes == LastSharedBytes;
   // The inputs come first.
   for (uint32_t I = 0; I < Manifest.Header.NumSteps; ++I) {
@@ -79,9 +79,10 @@ void LaunchFootprints::summarize(uint32_t SharedBytes) {
   }
 }
 
-bool LaunchFootprints::areSafeWithin(const Bounds *Bounds) const {
-  for (uint32_t I = 0; I < Pointers.size(); ++I)
-    if (!isWithin(Pointers[I].Assumed, Bounds[I]))
-      return false;
+bool LaunchFootprints::evaluate(const LaunchShape &Shape,
+                                void *const *Parameters, PerPointer *Out) {
+  Lock Held(ResultsMutex);
+  update(Shape, Parameters);
+  std::copy(Pointers.begin(), Pointers.end(), Out);
   return StaticObjectsAreSafe;
 }

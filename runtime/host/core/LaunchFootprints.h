@@ -7,34 +7,33 @@
 #ifndef PTXGUARD_HOST_CORE_LAUNCHFOOTPRINTS_H
 #define PTXGUARD_HOST_CORE_LAUNCHFOOTPRINTS_H
 
-#include "host/core/Allocations.h"
+#include "host/core/ArgumentBounds.h"
 #include "host/core/ManifestView.h"
 
 namespace ptxguard::host {
 
 /// Runs a manifest's program. A kernel is mostly launched again with the same
-/// sizes, so the last result is kept. Not thread-safe.
+/// sizes, so the last result is kept. Thread-safe.
 class LaunchFootprints {
 public:
   [[nodiscard]] bool reset(const ManifestView &Manifest);
 
-  void evaluate(const ABI::LaunchShape &Shape, void *const *Parameters);
-
-  const ReachedBytes &reachOf(uint32_t Pointer) const {
-    return Pointers[Pointer].Reached;
-  }
-
-  /// Whether everything that the proved entry assumes lies within \p Bounds.
-  bool areSafeWithin(const ABI::Bounds *Bounds) const;
-
-private:
   struct PerPointer {
     ReachedBytes Reached;
+    /// What the proved entry does not check.
     Range Assumed;
   };
 
+  /// Fills \p Out, which has an element for each pointer. Returns whether what
+  /// the proved entry assumes of all other objects holds.
+  bool evaluate(const ABI::LaunchShape &Shape, void *const *Parameters,
+                PerPointer *Out);
+
+private:
+  void update(const ABI::LaunchShape &Shape, void *const *Parameters);
   void summarize(uint32_t SharedBytes);
 
+  Mutex ResultsMutex;
   ManifestView Manifest;
   Array<Range> Results;
   Array<PerPointer> Pointers;

@@ -49,7 +49,7 @@ uint64_t Pool::slots(const PoolLink &Kernel, uint64_t SlotPages) const {
 
 /// Running kernels may follow the link at once, so \p To must be complete.
 bool Pool::link(CUdeviceptr From, const Chunk &To) const {
-  return !Home.copyToDevice(From + offsetof(ABI::Chunk, Next), &To.Start,
+  return !Home.Copier.write(From + offsetof(ABI::Chunk, Next), &To.Start,
                             sizeof To.Start);
 }
 
@@ -64,7 +64,7 @@ bool Pool::addChunk(uint64_t Pages) {
       ABI::divideUp(New.Allocation, ABI::ChunkAlignment) * ABI::ChunkAlignment;
   std::memset(Head.begin(), 0, Head.size());
   std::memcpy(&Head[offsetof(ABI::Chunk, Pages)], &Pages, sizeof Pages);
-  if (Home.copyToDevice(New.Start, Head.begin(), Head.size()) ||
+  if (Home.Copier.write(New.Start, Head.begin(), Head.size()) ||
       !Chunks.append(New)) {
     Home.CUDA.MemFree(New.Allocation);
     return false;
@@ -117,7 +117,7 @@ void Pool::attach(PoolLink &Kernel) const {
   // running blocks know their slots by their place in it.
   auto Static = reinterpret_cast<CUdeviceptr>(Kernel.User.Static);
   ABI::Chunk Head{};
-  Kernel.IsAttached = !Home.copyToHost(&Head, Static, sizeof Head) &&
+  Kernel.IsAttached = !Home.Copier.read(&Head, Static, sizeof Head) &&
                       (Head.Next || link(Static, Chunks[0]));
 }
 

@@ -10,6 +10,7 @@ using namespace ptxguard;
 using namespace ptxguard::host;
 
 Runtime::~Runtime() {
+  stopAnswering();
   for (Context *Each = Contexts; Each;)
     destroy(std::exchange(Each, Each->Next));
 }
@@ -19,15 +20,24 @@ Context *Runtime::currentContext() {
   unsigned long long Id = 0;
   if (CUDA.CtxGetCurrent(&Handle) || !Handle || CUDA.CtxGetId(Handle, &Id))
     return nullptr;
-  Lock Held(LaunchMutex);
-  for (Context *Each = Contexts; Each; Each = Each->Next)
-    if (Each->is(Id))
-      return Each;
-  auto *New = create<Context>(CUDA, Handle, Id);
-  if (New) {
-    New->Next = Contexts;
-    Contexts = New;
-  }
+  auto Find = [&] {
+    Context *Each = Contexts;
+    while (Each && !Each->is(Id))
+      Each = Each->Next;
+    return Each;
+  };
+  if (Context *Found = Find())
+    return Found;
+
+  Lock Held(SetUpMutex);
+  if (Context *Found = Find())
+    return Found;
+  auto *New = create<Context>(CUDA, Known, Handle, Id);
+  if (!New)
+    return nullptr;
+  Known.noteNewContext();
+  New->Next = Contexts;
+  Contexts = New;
   return New;
 }
 
@@ -39,7 +49,7 @@ CUresult Runtime::openKernel(CUfunction Function, Kernel *&Opened) {
   auto *New = create<Kernel>(*Home);
   if (!New)
     return cu::OutOfMemory;
-  Lock Held(LaunchMutex);
+  Lock Held(SetUpMutex);
   RelaxedCapture Relaxed(CUDA);
   CUresult Result = New->load(Function, !Options.HaltOnError);
   if (Result)
@@ -49,124 +59,49 @@ CUresult Runtime::openKernel(CUfunction Function, Kernel *&Opened) {
   return Result;
 }
 
-static const GivenBounds *findGiven(const LaunchRequest &Request,
-                                    const ABI::PointerSlot &Slot) {
-  for (size_t I = 0; I < Request.NumGiven; ++I)
-    if (Request.Given[I].Parameter == Slot.Parameter &&
-        Request.Given[I].Offset == Slot.Offset)
-      return &Request.Given[I];
-  return nullptr;
+bool Runtime::isCaptured(CUstream Stream) const {
+  int IsCapturing = 0;
+  CUresult Result = CUDA.StreamIsCapturing(Stream, &IsCapturing);
+  // The call that is about to be made sets these up.
+  return Result ? Result != cu::NotInitialized && Result != cu::InvalidContext
+                : IsCapturing;
 }
 
-bool Runtime::runsOnlyNow(const LaunchRequest &Request) const {
-  int IsCapturing = 1;
-  return !Request.IsGraphNode &&
-         !CUDA.StreamIsCapturing(Request.Stream, &IsCapturing) && !IsCapturing;
+/// One question is seldom the last, and the thread that asks holds up the rest.
+long Runtime::answerQuestions(void *Self) {
+  auto &This = *static_cast<Runtime *>(Self);
+  constexpr long Eager = 20, Idle = 5000;
+  for (Context *Each = This.Contexts; Each; Each = Each->Next)
+    if (Each->answer())
+      This.NumEagerLooks = Idle / Eager;
+  return This.NumEagerLooks && This.NumEagerLooks-- ? Eager : Idle;
 }
 
-void Runtime::findBounds(Kernel &K, const LaunchRequest &Request,
-                         ABI::LaunchBounds &Found) {
-  const ABI::Manifest &Header = K.Manifest.Header;
-  K.Footprints.evaluate(Request.Shape, Request.Parameters);
-  for (uint32_t I = 0; I < Header.NumPointers; ++I) {
-    const ABI::PointerSlot &Slot = K.Manifest.Pointers[I];
-    uint64_t Pointer = 0;
-    std::memcpy(&Pointer,
-                static_cast<char *>(Request.Parameters[Slot.Parameter]) +
-                    Slot.Offset,
-                sizeof Pointer);
-    const GivenBounds *Given =
-        K.Manifest.isLarge(Slot.Parameter) ? nullptr : findGiven(Request, Slot);
-    Found.Pointers[I] = Given
-                            ? ABI::Bounds{Pointer - Given->Begin, Given->Size}
-                            : boundsOfArgument(Pointer, K.Footprints.reachOf(I),
-                                               Known, K.Home.ReachesHostMemory);
-    if (Header.LooksUpPointers)
-      Known.noteInUse(Pointer);
+bool Runtime::launchGraph(CUstream Stream, FunctionRef<void()> Launch) {
+  Context *Home = currentContext();
+  bool RunsNow = Home && !isCaptured(Stream) && !Home->Copier.precede(Stream);
+  if (!RunsNow || !Home->HasGraphNodes) {
+    Launch();
+    return true;
   }
+  bool HasRoom = false;
+  Home->lendTable(AllocationTable::AsCurrent, Stream, [&](ABI::TableView View) {
+    HasRoom = View.Table;
+    Launch();
+  });
+  return HasRoom;
 }
 
-LaunchResult
-Runtime::launch(Kernel &K, const LaunchRequest &Request,
-                FunctionRef<CUresult(CUfunction, void **)> Submit) {
-  if (!K.Manifest.Header.NumLarge || !Request.Parameters)
-    return launchBestEntry(K, Request, Submit);
-  LaunchResult Result{cu::Success, Kernel::Plain, false, /*LacksCopies=*/true};
-  auto Launch = [&](void **Parameters) {
-    LaunchRequest WithCopies = Request;
-    WithCopies.Parameters = Parameters;
-    Result = launchBestEntry(K, WithCopies, Submit);
-    return Result.Status;
-  };
-  Result.Status = K.Home.Copies.lend(
-      K.Manifest, Request.Parameters,
-      {Request.Stream, Request.IsGraphNode, Request.Graph}, Launch);
-  return Result;
-}
-
-LaunchResult
-Runtime::launchBestEntry(Kernel &K, const LaunchRequest &Request,
-                         FunctionRef<CUresult(CUfunction, void **)> Submit) {
-  if (K.Pooled.User.FrameBytes) {
-    Lock Held(LaunchMutex);
-    PoolShortage Shortage = K.Home.LocalArrays.prepare(
-        K.Pooled, {Request.Shape, Request.Stream, Request.IsCooperative,
-                   Options.PoolBudget});
-    if (Shortage.Blocks)
-      return {cu::OutOfMemory, Kernel::Plain, false, false, Shortage};
-  }
-
-  const ABI::Manifest &Header = K.Manifest.Header;
-  Array<void *> Parameters;
-  if (!Header.hasOtherEntries() ||
-      (Header.NumParameters && !Request.Parameters) ||
-      !Parameters.resize(Header.NumParameters + 1))
-    return {Submit(K.Entries[Kernel::Plain].Function, Request.Parameters),
-            Kernel::Plain, Header.HasChecked};
-
-  ABI::LaunchBounds Bounds;
-  std::copy_n(Request.Parameters, Header.NumParameters, Parameters.begin());
-  Parameters[Header.NumParameters] = &Bounds;
-  AllocationTable::Snapshot Table;
-  bool IsProved = false;
-  {
-    Lock Held(LaunchMutex);
-    findBounds(K, Request, Bounds);
-    IsProved =
-        Options.LaunchProof && K.Footprints.areSafeWithin(Bounds.Pointers);
-    // A graph would outlive the snapshot.
-    if (Header.LooksUpPointers && runsOnlyNow(Request))
-      Table = K.Home.Table.beginLaunch(Known, Request.Stream);
-  }
-  Bounds.Table = reinterpret_cast<const ABI::Allocation *>(Table.entries());
-  Bounds.Layout = Table.Layout;
-
-  LaunchResult Result{cu::Success, Kernel::Plain, false};
-  Result.LacksTable = Table.IsMissing;
-  auto Start = [&](Kernel::EntryKind Kind) {
-    const Kernel::Entry &Entry = K.Entries[Kind];
-    Result.Started = Kind;
-    Result.Status = Submit(Entry.Function, Parameters.begin());
-    // Code built without the plugin may have set an attribute unseen.
-    if (Result.Status && K.copyAttributes())
-      Result.Status = Submit(Entry.Function, Parameters.begin());
-    return !Result.Status;
-  };
-  auto Try = [&](Kernel::EntryKind Kind) {
-    return K.Entries[Kind].fits(Request.Shape.Block.volume()) && Start(Kind);
-  };
-  // If no entry fits, the driver is left to say so.
-  if (!(IsProved &&
-        Try(Header.PlainIfProved ? Kernel::Plain : Kernel::Proved)) &&
-      !Try(Header.HasChecked ? Kernel::Checked : Kernel::Plain) &&
-      !Try(Kernel::Narrow))
-    Result.LostChecks = Start(Kernel::Plain) && Header.HasChecked;
-
-  if (Table.Address) {
-    Lock Held(LaunchMutex);
-    K.Home.Table.finishLaunch(Table, Request.Stream);
-  }
-  return Result;
+int Runtime::freeInStream(uint64_t Pointer, CUstream Stream,
+                          FunctionRef<int()> Free) {
+  if (isCaptured(Stream))
+    return Free();
+  return Known.noteFreed(Pointer, [&](const Allocations::Entry *Freed) {
+    if (Context *Home = Freed ? currentContext() : nullptr;
+        Home && Home->HasTable)
+      Home->Frees.add(*Freed, Stream);
+    return Free();
+  });
 }
 
 LaunchResult Runtime::launch(Kernel &K, const LaunchConfig &Config,
@@ -185,16 +120,18 @@ LaunchResult Runtime::launch(Kernel &K, const LaunchConfig &Config,
                 });
 }
 
-void Runtime::withAllocations(FunctionRef<void(Allocations &)> Action) {
-  Lock Held(LaunchMutex);
-  Action(Known);
-}
-
 bool Runtime::hasNewFault() const {
   for (const Context *Each = Contexts; Each; Each = Each->Next)
     if (Each->hasNewFault())
       return true;
   return false;
+}
+
+bool Runtime::takeAbandoned() {
+  bool Any = false;
+  for (Context *Each = Contexts; Each; Each = Each->Next)
+    Any |= Each->takeAbandoned();
+  return Any;
 }
 
 void Runtime::forEachContext(FunctionRef<void(Context &)> Visit) {

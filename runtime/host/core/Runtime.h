@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The part of the host runtime that has no policy: it prints nothing, starts no
-// thread and never ends the process. Process.h adds those for programs built
+// The part of the host runtime that has no policy: it prints nothing and never
+// ends the process. Process.h adds those for programs built
 // with the plugin; the C library hands the faults to its caller.
 //
 //===----------------------------------------------------------------------===//
@@ -16,6 +16,7 @@
 #include "host/core/Context.h"
 #include "host/core/Kernel.h"
 #include "host/core/RuntimeOptions.h"
+#include "host/core/Watcher.h"
 
 namespace ptxguard::host {
 
@@ -51,13 +52,15 @@ struct LaunchResult {
   PoolShortage Shortage = {};
   /// There was no room for the table in which the kernel looks up pointers.
   bool LacksTable = false;
+  /// The checks were lost since the kernel has no entry for graphs.
+  bool LacksGraphEntry = false;
 };
 
 /// Thread-safe.
 class Runtime {
 public:
   Runtime(const Driver &CUDA, const RuntimeOptions &Options)
-      : CUDA(CUDA), Options(Options), Known(CUDA) {}
+      : CUDA(CUDA), Options(Options) {}
   Runtime(const Runtime &) = delete;
   Runtime &operator=(const Runtime &) = delete;
   ~Runtime();
@@ -70,7 +73,8 @@ public:
 
   /// Works out the bounds, and starts the cheapest entry that checks whatever
   /// they leave in doubt. \p Submit hands an entry and its parameters to the
-  /// driver, and is called again with the next best if that fails.
+  /// driver, and is called again with the next best if that fails, unless the
+  /// launch is being captured.
   LaunchResult launch(Kernel &K, const LaunchRequest &Request,
                       FunctionRef<CUresult(CUfunction, void **)> Submit);
 
@@ -78,11 +82,27 @@ public:
   LaunchResult launch(Kernel &K, const LaunchConfig &Config, void **Parameters,
                       const GivenBounds *Given = nullptr, size_t NumGiven = 0);
 
-  /// Runs \p Action with the allocations locked.
-  void withAllocations(FunctionRef<void(Allocations &)> Action);
+  void withAllocations(FunctionRef<void(Allocations &)> Action) {
+    Action(Known);
+  }
+
+  /// Runs \p Launch, which starts a graph on \p Stream, with the allocations
+  /// brought up to date for its nodes. Returns false if there was no room.
+  bool launchGraph(CUstream Stream, FunctionRef<void()> Launch);
+
+  /// Runs \p Free, which frees \p Pointer in the order of \p Stream.
+  int freeInStream(uint64_t Pointer, CUstream Stream, FunctionRef<int()> Free);
+
+  /// Whether work on \p Stream goes into a graph, or cannot be queued at all.
+  bool isCaptured(CUstream Stream) const;
+
+  /// Ends the runtime's thread. Kernels then look no pointers up.
+  void stopAnswering() { Answerer.stop(); }
 
   /// Cheap, and takes no lock.
   bool hasNewFault() const;
+  /// Whether a thread has given up on an answer since the last call. As cheap.
+  bool takeAbandoned();
 
   /// Visits each context that was ever current in a call, with the fault logs
   /// locked.
@@ -90,20 +110,21 @@ public:
 
   const Driver &CUDA;
   const RuntimeOptions Options;
+  Allocations Known{CUDA};
 
 private:
-  LaunchResult
-  launchBestEntry(Kernel &K, const LaunchRequest &Request,
-                  FunctionRef<CUresult(CUfunction, void **)> Submit);
-  void findBounds(Kernel &K, const LaunchRequest &Request,
-                  ABI::LaunchBounds &Found);
-  bool runsOnlyNow(const LaunchRequest &Request) const;
+  class Launcher;
 
-  /// Never held across a launch, which can block for as long as kernels run.
-  Mutex LaunchMutex;
+  static long answerQuestions(void *Self);
+
+  /// For opening kernels, and for the pools. Never held across a launch, which
+  /// can block for as long as kernels run.
+  Mutex SetUpMutex;
   Mutex FaultMutex;
-  Allocations Known;
   std::atomic<Context *> Contexts{nullptr};
+  /// Runs from the first launch that gets a table.
+  Watcher Answerer{answerQuestions, this};
+  unsigned NumEagerLooks = 0;
 };
 
 } // namespace ptxguard::host

@@ -13,9 +13,12 @@
 #define PTXGUARD_HOST_CORE_STANDARD_H
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <iterator>
 #include <new>
+#include <optional>
 #include <pthread.h>
 #include <type_traits>
 #include <utility>
@@ -76,6 +79,11 @@ public:
   }
 
   void clear() { Size = 0; }
+  void swap(Array &Other) {
+    std::swap(Items, Other.Items);
+    std::swap(Size, Other.Size);
+    std::swap(Capacity, Other.Capacity);
+  }
 
 private:
   static void move(T *First, T *Last, T *To) {
@@ -122,7 +130,8 @@ private:
 
 class Mutex {
   friend class Lock;
-  pthread_mutex_t Handle = PTHREAD_MUTEX_INITIALIZER;
+  // It is held for less time than a thread takes to fall asleep.
+  pthread_mutex_t Handle = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 };
 
 class Lock {

@@ -18,9 +18,10 @@ void Text::add(const char *Format, ...) {
 }
 
 void Text::addList(const char *Format, va_list Values) {
-  int Wanted = std::vsnprintf(Characters + Size, sizeof Characters - Size,
-                              Format, Values);
-  Size = std::min(Size + std::max(Wanted, 0), sizeof Characters - 1);
+  if (!Characters && !(Characters = static_cast<char *>(std::malloc(Room))))
+    return;
+  int Wanted = std::vsnprintf(Characters + Size, Room - Size, Format, Values);
+  Size = std::min(Size + std::max(Wanted, 0), Room - 1);
 }
 
 /// The length of the UTF-8 character that starts \p Bytes, or 0 if none does.
@@ -47,7 +48,7 @@ void Text::addQuoted(const char *Value) {
   // A value that is cut short leaves room to close the string and its object.
   constexpr size_t Reserve = 16;
   add("\"");
-  while (*Value && Size + Reserve < sizeof Characters) {
+  while (*Value && Size + Reserve < Room) {
     int Length = characterLength(Value);
     if (!Length)
       add("\\ufffd");

@@ -8,14 +8,17 @@
 #define PTXGUARD_HOST_CORE_TEXT_H
 
 #include <cstdarg>
-#include <cstddef>
+#include <cstdlib>
 
 namespace ptxguard::host {
 
 /// A string of bounded length: what does not fit is dropped.
 class Text {
 public:
-  Text() { Characters[0] = 0; }
+  Text() = default;
+  Text(const Text &) = delete;
+  Text &operator=(const Text &) = delete;
+  ~Text() { std::free(Characters); }
 
   __attribute__((format(printf, 2, 3))) void add(const char *Format, ...);
   void addList(const char *Format, va_list Values);
@@ -23,12 +26,15 @@ public:
   /// UTF-8.
   void addQuoted(const char *Value);
 
-  const char *str() const { return Characters; }
+  const char *str() const { return Characters ? Characters : ""; }
   size_t size() const { return Size; }
 
 private:
   /// Room for a fault record even if JSON has to escape every character.
-  char Characters[32768];
+  static constexpr size_t Room = 32768;
+
+  /// A report may be worded on the small stack of a fibre.
+  char *Characters = nullptr;
   size_t Size = 0;
 };
 

@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ptxguard/abi/Version1.h"
+#include "host/core/Allocations.h"
 #include "host/core/Fault.h"
 #include "host/core/Kernel.h"
 
@@ -131,6 +132,7 @@ host::CUresult host::Kernel::upgradeManifest() {
       !Take(Large, &List, sizeof List) ||
       !Take(Pool, &New.Pool, sizeof New.Pool))
     return cu::InvalidImage;
+  IsOfVersion1 = true;
   New.Version = ManifestVersion;
   New.NumParameters = std::max<uint32_t>(New.NumParameters, List.NumParameters);
   New.NumLarge = List.NumLarge;
@@ -142,4 +144,47 @@ host::CUresult host::Kernel::upgradeManifest() {
   memcpy(ManifestBytes.begin(), &New, sizeof New);
   std::copy(Large.begin(), Large.end(), Rest + Records);
   return cu::Success;
+}
+
+void host::Allocations::withVersion1Table(
+    FunctionRef<void(AllocationTree &, uint32_t, uint16_t)> Action) {
+  Lock Held(TreeMutex);
+  verifySome();
+  // Such a kernel believes what it finds, so it gets only as many entries of
+  // other code's, and of freed memory, as each launch can verify.
+  auto &[Version, Index, Count] = Version1Table;
+  Array<uint64_t> &InDoubt = InDoubtForVersion1;
+  auto VerifyThoseInDoubt = [&] {
+    for (uint64_t Address : InDoubt)
+      if (const Entry *Each = Tree.find(Address))
+        verify(*Each);
+  };
+  auto List = [&](Array<Allocation> &Out) {
+    constexpr size_t MostInDoubt = 40;
+    bool HasRoom = true;
+    Out.clear();
+    InDoubt.clear();
+    Tree.forEach([&](const Entry &Each) {
+      bool IsFreed = Each.Is == Use::Freed &&
+                     std::count(LatestFrees, std::end(LatestFrees), Each.Begin);
+      if (Each.WasSeen || Each.Is == Use::Declared ||
+          ((IsFreed || Each.Is == Use::Allocated) &&
+           InDoubt.size() < MostInDoubt && InDoubt.append(Each.Begin)))
+        HasRoom &= Out.append({Each.Begin, Each.Size, IsFreed});
+    });
+    return HasRoom && Out.size() <= UINT16_MAX;
+  };
+
+  VerifyThoseInDoubt();
+  if (uint64_t Now = Tree.publish().Version; Version != Now) {
+    Array<Allocation> Listed;
+    bool HasRoom = List(Listed);
+    VerifyThoseInDoubt();
+    if (Tree.publish().Version != Now)
+      HasRoom = List(Listed);
+    Count = Listed.size();
+    Index = HasRoom ? Tree.attach(Listed.begin(), Count * sizeof Listed[0]) : 0;
+    Version = Tree.publish().Version;
+  }
+  Action(Tree, Index, Count);
 }

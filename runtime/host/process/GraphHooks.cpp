@@ -54,7 +54,7 @@ SavedArguments::SavedArguments(RuntimeKernelNode &Launch,
   Process *P = Process::get();
   Kernel *K =
       P && Launch.Parameters ? P->kernelOf(Launch.Symbol, Find) : nullptr;
-  if (!K || !K->Manifest.Header.HasChecked)
+  if (!K || !(K->Manifest.Header.HasChecked || K->Manifest.Header.HasGraph))
     return;
   size_t Count = K->Manifest.Header.NumParameters, Offset = 0, Size = 0;
   auto Locate = [&](size_t Index) {
@@ -233,3 +233,50 @@ PTXGUARD_HOOK(cudaGraphNodeGetParams, CUgraphNode Node, RuntimeAnyNode *Out) {
   }
   return 0;
 }
+
+/// Comes before the call that makes or updates an instance, which then keeps
+/// the graph's memory known.
+static void noteGraph(CUgraph Graph) {
+  Process *P = Graph ? Process::get() : nullptr;
+  if (Context *Home = P ? P->Guard.currentContext() : nullptr) {
+    P->Guard.Known.noteGraph(Graph);
+    if (Home->HasGraphNodes)
+      Home->publishForGraphs();
+  }
+}
+
+#define INSTANTIATE_HOOK(Name, Settings)                                       \
+  PTXGUARD_HOOK(Name, CUgraphExec *Instance, CUgraph Graph, Settings With) {   \
+    noteGraph(Graph);                                                          \
+    return Real(Instance, Graph, With);                                        \
+  }
+
+INSTANTIATE_HOOK(cudaGraphInstantiate, unsigned long long)
+INSTANTIATE_HOOK(cudaGraphInstantiateWithFlags, unsigned long long)
+INSTANTIATE_HOOK(cudaGraphInstantiateWithParams, void *)
+INSTANTIATE_HOOK(cudaGraphInstantiateWithParams_ptsz, void *)
+
+PTXGUARD_HOOK(cudaGraphExecUpdate, CUgraphExec Instance, CUgraph Graph,
+              void *Outcome) {
+  noteGraph(Graph);
+  return Real(Instance, Graph, Outcome);
+}
+
+static int launchGraph(CUstream Stream, FunctionRef<int()> Real) {
+  Process *P = Process::ifStarted();
+  if (!P)
+    return Real();
+  int Result = 0;
+  if (!P->Guard.launchGraph(Stream, [&] { Result = Real(); }) && !Result)
+    P->sayGraphLacksTable();
+  return Result;
+}
+
+#define GRAPH_LAUNCH_HOOK(Name, Default)                                       \
+  PTXGUARD_HOOK(Name, CUgraphExec Instance, CUstream Stream) {                 \
+    return launchGraph(resolve(Stream, DefaultStream::Default),                \
+                       [&] { return Real(Instance, Stream); });                \
+  }
+
+GRAPH_LAUNCH_HOOK(cudaGraphLaunch, Legacy)
+GRAPH_LAUNCH_HOOK(cudaGraphLaunch_ptsz, PerThread)

@@ -30,6 +30,16 @@
 
 namespace ptxguard::host {
 
+/// Which stream a null handle means.
+enum class DefaultStream { Legacy, PerThread };
+
+/// \p Stream as the driver knows it.
+inline CUstream resolve(CUstream Stream, DefaultStream Default) {
+  return !Stream && Default == DefaultStream::PerThread
+             ? reinterpret_cast<CUstream>(cu::StreamPerThread)
+             : Stream;
+}
+
 /// cudaPitchedPtr
 struct PitchedPointer {
   void *Pointer;

@@ -39,11 +39,6 @@ PTXGUARD_ENTRY(find)(const void *Symbol) {
   return nullptr;
 }
 
-namespace {
-/// Which stream a null handle means.
-enum class DefaultStream { Legacy, PerThread };
-} // namespace
-
 static constexpr LaunchAttribute Cooperative{cu::LaunchCooperative, {1}};
 
 __attribute__((noinline)) static bool
@@ -54,9 +49,7 @@ launch(const void *Symbol, const RuntimeLaunchConfig &Config, void **Parameters,
                                                     : nullptr;
   if (!K)
     return false;
-  CUstream Stream = !Config.Stream && Default == DefaultStream::PerThread
-                        ? reinterpret_cast<CUstream>(cu::StreamPerThread)
-                        : Config.Stream;
+  CUstream Stream = resolve(Config.Stream, Default);
   LaunchShape Shape{Config.Grid, Config.Block, uint32_t(Config.SharedBytes)};
   return P->accept(*K, P->Guard.launch(*K,
                                        {Shape, Stream, Config.Attributes,
@@ -117,6 +110,15 @@ PTXGUARD_HOOK(cudaKernelSetAttributeForDevice, const void *Handle,
   int Result = Real(Handle, Attribute, Value, Device);
   if (Process *P = Result ? nullptr : Process::get())
     P->forEachKernelOf(Handle, [](Kernel &K) { K.copyAttributes(); });
+  return Result;
+}
+
+/// A program loads a kernel this way, so that its first launch need not wait
+/// for those that run then.
+PTXGUARD_HOOK(cudaFuncGetAttributes, void *Attributes, const void *Symbol) {
+  int Result = Real(Attributes, Symbol);
+  if (!Result)
+    kernelOf(Symbol, Find);
   return Result;
 }
 

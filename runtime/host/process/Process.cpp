@@ -6,9 +6,7 @@
 
 #include "host/process/Process.h"
 #include "host/core/Text.h"
-#include <csignal>
 #include <cstdio>
-#include <ctime>
 #include <unistd.h>
 
 using namespace ptxguard::host;
@@ -54,18 +52,9 @@ Process *Process::ifStarted() { return Instance; }
 
 /// Covers the programs that wait in code built without the plugin, or that spin
 /// on memory which a stopped kernel will never write.
-void *Process::watch(void *Self) {
-  auto &This = *static_cast<Process *>(Self);
-  timespec Wake{};
-  do {
-    This.Reports.poll();
-    clock_gettime(CLOCK_REALTIME, &Wake);
-    constexpr long Second = 1000000000;
-    Wake.tv_nsec += Second / 20;
-    Wake.tv_sec += Wake.tv_nsec / Second;
-    Wake.tv_nsec %= Second;
-  } while (sem_timedwait(&This.StopWatching, &Wake));
-  return nullptr;
+long Process::watch(void *Self) {
+  static_cast<Process *>(Self)->Reports.poll();
+  return 50000;
 }
 
 void Process::startWatching() {
@@ -76,36 +65,52 @@ void Process::startWatching() {
   // first, while the contexts are alive.
   std::atexit(atExit);
 
-  sigset_t All, Before;
-  sigfillset(&All);
-  pthread_sigmask(SIG_SETMASK, &All, &Before);
-  HasWatcher = !sem_init(&StopWatching, 0, 0) &&
-               !pthread_create(&Watcher, nullptr, watch, this);
-  pthread_sigmask(SIG_SETMASK, &Before, nullptr);
+  Poller.start();
 }
 
-void Process::finish(Context &Ending) {
-  if (!Ending.awaitIdle(Guard.Options.ExitWaitMs))
+bool Process::finish(Context &Ending) {
+  bool IsIdle = Ending.awaitIdle(Guard.Options.ExitWaitMs);
+  if (!IsIdle)
     Reports.say("note",
                 "a kernel is still running after exit_wait_ms; a fault that "
                 "it has yet to reach goes unreported");
   Reports.poll();
   Reports.summarize(Ending);
+  return IsIdle;
 }
 
 void Process::atExit() {
   Process &This = *Instance;
   if (This.WatchedProcess != getpid())
     return;
-  if (This.HasWatcher) {
-    sem_post(&This.StopWatching);
-    pthread_join(This.Watcher, nullptr);
-  }
+  This.IsExiting = true;
+  This.Poller.stop();
   Array<Context *> All;
   This.Guard.forEachContext([&](Context &Each) { All.append(&Each); });
+  bool AreIdle = true;
   for (Context *Each : All)
-    This.finish(*Each);
+    AreIdle &= This.finish(*Each);
+  This.Guard.stopAnswering();
   This.Reports.failIfFaulted();
+  {
+    // Freeing would wait for a kernel that still runs.
+    Lock Held(This.KernelsMutex);
+    This.HasExited = AreIdle;
+  }
+  This.releaseIfDone();
+}
+
+void Process::releaseIfDone() {
+  Lock Held(KernelsMutex);
+  if (HasExited && Kernels.empty() && WatchedProcess == getpid())
+    Guard.forEachContext([](Context &Each) { Each.release(); });
+}
+
+void Process::sayGraphLacksTable() {
+  if (!HasSaidGraphUnguarded.exchange(true))
+    Reports.say("warning",
+                "a graph runs without some checks of global memory, "
+                "since there is no room for the table of allocations");
 }
 
 Process::KnownKernel *Process::position(const void *Symbol,
@@ -158,6 +163,8 @@ Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
                 "error %d)",
                 Result == cu::InvalidImage
                     ? "it was built by another version of ptxguard"
+                : Result == cu::NotReady
+                    ? "the device was too busy to read its manifest"
                     : "the runtime could not set them up",
                 Result);
   if (!Opened)
@@ -235,13 +242,20 @@ bool Process::accept(Kernel &K, const LaunchResult &Result) {
   if (Result.Status)
     return false;
   const char *Lost = nullptr;
-  if (Result.LostChecks)
+  if (Result.LacksGraphEntry)
+    Lost =
+        "global memory in a graph, since it was built with graph-entries=off";
+  else if (Result.LostChecks)
     Lost = "global memory, since the checked entry cannot be launched in this "
            "shape";
+  else if (Result.LacksTable && Result.Started == Kernel::Graph)
+    Lost = "global memory, since there is no room for the table of allocations";
   else if (Result.LacksTable)
     Lost = "pointers loaded from memory, since there is no room for the table "
            "of allocations";
-  if (Lost && !K.HasSaidUnchecked.exchange(true))
+  // Static destructors may launch kernels after the runtime has stopped.
+  if (Lost && !(Result.LacksTable && IsExiting) &&
+      !K.HasSaidUnchecked.exchange(true))
     Reports.say("warning", "%s runs without its checks of %s", K.Name, Lost);
   if (Guard.Options.Verbose)
     Reports.say("note", "started %s%s", K.Name,

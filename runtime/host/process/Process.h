@@ -8,7 +8,6 @@
 #define PTXGUARD_HOST_PROCESS_PROCESS_H
 
 #include "host/process/Reporter.h"
-#include <semaphore.h>
 
 namespace ptxguard::host {
 
@@ -56,8 +55,16 @@ public:
   /// Says what \p K loses in a graph node that CUDA sets by itself.
   void leaveNodeToCUDA(Kernel &K, const char *Reason);
 
-  /// Lets the work of \p Ending finish and reports on it.
-  void finish(Context &Ending);
+  void sayGraphLacksTable();
+
+  /// Lets the work of \p Ending finish and reports on it. Returns whether it
+  /// has.
+  bool finish(Context &Ending);
+
+  /// A shared library that has the runtime takes it along when it is unloaded.
+  /// So once the runtime has had its exit and the last kernel is gone, this
+  /// frees what it holds on the devices.
+  void releaseIfDone();
 
   Process(const Driver &Loaded, const RuntimeOptions &Options)
       : CUDA(Loaded), Guard(CUDA, Options), Reports(Guard) {}
@@ -75,7 +82,7 @@ private:
 
   static void start();
   static void atExit();
-  static void *watch(void *Self);
+  static long watch(void *Self);
 
   KnownKernel *position(const void *Symbol, const Context *Home) const;
   KernelHandle *findHandle(const void *Handle) const;
@@ -85,13 +92,12 @@ private:
   Mutex KernelsMutex;
   Array<KnownKernel> Kernels;
   Array<KernelHandle> Handles;
-  bool HasSaidUnguarded = false;
+  bool HasSaidUnguarded = false, HasExited = false;
+  std::atomic<bool> HasSaidGraphUnguarded{false}, IsExiting{false};
 
   /// The process that the watcher runs in; a forked child has none.
   int WatchedProcess = 0;
-  pthread_t Watcher{};
-  bool HasWatcher = false;
-  sem_t StopWatching{};
+  Watcher Poller{watch, this};
 };
 
 } // namespace ptxguard::host

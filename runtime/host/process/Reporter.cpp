@@ -111,6 +111,9 @@ void Reporter::write(const Text &Lines) const {
 }
 
 void Reporter::poll() {
+  if (Guard.takeAbandoned())
+    say("warning", "an access that may be out of bounds went unchecked, since "
+                   "the host did not confirm it within some seconds");
   if (!Guard.hasNewFault())
     return;
   Guard.forEachContext([&](Context &Each) {

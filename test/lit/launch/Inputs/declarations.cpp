@@ -19,6 +19,14 @@ static_assert(sizeof(host::KernelNode) == sizeof(CUDA_KERNEL_NODE_PARAMS));
 static_assert(sizeof(host::AnyNode<host::KernelNode>) == sizeof(CUgraphNodeParams));
 static_assert(offsetof(host::AnyNode<host::KernelNode>, Kernel) ==
               offsetof(CUgraphNodeParams, kernel));
+static_assert(sizeof(host::AllocationNode) == sizeof(CUDA_MEM_ALLOC_NODE_PARAMS));
+SAME_PLACE(AllocationNode, Bytes, CUDA_MEM_ALLOC_NODE_PARAMS, bytesize);
+SAME_PLACE(AllocationNode, Address, CUDA_MEM_ALLOC_NODE_PARAMS, dptr);
+static_assert(cu::GraphNodeAllocation == CU_GRAPH_NODE_TYPE_MEM_ALLOC);
+static_assert(cu::PointerBufferId == CU_POINTER_ATTRIBUTE_BUFFER_ID);
+static_assert(cu::FunctionMaxDynamicShared == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+static_assert(cu::InvalidValue == CUDA_ERROR_INVALID_VALUE);
+static_assert(cu::NotInitialized == CUDA_ERROR_NOT_INITIALIZED);
 static_assert(cu::OutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);
 static_assert(cu::InvalidImage == CUDA_ERROR_INVALID_IMAGE);
 static_assert(cu::InvalidContext == CUDA_ERROR_INVALID_CONTEXT);

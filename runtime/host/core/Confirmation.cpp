@@ -1,0 +1,140 @@
+//===- Confirmation.cpp - What is true of a failed check ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// ptxguard/abi/Confirmation.h has the protocol. The thread that asks says what
+// it believed and where it went, but not which pointer it started from. That
+// lay within the bounds that it believed, or at their edge.
+//
+//===----------------------------------------------------------------------===//
+
+#include "host/core/Allocations.h"
+#include "host/core/PendingFrees.h"
+
+using namespace ptxguard;
+using namespace ptxguard::host;
+using ABI::Answer;
+using ABI::Bounds;
+using ABI::Cause;
+
+class Allocations::Inquiry {
+public:
+  Inquiry(Allocations &Known, const ABI::Question &Asked, PendingFrees &Pending,
+          bool ReachesHostMemory)
+      : Known(Known), Pending(Pending), Version(Asked.Version),
+        Address(Asked.Address), Believed(Asked.Believed),
+        Range{Address - Believed.Offset, Believed.Size},
+        IsInHostMemory(ReachesHostMemory && isHostMemory(Address)) {}
+
+  Answer answer() {
+    return Believed.cause() == Cause::OutOfBounds ? ofOverrun() : ofNoObject();
+  }
+
+private:
+  /// What the device would find at \p At, which the host may have moved on
+  /// from.
+  std::optional<Entry> truthAt(uint64_t At) {
+    std::optional<Entry> Live = Known.findLive(At);
+    if (!Live)
+      Live = Known.OfGraphs.find(At);
+    if (Live)
+      Known.learn(*Live);
+    std::optional<Entry> Earlier = Pending.find(At);
+    return Earlier ? Earlier : Live;
+  }
+
+  Answer within(const Entry &Scope, Bounds True) const {
+    return {Scope.Begin, Scope.Size, Answer::everywhere(True, Address).AtZero};
+  }
+  Answer stands() const { return Answer::everywhere(Believed, Address); }
+  Answer unsure() const {
+    constexpr uint64_t Page = 4096;
+    return within({Address & -Page, Page}, Bounds::unknown());
+  }
+
+  /// The pointer was taken for freed, or for host memory.
+  Answer ofNoObject() {
+    if (std::optional<Entry> Reached = truthAt(Address))
+      return within(*Reached, Reached->boundsOf(Address));
+    if (IsInHostMemory)
+      return unsure();
+    const Entry *Freed = Known.Tree.find(Address);
+    return within(Freed ? *Freed
+                        : Entry{Address & -ABI::AllocationAlignment,
+                                ABI::AllocationAlignment},
+                  Believed);
+  }
+
+  /// The entry that the kernel's table has at \p At. Empty if that table is
+  /// gone.
+  std::optional<const Entry *> listedAt(uint64_t At) const {
+    std::optional<ABI::Surroundings> Near = Known.Tree.aroundIn(Version, At);
+    return Near ? std::optional(Near->holder(At)) : std::nullopt;
+  }
+
+  bool spans(const Entry *First, const Entry *Last) const {
+    return First && Last && First->Begin == Range.Begin &&
+           Last->end() == Range.end();
+  }
+
+  Answer ofOverrun() {
+    // Bounds of another source, such as a local array or a view, are certain.
+    std::optional<const Entry *> Listed = listedAt(Range.Begin);
+    if (!Range.Size || (Listed && !spans(*Listed, *listedAt(Range.end() - 1))))
+      return stands();
+    // Learning can move the entries.
+    const Entry *Then = Listed.value_or(Known.Tree.find(Range.Begin));
+    bool LeavesNoTrace =
+        Then && (Then->IsPooled || Then->Is == ABI::Use::OfGraph);
+    std::optional<const Entry *> ListedThere = listedAt(Address);
+    bool WasThere = ListedThere && *ListedThere && (*ListedThere)->isLive();
+
+    std::optional<Entry> First = truthAt(Range.Begin);
+    std::optional<Entry> Last = truthAt(Range.end() - 1);
+    std::optional<Entry> Reached = truthAt(Address);
+    bool IsTrue = First && Last && spans(&*First, &*Last);
+    if (Reached && !Range.holds(Address) && !(IsTrue && WasThere) &&
+        (Range.Begin - Reached->end() <= ABI::OneBasedSlack ||
+         Reached->Begin - Range.end() <= ABI::OneBasedSlack)) {
+      // The pointer may be at the edge of an allocation that was not listed.
+      uint64_t Begin = std::min(Range.Begin, Reached->Begin);
+      uint64_t End = std::max(Range.end(), Reached->end());
+      return within(*Reached, {Address - Begin, End - Begin});
+    }
+    if (IsTrue)
+      return ofTrueBounds(*Last);
+    if (Reached && Reached->Begin < Range.end() && Range.Begin < Reached->end())
+      return within(*Reached, Reached->boundsOf(Address));
+    if (LeavesNoTrace || (IsInHostMemory && !Reached))
+      return unsure();
+    // Whatever the pointer is meant for, it does not reach this far.
+    return within({Address, 1}, First ? First->boundsOf(Address) : Believed);
+  }
+
+  /// Where two allocations touch, the pointer is most likely the start of the
+  /// second, and a report should have the size of that.
+  Answer ofTrueBounds(const Entry &Last) const {
+    if (Last.Begin == Range.Begin)
+      return stands();
+    if (Range.holds(Address))
+      return within(Range, Believed);
+    return within({Range.end(), -Range.Size}, Last.boundsOf(Address));
+  }
+
+  Allocations &Known;
+  PendingFrees &Pending;
+  uint64_t Version, Address;
+  Bounds Believed;
+  Entry Range;
+  bool IsInHostMemory;
+};
+
+Answer Allocations::answer(const ABI::Question &Asked, PendingFrees &Pending,
+                           bool ReachesHostMemory) {
+  Lock Held(TreeMutex);
+  // The device keeps an answer for as long as it has this version.
+  Tree.retract();
+  return Inquiry(*this, Asked, Pending, ReachesHostMemory).answer();
+}

@@ -1,0 +1,257 @@
+//===- Launcher.cpp - Choosing and starting an entry ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// A launch on a stream runs once, with the arguments that it has now, so the
+// host works out their bounds and proves what it can. A node of a graph runs at
+// any later time, and anyone may change its arguments or free them meanwhile.
+// It gets the entry that keeps the kernel's signature and trusts nothing of
+// this moment.
+//
+//===----------------------------------------------------------------------===//
+
+#include "host/core/Runtime.h"
+
+using namespace ptxguard;
+using namespace ptxguard::host;
+
+class Runtime::Launcher {
+public:
+  Launcher(Runtime &Guard, Kernel &K, const LaunchRequest &Request,
+           FunctionRef<CUresult(CUfunction, void **)> Submit)
+      : Guard(Guard), K(K), Header(K.Manifest.Header), Request(Request),
+        Submit(Submit), Parameters(Request.Parameters),
+        IsCaptured(!Request.IsGraphNode && Guard.isCaptured(Request.Stream)),
+        IsNode(Request.IsGraphNode || IsCaptured) {}
+
+  LaunchResult run() {
+    if (IsCaptured && !isValidShape())
+      return {cu::InvalidValue, Kernel::Plain, false};
+    if (K.Pooled.User.FrameBytes) {
+      Lock Held(Guard.SetUpMutex);
+      Result.Shortage = K.Home.LocalArrays.prepare(
+          K.Pooled, {Request.Shape, Request.Stream, Request.IsCooperative,
+                     Guard.Options.PoolBudget});
+    }
+    if (Result.Shortage.Blocks)
+      Result.Status = cu::OutOfMemory;
+    else
+      choose();
+    return Result;
+  }
+
+private:
+  void choose() {
+    if (IsNode)
+      K.Home.Copier.settle();
+    else if ((Result.Status = K.Home.Copier.precede(Request.Stream)))
+      return;
+
+    // Bounds that the caller gives are frozen in a node, and so are those of
+    // version 1, which has no other way.
+    bool Freezes = Header.HasChecked && (Request.NumGiven || K.IsOfVersion1);
+    if (Header.NumParameters && !Parameters)
+      startUnchecked();
+    else if (Header.HasChecked && (!IsNode || Freezes))
+      startWithBounds();
+    else if (Header.HasGraph || Header.ReadsCurrentTable)
+      startWithOwnSignature();
+    else if (Header.hasOtherEntries() && !IsNode)
+      startWithBounds();
+    else
+      startUnchecked();
+  }
+
+  /// A launch that fails spoils a capture, so one that the driver would refuse
+  /// is left to the caller, and no other entry is tried after the first.
+  bool isValidShape() const {
+    constexpr uint32_t MostInGrid = 65535, MostInBlockZ = 64;
+    auto [Grid, Block, SharedBytes] = Request.Shape;
+    const Kernel::Entry &Plain = K.Entries[Kernel::Plain];
+    int MostShared = 0;
+    K.loadGraphEntry();
+    K.copyAttributes();
+    return Grid.volume() && Grid.X <= INT32_MAX && Grid.Y <= MostInGrid &&
+           Grid.Z <= MostInGrid && Block.volume() && Block.Z <= MostInBlockZ &&
+           std::any_of(
+               K.Entries, std::end(K.Entries),
+               [&](auto &E) { return E.fits(Request.Shape.Block.volume()); }) &&
+           (!SharedBytes ||
+            Guard.CUDA.FuncGetAttribute(
+                &MostShared, cu::FunctionMaxDynamicShared, Plain.Function) ||
+            SharedBytes <= uint32_t(MostShared));
+  }
+
+  bool isResident(CUfunction Entry) const {
+    const Driver &CUDA = Guard.CUDA;
+    int Device = 0, Processors = 0, Blocks = 0;
+    return CUDA.CtxGetDevice(&Device) ||
+           CUDA.DeviceGetAttribute(&Processors, cu::DeviceProcessors, Device) ||
+           CUDA.OccupancyMaxActiveBlocks(&Blocks, Entry,
+                                         int(Request.Shape.Block.volume()),
+                                         Request.Shape.SharedBytes, 0) ||
+           Request.Shape.Grid.volume() <= uint64_t(Processors) * Blocks;
+  }
+
+  /// Returns whether that is the end of the launch.
+  bool start(Kernel::EntryKind Kind) {
+    CUfunction Entry = K.Entries[Kind].Function;
+    Result.Started = Kind;
+    Result.Status = Submit(Entry, Parameters);
+    // Code built without the plugin may have set an attribute unseen.
+    if (Result.Status && !IsCaptured && K.copyAttributes())
+      Result.Status = Submit(Entry, Parameters);
+    return !Result.Status || IsCaptured;
+  }
+
+  bool tryToStart(Kernel::EntryKind Kind) {
+    const Kernel::Entry &Entry = K.Entries[Kind];
+    return Entry.fits(Request.Shape.Block.volume()) &&
+           (!IsCaptured || !Request.IsCooperative ||
+            isResident(Entry.Function)) &&
+           start(Kind);
+  }
+
+  /// If no entry fits, the driver is left to say so.
+  void startUnchecked() {
+    start(Kernel::Plain);
+    Result.LostChecks = Header.HasChecked || Header.HasGraph;
+    Result.LacksGraphEntry = IsNode && Header.HasChecked && !Header.HasGraph &&
+                             !K.IsOfVersion1 && !Request.NumGiven;
+  }
+
+  uint64_t pointerAt(const ABI::PointerSlot &Slot) const {
+    uint64_t Pointer = 0;
+    std::memcpy(&Pointer,
+                static_cast<char *>(Parameters[Slot.Parameter]) + Slot.Offset,
+                sizeof Pointer);
+    return Pointer;
+  }
+
+  void noteArguments() const {
+    for (uint32_t I = 0; I < Header.NumPointers; ++I)
+      Guard.Known.noteInUse(pointerAt(K.Manifest.Pointers[I]));
+  }
+
+  void withTable(AllocationTable::Form Wanted,
+                 FunctionRef<void(ABI::TableView)> Launch) {
+    auto Note = [&](ABI::TableView View) {
+      Result.LacksTable = !View.Table;
+      Launch(View);
+    };
+    noteArguments();
+    if (!Guard.Answerer.start())
+      Note({});
+    else
+      K.Home.lendTable(Wanted, Request.Stream, Note);
+  }
+
+  void startWithOwnSignature() {
+    auto Start = [&](ABI::TableView) {
+      if (!K.loadGraphEntry() || !tryToStart(Kernel::Graph))
+        startUnchecked();
+    };
+    for (uint32_t I = 0; I < Header.NumPointers && !K.Home.ReachesHostMemory;
+         ++I)
+      if (uint64_t Pointer = pointerAt(K.Manifest.Pointers[I]);
+          !Guard.Known.find(Pointer) && !Guard.Known.find(Pointer - 1) &&
+          !Guard.Known.find(Pointer + ABI::OneBasedSlack) &&
+          !Guard.Known.wasFreed(Pointer) && isHostMemory(Pointer))
+        Guard.Known.noteUnreachable(Pointer);
+    if (!IsNode)
+      return withTable(AllocationTable::AsCurrent, Start);
+    noteArguments();
+    Result.LacksTable = !Guard.Answerer.start() || !K.Home.publishForGraphs();
+    Start({});
+  }
+
+  const GivenBounds *findGiven(const ABI::PointerSlot &Slot) const {
+    for (size_t I = 0; I < Request.NumGiven; ++I)
+      if (Request.Given[I].Parameter == Slot.Parameter &&
+          Request.Given[I].Offset == Slot.Offset &&
+          !K.Manifest.isLarge(Slot.Parameter))
+        return &Request.Given[I];
+    return nullptr;
+  }
+
+  ABI::Bounds boundsOf(const ABI::PointerSlot &Slot,
+                       const ReachedBytes &Reached) const {
+    uint64_t Pointer = pointerAt(Slot);
+    const GivenBounds *Given = findGiven(Slot);
+    ArgumentBounds Chosen =
+        Given ? ABI::Bounds{Pointer - Given->Begin, Given->Size}
+              : boundsOfArgument(Pointer, Reached, Guard.Known,
+                                 K.Home.ReachesHostMemory);
+    K.Home.Choices.note(Request.Shape, Slot, Chosen);
+    return Chosen.Checked;
+  }
+
+  void startWithBounds() {
+    // The view of the table takes the room of one pointer's bounds.
+    static_assert(offsetof(ABI::LaunchBounds, Pointers) == sizeof(ABI::Bounds));
+    Array<ABI::Bounds> Extra;
+    Array<LaunchFootprints::PerPointer> Reach;
+    Array<void *> All;
+    if (!Extra.resize(1 + Header.NumPointers) ||
+        !Reach.resize(Header.NumPointers) ||
+        !All.resize(Header.NumParameters + 1))
+      return startUnchecked();
+    std::copy_n(Parameters, Header.NumParameters, All.begin());
+    All[Header.NumParameters] = Extra.begin();
+    Parameters = All.begin();
+
+    bool IsProved =
+        K.Footprints.evaluate(Request.Shape, Parameters, Reach.begin()) &&
+        Guard.Options.LaunchProof;
+    for (uint32_t I = 0; I < Header.NumPointers; ++I) {
+      Extra[1 + I] = boundsOf(K.Manifest.Pointers[I], Reach[I].Reached);
+      IsProved &= isWithin(Reach[I].Assumed, Extra[1 + I]);
+    }
+
+    auto Start = [&](ABI::TableView View) {
+      Extra[0] = {View.Table, View.Version};
+      if (!(IsProved && tryToStart(Header.PlainIfProved ? Kernel::Plain
+                                                        : Kernel::Proved)) &&
+          !tryToStart(Header.HasChecked ? Kernel::Checked : Kernel::Plain) &&
+          !tryToStart(Kernel::Narrow))
+        startUnchecked();
+    };
+    // A graph would outlive the table.
+    if (IsNode || (!Header.LooksUpPointers && !Header.ReadsCurrentTable))
+      return Start({});
+    withTable(K.IsOfVersion1             ? AllocationTable::OfVersion1
+              : Header.ReadsCurrentTable ? AllocationTable::AsCurrent
+                                         : AllocationTable::InParameter,
+              Start);
+  }
+
+  Runtime &Guard;
+  Kernel &K;
+  const ABI::Manifest &Header;
+  const LaunchRequest &Request;
+  FunctionRef<CUresult(CUfunction, void **)> Submit;
+  void **Parameters;
+  const bool IsCaptured, IsNode;
+  LaunchResult Result{cu::Success, Kernel::Plain, false};
+};
+
+LaunchResult
+Runtime::launch(Kernel &K, const LaunchRequest &Request,
+                FunctionRef<CUresult(CUfunction, void **)> Submit) {
+  if (!K.Manifest.Header.NumLarge || !Request.Parameters)
+    return Launcher(*this, K, Request, Submit).run();
+
+  LaunchResult Result{cu::Success, Kernel::Plain, false, /*LacksCopies=*/true};
+  auto Launch = [&](void **Parameters) {
+    LaunchRequest WithCopies = Request;
+    WithCopies.Parameters = Parameters;
+    Result = Launcher(*this, K, WithCopies, Submit).run();
+    return Result.Status;
+  };
+  Result.Status = K.Home.Copies.lend(
+      K.Manifest, Request.Parameters,
+      {Request.Stream, Request.IsGraphNode, Request.Graph}, Launch);
+  return Result;
+}

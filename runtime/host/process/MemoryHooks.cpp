@@ -1,0 +1,111 @@
+//===- MemoryHooks.cpp - The calls that allocate and free -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "host/process/Hook.h"
+#include "host/process/Process.h"
+
+using namespace ptxguard::host;
+
+static int allocated(int Result, void *const *Pointer, size_t Size) {
+  if (Process *P = Result || !Size ? nullptr : Process::get())
+    P->Guard.Known.noteAllocated(uint64_t(*Pointer), Size);
+  return Result;
+}
+
+/// What is allocated on a stream that is being captured belongs to the graph.
+__attribute__((noinline)) static int
+allocate(void **Pointer, size_t Size, FunctionRef<int(size_t)> Real,
+         std::optional<CUstream> Stream = std::nullopt) {
+  Process *P = Process::get();
+  if (!P || !Size || (Stream && P->Guard.isCaptured(*Stream)))
+    return Real(Size);
+  Allocations &Known = P->Guard.Known;
+  uint8_t Padding =
+      P->Guard.Options.PadAllocations ? Known.paddingFor(Size) : 0;
+  int Result = Real(Size + Padding);
+  if (!Result)
+    Known.noteAllocated(uint64_t(*Pointer), Size, Padding);
+  return Result;
+}
+
+__attribute__((noinline)) static int
+release(void *Pointer, FunctionRef<int()> Real,
+        std::optional<CUstream> Stream = std::nullopt) {
+  Process *P = Pointer ? Process::get() : nullptr;
+  if (!P)
+    return Real();
+  return Stream ? P->Guard.freeInStream(uint64_t(Pointer), *Stream, Real)
+                : P->Guard.Known.noteFreed(
+                      uint64_t(Pointer),
+                      [&](const Allocations::Entry *) { return Real(); });
+}
+
+#define ALLOCATION_HOOK(Name)                                                  \
+  PTXGUARD_HOOK(Name, void **Pointer, size_t Size) {                           \
+    return allocate(Pointer, Size,                                             \
+                    [&](size_t All) { return Real(Pointer, All); });           \
+  }
+#define FLAGGED_ALLOCATION_HOOK(Name)                                          \
+  PTXGUARD_HOOK(Name, void **Pointer, size_t Size, unsigned Flags) {           \
+    return allocate(Pointer, Size,                                             \
+                    [&](size_t All) { return Real(Pointer, All, Flags); });    \
+  }
+#define FREE_HOOK(Name)                                                        \
+  PTXGUARD_HOOK(Name, void *Pointer) {                                         \
+    return release(Pointer, [&] { return Real(Pointer); });                    \
+  }
+#define STREAM_ORDERED_HOOKS(Suffix, Default)                                  \
+  PTXGUARD_HOOK(cudaMallocAsync##Suffix, void **Pointer, size_t Size,          \
+                CUstream Stream) {                                             \
+    return allocate(                                                           \
+        Pointer, Size, [&](size_t All) { return Real(Pointer, All, Stream); }, \
+        resolve(Stream, DefaultStream::Default));                              \
+  }                                                                            \
+  PTXGUARD_HOOK(cudaMallocFromPoolAsync##Suffix, void **Pointer, size_t Size,  \
+                void *Pool, CUstream Stream) {                                 \
+    return allocate(                                                           \
+        Pointer, Size,                                                         \
+        [&](size_t All) { return Real(Pointer, All, Pool, Stream); },          \
+        resolve(Stream, DefaultStream::Default));                              \
+  }                                                                            \
+  PTXGUARD_HOOK(cudaFreeAsync##Suffix, void *Pointer, CUstream Stream) {       \
+    return release(                                                            \
+        Pointer, [&] { return Real(Pointer, Stream); },                        \
+        resolve(Stream, DefaultStream::Default));                              \
+  }
+
+ALLOCATION_HOOK(cudaMalloc)
+ALLOCATION_HOOK(cudaMallocHost)
+FLAGGED_ALLOCATION_HOOK(cudaHostAlloc)
+FLAGGED_ALLOCATION_HOOK(cudaMallocManaged)
+FREE_HOOK(cudaFree)
+FREE_HOOK(cudaFreeHost)
+STREAM_ORDERED_HOOKS(, Legacy)
+STREAM_ORDERED_HOOKS(_ptsz, PerThread)
+
+PTXGUARD_HOOK(cudaMallocPitch, void **Pointer, size_t *Pitch, size_t Width,
+              size_t Height) {
+  int Result = Real(Pointer, Pitch, Width, Height);
+  return allocated(Result, Pointer, Result ? 0 : *Pitch * Height);
+}
+
+PTXGUARD_HOOK(cudaMalloc3D, PitchedPointer *Out, ArraySize Size) {
+  if (int Result = Real(Out, Size))
+    return Result;
+  return allocated(0, &Out->Pointer, Out->Pitch * Size.Height * Size.Depth);
+}
+
+// The two functions of <ptxguard/Allocator.h>.
+
+extern "C" void PTXGUARD_ENTRY(declare)(const void *Begin, size_t Size) {
+  if (Process *P = Process::get())
+    P->Guard.Known.declare(uint64_t(Begin), Size);
+}
+
+extern "C" void PTXGUARD_ENTRY(undeclare)(const void *Begin) {
+  if (Process *P = Process::get())
+    P->Guard.Known.undeclare(uint64_t(Begin));
+}

@@ -93,6 +93,16 @@ class BenchTest(unittest.TestCase):
         self.assertIn("Device not supported", output)
         self.assertRegex(output, r"\| add +\| +100 \| +1.00 \| +1 \| +3 \| +2 \| +0 \|")
 
+    def test_sets_the_figures_of_a_program_against_its_stock_build(self):
+        self.add_script("host-stock", "#!/bin/sh\necho figure 2 To queue\necho figure 0 Found\n")
+        self.add_script("host", "#!/bin/sh\necho figure 3 To queue\necho out of memory\nexit 1\n")
+        bundle.write_index(self.folder, {"kernels": {}, "programs": ["host"]})
+        complete, output = self.run_bench()
+        self.assertFalse(complete)
+        self.assertRegex(output, r"\| To queue \| +2.00 \| +3.00 \| +1.50 \|")
+        self.assertRegex(output, r"\| Found +\| +0.00 \| +\| +\|")
+        self.assertRegex(output, r"(?s)guarded build of host exited with status 1.*out of memory")
+
     def test_sums_the_remarks_of_all_kernels(self):
         remarks = [("_Z1a", 1, 0, 2), ("_Z1b", 3, 4, 5)]
         (self.folder / "a.opt.yaml").write_text("".join(REMARK.format(*r) for r in remarks))

@@ -35,13 +35,15 @@ class Builder:
             builds.append("nvcc-memcheck")
         objects = {
             build: self._link(build, build, [*kernels, BENCH / "driver/main.cu"])
-            for build in builds
+            for build in (builds if kernels else ())
         }
         for program in programs:
             self._link(program.stem, "guarded", [program])
+            if directives.read(program, "COMPARE"):
+                self._link(f"{program.stem}-stock", "stock", [program])
         accesses = {
             kernel.stem: count_accesses(compiled)
-            for kernel, compiled in zip(kernels, objects["guarded"], strict=False)
+            for kernel, compiled in zip(kernels, objects.get("guarded", ()), strict=False)
         }
         index = {"kernels": accesses, "programs": [program.stem for program in programs]}
         bundle.write_index(self.folder, index)
@@ -60,6 +62,8 @@ class Builder:
         digest = hashlib.sha256(repr(command).encode()).hexdigest()[:12]
         compiled = self.cache / f"{source.stem}-{digest}.o"
         inputs = [source, *BENCH.rglob("*.h"), SOURCE_ROOT / "examples/check.h"]
+        if source.parent == BENCH:
+            inputs += BENCH.glob("kernels/*.cu")
         if build == "guarded":
             inputs.append(self.toolchain.plugin)
         newest = max(path.stat().st_mtime for path in inputs)

@@ -15,6 +15,7 @@ Times = dict[str, float]
 """Median microseconds for each request."""
 
 _RESULT = re.compile(r"^result (\S+) (\S+)$", re.MULTILINE)
+_FIGURE = re.compile(r"^figure (\S+) (.+)$", re.MULTILINE)
 _SANITIZER_REPETITIONS = 3
 
 
@@ -67,6 +68,11 @@ def time_under_sanitizer(program: Path, kernels: Sequence[str], timeout: float) 
     command: Command = [tool, "--tool=memcheck", "--error-exitcode=1", program]
     answers = _ask_once(command, requests * _SANITIZER_REPETITIONS, timeout)
     return {request.removesuffix(":once"): median(times) for request, times in answers.items()}
+
+
+def figures(output: str) -> dict[str, float]:
+    """What a program printed through bench/driver/figures.h, by title."""
+    return {title: float(value) for value, title in _FIGURE.findall(output)}
 
 
 def bookkeeping_bytes(folder: Path) -> int:

@@ -59,6 +59,15 @@ def markdown(results: Results) -> str:
     )
 
 
+def comparison(stock: dict[str, float], guarded: dict[str, float]) -> str:
+    rows = [["", "stock", "guarded", "ratio"]]
+    for title in stock | guarded:
+        before, after = stock.get(title), guarded.get(title)
+        cells = ["" if value is None else f"{value:.2f}" for value in (before, after)]
+        rows.append([title, *cells, ratio(after / before) if before and after else ""])
+    return _table(rows) + "\n"
+
+
 def ratio(value: float) -> str:
     return f"{value:.2f}" if value < 10 else f"{value:.0f}"
 

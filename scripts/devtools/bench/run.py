@@ -15,6 +15,8 @@ from devtools.remarks import Accesses
 _SANITIZERS = {"compute-sanitizer": "stock", "nvcc --sanitize": "nvcc-memcheck"}
 """Each tool, and the build that compute-sanitizer runs for it."""
 
+_COMPARISON_TIMEOUT = 90
+
 
 @dataclass(frozen=True)
 class Runner:
@@ -56,7 +58,22 @@ class Runner:
         (self.results / "bench.json").write_text(json.dumps(asdict(results), indent=1))
         return complete
 
+    def _compare_program(self, name: str) -> bool:
+        stock, guarded = (
+            execute([self.folder / build], timeout=_COMPARISON_TIMEOUT)
+            for build in (f"{name}-stock", name)
+        )
+        table = report.comparison(*(measure.figures(run.output) for run in (stock, guarded)))
+        print(f"{name}:\n{table}", flush=True)
+        (self.results / f"{name}.md").write_text(table)
+        for build, outcome in {"stock": stock, "guarded": guarded}.items():
+            if not outcome.ok:
+                print(f"The {build} build of {name} {outcome.ending}:\n{outcome.output[-2000:]}")
+        return stock.ok and guarded.ok
+
     def _run_program(self, name: str) -> bool:
+        if (self.folder / f"{name}-stock").exists():
+            return self._compare_program(name)
         outcome = execute([self.folder / name], timeout=self.timeout)
         print(f"{name} {outcome.ending}:\n{outcome.output}", flush=True)
         (self.results / f"{name}.txt").write_text(outcome.output)

@@ -6,6 +6,8 @@
 
 #include "StandIn/State.h"
 #include <algorithm>
+#include <mutex>
+#include <utility>
 
 namespace ptxguard::host {
 using namespace standin;
@@ -28,12 +30,15 @@ static bool spoilCaptures() {
   bool Any = false;
   for (Context_ &Context : Contexts)
     for (Stream_ &Stream : Context.Streams)
-      if (Stream.Capture)
+      if (Stream.Capture && Stream.CaptureMode != cu::CaptureModeRelaxed &&
+          (Stream.CaptureMode == cu::CaptureModeGlobal ||
+           Stream.CapturingThread == std::this_thread::get_id()))
         Any = Stream.IsCaptureSpoiled = true;
   return Any;
 }
 
-static std::recursive_mutex DriverLock;
+static std::mutex DriverLock;
+static thread_local unsigned OpenCalls;
 
 // ThreadSanitizer defines these.
 extern "C" {
@@ -56,8 +61,23 @@ standin::Unobserved::~Unobserved() {
   AnnotateIgnoreSyncEnd(__FILE__, __LINE__);
 }
 
-Call::Call(unsigned Traits)
-    : Context(Depth ? Stack[Depth - 1] : nullptr), Held(DriverLock) {
+Unlocked::Unlocked() : Calls(std::exchange(OpenCalls, 0)) {
+  DriverLock.unlock();
+}
+
+Unlocked::~Unlocked() {
+  DriverLock.lock();
+  OpenCalls = Calls;
+}
+
+Call::~Call() {
+  if (!--OpenCalls)
+    DriverLock.unlock();
+}
+
+Call::Call(unsigned Traits) : Context(Depth ? Stack[Depth - 1] : nullptr) {
+  if (!OpenCalls++)
+    DriverLock.lock();
   auto Has = [&](unsigned Trait) { return (Traits & Trait) == Trait; };
   unsigned &Countdown = settings().FailingCall;
   if (!Has(NeedsContext))
@@ -98,6 +118,11 @@ CUresult cuCtxDestroy_v2(CUcontext Context) {
   DRIVER_CALL(Plain);
   if (Context == Current.Context)
     --Depth;
+  while (std::any_of(Context->Streams.begin(), Context->Streams.end(),
+                     [](const Stream_ &Each) { return Each.IsRunning; })) {
+    Unlocked Meanwhile;
+    std::this_thread::yield();
+  }
   releaseMemoryOf(Context);
   *Context = {Context->Device, Context->Id, /*IsDestroyed=*/true};
   return cu::Success;

@@ -43,6 +43,9 @@ public:
     copies();
     modules();
     launches();
+    pinnedMemory();
+    pool();
+    temporaries();
     captures();
     graphs();
     contexts();
@@ -74,6 +77,20 @@ private:
     return Value;
   }
 
+  size_t sizeAt(CUdeviceptr Address) {
+    CUdeviceptr Begin = 0;
+    size_t Size = 0;
+    return CUDA.MemGetAddressRange(&Begin, &Size, Address) ? 0 : Size;
+  }
+
+  unsigned long long idAt(CUdeviceptr Address) {
+    unsigned long long Id = 0;
+    int Name = cu::PointerBufferId;
+    void *Value = &Id;
+    expect(CUDA.PointerGetAttributes(1, &Name, &Value, Address), cu::Success);
+    return Id;
+  }
+
   void allocations() {
     CUdeviceptr First = 0, Second = 0, Begin = 0;
     size_t Size = 0, Free = 0;
@@ -102,6 +119,9 @@ private:
     expect(Size, 512);
     expect(Pool == nullptr && IsOrdinary, true);
 
+    unsigned long long Id = idAt(First);
+    expect(Id && Id == idAt(First + 511) && Id != idAt(Second), true);
+
     expect(CUDA.MemFree(First + 1), cu::InvalidValue);
     expect(CUDA.MemFree(First), cu::Success);
     expect(CUDA.MemFree(First), cu::InvalidValue);
@@ -111,6 +131,74 @@ private:
     expect(Size, 0);
     expect(CUDA.MemAlloc(&Begin, 512), cu::Success);
     expect(Begin, First);
+    expect(idAt(First) > Id, true);
+  }
+
+  /// Copies of it happen in their turn, not during the call.
+  void pinnedMemory() {
+    void *Memory = nullptr;
+    expect(CUDA.MemHostAlloc(&Memory, 100, 0), cu::Success);
+    expect(sizeAt(CUdeviceptr(Memory) + 99), 100);
+    expect(sizeAt(CUdeviceptr(Memory) + 100), 0);
+    expect(store(20), cu::Success);
+    expect(CUDA.EventRecord(Event, Stream), cu::Success);
+    expect(CUDA.StreamWaitEvent(Side, Event, 0), cu::Success);
+    expect(CUDA.MemcpyDtoHAsync(Memory, Word, sizeof(unsigned), Side),
+           cu::Success);
+    expect(CUDA.StreamSynchronize(Side), cu::Success);
+    expect(*static_cast<unsigned *>(Memory), 20);
+    expect(CUDA.MemFreeHost(Memory), cu::Success);
+    expect(sizeAt(CUdeviceptr(Memory)), 0);
+    expect(store(7), cu::Success);
+  }
+
+  /// Queries answer for the order of the calls, not for that of the stream.
+  void pool() {
+    CUdeviceptr First = 0, Second = 0, Again = 0;
+    expect(CUDA.MemAllocAsync(&First, 512, Stream), cu::Success);
+    expect(CUDA.MemAllocAsync(&Second, 101, Stream), cu::Success);
+    expect(Second - First, 512);
+    expect(sizeAt(Second + 100), 101);
+    expect(sizeAt(Second + 101), 0);
+    unsigned long long Id = idAt(First);
+    expect(CUDA.MemFreeAsync(First, Stream), cu::Success);
+    expect(sizeAt(First), 0);
+    expect(CUDA.MemAllocAsync(&Again, 200, Stream), cu::Success);
+    expect(Again, First);
+    expect(sizeAt(First), 200);
+    expect(idAt(First) != Id, true);
+    expect(CUDA.StreamSynchronize(Stream), cu::Success);
+    expect(CUDA.MemFree(First), cu::Success);
+    expect(sizeAt(First), 0);
+    expect(CUDA.MemFreeAsync(Second, Stream), cu::Success);
+  }
+
+  /// What a graph allocates and frees for itself, no query knows. What it
+  /// leaves allocated is known from its launch on.
+  void temporaries() {
+    CUdeviceptr First = 0, Second = 0, Kept = 0;
+    CUgraph Graph = nullptr;
+    CUgraphExec Exec = nullptr;
+    expect(CUDA.StreamBeginCapture(Stream, cu::CaptureModeGlobal), cu::Success);
+    expect(CUDA.MemAllocAsync(&First, 200, Stream), cu::Success);
+    expect(sizeAt(First), 0);
+    expect(CUDA.MemFreeAsync(First, Stream), cu::Success);
+    expect(CUDA.MemAllocAsync(&Second, 100, Stream), cu::Success);
+    expect(Second, First);
+    expect(CUDA.MemAllocAsync(&Kept, 300, Stream), cu::Success);
+    expect(CUDA.MemFreeAsync(Second, Stream), cu::Success);
+    expect(CUDA.StreamEndCapture(Stream, &Graph), cu::Success);
+    expect(CUDA.GraphInstantiate(&Exec, Graph, 0), cu::Success);
+    expect(sizeAt(Kept), 0);
+    expect(CUDA.GraphLaunch(Exec, Stream), cu::Success);
+    expect(sizeAt(First), 0);
+    expect(sizeAt(Kept), 300);
+    expect(CUDA.MemFreeAsync(Kept, Stream), cu::Success);
+    expect(sizeAt(Kept), 0);
+    expect(CUDA.StreamSynchronize(Stream), cu::Success);
+    expect(sizeAt(First), 0);
+    expect(CUDA.GraphExecDestroy(Exec), cu::Success);
+    expect(CUDA.GraphDestroy(Graph), cu::Success);
   }
 
   void copies() {
@@ -135,6 +223,7 @@ private:
            cu::NotFound);
     expect(CUDA.ModuleGetGlobal(&Address, &Size, Module, "word"), cu::Success);
     expect(Size, 4);
+    expect(sizeAt(Address + 3) >= 4 && idAt(Address), true);
     expect(CUDA.FuncGetModule(&Owner, Store), cu::Success);
     expect(Owner == Module, true);
     expect(CUDA.FuncGetName(&Name, Store), cu::Success);
@@ -196,6 +285,14 @@ private:
       expect(CUDA.EventQuery(Event), cu::Success);
     }
     expect(store(8), cu::Success);
+    const CUgraphNode *Latest = nullptr;
+    size_t Count = 0;
+    KernelNode Held{};
+    expect(CUDA.StreamGetCaptureInfo(Stream, &Status, nullptr, nullptr, &Latest,
+                                     nullptr, &Count),
+           cu::Success);
+    expect(Count == 1 && !CUDA.GraphKernelNodeGetParams(*Latest, &Held), true);
+    expect(Held.Function == Store, true);
     expect(CUDA.StreamEndCapture(Stream, &Graph), cu::Success);
     expect(Graph == Current, true);
     expect(word(), 7);

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "StandIn/State.h"
+#include <algorithm>
 #include <memory>
 #include <numeric>
 
@@ -19,7 +20,7 @@ CUresult cuModuleLoadData(CUmodule *Loaded, const void *Data) {
   DRIVER_CALL(Acquires);
   const auto &Contents = *static_cast<const Image *>(Data);
   *Loaded = &Current.Context->Modules.emplace_back(
-      Module_{Current.Context, Contents});
+      Module_{Current.Context, Contents, newBufferId()});
   for (const auto &[Name, Code] : Contents.Functions)
     (*Loaded)->Functions.emplace(
         Name, Function_{*Loaded,
@@ -110,7 +111,9 @@ CUresult GraphNode_::set(const KernelNode &Wanted) {
       Shape.Block.volume() > 1024 ||
       int64_t(Shape.SharedBytes) >
           Function.Attributes[cu::FunctionMaxDynamicShared] ||
-      (!Sizes.empty() && !Wanted.Parameters))
+      (!Sizes.empty() && !Wanted.Parameters) ||
+      // The real driver crashes.
+      std::count(Wanted.Parameters, Wanted.Parameters + Sizes.size(), nullptr))
     return cu::InvalidValue;
   if (Shape.Block.volume() > uint64_t(Function.Code.MaxThreads))
     return cu::OutOfResources;
@@ -136,12 +139,12 @@ CUresult GraphNode_::run() {
 }
 
 static CUresult enqueue(CUstream Stream, const KernelNode &Launch) {
-  if (CUgraphNode Node = nullptr; Stream->Capture)
-    return cuGraphAddKernelNode_v2(&Node, Stream->Capture, nullptr, 0, &Launch);
+  if (CUgraph Graph = Stream->Capture)
+    return cuGraphAddKernelNode_v2(&Graph->Latest, Graph, nullptr, 0, &Launch);
   auto Node = std::make_shared<GraphNode_>();
   CUresult Result = Node->set(Launch);
   if (!Result)
-    Stream->enqueue([Node] { return Node->run(); });
+    Stream->enqueue([Node] { return Node->run(); }, /*IsKernel=*/true);
   return Result;
 }
 
@@ -208,7 +211,7 @@ CUresult cuGraphAddNode_v2(CUgraphNode *Added, CUgraph Graph,
 CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode Node, KernelNode *Held) {
   DRIVER_CALL(Plain);
   *Held = Node->Launch;
-  return cu::Success;
+  return Node->Allocated ? cu::InvalidValue : cu::Success;
 }
 
 CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode Node,
@@ -220,9 +223,10 @@ CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode Node,
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *Exec, CUgraph Graph,
                                      unsigned long long) {
   DRIVER_CALL(NeedsContext);
-  *Exec = new GraphExec_{{}, Graph->Retained};
+  *Exec = new GraphExec_{{}, Graph->Memory, Graph->Retained};
   for (GraphNode_ &Node : Graph->Nodes)
-    (*Exec)->Nodes.emplace_back(&Node, GraphNode_{}).second.set(Node.Launch);
+    if (!Node.Allocated)
+      (*Exec)->Nodes.emplace_back(&Node, GraphNode_{}).second.set(Node.Launch);
   return cu::Success;
 }
 
@@ -247,7 +251,10 @@ CUresult cuGraphLaunch(CUgraphExec Exec, CUstream Stream) {
   for (auto &[Original, Copy] : Exec->Nodes)
     if (CUresult Result = enqueue(Stream, Copy.Launch))
       return Result;
-  Stream->enqueue([Held = Exec->Retained] { return cu::Success; });
+  if (Exec->Memory)
+    leaveAllocated(Current.Context, Exec->Memory);
+  Stream->enqueue(
+      [Held = Exec->Retained, Memory = Exec->Memory] { return cu::Success; });
   return cu::Success;
 }
 

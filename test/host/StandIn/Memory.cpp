@@ -4,14 +4,16 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// As on a GPU, allocations lie back to back at multiples of 512 bytes, and a
-// freed address is soon given out again.
+// As on a GPU, allocations lie back to back at multiples of 512 bytes, a freed
+// address is soon given out again, and each kind of memory has addresses of its
+// own.
 //
 //===----------------------------------------------------------------------===//
 
 #include "StandIn/State.h"
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <sys/mman.h>
 
 namespace ptxguard::host {
@@ -21,16 +23,120 @@ static constexpr size_t Granule = 512;
 static constexpr size_t ArenaBytes = size_t(4) << 30;
 static constexpr CUresult AlreadyRegistered = 712, NotRegistered = 713;
 
+static size_t granules(size_t Size) {
+  return (Size + Granule - 1) / Granule * Granule;
+}
+
 namespace {
+/// Unused addresses. The lowest that fit are taken.
+class Gaps {
+public:
+  /// Gives 0 if none fit.
+  CUdeviceptr take(size_t Size) {
+    Size = granules(Size);
+    for (auto [Begin, Room] : Rooms)
+      if (Room >= Size) {
+        Rooms.erase(Begin);
+        if (Room > Size)
+          Rooms[Begin + Size] = Room - Size;
+        return Begin;
+      }
+    return 0;
+  }
+
+  void give(CUdeviceptr Begin, size_t Size) {
+    auto Given = Rooms.emplace(Begin, granules(Size)).first;
+    joinWithNext(Given);
+    if (Given != Rooms.begin())
+      joinWithNext(std::prev(Given));
+  }
+
+private:
+  void joinWithNext(std::map<CUdeviceptr, size_t>::iterator Gap) {
+    if (auto Next = Rooms.extract(Gap->first + Gap->second))
+      Gap->second += Next.mapped();
+  }
+
+  std::map<CUdeviceptr, size_t> Rooms;
+};
+
+enum class Kind {
+  Device,
+  Pooled,
+  OfGraph,
+  Pinned,
+  Registered,
+  Adopted,
+  Variable
+};
+
 struct Region {
   CUcontext Home;
   size_t Size;
-  bool IsRegistered;
+  Kind Is;
+  unsigned long long Id;
+  /// Keeps the addresses of a graph that may be gone.
+  std::shared_ptr<Temporaries> Reservation = nullptr;
+
+  bool isPooled() const { return Is == Kind::Pooled || Is == Kind::OfGraph; }
+  bool isOnHost() const { return Is == Kind::Pinned || Is == Kind::Registered; }
+};
+
+/// Memory that is back in the pool, but that queued work may still use.
+struct QueuedFree {
+  CUcontext Home;
+  CUdeviceptr Begin, End;
+  Progress After;
 };
 } // namespace
 
 using RegionMap = std::map<CUdeviceptr, Region>;
 static RegionMap &Regions = *new RegionMap;
+static auto &QueuedFrees = *new std::list<QueuedFree>;
+
+static Gaps &arenaOf(Kind Is) {
+  static auto &Arenas = *new std::map<Kind, Gaps>;
+  auto [Arena, IsNew] = Arenas.try_emplace(Is);
+  // The processor reads any page that it may write, but process_vm_readv does
+  // not. So device memory is not taken for the host's, and kernels still run.
+  int Access = Is == Kind::Pinned ? PROT_READ | PROT_WRITE : PROT_WRITE;
+  if (IsNew)
+    Arena->second.give(
+        CUdeviceptr(mmap(nullptr, ArenaBytes, Access,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) +
+            Granule,
+        ArenaBytes - 2 * Granule);
+  return Arena->second;
+}
+
+struct standin::Temporaries {
+  Temporaries() = default;
+  Temporaries(const Temporaries &) = delete;
+  Temporaries &operator=(const Temporaries &) = delete;
+  ~Temporaries() {
+    for (auto [Begin, Size] : Reserved)
+      arenaOf(Kind::OfGraph).give(Begin, Size);
+  }
+
+  /// One that the graph has freed leaves its addresses to the next.
+  CUdeviceptr allocate(size_t Size) {
+    CUdeviceptr Begin = Spare.take(Size);
+    if (!Begin && (Begin = arenaOf(Kind::OfGraph).take(Size)))
+      Reserved[Begin] = Size;
+    Live[Begin] = Size;
+    return Begin;
+  }
+
+  bool release(CUdeviceptr Begin) {
+    auto Found = Live.extract(Begin);
+    if (Found)
+      Spare.give(Begin, Found.mapped());
+    return bool(Found);
+  }
+
+  std::map<CUdeviceptr, size_t> Reserved, Live;
+  Gaps Spare;
+};
 
 static const RegionMap::value_type *regionOf(CUdeviceptr Address) {
   auto After = Regions.upper_bound(Address);
@@ -40,49 +146,109 @@ static const RegionMap::value_type *regionOf(CUdeviceptr Address) {
   return Address - Found.first < Found.second.Size ? &Found : nullptr;
 }
 
-static CUresult release(CUcontext Context, CUdeviceptr Begin,
-                        bool IsRegistered) {
+/// The same, or a variable of \p Context.
+static std::optional<RegionMap::value_type> objectAt(CUcontext Context,
+                                                     CUdeviceptr Address) {
+  if (const auto *Found = regionOf(Address))
+    return *Found;
+  if (Context)
+    for (const Module_ &Module : Context->Modules)
+      for (const auto &[Name, Variable] : Module.Contents.Globals)
+        if (auto Begin = CUdeviceptr(Variable.Address);
+            Address - Begin < Variable.Size)
+          return {{Begin, {Context, Variable.Size, Kind::Variable, Module.Id}}};
+  return std::nullopt;
+}
+
+unsigned long long standin::newBufferId() {
+  static unsigned long long Last;
+  return ++Last;
+}
+
+static void addRegion(CUcontext Context, CUdeviceptr Begin, size_t Size,
+                      Kind Is) {
+  const Region &New = Regions[Begin] = {Context, Size, Is, newBufferId()};
+  Context->AllocatedBytes += New.isOnHost() ? 0 : Size;
+}
+
+static RegionMap::iterator removeRegion(RegionMap::iterator Found) {
+  const auto &[Begin, Old] = *Found;
+  Old.Home->AllocatedBytes -= Old.isOnHost() ? 0 : Old.Size;
+  if (Old.Is == Kind::Device || Old.Is == Kind::Pooled ||
+      Old.Is == Kind::Pinned)
+    arenaOf(Old.Is).give(Begin, Old.Size);
+  return Regions.erase(Found);
+}
+
+static CUresult allocate(CUcontext Context, CUdeviceptr &Begin, size_t Size,
+                         Kind Is) {
+  if (!Size)
+    return cu::InvalidValue;
+  size_t Most = Is == Kind::Pinned ? ArenaBytes : settings().MemoryBytes;
+  if (Size > Most || Context->AllocatedBytes > Most - Size)
+    return cu::OutOfMemory;
+  CUdeviceptr Taken = arenaOf(Is).take(Size);
+  if (!Taken)
+    return cu::OutOfMemory;
+  addRegion(Context, Begin = Taken, Size, Is);
+  return cu::Success;
+}
+
+/// New memory holds whatever it held before, which is seldom zero.
+static CUresult soil(CUdeviceptr Begin, size_t Size) {
+  std::memset(reinterpret_cast<void *>(Begin), 0xCD,
+              std::min<size_t>(Size, 1 << 16));
+  return cu::Success;
+}
+
+static bool startsOneOf(CUdeviceptr Begin, std::initializer_list<Kind> Kinds) {
   auto Found = Regions.find(Begin);
-  if (Found == Regions.end() || Found->second.IsRegistered != IsRegistered)
-    return IsRegistered ? NotRegistered : cu::InvalidValue;
+  return Found != Regions.end() &&
+         std::count(Kinds.begin(), Kinds.end(), Found->second.Is);
+}
+
+static CUresult releaseWhenIdle(CUcontext Context, CUdeviceptr Begin) {
   CUresult Result = Context->drain();
-  if (!Result)
-    Regions.erase(Found);
+  if (auto Found = Regions.find(Begin); !Result && Found != Regions.end())
+    removeRegion(Found);
   return Result;
 }
 
 void standin::releaseMemoryOf(CUcontext Context) {
   for (auto Each = Regions.begin(); Each != Regions.end();)
-    Each = Each->second.Home == Context ? Regions.erase(Each) : std::next(Each);
+    Each = Each->second.Home == Context ? removeRegion(Each) : std::next(Each);
+  QueuedFrees.remove_if(
+      [&](const QueuedFree &Each) { return Each.Home == Context; });
 }
 
-bool standin::isDeviceMemory(CUcontext Context, CUdeviceptr Begin,
-                             size_t Size) {
-  auto Within = [&](CUdeviceptr Start, size_t Room) {
-    return Begin >= Start && Begin + Size <= Start + Room;
-  };
-  if (const auto *Found = regionOf(Begin))
-    return Within(Found->first, Found->second.Size);
-  for (const Module_ &Module : Context->Modules)
-    for (const auto &[Name, Variable] : Module.Contents.Globals)
-      if (Within(CUdeviceptr(Variable.Address), Variable.Size))
-        return true;
-  return false;
+void standin::leaveAllocated(CUcontext Context,
+                             const std::shared_ptr<Temporaries> &Of) {
+  for (auto [Begin, Size] : Of->Live)
+    if (!Regions.count(Begin)) {
+      addRegion(Context, Begin, Size, Kind::OfGraph);
+      Regions[Begin].Reservation = Of;
+    }
+}
+
+static bool isDeviceMemory(CUcontext Context, CUdeviceptr Begin, size_t Size) {
+  auto Found = objectAt(Context, Begin);
+  return Found && Begin + Size <= Found->first + Found->second.Size;
 }
 
 void standin::adopt(void *Begin, size_t Size) {
   Call Current;
-  Regions[CUdeviceptr(Begin)] = {Current.Context, Size, false};
+  if (auto Old = Regions.find(CUdeviceptr(Begin)); Old != Regions.end())
+    removeRegion(Old);
+  addRegion(Current.Context, CUdeviceptr(Begin), Size, Kind::Adopted);
 }
 
 Inventory standin::inventory() {
   Call Current;
   Inventory Held{};
   for (const auto &[Begin, R] : Regions)
-    if (R.Home == Current.Context) {
-      ++(R.IsRegistered ? Held.Registrations : Held.Allocations);
-      Held.AllocatedBytes += R.IsRegistered ? 0 : R.Size;
-    }
+    if (R.Home == Current.Context)
+      ++(R.isOnHost() ? Held.Registrations : Held.Allocations);
+  Held.AllocatedBytes = Current.Context->AllocatedBytes;
   for (const Stream_ &Stream : Current.Context->Streams)
     Held.Streams += !Stream.IsDestroyed;
   Held.Events = Current.Context->Events;
@@ -91,43 +257,90 @@ Inventory standin::inventory() {
 
 CUresult cuMemAlloc_v2(CUdeviceptr *Address, size_t Size) {
   DRIVER_CALL(Acquires | Unsafe);
-  static const auto Arena =
-      CUdeviceptr(mmap(nullptr, ArenaBytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
-  if (!Size)
-    return cu::InvalidValue;
-  if (Size > settings().MemoryBytes ||
-      inventory().AllocatedBytes > settings().MemoryBytes - Size)
-    return cu::OutOfMemory;
-  CUdeviceptr Begin = Arena;
-  for (auto Next = Regions.lower_bound(Arena);
-       Next != Regions.end() && Next->first < Begin + Size; ++Next)
-    Begin = (Next->first + Next->second.Size + Granule - 1) / Granule * Granule;
-  if (Begin + Size > Arena + ArenaBytes)
-    return cu::OutOfMemory;
-  // New memory holds whatever it held before, which is seldom zero.
-  std::memset(reinterpret_cast<void *>(Begin), 0xCD,
-              std::min<size_t>(Size, 1 << 16));
-  Regions[ *Address = Begin] = {Current.Context, Size, false};
-  return cu::Success;
+  CUresult Result = allocate(Current.Context, *Address, Size, Kind::Device);
+  return Result ? Result : soil(*Address, Size);
 }
 
 CUresult cuMemFree_v2(CUdeviceptr Address) {
   DRIVER_CALL(Unsafe);
-  return Address ? release(Current.Context, Address, false) : cu::Success;
+  if (startsOneOf(Address, {Kind::Device, Kind::Adopted}))
+    return releaseWhenIdle(Current.Context, Address);
+  if (startsOneOf(Address, {Kind::Pooled, Kind::OfGraph}))
+    removeRegion(Regions.find(Address));
+  else if (Address)
+    return cu::InvalidValue;
+  return cu::Success;
+}
+
+CUresult cuMemHostAlloc(void **Address, size_t Size, unsigned) {
+  DRIVER_CALL(Acquires | Unsafe);
+  CUdeviceptr Begin = 0;
+  if (CUresult Result = allocate(Current.Context, Begin, Size, Kind::Pinned))
+    return Result;
+  *Address = reinterpret_cast<void *>(Begin);
+  return soil(Begin, Size);
+}
+
+CUresult cuMemFreeHost(void *Address) {
+  DRIVER_CALL(Unsafe);
+  return startsOneOf(CUdeviceptr(Address), {Kind::Pinned})
+             ? releaseWhenIdle(Current.Context, CUdeviceptr(Address))
+             : cu::InvalidValue;
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *Address, size_t Size, CUstream Stream) {
+  DRIVER_CALL(Acquires);
+  Stream = Current.Context->resolve(Stream);
+  if (CUgraph Graph = Stream->Capture) {
+    if (!Graph->Memory)
+      Graph->Memory = std::make_shared<Temporaries>();
+    *Address = Graph->Memory->allocate(Size);
+    Graph->Latest = &Graph->Nodes.emplace_back(GraphNode_{{}, *Address, Size});
+    return *Address ? cu::Success : cu::OutOfMemory;
+  }
+  if (CUresult Result = allocate(Current.Context, *Address, Size, Kind::Pooled))
+    return Result;
+  // The pool makes one stream wait for another rather than grow.
+  QueuedFrees.remove_if([](const QueuedFree &Each) {
+    return std::all_of(Each.After.begin(), Each.After.end(), [](auto &Needed) {
+      return Needed.first->Completed >= Needed.second;
+    });
+  });
+  for (const QueuedFree &Each : QueuedFrees)
+    if (Each.Begin < *Address + Size && *Address < Each.End &&
+        (Each.After.size() > 1 || !Each.After.count(Stream)))
+      Stream->follow(Each.After);
+  Stream->enqueue([Begin = *Address, Size] { return soil(Begin, Size); });
+  return cu::Success;
+}
+
+/// Queries find the memory gone at once, however much work is still to use it.
+CUresult cuMemFreeAsync(CUdeviceptr Address, CUstream Stream) {
+  DRIVER_CALL(NeedsContext);
+  Stream = Current.Context->resolve(Stream);
+  if (CUgraph Graph = Stream->Capture)
+    return Graph->Memory && Graph->Memory->release(Address) ? cu::Success
+                                                            : cu::InvalidValue;
+  if (!startsOneOf(Address, {Kind::Pooled, Kind::OfGraph}))
+    return cu::InvalidValue;
+  auto Found = Regions.find(Address);
+  QueuedFrees.push_back({Current.Context, Address, Address + Found->second.Size,
+                         Stream->queued()});
+  removeRegion(Found);
+  return cu::Success;
 }
 
 CUresult cuMemGetInfo_v2(size_t *Free, size_t *Total) {
   DRIVER_CALL(NeedsContext);
   *Total = settings().MemoryBytes;
-  *Free = *Total - std::min(*Total, inventory().AllocatedBytes);
+  *Free = *Total - std::min(*Total, Current.Context->AllocatedBytes);
   return cu::Success;
 }
 
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *Begin, size_t *Size,
                                  CUdeviceptr Address) {
   DRIVER_CALL(NeedsContext);
-  const auto *Found = regionOf(Address);
+  auto Found = objectAt(Current.Context, Address);
   if (!Found)
     return cu::NotFound;
   *Begin = Found->first;
@@ -138,7 +351,7 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *Begin, size_t *Size,
 CUresult cuPointerGetAttributes(unsigned Count, int *Names, void **Values,
                                 CUdeviceptr Address) {
   DRIVER_CALL(Plain);
-  const auto *Found = regionOf(Address);
+  auto Found = objectAt(Current.Context, Address);
   for (unsigned I = 0; Found && I < Count; ++I)
     switch (Names[I]) {
     case cu::PointerRangeStart:
@@ -148,10 +361,15 @@ CUresult cuPointerGetAttributes(unsigned Count, int *Names, void **Values,
       *static_cast<size_t *>(Values[I]) = Found->second.Size;
       break;
     case cu::PointerMemoryPool:
-      *static_cast<void **>(Values[I]) = nullptr;
+      *static_cast<void **>(Values[I]) =
+          Found->second.isPooled() ? &QueuedFrees : nullptr;
+      break;
+    case cu::PointerBufferId:
+      *static_cast<unsigned long long *>(Values[I]) = Found->second.Id;
       break;
     case cu::PointerIsLegacyIpcCapable:
-      *static_cast<bool *>(Values[I]) = !Found->second.IsRegistered;
+      *static_cast<bool *>(Values[I]) =
+          !Found->second.isOnHost() && !Found->second.isPooled();
       break;
     default:
       return cu::InvalidValue;
@@ -163,32 +381,54 @@ CUresult cuMemHostRegister_v2(void *Begin, size_t Size, unsigned) {
   DRIVER_CALL(Acquires | Unsafe);
   if (regionOf(CUdeviceptr(Begin)))
     return AlreadyRegistered;
-  Regions[CUdeviceptr(Begin)] = {Current.Context, Size, true};
+  addRegion(Current.Context, CUdeviceptr(Begin), Size, Kind::Registered);
   return cu::Success;
 }
 
 CUresult cuMemHostUnregister(void *Begin) {
   DRIVER_CALL(Unsafe);
-  return release(Current.Context, CUdeviceptr(Begin), true);
+  return startsOneOf(CUdeviceptr(Begin), {Kind::Registered})
+             ? releaseWhenIdle(Current.Context, CUdeviceptr(Begin))
+             : NotRegistered;
 }
 
 CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *OnDevice, void *OnHost,
                                       unsigned) {
   DRIVER_CALL(NeedsContext);
   const auto *Found = regionOf(CUdeviceptr(OnHost));
-  if (!Found || !Found->second.IsRegistered)
+  if (!Found || !Found->second.isOnHost())
     return cu::InvalidValue;
   *OnDevice = CUdeviceptr(OnHost);
   return cu::Success;
 }
 
-/// Pageable memory is read before the call returns.
+static bool isPageable(const void *Address) {
+  return !regionOf(CUdeviceptr(Address));
+}
+
+static void enqueueCopy(CUstream Stream, void *To, const void *From,
+                        size_t Size) {
+  Stream->enqueue([=] {
+    std::memcpy(To, From, Size);
+    return cu::Success;
+  });
+}
+
+/// Pageable memory is read before the call returns, which waits for the stream
+/// unless the copy is small.
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr To, const void *From, size_t Size,
                               CUstream Stream) {
   DRIVER_CALL(Acquires);
   if (!isDeviceMemory(Current.Context, To, Size))
     return cu::InvalidValue;
-  Current.Context->resolve(Stream)->enqueue(
+  Stream = Current.Context->resolve(Stream);
+  if (!isPageable(From)) {
+    enqueueCopy(Stream, reinterpret_cast<void *>(To), From, Size);
+    return cu::Success;
+  }
+  if (Size > 64 << 10)
+    noteWait();
+  Stream->enqueue(
       [To, Staged = std::string(static_cast<const char *>(From), Size)] {
         Staged.copy(reinterpret_cast<char *>(To), Staged.size());
         return cu::Success;
@@ -203,11 +443,8 @@ CUresult cuMemcpyDtoHAsync_v2(void *To, CUdeviceptr From, size_t Size,
   if (!isDeviceMemory(Current.Context, From, Size))
     return cu::InvalidValue;
   Stream = Current.Context->resolve(Stream);
-  Stream->enqueue([=] {
-    std::memcpy(To, reinterpret_cast<void *>(From), Size);
-    return cu::Success;
-  });
-  return Stream->drain();
+  enqueueCopy(Stream, To, reinterpret_cast<void *>(From), Size);
+  return isPageable(To) ? Stream->drain() : cu::Success;
 }
 
 } // namespace ptxguard::host

@@ -9,7 +9,8 @@
 // the controls that the real one lacks.
 //
 // Work on a stream runs as late as it may: when someone waits for it, or one
-// operation for each query.
+// operation for each query. Other threads can call the driver while a kernel
+// runs, and the kernel may wait for them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -45,8 +46,10 @@ struct Settings {
   /// Of each device.
   size_t MemoryBytes = size_t(64) << 20;
   bool ReachesPageableMemory = false;
-  /// Queries make no progress, as if a long kernel were running.
+  /// Queries run no kernel, as if a long one were running.
   bool Stalled = false;
+  /// Nor any copy, as if that kernel held up the queue that all streams share.
+  bool AreCopiesStalled = false;
   /// If not 0, the call that many from now among those that acquire or copy
   /// something fails for lack of memory.
   unsigned FailingCall = 0;
@@ -58,6 +61,11 @@ Settings &settings();
 /// Makes memory of the caller's an allocation of the current context, until
 /// cuMemFree.
 void adopt(void *Begin, size_t Size);
+
+/// How often the calling thread has waited for work on any stream, or polled
+/// work that is stalled. On a GPU, streams share queues, so each such wait can
+/// be behind any kernel.
+uint64_t waits();
 
 /// What the current context holds.
 struct Inventory {

@@ -11,7 +11,6 @@
 #include <deque>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <thread>
 
 namespace ptxguard::host {
@@ -35,12 +34,16 @@ struct Function_ {
 struct Module_ {
   CUcontext Home;
   const standin::Image &Contents;
+  /// The buffer id of its variables.
+  unsigned long long Id;
   std::map<std::string, Function_> Functions = {};
 };
 
-/// A launch with its own copy of the parameters.
+/// A launch with its own copy of the parameters, or an allocation.
 struct GraphNode_ {
   KernelNode Launch;
+  CUdeviceptr Allocated = 0;
+  size_t AllocatedBytes = 0;
   std::vector<std::vector<char>> Values = {};
   std::vector<void *> Pointers = {};
 
@@ -53,36 +56,65 @@ struct UserObject_ {
   std::shared_ptr<void> Reference;
 };
 
+namespace standin {
+/// The addresses of what a graph allocates for itself.
+struct Temporaries;
+
+/// How many operations each stream must have completed.
+using Progress = std::map<CUstream, uint64_t>;
+} // namespace standin
+
 struct Graph_ {
   std::list<GraphNode_> Nodes;
+  /// The node that the next one to be captured depends on.
+  CUgraphNode Latest = nullptr;
+  std::shared_ptr<standin::Temporaries> Memory;
   std::vector<std::shared_ptr<void>> Retained;
 };
 
 struct GraphExec_ {
   /// Each node of the graph, with a copy of it.
   std::list<std::pair<CUgraphNode, GraphNode_>> Nodes;
+  std::shared_ptr<standin::Temporaries> Memory;
   std::vector<std::shared_ptr<void>> Retained;
 };
 
 struct Stream_ {
+  struct Operation {
+    std::function<CUresult()> Work;
+    standin::Progress Awaits;
+    bool IsKernel;
+  };
+
   CUcontext Home;
   unsigned long long Id;
   bool IsBlocking;
-  std::deque<std::function<CUresult()>> Queue = {};
+  std::deque<Operation> Queue = {};
   uint64_t Completed = 0;
+  /// Some thread is running the kernel at the front of the queue.
+  bool IsRunning = false;
   CUgraph Capture = nullptr;
+  int CaptureMode = cu::CaptureModeGlobal;
+  std::thread::id CapturingThread = {};
   bool IsCaptureSpoiled = false;
   bool IsDestroyed = false;
 
-  void enqueue(std::function<CUresult()> Work);
-  void advance();
+  /// All that the next operation has to follow.
+  standin::Progress queued();
+  void enqueue(std::function<CUresult()> Work, bool IsKernel = false);
+  void follow(const standin::Progress &Others);
+  /// Runs the first operation, or one that it awaits.
+  void advance(bool MayWait);
   CUresult drain();
+
+private:
+  void runKernel();
+  void complete(CUresult Result);
 };
 
 struct Event_ {
   CUcontext Home;
-  /// How many operations each stream must have completed.
-  std::map<CUstream, uint64_t> Awaits = {};
+  standin::Progress Awaits = {};
 };
 
 struct Context_ {
@@ -95,7 +127,7 @@ struct Context_ {
   std::list<Stream_> Streams = {};
   std::map<std::thread::id, CUstream> PerThreadStreams = {};
   std::list<Module_> Modules = {};
-  size_t Events = 0;
+  size_t Events = 0, AllocatedBytes = 0;
 
   CUstream newStream(bool IsBlocking);
   CUstream resolve(CUstream Handle);
@@ -127,6 +159,9 @@ struct Unobserved {
 class Call {
 public:
   explicit Call(unsigned Traits = Plain);
+  Call(const Call &) = delete;
+  Call &operator=(const Call &) = delete;
+  ~Call();
   explicit operator bool() const { return Status; }
 
   CUresult Status = cu::Success;
@@ -134,12 +169,28 @@ public:
 
 private:
   Unobserved Hidden;
-  std::unique_lock<std::recursive_mutex> Held;
 };
 
+/// Within a Call, lets other threads into the driver.
+class Unlocked {
+public:
+  Unlocked();
+  Unlocked(const Unlocked &) = delete;
+  Unlocked &operator=(const Unlocked &) = delete;
+  ~Unlocked();
+
+private:
+  unsigned Calls;
+};
+
+void await(const Progress &Wanted);
+/// Counts for waits().
+void noteWait();
+
+unsigned long long newBufferId();
 void releaseMemoryOf(CUcontext Context);
-/// Whether the bytes lie in one allocation, or one variable of \p Context.
-bool isDeviceMemory(CUcontext Context, CUdeviceptr Begin, size_t Size);
+/// Makes allocations of those that a launch of their graph leaves behind.
+void leaveAllocated(CUcontext Context, const std::shared_ptr<Temporaries> &Of);
 
 } // namespace standin
 } // namespace ptxguard::host

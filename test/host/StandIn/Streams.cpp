@@ -5,31 +5,118 @@
 //===----------------------------------------------------------------------===//
 
 #include "StandIn/State.h"
+#include <future>
 #include <utility>
 
 namespace ptxguard::host {
 using namespace standin;
+using namespace std::chrono_literals;
 
-void Stream_::enqueue(std::function<CUresult()> Work) {
+static thread_local uint64_t Waits;
+/// Since the thread last queued anything.
+static thread_local unsigned FruitlessQueries;
+
+uint64_t standin::waits() { return Waits; }
+
+void standin::noteWait() { ++Waits; }
+
+Progress Stream_::queued() {
+  Progress All;
   // The legacy stream and the blocking streams wait for each other.
-  Stream_ &Legacy = Home->Streams.front();
-  for (Stream_ &Other : Home->Streams)
-    if (IsBlocking && Other.IsBlocking &&
-        (this == &Legacy) != (&Other == &Legacy))
-      Other.drain();
-  Queue.push_back(std::move(Work));
+  Stream_ *Legacy = &Home->Streams.front();
+  for (Stream_ &Each : Home->Streams)
+    if (!Each.Queue.empty() &&
+        (&Each == this || (IsBlocking && Each.IsBlocking &&
+                           (this == Legacy || &Each == Legacy))))
+      All[&Each] = Each.Completed + Each.Queue.size();
+  return All;
 }
 
-void Stream_::advance() {
+void Stream_::enqueue(std::function<CUresult()> Work, bool IsKernel) {
+  FruitlessQueries = 0;
+  Progress Awaits = queued();
+  Awaits.erase(this);
+  Queue.push_back({std::move(Work), std::move(Awaits), IsKernel});
+}
+
+void Stream_::follow(const Progress &Others) {
+  Queue.push_back({[] { return cu::Success; }, Others, /*IsKernel=*/false});
+}
+
+void Stream_::complete(CUresult Result) {
   if (!Home->Error)
-    Home->Error = Queue.front()();
+    Home->Error = Result;
   Queue.pop_front();
   ++Completed;
 }
 
+void Stream_::runKernel() {
+  static std::mutex OneAtATime;
+  const Operation &Kernel = Queue.front();
+  CUresult Result = cu::Success;
+  {
+    Unlocked Meanwhile;
+    std::lock_guard Held(OneAtATime);
+    Result = Kernel.Work();
+  }
+  IsRunning = false;
+  complete(Result);
+}
+
+void Stream_::advance(bool MayWait) {
+  const Operation &First = Queue.front();
+  for (auto [Other, Count] : First.Awaits)
+    if (Other->Completed < Count)
+      return Other->advance(MayWait);
+
+  if (!MayWait &&
+      (First.IsKernel ? settings().Stalled : settings().AreCopiesStalled)) {
+    constexpr unsigned Polling = 100;
+    Waits += ++FruitlessQueries == Polling;
+  } else if (IsRunning) {
+    if (MayWait) {
+      Unlocked Meanwhile;
+      std::this_thread::sleep_for(50us);
+    }
+  } else if (Home->Error || !First.IsKernel) {
+    complete(Home->Error ? Home->Error : First.Work());
+  } else if (IsRunning = true; MayWait) {
+    runKernel();
+  } else {
+    // The kernel may be waiting for something that the caller holds.
+    std::packaged_task<void()> Run([this] {
+      Call Current;
+      runKernel();
+    });
+    std::future<void> Done = Run.get_future();
+    Unlocked Meanwhile;
+    std::thread Runner(std::move(Run));
+    if (Done.wait_for(100ms) == std::future_status::ready)
+      Runner.join();
+    else
+      Runner.detach();
+  }
+}
+
+void standin::await(const Progress &Wanted) {
+  for (auto [Stream, Count] : Wanted) {
+    Waits += Stream->Completed < Count;
+    while (Stream->Completed < Count)
+      Stream->advance(/*MayWait=*/true);
+  }
+}
+
+static CUresult query(const Progress &Wanted) {
+  for (auto [Stream, Count] : Wanted)
+    if (Stream->Completed < Count) {
+      Stream->advance(/*MayWait=*/false);
+      return cu::NotReady;
+    }
+  return cu::Success;
+}
+
 CUresult Stream_::drain() {
-  while (!Queue.empty())
-    advance();
+  await(queued());
   return Home->Error;
 }
 
@@ -48,6 +135,7 @@ CUstream Context_::resolve(CUstream Handle) {
 }
 
 CUresult Context_::drain() {
+  noteWait();
   for (Stream_ &Stream : Streams)
     Stream.drain();
   return Error;
@@ -78,11 +166,7 @@ CUresult cuStreamQuery(CUstream Stream) {
     Stream->IsCaptureSpoiled = true;
     return cu::CaptureUnsupported;
   }
-  if (Stream->Queue.empty())
-    return cu::Success;
-  if (!settings().Stalled)
-    Stream->advance();
-  return cu::NotReady;
+  return query(Stream->queued());
 }
 
 CUresult cuStreamSynchronize(CUstream Stream) {
@@ -94,8 +178,10 @@ CUresult cuStreamSynchronize(CUstream Stream) {
   return cu::CaptureUnsupported;
 }
 
-CUresult cuStreamBeginCapture_v2(CUstream Stream, int) {
+CUresult cuStreamBeginCapture_v2(CUstream Stream, int Mode) {
   DRIVER_CALL(NeedsContext);
+  Stream->CaptureMode = Mode;
+  Stream->CapturingThread = std::this_thread::get_id();
   Stream->IsCaptureSpoiled = false;
   return cuGraphCreate(&Stream->Capture, 0);
 }
@@ -114,13 +200,29 @@ CUresult cuStreamIsCapturing(CUstream Stream, int *Status) {
 }
 
 CUresult cuStreamGetCaptureInfo_v3(CUstream Stream, int *Status, uint64_t *,
-                                   CUgraph *Graph, const CUgraphNode **,
-                                   const void **, size_t *) {
+                                   CUgraph *Graph, const CUgraphNode **Latest,
+                                   const void **, size_t *Count) {
   DRIVER_CALL(NeedsContext);
-  if (CUgraph Capture = Current.Context->resolve(Stream)->Capture;
-      Capture && Graph)
-    *Graph = Capture;
+  if (CUgraph Capture = Current.Context->resolve(Stream)->Capture) {
+    if (Graph)
+      *Graph = Capture;
+    if (Latest)
+      *Latest = &Capture->Latest;
+    if (Count)
+      *Count = Capture->Latest != nullptr;
+  }
   return cuStreamIsCapturing(Stream, Status);
+}
+
+CUresult cuStreamWaitEvent(CUstream Stream, CUevent Event, unsigned) {
+  DRIVER_CALL(NeedsContext);
+  Stream = Current.Context->resolve(Stream);
+  if (Stream->Capture) {
+    Stream->IsCaptureSpoiled = true;
+    return cu::CaptureIsolation;
+  }
+  Stream->follow(Event->Awaits);
+  return cu::Success;
 }
 
 CUresult cuEventCreate(CUevent *Created, unsigned) {
@@ -142,7 +244,7 @@ CUresult cuEventRecord(CUevent Event, CUstream Stream) {
   Stream = Current.Context->resolve(Stream);
   if (Stream->Home != Event->Home)
     return cu::InvalidHandle;
-  Event->Awaits = {{Stream, Stream->Completed + Stream->Queue.size()}};
+  Event->Awaits = Stream->queued();
   return cu::Success;
 }
 
@@ -155,21 +257,14 @@ CUresult cuCtxRecordEvent(CUcontext Context, CUevent Event) {
 
 CUresult cuEventSynchronize(CUevent Event) {
   DRIVER_CALL(Unsafe);
-  for (auto [Stream, Count] : Event->Awaits)
-    while (Stream->Completed < Count)
-      Stream->advance();
-  return Event->Home->Error;
+  // Another thread may record it again meanwhile.
+  await(Progress(Event->Awaits));
+  return Current.Context->Error;
 }
 
 CUresult cuEventQuery(CUevent Event) {
   DRIVER_CALL(Unsafe);
-  for (auto [Stream, Count] : Event->Awaits)
-    if (Stream->Completed < Count) {
-      if (!settings().Stalled)
-        Stream->advance();
-      return cu::NotReady;
-    }
-  return cu::Success;
+  return query(Event->Awaits);
 }
 
 } // namespace ptxguard::host

@@ -18,9 +18,10 @@ namespace cu {
 inline constexpr CUresult InvalidValue = 1, InvalidHandle = 400,
                           OutOfResources = 701, Assert = 710,
                           LaunchFailed = 719, CaptureUnsupported = 900,
-                          CaptureInvalidated = 901;
+                          CaptureInvalidated = 901, CaptureIsolation = 905;
 inline constexpr int FunctionMaxDynamicShared = 8;
-inline constexpr int CaptureModeGlobal = 0;
+inline constexpr int CaptureModeGlobal = 0, CaptureModeThreadLocal = 1;
+inline constexpr int PointerBufferId = 7;
 } // namespace cu
 
 /// The functions of whichever libcuda.so.1 the process has: the stand-in if it

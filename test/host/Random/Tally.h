@@ -1,0 +1,76 @@
+//===- Tally.h - What a run of random programs has tried ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_HOST_RANDOM_TALLY_H
+#define PTXGUARD_HOST_RANDOM_TALLY_H
+
+#include <atomic>
+#include <string>
+
+namespace ptxguard::host::random {
+
+/// Thread-safe, and fit for memory that processes share.
+struct Tally {
+  enum Event {
+    CorrectProgram,
+    Overrun,
+    Underrun,
+    UseAfterFree,
+    UseAfterReset,
+    FaultInGraph,
+    FaultInTemporary,
+    ReplayAfterFree,
+    Reset,
+    Threads,
+    Gate,
+    Regrown,
+    ReplayIntoNewBuffer,
+    NodeUpdate,
+    // The limits of docs/bounds.md, "What is not detected".
+    FirstLimit,
+    AddressReused = FirstLimit,
+    FreedUnseen,
+    AllocatedUnseen,
+    Touching,
+    NumEvents
+  };
+
+  static const char *nameOf(int Which) {
+    static constexpr const char *Names[NumEvents] = {
+        "correct programs",
+        "overruns found",
+        "underruns found",
+        "uses after a free found",
+        "uses after a reset found",
+        "faults found in a graph",
+        "faults found in a graph's temporary",
+        "replays after a free found",
+        "resets",
+        "rounds of several threads",
+        "gates",
+        "buffers regrown at their address",
+        "nodes replayed into a new buffer",
+        "updates of nodes",
+        "limit: the freed address is allocated again",
+        "limit: other code has made or freed the freed allocation",
+        "limit: a pointer that is looked up lies in other code's allocation",
+        "limit: the pointer is where two allocations touch"};
+    return Names[Which];
+  }
+
+  std::string describe() const {
+    std::string Lines;
+    for (int Which = 0; Which < NumEvents; ++Which)
+      Lines += std::to_string(Counts[Which]) + '\t' + nameOf(Which) + '\n';
+    return Lines;
+  }
+
+  std::atomic<unsigned> Counts[NumEvents] = {};
+};
+
+} // namespace ptxguard::host::random
+
+#endif // PTXGUARD_HOST_RANDOM_TALLY_H

@@ -167,6 +167,10 @@ public:
   int instantiate(CUgraphExec *Exec, CUgraph Graph) override {
     return CUDA.GraphInstantiate(Exec, Graph, 0);
   }
+  int update(CUgraphExec Exec, CUgraph Graph) override {
+    UpdateResult Why{};
+    return CUDA.GraphExecUpdate(Exec, Graph, &Why);
+  }
   int replay(CUgraphExec Exec, CUstream Stream) override {
     return CUDA.GraphLaunch(Exec, Stream);
   }

@@ -102,6 +102,10 @@ struct GPUBackend : Backend {
   int instantiate(CUgraphExec *exec, CUgraph graph) override {
     return cudaGraphInstantiate(as<cudaGraphExec_t *>(exec), as<cudaGraph_t>(graph));
   }
+  int update(CUgraphExec exec, CUgraph graph) override {
+    cudaGraphExecUpdateResultInfo why;
+    return cudaGraphExecUpdate(as<cudaGraphExec_t>(exec), as<cudaGraph_t>(graph), &why);
+  }
   int replay(CUgraphExec exec, CUstream stream) override {
     return cudaGraphLaunch(as<cudaGraphExec_t>(exec), as<cudaStream_t>(stream));
   }

@@ -17,13 +17,14 @@
 
 namespace ptxguard::host::random {
 
-enum class Memory { Device, Pooled, Pinned, OfGraph };
+/// A graph frees the last but one itself, and leaves the last to the program.
+enum class Memory { Device, Pooled, Pinned, OfGraph, LeftByGraph };
 
 /// Those of exec/kernels/stores.h. A launch can prove the first alone.
 enum class StoreKernel { Direct, Indexed, Loaded };
 
 inline const char *nameOf(Memory Kind) {
-  static constexpr const char *Names[] = {"device", "pooled", "pinned",
+  static constexpr const char *Names[] = {"device", "pooled", "pinned", "graph",
                                           "graph"};
   return Names[static_cast<int>(Kind)];
 }
@@ -59,6 +60,7 @@ public:
   virtual int setNode(CUgraphExec Exec, CUgraphNode Node,
                       const RuntimeKernelNode &Launch) = 0;
   virtual int instantiate(CUgraphExec *Exec, CUgraph Graph) = 0;
+  virtual int update(CUgraphExec Exec, CUgraph Graph) = 0;
   virtual int replay(CUgraphExec Exec, CUstream Stream) = 0;
   virtual int destroy(CUgraphExec Exec) = 0;
   virtual int destroy(CUgraph Graph) = 0;

@@ -87,6 +87,22 @@ public:
     return allocate(Kind, Size, IsSeen, anyStream());
   }
 
+  /// Launches a graph that allocates a buffer, and does not free it.
+  void allocateInGraph() {
+    std::lock_guard Held(T.Capturing);
+    CUstream On = streamToCapture();
+    CUgraph Graph = nullptr;
+    CUgraphExec Exec = nullptr;
+    T.require(T.Runtime.beginCapture(On, cu::CaptureModeThreadLocal),
+              "cudaStreamBeginCapture");
+    allocate(Memory::LeftByGraph, anySize(), /*IsSeen=*/true, On);
+    T.require(T.Runtime.endCapture(On, &Graph), "cudaStreamEndCapture");
+    T.require(T.Runtime.instantiate(&Exec, Graph), "cudaGraphInstantiate");
+    T.require(T.Runtime.replay(Exec, On), "cudaGraphLaunch");
+    T.require(T.Runtime.destroy(Exec), "cudaGraphExecDestroy");
+    T.require(T.Runtime.destroy(Graph), "cudaGraphDestroy");
+  }
+
   Buffer &any() {
     if (Live.empty())
       return allocate(MayWait ? anyKind() : Memory::Pooled);
@@ -96,7 +112,7 @@ public:
 
   void release(Buffer &Old, bool IsSeen) {
     copyOut(Old);
-    Memory Kind = Old.Is.Kind;
+    Memory Kind = asUsual(Old.Is.Kind);
     if (Kind == Memory::Pooled && MayWait && Roll.oneIn(6)) {
       // cudaFree takes pooled memory too, but does not wait for it.
       synchronize(Old.Stream);
@@ -122,7 +138,7 @@ public:
     bool IsSeen = Roll.oneIn(2);
     release(Old, IsSeen);
     size_t Size = Roll.oneIn(4) ? anySize() : Was.Size + Roll.between(4, 200);
-    if (allocate(Was.Kind, Size, IsSeen, Stream).Is.Begin == Was.Begin)
+    if (allocate(asUsual(Was.Kind), Size, IsSeen, Stream).Is.Begin == Was.Begin)
       T.count(Tally::Regrown);
   }
 
@@ -182,6 +198,10 @@ public:
   bool MayWait = true;
 
 private:
+  static Memory asUsual(Memory Kind) {
+    return Kind == Memory::LeftByGraph ? Memory::Pooled : Kind;
+  }
+
   Allocation &allocateBare(Memory Kind, size_t Size, bool IsSeen,
                            CUstream Stream) {
     void *Pointer = nullptr;

@@ -202,6 +202,19 @@ private:
   }
 
   void instantiate() {
+    if (Exec && !HasTemporaries && Roll.oneIn(2)) {
+      T.trace("%d: update the executable of %p", Thread,
+              static_cast<void *>(Handle));
+      T.require(T.Runtime.update(Exec, Handle), "cudaGraphExecUpdate");
+    } else {
+      replaceExecutable();
+    }
+    HasRun = false;
+    for (Node &Each : Nodes)
+      Each.InExec = Each.InGraph;
+  }
+
+  void replaceExecutable() {
     if (Exec) {
       // A graph that allocates has one executable at a time.
       if (HasTemporaries)
@@ -210,9 +223,6 @@ private:
     }
     T.trace("%d: instantiate %p", Thread, static_cast<void *>(Handle));
     T.require(T.Runtime.instantiate(&Exec, Handle), "cudaGraphInstantiate");
-    HasRun = false;
-    for (Node &Each : Nodes)
-      Each.InExec = Each.InGraph;
   }
 
   /// \p Replace turns the arguments that were read into those of \p New.

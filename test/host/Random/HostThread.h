@@ -46,8 +46,10 @@ public:
     auto Chosen = [&](uint64_t Share) {
       return std::exchange(Choice, Choice - Share) < Share;
     };
-    if (Chosen(18))
+    if (Chosen(17))
       Owned.allocate(Owned.anyKind());
+    else if (Chosen(1))
+      Owned.allocateInGraph();
     else if (Chosen(9))
       Owned.release(Owned.any());
     else if (Chosen(9))

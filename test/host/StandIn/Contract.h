@@ -193,6 +193,9 @@ private:
     expect(CUDA.GraphLaunch(Exec, Stream), cu::Success);
     expect(sizeAt(First), 0);
     expect(sizeAt(Kept), 300);
+    void *Pool = nullptr, *Value = static_cast<void *>(&Pool);
+    int Name = cu::PointerMemoryPool;
+    expect(CUDA.PointerGetAttributes(1, &Name, &Value, Kept) || Pool, false);
     expect(CUDA.MemFreeAsync(Kept, Stream), cu::Success);
     expect(sizeAt(Kept), 0);
     expect(CUDA.StreamSynchronize(Stream), cu::Success);
@@ -330,6 +333,10 @@ private:
     expect(CUDA.GraphExecKernelNodeSetParams(Exec, Node, &Wanted), cu::Success);
     expect(CUDA.GraphLaunch(Exec, Stream), cu::Success);
     expect(word(), 11);
+    UpdateResult Why{};
+    expect(CUDA.GraphExecUpdate(Exec, Graph, &Why), cu::Success);
+    expect(CUDA.GraphLaunch(Exec, Stream), cu::Success);
+    expect(word(), 10);
     expect(CUDA.GraphExecDestroy(Exec), cu::Success);
     expect(CUDA.GraphDestroy(Graph), cu::Success);
   }

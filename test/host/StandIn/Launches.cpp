@@ -230,6 +230,18 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *Exec, CUgraph Graph,
   return cu::Success;
 }
 
+CUresult cuGraphExecUpdate_v2(CUgraphExec Exec, CUgraph Graph, UpdateResult *) {
+  DRIVER_CALL(NeedsContext);
+  constexpr CUresult UpdateFailure = 910;
+  if (Graph->Nodes.size() != Exec->Nodes.size())
+    return UpdateFailure;
+  auto Next = Graph->Nodes.begin();
+  for (auto &[Original, Copy] : Exec->Nodes)
+    Copy.set(Next++->Launch);
+  Exec->Retained = Graph->Retained;
+  return cu::Success;
+}
+
 CUresult cuGraphExecDestroy(CUgraphExec Exec) {
   DRIVER_CALL(Plain);
   delete Exec;

@@ -362,7 +362,7 @@ CUresult cuPointerGetAttributes(unsigned Count, int *Names, void **Values,
       break;
     case cu::PointerMemoryPool:
       *static_cast<void **>(Values[I]) =
-          Found->second.isPooled() ? &QueuedFrees : nullptr;
+          Found->second.Is == Kind::Pooled ? &QueuedFrees : nullptr;
       break;
     case cu::PointerBufferId:
       *static_cast<unsigned long long *>(Values[I]) = Found->second.Id;
@@ -414,8 +414,8 @@ static void enqueueCopy(CUstream Stream, void *To, const void *From,
   });
 }
 
-/// Pageable memory is read before the call returns, which waits for the stream
-/// unless the copy is small.
+/// Pageable memory is read before the call returns, which may wait for the
+/// stream unless the copy is small.
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr To, const void *From, size_t Size,
                               CUstream Stream) {
   DRIVER_CALL(Acquires);

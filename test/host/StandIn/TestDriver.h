@@ -24,6 +24,12 @@ inline constexpr int CaptureModeGlobal = 0, CaptureModeThreadLocal = 1;
 inline constexpr int PointerBufferId = 7;
 } // namespace cu
 
+/// CUgraphExecUpdateResultInfo
+struct UpdateResult {
+  int Result;
+  CUgraphNode Node, From;
+};
+
 /// The functions of whichever libcuda.so.1 the process has: the stand-in if it
 /// was linked with that, or else the real one.
 struct TestDriver : Driver {

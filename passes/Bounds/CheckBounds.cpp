@@ -20,7 +20,9 @@
 //     %fits = icmp ult i64 %offset, <size, from %bounds> - 3
 //     br i1 %fits, label %access, label %fault
 //
-// Both check the objects whose size the device knows alone.
+// Both check the objects whose size the device knows alone. A node of a graph
+// runs `k$graph`, which has the signature of `k` and looks up the bounds that
+// `k$checked` is given.
 //
 //===----------------------------------------------------------------------===//
 
@@ -109,6 +111,15 @@ static void dropProvedEntries(Module &M, FunctionAnalysisManager &FAM,
     }
 }
 
+/// A graph entry has no narrow twin, so it takes that one's launch bound.
+static void fitGraphEntry(Function &Kernel) {
+  for (StringRef Suffix : {ABI::CheckedSuffix, ABI::NarrowSuffix})
+    if (Function *Entry = findEntry(Kernel, Suffix);
+        Entry && Entry->hasFnAttribute("nvvm.maxntid"))
+      findEntry(Kernel, ABI::GraphSuffix)
+          ->addFnAttr(Entry->getFnAttribute("nvvm.maxntid"));
+}
+
 namespace {
 class BoundsChecker {
 public:
@@ -135,8 +146,9 @@ public:
                          !Awaited.contains(B.F)};
       if (Print)
         Print->start(*B.F, Policy, !isKernel(*B.F) || B.FullEntryOf);
-      B.HasChanged =
-          instrument(*B.F, {Calls, B.Launch}, Policy, Sites, Names, FAM, Print);
+      B.HasChanged = instrument(
+          *B.F, {Calls, B.Launch, B.ReadsCurrentTable, LooksUpArguments},
+          Policy, Sites, Names, FAM, Print);
       if (B.HasChanged && IsSpecialised)
         WarpSpecialised.push_back(B.F);
     }
@@ -160,6 +172,8 @@ public:
             fitLargeBlocks(*B.F, B.FullEntryOf->Kernel, FAM);
     FAM.clear();
     for (KernelManifest &Manifest : Manifests) {
+      if (Manifest.Header.HasGraph)
+        fitGraphEntry(Manifest.Kernel);
       Manifest.Sites = Table;
       Manifest.write();
       if (Print)
@@ -172,6 +186,7 @@ private:
     Function *F;
     const KernelManifest *Launch = nullptr;
     bool IsHosted = false;
+    bool ReadsCurrentTable = false;
     bool HasChanged = false;
     /// Set for the one entry of each kernel that has all its checks.
     KernelManifest *FullEntryOf = nullptr;
@@ -210,28 +225,41 @@ private:
       for (Function *Entry : {F, Kernels.back().Proved})
         if (Entry)
           request(Flow.needsOf(*Entry), Manifests.back());
+      if (Flow.needsOf(*F).CurrentTable) {
+        // The runtime sees to it that their allocations are in that table.
+        Manifests.back().Header.ReadsCurrentTable = true;
+        Manifests.back().addSlotForEachPointer();
+      }
       Remarks.report(*F, Manifests.back());
     }
 
     for (Function *F : Functions) {
       if (!Unclaimed.contains(F) || isUserKernel(*F))
         continue;
-      Function *WithBody = passBoundsThroughCalls(*F, Flow.needsOf(*F), Calls);
-      Bodies.push_back({WithBody});
-      if (WithBody != F)
-        forgetEffects(*F);
-      if (WithBody != F && F->isDefTriviallyDead())
-        F->eraseFromParent();
+      const Needs &Needed = Flow.needsOf(*F);
+      if (Function *Bounded = passBoundsThroughCalls(*F, Needed, Calls);
+          Bounded != F) {
+        Bodies.push_back({Bounded});
+        if (F->isDefTriviallyDead()) {
+          F->eraseFromParent();
+          continue;
+        }
+      }
+      Bodies.push_back({F});
+      Bodies.back().ReadsCurrentTable = Needed.HasOtherCallers;
     }
     for (auto [Plain, Proved, Manifest] : Kernels) {
+      size_t Full = Bodies.size();
       Bodies.push_back({Plain});
-      if (Manifest->Header.HasChecked) {
-        ValueToValueMapTy Copies;
-        Function *Checked = compat::cloneKernel(Plain, Copies);
-        publish(*Checked, *Plain, ABI::CheckedSuffix);
-        addHostedEntry(*Checked, Manifest);
+      if (Manifest->Header.HasGraph) {
+        addHostedEntry(copyOf(*Plain, ABI::GraphSuffix), /*Launch=*/nullptr);
+        Bodies.back().ReadsCurrentTable = true;
       }
-      Bodies.back().FullEntryOf = Manifest;
+      if (Manifest->Header.HasChecked) {
+        Full = Bodies.size();
+        addHostedEntry(copyOf(*Plain, ABI::CheckedSuffix), Manifest);
+      }
+      Bodies[Full].FullEntryOf = Manifest;
       if (Proved)
         addHostedEntry(*Proved, needsHost(Flow.needsOf(*Proved), *Manifest)
                                     ? Manifest
@@ -239,18 +267,27 @@ private:
     }
   }
 
-  static bool needsHost(const Needs &Needed, const KernelManifest &Manifest) {
-    return Manifest.hasRoomForBounds() &&
-           (Needed.Table || !Needed.Fields.empty());
+  static Function &copyOf(Function &Kernel, StringRef Suffix) {
+    ValueToValueMapTy Copies;
+    Function *Copy = compat::cloneKernel(&Kernel, Copies);
+    publish(*Copy, Kernel, Suffix);
+    return *Copy;
   }
 
-  static void request(const Needs &Needed, KernelManifest &Manifest) {
+  static bool needsHost(const Needs &Needed, const KernelManifest &Manifest) {
+    return Manifest.hasRoomForBounds() && Needed.dependOnHost();
+  }
+
+  void request(const Needs &Needed, KernelManifest &Manifest) {
+    bool LacksSlot = false;
     for (ArgumentField Field : Needed.Fields)
-      Manifest.addSlot(Field);
+      LacksSlot |= !Manifest.addSlot(Field);
+    Manifest.Header.HasGraph |= Opts.GraphEntries && Needed.dependOnHost();
+    LooksUpArguments |= Manifest.Header.HasGraph || LacksSlot;
     if (!needsHost(Needed, Manifest))
       return;
     Manifest.Header.HasChecked = true;
-    Manifest.Header.LooksUpPointers |= Needed.Table;
+    Manifest.Header.LooksUpPointers |= Needed.Table || LacksSlot;
   }
 
   void addHostedEntry(Function &Entry, const KernelManifest *Launch) {
@@ -264,6 +301,8 @@ private:
   FunctionAnalysisManager &FAM;
   Printer *Print;
   Conventions Calls;
+  /// See BoundsSupply.
+  bool LooksUpArguments = false;
   std::deque<KernelManifest> Manifests;
   std::vector<Body> Bodies;
 };

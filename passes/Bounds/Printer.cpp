@@ -162,6 +162,8 @@ void Printer::manifest(const KernelManifest &Manifest) {
      << (Header.HasChecked ? ", checked" : "")
      << (Header.HasProved ? ", proved" : "")
      << (Header.HasNarrow ? ", narrow" : "")
+     << (Header.HasGraph ? ", graph" : "")
+     << (Header.ReadsCurrentTable ? "; callees read the current table" : "")
      << (Header.PlainIfProved ? "; a proved launch starts the plain one" : "")
      << (Header.LooksUpPointers ? "; looks up loaded pointers\n" : "\n");
   for (auto [Index, Slot] : enumerate(Manifest.Slots))

@@ -16,8 +16,8 @@ using namespace ptxguard;
 
 static StringRef originalName(const Function &Kernel) {
   StringRef Name = Kernel.getName();
-  for (StringRef Suffix :
-       {ABI::CheckedSuffix, ABI::NarrowSuffix, ABI::ProvedSuffix})
+  for (StringRef Suffix : {ABI::CheckedSuffix, ABI::NarrowSuffix,
+                           ABI::ProvedSuffix, ABI::GraphSuffix})
     Name.consume_back(Suffix);
   return Name;
 }

@@ -7,6 +7,7 @@
 #include "Kernel/Manifest.h"
 #include "Kernel/Entries.h"
 #include "Kernel/ParameterSpace.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -86,6 +87,38 @@ std::optional<unsigned> KernelManifest::addSlot(ArgumentField Field) {
   return Slots.size() - 1;
 }
 
+/// Returns false once there is no more room.
+static bool addSlotsWithin(KernelManifest &Manifest, Type *T,
+                           ArgumentField Start) {
+  const DataLayout &DL = Manifest.Kernel.getDataLayout();
+  auto AddPart = [&](Type *Part, uint64_t Offset) {
+    return addSlotsWithin(Manifest, Part,
+                          {Start.Parameter, uint32_t(Start.Offset + Offset)});
+  };
+  if (auto *Struct = dyn_cast<StructType>(T))
+    return all_of(seq(Struct->getNumElements()), [&](unsigned Index) {
+      return AddPart(Struct->getElementType(Index),
+                     DL.getStructLayout(Struct)->getElementOffset(Index));
+    });
+  if (auto *Array = dyn_cast<ArrayType>(T))
+    return all_of(seq(Array->getNumElements()), [&](uint64_t Index) {
+      Type *Element = Array->getElementType();
+      return AddPart(Element, Index * DL.getTypeAllocSize(Element));
+    });
+  return !T->isPointerTy() ||
+         T->getPointerAddressSpace() > NVPTXAS::ADDRESS_SPACE_GLOBAL ||
+         Manifest.addSlot(Start);
+}
+
+void KernelManifest::addSlotForEachPointer() {
+  for (Argument &Each : Kernel.args())
+    if (!Each.use_empty() && hasRoomForBounds())
+      addSlotsWithin(*this,
+                     Each.hasByValAttr() ? Each.getParamByValType()
+                                         : Each.getType(),
+                     {Each.getArgNo(), 0});
+}
+
 template <typename T> static void put(std::string &Bytes, ArrayRef<T> Records) {
   static_assert(std::has_unique_object_representations_v<T>,
                 "padding would make the output vary");
@@ -96,7 +129,7 @@ template <typename T> static void put(std::string &Bytes, ArrayRef<T> Records) {
 GlobalVariable *KernelManifest::write() const {
   GlobalVariable *Variable = findVariable(Kernel);
   if (Slots.empty() && !Header.hasOtherEntries() && Large.empty() && !Sites &&
-      !PoolChunk) {
+      !PoolChunk && !Header.ReadsCurrentTable) {
     if (Variable)
       withdraw(*Variable);
     return nullptr;

@@ -24,6 +24,8 @@ public:
   /// its bounds among the kernel's parameters.
   std::optional<unsigned> addSlot(ArgumentField Field);
   std::optional<unsigned> findSlot(ArgumentField Field) const;
+  /// Adds one for all that the types of the parameters call a pointer.
+  void addSlotForEachPointer();
 
   /// Whether the kernel can take a LaunchBounds at all.
   bool hasRoomForBounds() const { return Capacity >= 0; }

@@ -7,6 +7,10 @@
 // ptxguard/abi/Confirmation.h has the protocol. As in Faults.cpp, nothing here
 // may acquire.
 //
+// A thread may carry on after the call, so its kernel needs the registers of
+// this code on top of all its own. Values therefore stay in local memory, and
+// move a word at a time, in loops, which ptxas does not overlap.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Device.h"
@@ -19,67 +23,108 @@ extern "C" GLOBAL ModuleState PTXGUARD_STATE;
 /// The host answers within a twentieth of a second, unless it is stopped.
 static constexpr uint32_t NapNanoseconds = 20000, NapsForTheHost = 200000;
 
-static uint64_t mix(uint64_t Hash, uint64_t Word) {
-  Hash = (Hash ^ Word) * 0x9e3779b97f4a7c15;
-  return Hash ^ Hash >> 32;
-}
+using Word = uint64_t __attribute__((may_alias));
 
-static uint64_t seal(uint64_t Belief, const Answer &A) {
-  return mix(mix(mix(mix(Belief, A.From), A.Count), A.AtZero.Offset),
-             A.AtZero.Size);
-}
-
-static Answer read(const volatile Answer &A) {
-  return {A.From, A.Count, {A.AtZero.Offset, A.AtZero.Size}};
-}
-
-/// Without an answer in time, the access goes unchecked.
-static Answer ask(Mailbox &Host, const Question &Q, uint32_t Number) {
-  Host.Asked = Q;
-  volatile Mailbox &Shared = Host;
-  __atomic_store_n(&Shared.NumAsked, Number, __ATOMIC_RELEASE);
+template <typename T> static void copy(volatile T &To, const volatile T &From) {
 #pragma nounroll
-  for (uint32_t Naps = 0; Naps < NapsForTheHost; ++Naps) {
-    if (Shared.NumAnswered == Number)
-      return read(Shared.Given);
-    __nvvm_nanosleep(NapNanoseconds);
-  }
-  Shared.NumAbandoned = Shared.NumAbandoned + 1;
-  return Answer::everywhere(Bounds::unknown(), 0);
+  for (uint32_t I = 0; I < sizeof(T) / sizeof(Word); ++I)
+    ((volatile Word *)&To)[I] = ((const volatile Word *)&From)[I];
 }
+
+static volatile Confirmations &shared() {
+  return global(((volatile GLOBAL ModuleState &)PTXGUARD_STATE).Log).Confirmed;
+}
+
+namespace {
+struct Inquiry {
+  Question Asked;
+  /// The seal covers the belief, and the answer that follows it.
+  uint64_t Version, Begin, Size;
+  Answer Given;
+  uint32_t NumAsked;
+
+  uint64_t seal() const volatile {
+    uint64_t Hash = 1;
+#pragma nounroll
+    for (uint32_t I = 0; I < 3 + sizeof(Answer) / sizeof(Word); ++I) {
+      Hash = (Hash ^ ((const volatile Word *)&Version)[I]) * 0x9e3779b1;
+      Hash ^= Hash >> 32;
+    }
+    return Hash;
+  }
+
+  /// Looks for the answer among the latest.
+  bool recall() volatile {
+    NumAsked = shared().NumAsked;
+#pragma nounroll
+    for (uint32_t Age = 0; Age < Confirmations::NumKept; ++Age) {
+      volatile Confirmations::Kept &Each = kept(NumAsked - Age);
+      copy(Given, Each.Given);
+      if (Asked.Address - Given.From < Given.Count && seal() == Each.Seal)
+        return true;
+    }
+    return false;
+  }
+
+  /// Without an answer in time, the access goes unchecked.
+  void ask() volatile {
+    volatile Mailbox &Host = global(shared().Host);
+    copy(Host.Asked, Asked);
+    uint32_t Number = NumAsked = NumAsked + 1;
+    __atomic_store_n(&Host.NumAsked, Number, __ATOMIC_RELEASE);
+#pragma nounroll
+    for (uint32_t Naps = 0; Naps < NapsForTheHost; ++Naps) {
+      if (Host.NumAnswered == Number)
+        return copy(Given, Host.Given);
+      __nvvm_nanosleep(NapNanoseconds);
+    }
+    Host.NumAbandoned = Host.NumAbandoned + 1;
+    Given.From = 0;
+    Given.Count = ~0ULL;
+    Given.AtZero.Size = Bounds::unknown().Size;
+  }
+
+  /// Fails if another thread is asking, or has asked since recall().
+  bool tryToAsk() volatile {
+    if (shared().IsAsking ||
+        __atomic_exchange_n(&shared().IsAsking, 1, __ATOMIC_RELAXED))
+      return false;
+    bool IsFirst = shared().NumAsked == NumAsked;
+    if (IsFirst) {
+      ask();
+      copy(kept(NumAsked).Given, Given);
+      uint64_t Seal = seal();
+      kept(NumAsked).Seal = Seal;
+      __atomic_store_n(&shared().NumAsked, NumAsked, __ATOMIC_RELEASE);
+    }
+    __atomic_store_n(&shared().IsAsking, 0, __ATOMIC_RELEASE);
+    return IsFirst;
+  }
+
+  static volatile Confirmations::Kept &kept(uint32_t Number) {
+    return shared().Latest[Number % Confirmations::NumKept];
+  }
+};
+} // namespace
 
 /// Returns the true bounds of \p Address, at which a check has failed on
 /// \p Offset and \p Size. Bounds that are not from a table come back unchanged.
 extern "C" __attribute__((noinline, flatten)) TwoWords __ptxguard_confirm(
     uint64_t Version, uint64_t Address, uint64_t Offset, uint64_t Size) {
-  FaultLog *Log = PTXGUARD_STATE.Log;
-  if (!Log || !global(Log).Confirmed.Host || Size >= Bounds::null(0).Size)
-    return {Offset, Size};
+  volatile Inquiry Own;
+  Own.Version = Own.Asked.Version = Version;
+  Own.Size = Own.Asked.Believed.Size = Size;
+  Own.Asked.Address = Address;
+  Own.Asked.Believed.Offset = Offset;
+  Own.Begin = Address - Offset;
+  if (Size >= Bounds::null(0).Size || !PTXGUARD_STATE.Log || !shared().Host)
+    return {Own.Asked.Believed.Offset, Own.Size};
 
-  Confirmations &All = global(Log).Confirmed;
-  volatile Confirmations &Shared = All;
-  uint64_t Belief = mix(mix(mix(1, Version), Offset - Address), Size);
-  for (;;) {
-    uint32_t NumAsked = Shared.NumAsked;
+  while (!Own.recall() && !Own.tryToAsk())
 #pragma nounroll
-    for (volatile Confirmations::Kept &Each : Shared.Latest)
-      if (Answer A = read(Each.Given);
-          A.covers(Address) && Each.Seal == seal(Belief, A))
-        return {A.at(Address).Offset, A.at(Address).Size};
-
-    if (!Shared.IsAsking &&
-        !__atomic_exchange_n(&All.IsAsking, 1, __ATOMIC_RELAXED)) {
-      // An answer that has come meanwhile may be the one.
-      if (Shared.NumAsked == NumAsked++) {
-        Answer A =
-            ask(global(All.Host), {Version, Address, {Offset, Size}}, NumAsked);
-        All.Latest[NumAsked % Confirmations::NumKept] = {seal(Belief, A), A};
-        __atomic_store_n(&Shared.NumAsked, NumAsked, __ATOMIC_RELEASE);
-      }
-      __atomic_store_n(&Shared.IsAsking, 0, __ATOMIC_RELEASE);
-    }
-#pragma nounroll
-    while (Shared.IsAsking && Shared.NumAsked == NumAsked)
+    while (shared().IsAsking && shared().NumAsked == Own.NumAsked)
       __nvvm_nanosleep(NapNanoseconds);
-  }
+  Bounds True = Answer{0, 0, {Own.Given.AtZero.Offset, Own.Given.AtZero.Size}}
+                    .at(Own.Asked.Address);
+  return {True.Offset, True.Size};
 }

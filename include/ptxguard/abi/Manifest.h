@@ -45,7 +45,7 @@ struct Manifest {
   bool HasChecked, HasNarrow, HasProved;
   /// With the assumed footprints in bounds, `k` itself misses nothing.
   bool PlainIfProved;
-  /// Some checks need LaunchBounds::Table.
+  /// Some checks look up pointers that are not among the arguments.
   bool LooksUpPointers;
   bool HasGraph;
   /// The kernel can reach a function that reads FaultLog::Current.
@@ -57,7 +57,9 @@ struct Manifest {
   /// FrameBytes is 0 if the kernel has no pooled arrays.
   PoolUser Pool;
 
-  bool hasOtherEntries() const { return HasChecked || HasNarrow || HasProved; }
+  bool hasOtherEntries() const {
+    return HasChecked || HasNarrow || HasProved || HasGraph;
+  }
 };
 
 /// A pointer among the kernel's arguments, which gets bounds at launch.

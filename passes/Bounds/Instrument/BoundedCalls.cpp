@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // A function whose checks need its caller's bounds moves its body to a function
-// `f$bounded` with more parameters. `f` stays, for callers that cannot be seen,
-// and passes unknown bounds.
+// `f$bounded` with more parameters. `f` stays, for callers that cannot pass
+// them, and finds them in the current table.
 //
 //===----------------------------------------------------------------------===//
 
@@ -52,9 +52,12 @@ Function *bounds::passBoundsThroughCalls(Function &F, const Needs &Needed,
   Shadow Unknown = Shadow::unknown(C);
   Convention Agreed;
   Agreed.ReturnsBounds = Needed.Result;
+  Agreed.ResultFrom = Needed.ResultSuppliers;
   SmallVector<Value *> Extra;
-  for (unsigned Parameter : Needed.Parameters) {
-    Agreed.Parameters.emplace_back(Parameter, F.arg_size() + Extra.size());
+  for (auto [Parameter, From] :
+       zip_equal(Needed.Parameters, Needed.ParameterSuppliers)) {
+    Agreed.Parameters.push_back(
+        {Parameter, unsigned(F.arg_size() + Extra.size()), From});
     append_range(Extra, Unknown.parts());
   }
   if (Needed.Table) {

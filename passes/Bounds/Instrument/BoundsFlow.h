@@ -8,10 +8,29 @@
 #define PTXGUARD_BOUNDS_INSTRUMENT_BOUNDSFLOW_H
 
 #include "Analysis/Origins.h"
-#include "llvm/ADT/DenseSet.h"
 #include <memory>
 
 namespace ptxguard::bounds {
+
+/// Where the bounds of a pointer may come from, other than from an object whose
+/// size the device knows.
+struct Suppliers {
+  enum Kind {
+    /// On some path there are none, even under the host runtime.
+    Nobody = 1,
+    Launch = 2,
+    /// A look-up in the table of allocations.
+    Table = 4,
+    /// A look-up too, but only under a caller in another file.
+    OtherFile = 8
+  };
+  unsigned Kinds = 0;
+
+  bool include(unsigned Any) const { return Kinds & Any; }
+};
+
+/// Whether the type of \p Address lets it lie in an allocation of the host's.
+bool mayBeAllocation(const llvm::Value &Address);
 
 /// What a function's checks, and those of its callees, need from outside.
 struct Needs {
@@ -24,8 +43,18 @@ struct Needs {
   /// For a kernel, the pointers whose bounds the host must pass.
   llvm::SmallVector<ArgumentField, 4> Fields;
 
+  /// Some call, here or in a callee, can pass neither bounds nor the table.
+  bool CurrentTable = false;
+
   /// The direct calls that can pass bounds.
   llvm::SmallVector<llvm::CallInst *, 2> Calls;
+  /// There may be other calls, for which the function looks its pointers up.
+  bool HasOtherCallers = false;
+  /// Of each of Parameters, and of the result.
+  llvm::SmallVector<Suppliers, 4> ParameterSuppliers;
+  Suppliers ResultSuppliers;
+
+  bool dependOnHost() const { return Table || !Fields.empty(); }
 };
 
 class BoundsFlow {
@@ -37,8 +66,7 @@ public:
   }
   Origins &originsOf(llvm::Function &F) { return States.at(&F)->Sources; }
 
-  /// Whether \p Root has no bounds on some path, even under the host runtime.
-  bool mayLackBounds(llvm::Function &F, llvm::Value *Root);
+  Suppliers suppliersOf(llvm::Function &F, llvm::Value *Root);
 
 private:
   struct State {
@@ -47,6 +75,8 @@ private:
     Origins Sources;
     Needs Needed;
     llvm::SmallPtrSet<llvm::Value *, 16> Seen;
+    /// Of the parameters, for the callers that pass no bounds.
+    Suppliers Otherwise;
   };
 
   /// An argument or, for its result, a function.
@@ -60,23 +90,29 @@ private:
   };
 
   void demandRoot(llvm::Function &F, llvm::Value *Root);
-  void demandTable(llvm::Function &F);
+  void demandOfCallers(llvm::Function &F, bool Needs::*What);
   Crossing crossingOf(llvm::Function &F, llvm::Value *Root);
-  void findUnboundedCrossings();
+  void findSuppliers();
 
   llvm::DenseMap<llvm::Function *, std::unique_ptr<State>> States;
   std::vector<Demand> Demands;
-  llvm::DenseSet<Crossing> Unbounded;
+  llvm::DenseMap<Crossing, Suppliers> Supplied;
 };
 
-/// An offset, a size and an object are passed side by side, and the table as an
-/// address and a layout.
+/// An offset, a size and an object are passed side by side, and the table as
+/// the two words of an ABI::TableView.
 struct Convention {
-  /// For each pointer parameter that has bounds, the first of their parameters.
-  llvm::SmallVector<std::pair<unsigned, unsigned>, 4> Parameters;
+  struct Parameter {
+    /// The positions of a pointer, and of the first part of its bounds.
+    unsigned Pointer, First;
+    Suppliers From;
+  };
+
+  llvm::SmallVector<Parameter, 4> Parameters;
   std::optional<unsigned> Table;
   /// The result is a struct of the pointer and its bounds.
   bool ReturnsBounds = false;
+  Suppliers ResultFrom;
 };
 
 using Conventions = llvm::DenseMap<const llvm::Function *, Convention>;

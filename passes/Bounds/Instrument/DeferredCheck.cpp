@@ -7,7 +7,8 @@
 // ptxas unrolls a counted loop, so that its loads overlap, unless the loop has
 // a second exit. A loop that only reads can do without one: a bad load is sent
 // to a harmless address, and the thread faults as it leaves the loop, before
-// anything has come of the wrong value.
+// anything has come of the wrong value. Bounds that may be stale rule this out,
+// since the thread may have to carry on.
 //
 //===----------------------------------------------------------------------===//
 
@@ -69,6 +70,7 @@ void bounds::planDeferrals(MutableArrayRef<Batch> Batches,
         !isa<SCEVCouldNotCompute>(Analyses.SE.getBackedgeTakenCount(L)) &&
         L->isLoopInvariant(T.leader().Bounds.Size) &&
         L->isLoopInvariant(T.leader().Bounds.Object) && !T.leader().Bytes &&
+        !T.leader().Bounds.Anchor &&
         all_of(T.Members, canBeSentAway) && onlyComputes(*L, Checked);
   }
 }

@@ -26,6 +26,8 @@ StringRef BoundsRuntime(); // NOLINT(readability-identifier-naming)
 } // namespace ptxguard::bitcode
 
 static constexpr StringRef LookUp = "__ptxguard_look_up",
+                           CurrentTable = "__ptxguard_current_table",
+                           Confirm = "__ptxguard_confirm",
                            FirstBadIteration = "__ptxguard_first_bad_iteration",
                            AbandonSlot = "__ptxguard_abandon_slot",
                            Table = "__ptxguard_sites";
@@ -42,7 +44,7 @@ static SmallVector<Function *> coldFunctions(Module &M) {
   SmallVector<Function *> Found;
   for (Function &F : M)
     if (isHandler(&F) ||
-        is_contained({FirstBadIteration, AbandonSlot}, F.getName()))
+        is_contained({Confirm, FirstBadIteration, AbandonSlot}, F.getName()))
       Found.push_back(&F);
   return Found;
 }
@@ -66,12 +68,17 @@ static Type *twoWords(IRBuilderBase &Builder) {
   return FixedVectorType::get(Builder.getInt64Ty(), 2);
 }
 
-Value *bounds::emitLookUp(IRBuilderBase &Builder, Value *Table, Value *Layout,
+static std::pair<Value *, Value *> split(IRBuilderBase &Builder, Value *Both) {
+  Value *First = Builder.CreateExtractElement(Both, uint64_t(0));
+  return {First, Builder.CreateExtractElement(Both, 1)};
+}
+
+Value *bounds::emitLookUp(IRBuilderBase &Builder, Value *Table, Value *Version,
                           Value *Pointer, Neighbour Near) {
   Value *Entries = Builder.CreateIntToPtr(Table, Builder.getPtrTy());
   CallInst *Call = emitCall(
       Builder, LookUp, twoWords(Builder),
-      {Entries, Layout, Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty()),
+      {Entries, Version, Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty()),
        Builder.CreatePtrToInt(Near.Pointer, Builder.getInt64Ty()), Near.Offset,
        Near.Size});
   // The table never changes while a kernel runs.
@@ -83,10 +90,25 @@ Value *bounds::emitLookUp(IRBuilderBase &Builder, Value *Table, Value *Layout,
 std::pair<Value *, Value *>
 bounds::emitFirstBadIteration(IRBuilderBase &Builder,
                               ArrayRef<Value *> Arguments) {
-  Value *Both =
-      emitCall(Builder, FirstBadIteration, twoWords(Builder), Arguments);
-  Value *Iteration = Builder.CreateExtractElement(Both, uint64_t(0));
-  return {Iteration, Builder.CreateExtractElement(Both, 1)};
+  return split(Builder, emitCall(Builder, FirstBadIteration, twoWords(Builder),
+                                 Arguments));
+}
+
+std::pair<Value *, Value *> bounds::emitCurrentTable(IRBuilderBase &Builder) {
+  CallInst *Call = emitCall(Builder, CurrentTable, twoWords(Builder), {});
+  Call->setOnlyReadsMemory();
+  Call->addFnAttr(Attribute::WillReturn);
+  return split(Builder, Call);
+}
+
+std::pair<Value *, Value *> bounds::emitConfirm(IRBuilderBase &Builder,
+                                                Value *Version, Value *Address,
+                                                Value *Offset, Value *Size) {
+  CallInst *Call = emitCall(Builder, Confirm, twoWords(Builder),
+                            {Version, Address, Offset, Size});
+  // The call may lie in a loop, whose own loads it does not concern.
+  Call->setOnlyAccessesInaccessibleMemory();
+  return split(Builder, Call);
 }
 
 void bounds::emitFault(IRBuilderBase &Builder, ArrayRef<Value *> Arguments,
@@ -102,6 +124,7 @@ void bounds::emitFault(IRBuilderBase &Builder, ArrayRef<Value *> Arguments,
 
 void bounds::retireLinkedRuntime(Module &M) {
   SmallVector<GlobalValue *> Linked{M.getNamedValue(LookUp),
+                                    M.getNamedValue(CurrentTable),
                                     M.getNamedValue(Table)};
   append_range(Linked, coldFunctions(M));
   for (GlobalValue *Symbol : Linked)
@@ -145,7 +168,8 @@ static void fitToWarpgroups(Function &F, Function &Quiet, bool IsRelocatable) {
 GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
                                           ArrayRef<Function *> WarpSpecialised,
                                           bool IsRelocatable) {
-  if (coldFunctions(M).empty() && !M.getFunction(LookUp))
+  if (coldFunctions(M).empty() && !M.getFunction(LookUp) &&
+      !M.getFunction(CurrentTable))
     return nullptr;
   StringRef Quiet = Handlers[unsigned(Handler::Warpgroup)];
   IRBuilder<> Types(M.getContext());
@@ -157,8 +181,9 @@ GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
       linkDeviceRuntime(M, bitcode::BoundsRuntime());
   for (Function *F : Linked)
     F->removeFnAttr(Attribute::NoReturn);
-  if (Function *F = M.getFunction(LookUp))
-    inlineRuntime(F);
+  for (StringRef Name : {CurrentTable, LookUp})
+    if (Function *F = M.getFunction(Name))
+      inlineRuntime(F);
   for (Function *F : WarpSpecialised) {
     inlineRuntime(filter_to_vector(Linked, std::not_fn(isHandler)), F);
     fitToWarpgroups(*F, *M.getFunction(Quiet), IsRelocatable);

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The functions are in runtime/device: Faults.cpp, Lookup.cpp and
+// The functions are in runtime/device: Faults.cpp, Lookup.cpp, Confirm.cpp and
 // Iterations.cpp.
 //
 //===----------------------------------------------------------------------===//
@@ -24,8 +24,17 @@ struct Neighbour {
 
 /// Returns the vector of the offset and the size.
 llvm::Value *emitLookUp(llvm::IRBuilderBase &Builder, llvm::Value *Table,
-                        llvm::Value *Layout, llvm::Value *Pointer,
+                        llvm::Value *Version, llvm::Value *Pointer,
                         Neighbour Near);
+
+/// Returns the table and its version.
+std::pair<llvm::Value *, llvm::Value *>
+emitCurrentTable(llvm::IRBuilderBase &Builder);
+
+/// Returns the true offset and size for \p Address.
+std::pair<llvm::Value *, llvm::Value *>
+emitConfirm(llvm::IRBuilderBase &Builder, llvm::Value *Version,
+            llvm::Value *Address, llvm::Value *Offset, llvm::Value *Size);
 
 /// Takes the arguments of the function in Iterations.cpp, and returns the
 /// iteration and the offset.

@@ -55,19 +55,39 @@ namespace {
 /// A check, in values.
 struct EmittedCheck {
   Value *Passes, *Site, *Object, *Offset, *Size, *Span;
-  /// Null unless the offset moves through a loop.
-  Value *Step;
-  /// The parts of a NarrowIndex, or 0.
-  Value *FirstIndex, *IndexStep;
-  unsigned Scale = 0, Copies = 1;
-  bool HasFixedSize = true;
+  /// The span, unless the site has the size of the access. Then it is 0.
+  Value *Bytes;
+  /// How the offset moves through a loop, or 0.
+  Value *Step, *LaterIterations;
+  /// The parts of a NarrowIndex, or 0, and whether it stays an `int`.
+  Value *FirstIndex, *IndexStep, *Scale, *IndexFits;
+  /// As in Shadow.
+  Value *Anchor, *AnchorOffset;
+  /// Set by emitConfirmation(): whether there was an anchor, and a bit that
+  /// stands for the check.
+  Value *MayBeStale, *Bit;
+  /// Set by chooseFirstFailure(): the offset of the first bad iteration.
+  Value *FailsAt;
+  /// How many bits hold the distance to the last iteration; 0 if there is none.
+  unsigned WalkBits = 0;
+  unsigned Copies = 1;
 };
+
+using CheckPart = Value *EmittedCheck::*;
+using EC = EmittedCheck;
+constexpr CheckPart ReportedParts[] = {&EC::Site, &EC::Object, &EC::FailsAt,
+                                       &EC::Size, &EC::Bytes};
+constexpr CheckPart RepeatedParts[] = {
+    &EC::Site,      &EC::Object,          &EC::Offset,     &EC::Size,
+    &EC::Span,      &EC::Bytes,           &EC::Step,       &EC::LaterIterations,
+    &EC::FirstIndex, &EC::IndexStep,      &EC::Scale,      &EC::IndexFits,
+    &EC::Anchor,    &EC::AnchorOffset,    &EC::MayBeStale, &EC::Bit};
 
 class CheckEmitter {
 public:
   CheckEmitter(Function &F, FaultPolicy Policy, SiteTable &Sites,
-               ScalarEvolution &SE)
-      : Policy(Policy), Sites(Sites), SE(SE),
+               Value *TableVersion, ScalarEvolution &SE)
+      : Policy(Policy), Sites(Sites), TableVersion(TableVersion), SE(SE),
         Expander(compat::makeExpander(SE)), Builder(F.getContext()),
         Lease(Policy.CanStopAlone ? findMarkedLease(F) : nullptr) {}
 
@@ -116,9 +136,72 @@ private:
     Builder.CreateCondBr(AllPass, Rest, Failed,
                          MDBuilder(C).createLikelyBranchWeights());
     Builder.SetInsertPoint(Failed);
+    EmittedCheck E = any_of(Checks, std::mem_fn(&EmittedCheck::Anchor))
+                         ? emitConfirmation(to_vector(Checks), *Rest)
+                         : chooseFirstFailure(Checks, ReportedParts);
     // A block that all checks shared would be where ptxas lets the lanes of a
     // warp meet again, and no longer after each loop.
-    emitFault(Builder, chooseFirstFailure(Checks), Policy.Kind, Lease);
+    emitFault(Builder, {E.Site, E.Object, E.FailsAt, E.Size, E.Bytes},
+              Policy.Kind, Lease);
+  }
+
+  /// Repeats each check that has failed on the true bounds, and goes on to
+  /// \p Rest if all pass. Otherwise it returns the first that fails again.
+  ///
+  /// They take turns at one call, since ptxas is slow to compile calls.
+  EmittedCheck emitConfirmation(SmallVector<EmittedCheck, 2> Checks,
+                                BasicBlock &Rest) {
+    auto NewBlock = [&](StringRef Name) {
+      return BasicBlock::Create(Rest.getContext(), Name, Rest.getParent());
+    };
+    Value *Failed = Builder.getInt32(0), *Zero = Builder.getInt64(0);
+    for (auto [Index, E] : enumerate(Checks)) {
+      E.Bit = Builder.getInt32(1 << Index);
+      E.MayBeStale = Builder.getInt1(E.Anchor);
+      E.Anchor =
+          E.Anchor ? Builder.CreateBitOrPointerCast(E.Anchor, Zero->getType())
+                   : Zero;
+      E.AnchorOffset = E.AnchorOffset ? E.AnchorOffset : Zero;
+      if (Checks.size() > 1)
+        Failed = Builder.CreateOr(
+            Builder.CreateSelect(E.Passes, Builder.getInt32(0), E.Bit), Failed);
+    }
+    BasicBlock *First = Builder.GetInsertBlock(), *Next = &Rest;
+    First->setName("confirm");
+    PHINode *Pending = nullptr;
+    if (Checks.size() > 1) {
+      Builder.SetInsertPoint(
+          Builder.CreateBr(NewBlock("confirm.one"))->getSuccessor(0));
+      Pending = Builder.CreatePHI(Failed->getType(), 2, "pending");
+      Pending->addIncoming(Failed, First);
+      for (EmittedCheck &E : Checks)
+        E.Passes = Builder.CreateIsNull(Builder.CreateAnd(Pending, E.Bit));
+      Next = NewBlock("confirm.next");
+    }
+
+    EmittedCheck E =
+        Pending ? chooseFirstFailure(Checks, RepeatedParts) : Checks.front();
+    Value *Address =
+        Builder.CreateAdd(E.Anchor, Builder.CreateSub(E.Offset, E.AnchorOffset));
+    // Unknown bounds come back at once.
+    auto [Offset, Size] = emitConfirm(
+        Builder, TableVersion, Address, E.Offset,
+        Builder.CreateSelect(E.MayBeStale, E.Size,
+                             Shadow::unknown(Rest.getContext()).Size));
+    E.Offset = Offset;
+    E.Size = Builder.CreateSelect(E.MayBeStale, Size, E.Size);
+    BasicBlock *Fault = NewBlock("fault");
+    Builder.CreateCondBr(emitFits(E), Next, Fault);
+
+    if (Pending) {
+      Builder.SetInsertPoint(Next);
+      Value *Left = Builder.CreateXor(Pending, E.Bit);
+      Pending->addIncoming(Left, Next);
+      Builder.CreateCondBr(Builder.CreateIsNull(Left), &Rest,
+                           Pending->getParent());
+    }
+    Builder.SetInsertPoint(Fault);
+    return chooseFirstFailure(E, ReportedParts);
   }
 
   uint32_t addSites(const Check &T, ArrayRef<const BoundedAccess *> InOrder) {
@@ -143,13 +226,10 @@ private:
 
   /// Whether the iterations after the first stay within \p Limit offsets, given
   /// that the first does.
-  Value *emitLaterIterations(const Check &T, const EmittedCheck &E,
-                             Value *Limit) {
-    Value *Iterations = expand(T.LaterIterations);
-    unsigned Bits = SE.getUnsignedRangeMax(T.LaterIterations).getActiveBits() +
-                    SE.getSignedRange(T.Step).getMinSignedBits();
+  Value *emitLaterIterations(const EmittedCheck &E, Value *Limit) {
+    Value *Iterations = E.LaterIterations;
     // No object is large enough for so short a walk to wrap back into it.
-    if (Bits <= 62)
+    if (E.WalkBits <= 62)
       return Builder.CreateICmpULT(
           Builder.CreateAdd(E.Offset, Builder.CreateMul(Iterations, E.Step)),
           Limit);
@@ -159,7 +239,7 @@ private:
         Builder.CreateSelect(IsDown, Builder.CreateNeg(E.Step), E.Step);
     Value *Above = Builder.CreateAdd(Limit, Builder.CreateNot(E.Offset));
     Value *Room = Builder.CreateSelect(IsDown, E.Offset, Above);
-    if (Bits <= 64)
+    if (E.WalkBits <= 64)
       return Builder.CreateICmpULE(Builder.CreateMul(Iterations, Stride), Room);
     Value *Product = Builder.CreateBinaryIntrinsic(
         Intrinsic::umul_with_overflow, Iterations, Stride);
@@ -194,10 +274,9 @@ private:
   }
 
   /// Whether the index is still an `int` in the last iteration.
-  Value *emitIndexFits(const Check &T, const EmittedCheck &E) {
+  Value *emitIndexFits(const EmittedCheck &E) {
     Value *Last = Builder.CreateAdd(
-        E.FirstIndex,
-        Builder.CreateMul(expand(T.LaterIterations), E.IndexStep));
+        E.FirstIndex, Builder.CreateMul(E.LaterIterations, E.IndexStep));
     Value *Wrapped = Builder.CreateSExt(
         Builder.CreateTrunc(Last, Builder.getInt32Ty()), Last->getType());
     return Builder.CreateICmpEQ(Wrapped, Last);
@@ -206,59 +285,66 @@ private:
   /// The first iteration in which a check before a loop fails, and the offset
   /// there.
   std::pair<Value *, Value *> emitFirstFailure(const EmittedCheck &E) {
-    if (!E.Step)
+    if (!E.WalkBits)
       return {Builder.getInt64(0), E.Offset};
     auto [Iteration, Offset] = emitFirstBadIteration(
         Builder, {E.Offset, E.Size, E.Span, E.Step, E.FirstIndex, E.IndexStep,
-                  Builder.getInt32(E.Scale)});
+                  E.Scale});
     return {Builder.CreateUDiv(Iteration, Builder.getInt64(E.Copies)), Offset};
+  }
+
+  /// Whether an access that is not empty stays in bounds in all iterations.
+  Value *emitFits(const EmittedCheck &E) {
+    Value *Limit = emitLimit(E);
+    Value *Fits = emitIsBelow(E.Offset, Limit);
+    if (E.WalkBits)
+      Fits = Builder.CreateAnd(Fits, emitLaterIterations(E, Limit));
+    return E.IndexFits == Builder.getTrue()
+               ? Fits
+               : Builder.CreateAnd(Fits, E.IndexFits);
   }
 
   EmittedCheck emitCheck(const Check &T, uint32_t Site) {
     const BoundedAccess &Leader = T.leader();
-    Value *Offset = T.First ? expand(T.First) : Leader.Bounds.Offset;
+    Value *Zero = Builder.getInt64(0);
+    EmittedCheck E{};
+    E.Site = Builder.getInt32(Site);
+    E.Object = Leader.Bounds.Object;
+    E.Offset = T.First ? expand(T.First) : Leader.Bounds.Offset;
     if (T.Begin)
-      Offset = Builder.CreateAdd(Offset, Builder.getInt64(T.Begin));
-    EmittedCheck E{nullptr,
-                   Builder.getInt32(Site),
-                   Leader.Bounds.Object,
-                   Offset,
-                   Leader.Bounds.Size,
-                   Leader.Bytes ? Leader.Bytes
-                                : Builder.getInt64(T.End - T.Begin),
-                   T.Step ? expand(T.Step) : nullptr,
-                   Builder.getInt64(0),
-                   Builder.getInt64(0)};
-    Value *Limit = emitLimit(E);
-    E.Passes = emitIsBelow(E.Offset, Limit);
-    if (E.Step)
-      E.Passes = Builder.CreateAnd(E.Passes, emitLaterIterations(T, E, Limit));
-    if (T.Index) {
-      E.FirstIndex = expand(T.Index->First);
-      E.IndexStep = expand(T.Index->Step);
-      E.Copies = T.Copies;
-      E.Scale = T.Index->Scale;
-      E.Passes = Builder.CreateAnd(E.Passes, emitIndexFits(T, E));
-    }
-    E.HasFixedSize = !Leader.Bytes;
+      E.Offset = Builder.CreateAdd(E.Offset, Builder.getInt64(T.Begin));
+    E.Size = Leader.Bounds.Size;
+    E.Span = Leader.Bytes ? Leader.Bytes : Builder.getInt64(T.End - T.Begin);
+    E.Bytes = Leader.Bytes ? Leader.Bytes : Zero;
+    E.Step = T.Step ? expand(T.Step) : Zero;
+    E.LaterIterations = T.Step ? expand(T.LaterIterations) : Zero;
+    E.FirstIndex = T.Index ? expand(T.Index->First) : Zero;
+    E.IndexStep = T.Index ? expand(T.Index->Step) : Zero;
+    E.Scale = Builder.getInt32(T.Index ? T.Index->Scale : 0);
+    E.IndexFits = T.Index ? emitIndexFits(E) : Builder.getTrue();
+    E.Anchor = Leader.Bounds.Anchor;
+    E.AnchorOffset = Leader.Bounds.AnchorOffset;
+    if (T.Step)
+      E.WalkBits = SE.getUnsignedRangeMax(T.LaterIterations).getActiveBits() +
+                   SE.getSignedRange(T.Step).getMinSignedBits();
+    E.Copies = T.Copies;
+    E.Passes = emitFits(E);
     if (Leader.Bytes)
       E.Passes =
           Builder.CreateLogicalOr(Builder.CreateIsNull(E.Span), E.Passes);
     return E;
   }
 
-  /// The arguments of the fault that the program would have reached first.
-  SmallVector<Value *, 5> chooseFirstFailure(ArrayRef<EmittedCheck> Checks) {
-    bool HasIterations =
-        any_of(Checks, [](const EmittedCheck &E) { return E.Step; });
-    SmallVector<Value *, 5> Chosen;
+  /// The \p Parts of the failed check that the program would have reached
+  /// first.
+  EmittedCheck chooseFirstFailure(ArrayRef<EmittedCheck> Checks,
+                                  ArrayRef<CheckPart> Parts) {
+    bool HasIterations = any_of(Checks, std::mem_fn(&EmittedCheck::WalkBits));
+    std::optional<EmittedCheck> Chosen;
     Value *ChosenIteration = nullptr;
-    for (const EmittedCheck &E : reverse(Checks)) {
-      auto [Iteration, Offset] = emitFirstFailure(E);
-      // The site has the size of the access, unless that varies.
-      Value *Bytes = E.HasFixedSize ? Builder.getInt64(0) : E.Span;
-      SmallVector<Value *, 5> These{E.Site, E.Object, Offset, E.Size, Bytes};
-      Value *IsLater = E.Passes;
+    for (EmittedCheck E : reverse(Checks)) {
+      Value *Iteration = nullptr, *IsLater = E.Passes;
+      std::tie(Iteration, E.FailsAt) = emitFirstFailure(E);
       if (HasIterations && Checks.size() > 1) {
         Iteration = Builder.CreateSelect(E.Passes, Builder.getInt64(UINT64_MAX),
                                          Iteration);
@@ -268,16 +354,20 @@ private:
         }
         ChosenIteration = Iteration;
       }
-      for (auto [Old, New] : zip_first(Chosen, These))
-        if (Old != New)
-          New = Builder.CreateSelect(IsLater, Old, New);
-      Chosen = These;
+      if (Chosen) {
+        for (CheckPart Part : Parts)
+          if (*Chosen.*Part != E.*Part)
+            E.*Part = Builder.CreateSelect(IsLater, *Chosen.*Part, E.*Part);
+        E.WalkBits = std::max(E.WalkBits, Chosen->WalkBits);
+      }
+      Chosen = E;
     }
-    return Chosen;
+    return *Chosen;
   }
 
   FaultPolicy Policy;
   SiteTable &Sites;
+  Value *TableVersion;
   ScalarEvolution &SE;
   SCEVExpander Expander;
   IRBuilder<> Builder;
@@ -303,13 +393,18 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   Shadows.supplyCalls();
   std::vector<BoundedAccess> Accesses;
   for (const Access &A : Unsettled)
-    if (std::optional<Shadow> S = Shadows.of(addressOf(A)))
+    if (std::optional<Shadow> S = Shadows.of(addressOf(A))) {
       Accesses.push_back({A, *S, emitSize(A, Loops)});
+    }
   if (Print)
     Print->accesses(F, Accesses);
   if (Accesses.empty())
     return F.getInstructionCount() != SizeBefore;
 
+  Value *TableVersion =
+      any_of(Accesses, [](const BoundedAccess &C) { return C.Bounds.Anchor; })
+          ? Shadows.tableVersion()
+          : nullptr;
   for (Loop *L : Loops.getLoopsInPreorder())
     if (!L->getLoopPreheader())
       InsertPreheaderForLoop(L, &DT, &Loops, nullptr, /*PreserveLCSSA=*/false);
@@ -323,7 +418,7 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
     Print->plan(Accesses, Batches);
 
   // The analyses hold until the first block is split.
-  CheckEmitter Emitter(F, Policy, Sites, SE);
+  CheckEmitter Emitter(F, Policy, Sites, TableVersion, SE);
   std::vector<SmallVector<EmittedCheck, 2>> Emitted;
   Emitted.reserve(Batches.size());
   for (const Batch &B : Batches)

@@ -6,10 +6,12 @@
 
 #include "Bounds/Instrument/ShadowBounds.h"
 #include "Bounds/Preserve/Preserve.h"
+#include "NVPTX/Target.h"
 #include "Support/Compat.h"
 #include "Support/Markers.h"
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
@@ -32,6 +34,8 @@ ShadowBounds::ShadowBounds(Function &F, const BoundsSupply &Supply,
     : F(F), Supply(Supply), DT(DT), Sites(Sites), Names(Names), Sources(F),
       Builder(F.getContext()),
       Start(&*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()) {
+  if (isa<ConvergenceControlInst>(Start))
+    Start = Start->getNextNode();
   if (auto Found = Supply.Calls.find(&F); Found != Supply.Calls.end())
     Own = &Found->second;
 }
@@ -59,13 +63,33 @@ Value *ShadowBounds::launchWord(uint64_t ByteOffset) {
   return Word;
 }
 
-std::optional<std::pair<Value *, Value *>> ShadowBounds::table() {
+bool ShadowBounds::hasTable() const {
+  return Supply.ReadsCurrentTable || Supply.Launch || (Own && Own->Table);
+}
+
+std::pair<Value *, Value *> ShadowBounds::table() {
+  assert(hasTable() && "nothing can be looked up here");
   if (Own && Own->Table)
-    return std::pair(F.getArg(*Own->Table), F.getArg(*Own->Table + 1));
-  if (!Supply.Launch)
-    return std::nullopt;
-  Value *Address = launchWord(offsetof(ABI::LaunchBounds, Table));
-  return std::pair(Address, launchWord(offsetof(ABI::LaunchBounds, Layout)));
+    return {F.getArg(*Own->Table), F.getArg(*Own->Table + 1)};
+  if (Supply.Launch) {
+    Value *Address = launchWord(offsetof(ABI::TableView, Table));
+    return {Address, launchWord(offsetof(ABI::TableView, Version))};
+  }
+  if (!CurrentTable.first) {
+    // Inlining splits the block, and these have to stay in the first part.
+    for (Instruction &I : make_early_inc_range(
+             make_range(Start->getIterator(), Start->getParent()->end())))
+      if (auto *Local = dyn_cast<AllocaInst>(&I);
+          (Local && Local->isStaticAlloca()) || isa<ConvergenceControlInst>(I))
+        I.moveBefore(F.getEntryBlock().begin());
+    IRBuilder<> Entry(Start);
+    CurrentTable = emitCurrentTable(Entry);
+  }
+  return CurrentTable;
+}
+
+Value *ShadowBounds::tableVersion() {
+  return hasTable() ? table().second : Builder.getInt64(0);
 }
 
 std::optional<Shadow> ShadowBounds::ofCrossing(Value *Root) {
@@ -76,7 +100,7 @@ std::optional<Shadow> ShadowBounds::ofCrossing(Value *Root) {
                   Builder.CreateExtractValue(Result, 3)};
   }
   if (Own)
-    for (auto [Parameter, First] : Own->Parameters)
+    for (auto [Parameter, First, From] : Own->Parameters)
       if (F.getArg(Parameter) == Root)
         return Shadow{F.getArg(First), F.getArg(First + 1),
                       F.getArg(First + 2)};
@@ -98,6 +122,19 @@ Neighbour ShadowBounds::holderOf(Value *Loaded) {
   }
   Shadow Unknown = Shadow::unknown(F.getContext());
   return {Loaded, Unknown.Offset, Unknown.Size};
+}
+
+Shadow ShadowBounds::lookUp(Value *Root, const Origin &O) {
+  if (!hasTable() || !mayBeAllocation(*Root))
+    return Shadow::unknown(F.getContext());
+  auto [Table, Version] = table();
+  Neighbour Near = holderOf(Root);
+  moveAfter(Root);
+  Value *Found = emitLookUp(Builder, Table, Version, Root, Near);
+  return {
+      Builder.CreateExtractElement(Found, uint64_t(0)),
+      Builder.CreateExtractElement(Found, 1),
+      Builder.getInt32(Sites.addObject(describeObject(F, *Root, O, Names)))};
 }
 
 Shadow ShadowBounds::ofRoot(Value *Root) {
@@ -146,21 +183,14 @@ Shadow ShadowBounds::ofRoot(Value *Root) {
               launchWord(At + offsetof(ABI::Bounds, Size)),
               Builder.getInt32(Object())};
     }
-    break;
+    [[fallthrough]];
   case Origin::Loaded:
-    if (std::optional<std::pair<Value *, Value *>> Table = table()) {
-      Neighbour Near = holderOf(Root);
-      moveAfter(Root);
-      Value *Found =
-          emitLookUp(Builder, Table->first, Table->second, Root, Near);
-      return {Builder.CreateExtractElement(Found, uint64_t(0)),
-              Builder.CreateExtractElement(Found, 1),
-              Builder.getInt32(Object())};
-    }
-    break;
+    return lookUp(Root, O);
   case Origin::Parameter:
   case Origin::Result:
-    return ofCrossing(Root).value_or(Shadow::unknown(C));
+    if (std::optional<Shadow> Passed = ofCrossing(Root))
+      return *Passed;
+    return lookUp(Root, O);
   case Origin::Null:
     return constantShadow(C, ABI::Bounds::null(0), SiteTable::AnyObject);
   case Origin::Unknown:
@@ -224,6 +254,10 @@ Shadow ShadowBounds::follow(Value *Address) {
     Shadow S = D.Kind == Derivation::Root
                    ? ofRoot(Address)
                    : startChoice(*cast<Instruction>(Address));
+    if (!S.Anchor) {
+      S.Anchor = Address;
+      S.AnchorOffset = S.Offset;
+    }
     Shadows[Address] = S;
   }
 
@@ -256,11 +290,55 @@ bool ShadowBounds::hasBounds(Value *Address) {
   Roots All = Sources.rootsOf(Address);
   return All.include(Origin::Static) || All.include(Origin::DynamicShared) ||
          All.include(Origin::Allocated) || All.include(Origin::Result) ||
-         (All.include(Origin::Launch) && Supply.Launch) ||
-         (All.include(Origin::Parameter) && Own) ||
-         (All.include(Origin::Loaded) &&
-          (Supply.Launch || (Own && Own->Table))) ||
+         (All.include(Origin::Parameter) &&
+          (Own || Supply.ReadsCurrentTable)) ||
+         ((All.include(Origin::Launch) || All.include(Origin::Loaded)) &&
+          hasTable()) ||
          (All.include(Origin::Null) && All.Only);
+}
+
+bool ShadowBounds::mayBeLookedUp(Value *Root) {
+  // A kernel supplies its callees itself, and is no other file's callee.
+  unsigned LookUps = Suppliers::Table;
+  if (!isKernel(F))
+    LookUps |= Suppliers::OtherFile;
+  if (Supply.Launch ? Supply.Launch->Header.LooksUpPointers
+                    : Supply.LooksUpArguments)
+    LookUps |= Suppliers::Launch;
+
+  switch (Origin O = Sources.classify(Root); O.Kind) {
+  case Origin::Launch:
+    return !Supply.Launch || !Supply.Launch->findSlot(O.Field);
+  case Origin::Loaded:
+    return hasTable();
+  case Origin::Parameter:
+    if (!Own)
+      return hasTable();
+    return any_of(Own->Parameters, [&](const Convention::Parameter &Each) {
+      return F.getArg(Each.Pointer) == Root && Each.From.include(LookUps);
+    });
+  case Origin::Result:
+    if (auto *Extract = dyn_cast<ExtractValueInst>(Root))
+      return Supply.Calls
+          .lookup(cast<CallInst>(Extract->getAggregateOperand())
+                      ->getCalledFunction())
+          .ResultFrom.include(LookUps);
+    return hasTable();
+  default:
+    return false;
+  }
+}
+
+bool ShadowBounds::mayBeStale(Value *Anchor) {
+  if (!mayBeAllocation(*Anchor) || (isKernel(F) && !hasTable()))
+    return false;
+  auto [Known, IsNew] = StaleAnchors.try_emplace(Anchor);
+  if (bool &IsStale = Known->second; IsNew) {
+    SmallPtrSet<Value *, 8> Seen;
+    Sources.forEachRoot(Anchor, Seen,
+                        [&](Value *Root) { IsStale |= mayBeLookedUp(Root); });
+  }
+  return Known->second;
 }
 
 std::optional<Shadow> ShadowBounds::of(Value *Address) {
@@ -270,6 +348,8 @@ std::optional<Shadow> ShadowBounds::of(Value *Address) {
   finishChoices();
   if (S.Size == Shadow::unknown(F.getContext()).Size)
     return std::nullopt;
+  if (!mayBeStale(S.Anchor))
+    S.Anchor = S.AnchorOffset = nullptr;
   return S;
 }
 
@@ -292,15 +372,15 @@ void ShadowBounds::supplyCalls() {
     auto Found = Supply.Calls.find(Call ? Call->getCalledFunction() : nullptr);
     if (Found == Supply.Calls.end())
       continue;
-    for (auto [Parameter, First] : Found->second.Parameters)
+    for (auto [Parameter, First, From] : Found->second.Parameters)
       if (std::optional<Shadow> S = of(Call->getArgOperand(Parameter)))
         for (auto [Index, Part] : enumerate(S->parts()))
           Call->setArgOperand(First + Index, Part);
-    std::optional<unsigned> Position = Found->second.Table;
-    if (std::optional<std::pair<Value *, Value *>> Table =
-            Position ? table() : std::nullopt) {
-      Call->setArgOperand(*Position, Table->first);
-      Call->setArgOperand(*Position + 1, Table->second);
+    if (std::optional<unsigned> Position = Found->second.Table;
+        Position && hasTable()) {
+      auto [Table, Version] = table();
+      Call->setArgOperand(*Position, Table);
+      Call->setArgOperand(*Position + 1, Version);
     }
   }
 }

@@ -25,6 +25,10 @@ namespace ptxguard::bounds {
 
 struct Shadow {
   llvm::Value *Offset, *Size, *Object;
+  /// A pointer with these bounds, defined where Size is, and its offset. They
+  /// give the address of any offset. ShadowBounds::of() sets them only if the
+  /// bounds may be from a table, and so may be stale.
+  llvm::Value *Anchor = nullptr, *AnchorOffset = nullptr;
 
   static Shadow unknown(llvm::LLVMContext &C);
   std::array<llvm::Value *, 3> parts() const { return {Offset, Size, Object}; }
@@ -35,6 +39,10 @@ struct BoundsSupply {
   const Conventions &Calls;
   /// Set for an entry whose last parameter is a LaunchBounds.
   const KernelManifest *Launch;
+  /// Nothing is passed, so all pointers from outside are looked up.
+  bool ReadsCurrentTable;
+  /// Some entry of the module looks up a pointer among its arguments.
+  bool LooksUpArguments;
 };
 
 class ShadowBounds {
@@ -49,15 +57,22 @@ public:
   /// Fills in the bounds that the function's calls and returns pass on.
   void supplyCalls();
 
+  /// The version of the table that the function has, or else 0.
+  llvm::Value *tableVersion();
+
 private:
   bool hasBounds(llvm::Value *Address);
+  bool hasTable() const;
+  bool mayBeStale(llvm::Value *Anchor);
+  bool mayBeLookedUp(llvm::Value *Root);
   Shadow follow(llvm::Value *Address);
   Shadow ofRoot(llvm::Value *Root);
+  Shadow lookUp(llvm::Value *Root, const Origin &O);
   Neighbour holderOf(llvm::Value *Loaded);
   std::optional<Shadow> ofCrossing(llvm::Value *Root);
   Shadow startChoice(llvm::Instruction &Choice);
   void finishChoices();
-  std::optional<std::pair<llvm::Value *, llvm::Value *>> table();
+  std::pair<llvm::Value *, llvm::Value *> table();
   llvm::Value *launchWord(uint64_t ByteOffset);
   void moveAfter(llvm::Value *V);
 
@@ -73,6 +88,8 @@ private:
   llvm::Instruction *Start;
   llvm::DenseMap<llvm::Value *, Shadow> Shadows;
   llvm::DenseMap<uint64_t, llvm::Value *> LaunchWords;
+  std::pair<llvm::Value *, llvm::Value *> CurrentTable;
+  llvm::DenseMap<llvm::Value *, bool> StaleAnchors;
   llvm::Value *DynamicSharedSize = nullptr;
   unsigned HolderDepth = 0;
   /// Choices whose shadows lack their inputs, and how many parts they choose.

@@ -74,21 +74,25 @@ void bounds::remarkOnPlan(Function &F, ArrayRef<BoundedAccess> Accesses,
 }
 
 const char *AccessCounts::whyUnchecked(Function &F, Value *Address,
-                                       const KernelManifest &Manifest) {
+                                       const KernelManifest &Manifest,
+                                       bool &IsLookedUp) {
   Origins &Sources = Flow.originsOf(F);
   const char *Reason =
       Sources.rootsOf(Address).Kinds ? nullptr : "its pointer is undefined";
   SmallPtrSet<Value *, 8> Seen;
   Sources.forEachRoot(Address, Seen, [&](Value *Root) {
     Origin O = Sources.classify(Root);
-    if (Flow.mayLackBounds(F, Root))
+    Suppliers From = Flow.suppliersOf(F, Root);
+    IsLookedUp |= From.include(Suppliers::Table) ||
+                  (O.Kind == Origin::Launch && !Manifest.findSlot(O.Field));
+    if (From.include(Suppliers::Nobody))
       Reason = O.Kind == Origin::Parameter
                    ? "a caller passes a pointer whose origin is not known"
                : isa<GlobalVariable>(Root)
                    ? "the size of its variable is not known in this module"
                    : "the origin of its pointer is not known";
-    else if ((O.Kind == Origin::Launch && !Manifest.findSlot(O.Field)) ||
-             (O.Kind == Origin::Loaded && !Manifest.hasRoomForBounds()))
+    else if (From.include(Suppliers::Launch | Suppliers::Table) &&
+             !Manifest.hasRoomForBounds())
       Reason = "the kernel's parameters leave no room for its bounds";
   });
   return Reason;
@@ -113,16 +117,16 @@ AccessCounts::Counts AccessCounts::count(Function &F,
     if (Accesses.HasUnknown)
       Miss("ptxguard does not know what this instruction accesses");
     for (const Access &A : Accesses.Known) {
+      bool IsLookedUp = false;
       if (Settled == Verdict::Exempt) {
         Miss("it or its function is exempt");
       } else if (Settled != Verdict::None) {
         ++Total.Proved;
-      } else if (const char *Reason = whyUnchecked(F, A.address(), Manifest)) {
+      } else if (const char *Reason = whyUnchecked(F, A.address(), Manifest, IsLookedUp)) {
         Miss(Reason);
       } else {
         ++Total.Checked;
-        Total.LookedUp +=
-            Flow.originsOf(F).rootsOf(A.address()).include(Origin::Loaded);
+        Total.LookedUp += IsLookedUp;
       }
     }
   }

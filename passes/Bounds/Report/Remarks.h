@@ -37,7 +37,7 @@ private:
 
   Counts count(llvm::Function &F, const KernelManifest &Manifest);
   const char *whyUnchecked(llvm::Function &F, llvm::Value *Address,
-                           const KernelManifest &Manifest);
+                           const KernelManifest &Manifest, bool &IsLookedUp);
 
   BoundsFlow &Flow;
   llvm::SmallPtrSet<llvm::Function *, 16> Functions;

@@ -2,6 +2,7 @@
 ; RUN: %opt -passes=ptxguard-check-bounds -S %s -o %t.ll
 ; RUN: FileCheck %s < %t.ll --implicit-check-not='ptx_kernel void'
 ; RUN: %llc %t.ll -o - | FileCheck %s --check-prefix=PTX
+; RUN: %opt -passes='ptxguard<graph-entries=off>' -S %s | not grep -e '\$graph' -e __ptxguard_confirm
 
 ; A second run changes nothing, and neither does running the first again.
 ; RUN: %opt -passes=ptxguard -S < %s -o %t.once.ll
@@ -57,12 +58,27 @@ define ptx_kernel void @mixed(ptr %index, ptr %out) "nvvm.maxntid"="128" {
 ; CHECK: br i1
 ; CHECK: store
 
+; A graph's entry looks its argument up, and asks the host before it reports.
+; CHECK-LABEL: define weak_odr ptx_kernel void @"k$graph"(ptr %out, i64 %i)
+; CHECK: load {{.*}} @__ptxguard_state_v2
+; CHECK: br i1 {{.*}}, label %[[ACCESS:.*]], label %confirm
+; CHECK: [[ACCESS]]:
+; CHECK: store i32 0
+; CHECK: call {{.*}} @__ptxguard_confirm(
+; CHECK: br i1 {{.*}}, label %[[ACCESS]], label %fault
+; CHECK: call void @__ptxguard_fault_hosted(
+
 ; CHECK-LABEL: define weak_odr ptx_kernel void @"k$checked"(ptr %out, i64 %i, ptr byval([4 x i64]) align 8 %bounds)
 ; CHECK: [[FITS:%.*]] = icmp ult i64
 ; CHECK: br i1 [[FITS]], label %{{.*}}, label %fault
 ; CHECK: store i32 0
 ; CHECK: call void @__ptxguard_fault_hosted(
 ; PTX: .weak .entry k$checked(
+
+; It takes no proof for granted.
+; CHECK-LABEL: define weak_odr ptx_kernel void @"mixed$graph"(ptr %index, ptr %out)
+; CHECK-SAME: [[LIMITED]]
+; CHECK-COUNT-2: call {{.*}} @__ptxguard_confirm(
 
 ; CHECK-LABEL: define weak_odr ptx_kernel void @"mixed$checked"(
 ; CHECK-SAME: [[LIMITED]]

@@ -102,7 +102,7 @@ private:
 /// A pointer this close before a buffer may be meant to index it from one.
 inline constexpr uint64_t OneBasedSlack = 16;
 
-/// An entry of the table of Lookup.h.
+/// A range of addresses. The table of version 1 is an array of these.
 struct Allocation {
   uint64_t Begin;
   uint64_t Size : 63;
@@ -111,7 +111,7 @@ struct Allocation {
   constexpr uint64_t end() const { return Begin + Size; }
 };
 
-/// Fits one register.
+/// What version 1 has in place of TableView::Version.
 struct TableLayout {
   /// The hash of Shortcuts::ByStart, or 0 if the table has no shortcuts.
   uint32_t Multiplier;
@@ -127,7 +127,8 @@ struct alignas(16) TableView {
 inline constexpr uint32_t MaxLaunchPointers = 64;
 
 /// The extra, last parameter of a checked entry. The entry declares only as
-/// many Pointers as its manifest lists.
+/// many Pointers as its manifest lists. Since version 2, the first two words
+/// are those of a TableView.
 struct LaunchBounds {
   const Allocation *Table;
   TableLayout Layout;

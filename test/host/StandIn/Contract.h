@@ -15,6 +15,7 @@
 #include "TestDriver.h"
 #include <cstdio>
 #include <cstring>
+#include <iterator>
 
 namespace ptxguard::host {
 
@@ -188,6 +189,18 @@ private:
     expect(CUDA.MemAllocAsync(&Kept, 300, Stream), cu::Success);
     expect(CUDA.MemFreeAsync(Second, Stream), cu::Success);
     expect(CUDA.StreamEndCapture(Stream, &Graph), cu::Success);
+    CUgraphNode Nodes[8] = {};
+    size_t Count = std::size(Nodes), Bytes = 0;
+    expect(CUDA.GraphGetNodes(Graph, Nodes, &Count), cu::Success);
+    for (size_t I = 0; I < Count; ++I) {
+      int Type = 0;
+      AllocationNode Made{};
+      expect(CUDA.GraphNodeGetType(Nodes[I], &Type), cu::Success);
+      if (Type == cu::GraphNodeAllocation)
+        expect(CUDA.GraphMemAllocNodeGetParams(Nodes[I], &Made), cu::Success);
+      Bytes += Made.Address == First ? Made.Bytes : 0;
+    }
+    expect(Bytes, 200 + 100);
     expect(CUDA.GraphInstantiate(&Exec, Graph, 0), cu::Success);
     expect(sizeAt(Kept), 0);
     expect(CUDA.GraphLaunch(Exec, Stream), cu::Success);

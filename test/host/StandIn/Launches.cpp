@@ -208,6 +208,25 @@ CUresult cuGraphAddNode_v2(CUgraphNode *Added, CUgraph Graph,
                                  &Wanted->Kernel);
 }
 
+CUresult cuGraphGetNodes(CUgraph Graph, CUgraphNode *Nodes, size_t *Count) {
+  DRIVER_CALL(Plain);
+  *Count = Nodes ? std::min(*Count, Graph->Nodes.size()) : Graph->Nodes.size();
+  auto Next = Graph->Nodes.begin();
+  for (size_t I = 0; Nodes && I < *Count; ++I)
+    Nodes[I] = &*Next++;
+  return cu::Success;
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode Node, int *Type) {
+  *Type = Node->Allocated ? cu::GraphNodeAllocation : cu::GraphNodeKernel;
+  return cu::Success;
+}
+
+CUresult cuGraphMemAllocNodeGetParams(CUgraphNode Node, AllocationNode *Held) {
+  *Held = {{}, nullptr, 0, Node->AllocatedBytes, Node->Allocated};
+  return Node->Allocated ? cu::Success : cu::InvalidValue;
+}
+
 CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode Node, KernelNode *Held) {
   DRIVER_CALL(Plain);
   *Held = Node->Launch;

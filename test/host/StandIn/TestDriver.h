@@ -15,13 +15,11 @@
 namespace ptxguard::host {
 
 namespace cu {
-inline constexpr CUresult InvalidValue = 1, InvalidHandle = 400,
-                          OutOfResources = 701, Assert = 710,
-                          LaunchFailed = 719, CaptureUnsupported = 900,
-                          CaptureInvalidated = 901, CaptureIsolation = 905;
-inline constexpr int FunctionMaxDynamicShared = 8;
+inline constexpr CUresult InvalidHandle = 400, OutOfResources = 701,
+                          Assert = 710, LaunchFailed = 719,
+                          CaptureUnsupported = 900, CaptureInvalidated = 901,
+                          CaptureIsolation = 905;
 inline constexpr int CaptureModeGlobal = 0, CaptureModeThreadLocal = 1;
-inline constexpr int PointerBufferId = 7;
 } // namespace cu
 
 /// CUgraphExecUpdateResultInfo

@@ -41,7 +41,7 @@ struct alignas(16) TableEntry {
   /// The driver's number for the buffer, which grows with each; or 0.
   uint32_t Id = 0;
   Use Is = Use::Allocated;
-  /// From a stream-ordered pool.
+  /// May be freed in stream order.
   bool IsPooled = false;
   /// The host runtime saw the call that made it, and added Padding bytes.
   bool WasSeen = false;
@@ -86,7 +86,7 @@ struct Surroundings {
     const TableEntry *First = Home && Home->isLive() ? Home : nullptr;
     const TableEntry *Last = First;
     if (Below && Below->isLive() && Below->end() == Address &&
-        (Home ||
+        (Home || Below->Padding ||
          (Below->Is != Use::Declared && Address % AllocationAlignment))) {
       First = Below;
       Last = Last ? Last : Below;

@@ -35,8 +35,9 @@ struct AllocationTable::Reader {
   CUevent Done = nullptr;
   /// The bytes that have landed, or will before the next launch runs.
   size_t Sent = 0;
-  /// What the stream last made current, or 0.
-  uint64_t Wrote = 0;
+  /// The first and the last version that the stream needed as current, or 0.
+  uint64_t FirstWrote = 0, Wrote = 0;
+  bool IsOvertaken = false;
   /// Launches that have begun and not yet recorded Done.
   unsigned Pending = 0;
 };
@@ -108,11 +109,16 @@ AllocationTable::Copy *AllocationTable::findRoom(uint32_t Room) {
 
 AllocationTable::Reader *
 AllocationTable::readerOf(unsigned long long StreamId) {
+  // One that has been overtaken takes no more launches, so that it ends.
+  size_t Sent = 0;
   for (Reader *Each : Readers)
-    if (Each->Of == Latest && Each->StreamId == StreamId)
-      return Each;
+    if (Each->Of == Latest && Each->StreamId == StreamId) {
+      if (!Each->IsOvertaken)
+        return Each;
+      Sent = std::max(Sent, Each->Sent);
+    }
   retireFinished();
-  auto *New = create<Reader>(Reader{Latest, StreamId});
+  auto *New = create<Reader>(Reader{Latest, StreamId, nullptr, Sent});
   if (New && !CUDA.EventCreate(&New->Done, cu::EventDisableTiming)) {
     if (Readers.append(New)) {
       ++Latest->NumReaders;
@@ -125,19 +131,40 @@ AllocationTable::readerOf(unsigned long long StreamId) {
 }
 
 bool AllocationTable::needsCurrent(Reader &By, uint64_t Version) {
+  bool IsOnItsWay =
+      std::exchange(By.Wrote, Version) == Version && By.Pending == 1;
+  By.FirstWrote = By.FirstWrote ? By.FirstWrote : Version;
   if (Current.Version == Version && Current.In == By.Of &&
-      (Current.HasLanded || (By.Wrote == Version && By.Pending == 1)))
+      (Current.HasLanded || IsOnItsWay))
     return false;
-  auto MayOverwrite = [&](const Reader *Other) {
+
+  auto IsBehind = [&](const Reader *Other) {
     return Other->StreamId != By.StreamId && Other->Wrote &&
-           Other->Wrote != Version;
+           Other->FirstWrote != Version;
   };
-  if (std::any_of(Readers.begin(), Readers.end(), MayOverwrite))
+  if (std::any_of(Readers.begin(), Readers.end(), IsBehind))
     retireFinished();
-  bool IsLast = std::none_of(Readers.begin(), Readers.end(), MayOverwrite);
-  Current = {By.Of, IsLast ? Version : 0, false};
-  By.Wrote = Version;
+  Current = {By.Of, Version, false};
+  for (Reader *Other : Readers)
+    if (IsBehind(Other)) {
+      Other->IsOvertaken = true;
+      Current.Version = 0;
+    }
   return true;
+}
+
+uint64_t AllocationTable::oldestOvertaken() {
+  Lock Held(TableMutex);
+  retireFinished();
+  auto SerialOf = [](uint64_t Version) {
+    return __builtin_bit_cast(ABI::TableVersion, Version).Serial;
+  };
+  uint64_t Oldest = 0;
+  for (const Reader *Each : Readers)
+    if (Each->IsOvertaken &&
+        (!Oldest || int32_t(SerialOf(Each->FirstWrote) - SerialOf(Oldest)) < 0))
+      Oldest = Each->FirstWrote;
+  return Oldest;
 }
 
 /// Brings the latest copy up to date. Returns false if there has to be another,

@@ -40,6 +40,11 @@ public:
   void lend(Form Wanted, CUstream Stream, CUdeviceptr Log,
             FunctionRef<void(ABI::TableView)> Launch);
 
+  /// A launch on another stream changes FaultLog::Current for those that are
+  /// still queued. This is the oldest version that one of them was made with,
+  /// or 0.
+  uint64_t oldestOvertaken();
+
   /// Frees what the table holds in the driver.
   void release();
 

@@ -121,7 +121,8 @@ void AllocationTree::count(const Entry &Changed, int64_t Sign) {
   Sums.Count += Sign;
   Sums.LiveBytes += Bytes;
   Sums.PaddedBytes += Changed.Padding ? Bytes : 0;
-  Sums.Hash += Sign * hash(hash(Changed.Begin) + (Changed.Size << 4) +
+  Sums.Hash += Sign * hash(hash(Changed.Begin) + (Changed.Size << 5) +
+                           (Changed.Padding ? 16 : 0) +
                            (uint64_t(Changed.Is) << 1) + Changed.IsPooled);
 }
 

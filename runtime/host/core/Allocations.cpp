@@ -36,6 +36,7 @@ bool host::isHostMemory(uint64_t Address) {
 struct Allocations::Told : Entry {
   /// Virtual memory, which the program may go on with in the next reservation.
   bool MayBeReserved = false;
+  bool HasPool = false;
 };
 
 std::optional<Allocations::Told>
@@ -55,16 +56,22 @@ Allocations::askDriver(uint64_t Address) const {
       !CUDA.PointerGetAttributes(std::size(Names), Names, Values, Address) &&
       Address - RangeBegin < RangeSize;
 
+  // What a graph has left allocated is freed in stream order too, and has no
+  // pool. So all but ordinary memory counts as pooled, unless it was seen made.
+  //
   // In a reservation, the first call gives one mapped segment, which starts and
   // ends on a page. The program may use the reservation as one array.
   constexpr uint64_t SmallestPage = 64 << 10;
   if (IsInRange && !Pool &&
       !(IsMapped && (IsOrdinary || (Begin | Size) % SmallestPage)))
-    return Told{{RangeBegin, RangeSize, 0, 0, uint32_t(Id)}, true};
+    return Told{
+        {RangeBegin, RangeSize, 0, 0, uint32_t(Id), Use::Allocated, true},
+        true};
   if (!IsMapped)
     return std::nullopt;
-  return Told{
-      {Begin, Size, 0, 0, uint32_t(Id), Use::Allocated, Pool != nullptr}};
+  return Told{{Begin, Size, 0, 0, uint32_t(Id), Use::Allocated, !IsOrdinary},
+              false,
+              Pool != nullptr};
 }
 
 /// \p Found as the program asked for it.
@@ -96,7 +103,7 @@ std::optional<Entry> Allocations::wholeOf(const Told &Found) const {
   while (std::optional<Told> After = Continuation(End))
     End = After->end();
   // Each segment has an id of its own.
-  return Entry{Begin, End - Begin};
+  return Entry{Begin, End - Begin, 0, 0, 0, Use::Allocated, true};
 }
 
 std::optional<Entry> Allocations::findLive(uint64_t Address) const {
@@ -179,7 +186,8 @@ uint8_t Allocations::paddingFor(uint64_t Size) const {
 
 void Allocations::noteAllocated(uint64_t Begin, uint64_t Size,
                                 uint8_t Padding) {
-  Entry New = askDriver(Begin).value_or(Told{});
+  Told New = askDriver(Begin).value_or(Told{});
+  New.IsPooled = New.HasPool;
   New.Begin = Begin;
   New.Size = Size;
   New.WasSeen = true;

@@ -66,10 +66,17 @@ public:
   void withVersion1Table(
       FunctionRef<void(AllocationTree &, uint32_t, uint16_t)> Action);
 
+  /// What an answer depends on in the context that asks.
+  struct Asker {
+    PendingFrees &Pending;
+    /// See AllocationTable::oldestOvertaken().
+    uint64_t OldestOvertaken;
+    bool ReachesHostMemory;
+  };
+
   /// What is true now, on the device, of a belief that has failed a check. In
   /// Confirmation.cpp.
-  ABI::Answer answer(const ABI::Question &Asked, PendingFrees &Pending,
-                     bool ReachesHostMemory);
+  ABI::Answer answer(const ABI::Question &Asked, const Asker &From);
 
 private:
   class Inquiry;

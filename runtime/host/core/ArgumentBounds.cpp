@@ -29,6 +29,10 @@ public:
       return justBefore(*Next, Home ? Home : Known.find(Pointer - 1));
     if (Home)
       return in(*Home);
+    if (!Reached.Evident.isEmpty() && Reached.Evident.Low < 0)
+      if (std::optional<Allocation> Ended = Known.find(Pointer - 1))
+        return in(*Ended);
+
     // A pointer that lies in no allocation may be biased far from its own.
     if (!Reached.Evident.isEmpty())
       if (std::optional<Allocation> Target =

@@ -21,12 +21,12 @@ using ABI::Cause;
 
 class Allocations::Inquiry {
 public:
-  Inquiry(Allocations &Known, const ABI::Question &Asked, PendingFrees &Pending,
-          bool ReachesHostMemory)
-      : Known(Known), Pending(Pending), Version(Asked.Version),
-        Address(Asked.Address), Believed(Asked.Believed),
+  Inquiry(Allocations &Known, const ABI::Question &Asked, const Asker &From)
+      : Known(Known), Pending(From.Pending), Overtaken(From.OldestOvertaken),
+        Version(Asked.Version), Address(Asked.Address),
+        Believed(Asked.Believed),
         Range{Address - Believed.Offset, Believed.Size},
-        IsInHostMemory(ReachesHostMemory && isHostMemory(Address)) {}
+        IsInHostMemory(From.ReachesHostMemory && isHostMemory(Address)) {}
 
   Answer answer() {
     return Believed.cause() == Cause::OutOfBounds ? ofOverrun() : ofNoObject();
@@ -54,13 +54,45 @@ private:
     return within({Address & -Page, Page}, Bounds::unknown());
   }
 
+  /// Other code can allocate and free pool memory while a kernel is queued, and
+  /// the driver then knows nothing of it. This says whether the pointer may be
+  /// meant for such memory, given the table \p Near an address of its entry.
+  bool mayBeOfOtherCode(ABI::Surroundings Near, const Entry &Listed) const {
+    if (!Listed.IsPooled)
+      return false;
+    // It may be the end of a buffer that lay just before.
+    constexpr uint64_t Granule = 512, Page = 2 << 20;
+    if (Address < Listed.Begin && Listed.Begin % Page &&
+        !(Near.Below && Near.Below->isLive() &&
+          Listed.Begin - Near.Below->end() <= Granule))
+      return true;
+    // The kernel may have been queued before the entry was made.
+    if (!Overtaken)
+      return false;
+    std::optional<ABI::Surroundings> Then =
+        Known.Tree.aroundIn(Overtaken, Listed.Begin);
+    const Entry *Old = Then ? Then->holder(Listed.Begin) : nullptr;
+    return !Old || Old->Begin != Listed.Begin || Old->Size != Listed.Size ||
+           Old->Is != Listed.Is;
+  }
+
+  /// The kernel's table, or today's if that is gone.
+  ABI::Surroundings around(uint64_t At) const {
+    return Known.Tree.aroundIn(Version, At).value_or(Known.Tree.around(At));
+  }
+
   /// The pointer was taken for freed, or for host memory.
   Answer ofNoObject() {
     if (std::optional<Entry> Reached = truthAt(Address))
       return within(*Reached, Reached->boundsOf(Address));
-    if (IsInHostMemory)
+    ABI::Surroundings Near = around(Address);
+    const Entry *Freed = Near.holder(Address);
+    if (Freed && Freed->Is == ABI::Use::FreedLongAgo)
       return unsure();
-    const Entry *Freed = Known.Tree.find(Address);
+    const Entry *Listed = Freed ? Freed : Near.Above;
+    if (IsInHostMemory || (Listed && Listed->Is == ABI::Use::Freed &&
+                           mayBeOfOtherCode(around(Listed->Begin), *Listed)))
+      return unsure();
     return within(Freed ? *Freed
                         : Entry{Address & -ABI::AllocationAlignment,
                                 ABI::AllocationAlignment},
@@ -85,7 +117,9 @@ private:
     if (!Range.Size || (Listed && !spans(*Listed, *listedAt(Range.end() - 1))))
       return stands();
     // Learning can move the entries.
-    const Entry *Then = Listed.value_or(Known.Tree.find(Range.Begin));
+    ABI::Surroundings Near = around(Range.Begin);
+    const Entry *Then = Near.holder(Range.Begin);
+    bool IsInDoubt = Then && mayBeOfOtherCode(Near, *Then);
     bool LeavesNoTrace =
         Then && (Then->IsPooled || Then->Is == ABI::Use::OfGraph);
     std::optional<const Entry *> ListedThere = listedAt(Address);
@@ -103,9 +137,10 @@ private:
       uint64_t End = std::max(Range.end(), Reached->end());
       return within(*Reached, {Address - Begin, End - Begin});
     }
-    if (IsTrue)
+    if (IsTrue && !IsInDoubt)
       return ofTrueBounds(*Last);
-    if (Reached && Reached->Begin < Range.end() && Range.Begin < Reached->end())
+    if (!IsTrue && Reached && Reached->Begin < Range.end() &&
+        Range.Begin < Reached->end())
       return within(*Reached, Reached->boundsOf(Address));
     if (LeavesNoTrace || (IsInHostMemory && !Reached))
       return unsure();
@@ -118,23 +153,24 @@ private:
   Answer ofTrueBounds(const Entry &Last) const {
     if (Last.Begin == Range.Begin)
       return stands();
-    if (Range.holds(Address))
-      return within(Range, Believed);
-    return within({Range.end(), -Range.Size}, Last.boundsOf(Address));
+    if (Entry First{Range.Begin, Last.Begin - Range.Begin};
+        First.holds(Address))
+      return within(First, Believed);
+    return within({Last.Begin, Range.Begin - Last.Begin},
+                  Last.boundsOf(Address));
   }
 
   Allocations &Known;
   PendingFrees &Pending;
-  uint64_t Version, Address;
+  uint64_t Overtaken, Version, Address;
   Bounds Believed;
   Entry Range;
   bool IsInHostMemory;
 };
 
-Answer Allocations::answer(const ABI::Question &Asked, PendingFrees &Pending,
-                           bool ReachesHostMemory) {
+Answer Allocations::answer(const ABI::Question &Asked, const Asker &From) {
   Lock Held(TreeMutex);
   // The device keeps an answer for as long as it has this version.
   Tree.retract();
-  return Inquiry(*this, Asked, Pending, ReachesHostMemory).answer();
+  return Inquiry(*this, Asked, From).answer();
 }

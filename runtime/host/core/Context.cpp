@@ -51,10 +51,13 @@ Context::~Context() {
     std::free(std::exchange(Each, Each->Next));
 }
 
-void Context::whileCurrent(FunctionRef<void()> Action) const {
+bool Context::isAlive() const {
   unsigned long long IdNow = 0;
-  if (IsDestroyed || CUDA.CtxGetId(Handle, &IdNow) != cu::Success ||
-      IdNow != Id || CUDA.CtxPushCurrent(Handle) != cu::Success)
+  return !IsDestroyed && !CUDA.CtxGetId(Handle, &IdNow) && IdNow == Id;
+}
+
+void Context::whileCurrent(FunctionRef<void()> Action) const {
+  if (!isAlive() || CUDA.CtxPushCurrent(Handle))
     return;
   {
     RelaxedCapture Relaxed(CUDA);
@@ -191,7 +194,8 @@ bool Context::answer() {
     return false;
   Box.Given = Answer::everywhere(Bounds::unknown(), 0);
   whileCurrent([&, Asked = Box.Asked] {
-    Box.Given = Known.answer(Asked, Frees, ReachesHostMemory);
+    Box.Given = Known.answer(
+        Asked, {Frees, Table.oldestOvertaken(), ReachesHostMemory});
   });
   __atomic_store_n(&Box.NumAnswered, Number, __ATOMIC_RELEASE);
   return true;

@@ -68,6 +68,8 @@ public:
 
   /// The context is gone, and took the runtime's device resources with it.
   void markDestroyed() { IsDestroyed = true; }
+  /// Other code may have destroyed it unseen.
+  bool isAlive() const;
   bool is(unsigned long long OtherId) const {
     return Id == OtherId && !IsDestroyed;
   }

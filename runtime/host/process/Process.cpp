@@ -201,7 +201,7 @@ Kernel *Process::kernelOf(const void *Symbol, FunctionFinder *Find) {
 const void *Process::symbolOf(CUfunction Entry) {
   Lock Held(KernelsMutex);
   for (const KnownKernel &Each : Kernels)
-    if (Entry && Each.Opened->hasEntry(Entry))
+    if (Entry && Each.Opened->hasEntry(Entry) && Each.Home->isAlive())
       return Each.Symbol;
   return nullptr;
 }

@@ -39,8 +39,7 @@ static bool isSharedConversion(Value *V) {
          });
 }
 
-/// Whether \p V could be a way back to an object other than the one it moves.
-static bool mentionsPointer(Value *V) {
+bool ptxguard::mentionsPointer(Value *V) {
   constexpr size_t MaxParts = 64;
   SmallSetVector<Value *, 16> Parts;
   Parts.insert(V);
@@ -57,6 +56,58 @@ static bool mentionsPointer(Value *V) {
       Parts.insert_range(Op->operand_values());
   }
   return false;
+}
+
+/// Unoptimised code computes an expression anew wherever it is written.
+static bool isSameValue(Value *A, Value *B, unsigned Depth = 0) {
+  auto *I = dyn_cast<Instruction>(A), *J = dyn_cast<Instruction>(B);
+  return A == B ||
+         (I && J && Depth < 4 && I->isSameOperationAs(J) &&
+          isa<GetElementPtrInst, CastInst, BinaryOperator>(I) &&
+          std::equal(
+              I->value_op_begin(), I->value_op_end(), J->value_op_begin(),
+              [&](Value *X, Value *Y) {
+                return isSameValue(X, Y, Depth + 1);
+              }));
+}
+
+/// The bits of \p Address that \p V consists of, or 0.
+static uint64_t lowBitsOf(Value *Address, Value *V) {
+  Value *Whole = nullptr;
+  uint64_t C = 0;
+  match(V, m_ZExtOrSExt(m_Value(V)));
+  if (match(V, m_URem(m_Value(Whole), m_ConstantInt(C))) && isPowerOf2_64(C))
+    --C;
+  else if (!match(V, m_And(m_Value(Whole), m_ConstantInt(C))))
+    return 0;
+  auto Uncast = [](Value *Of) {
+    match(Of, m_Trunc(m_Value(Of)));
+    match(Of, m_PtrToInt(m_Value(Of)));
+    return Of;
+  };
+  return isSameValue(Uncast(Whole), Uncast(Address)) ? C : 0;
+}
+
+std::optional<Rounding> ptxguard::matchRounding(Value *V) {
+  Value *From = nullptr, *Low = nullptr;
+  const APInt *C = nullptr, *Again = nullptr;
+  uint64_t Cleared = 0;
+  if (match(V, m_And(m_Value(From), m_APInt(C))) ||
+      match(V, m_Intrinsic<Intrinsic::ptrmask>(m_Value(From), m_APInt(C))))
+    Cleared = (~*C).getLimitedValue();
+  else if (match(V, m_Sub(m_Value(From), m_Value(Low))) ||
+           match(V, m_Xor(m_Value(From), m_Value(Low))) ||
+           match(V, m_PtrAdd(m_Value(From), m_Neg(m_Value(Low)))))
+    Cleared = lowBitsOf(From, Low);
+  else if (match(V, m_Shl(m_Shr(m_Value(From), m_APInt(C)), m_APInt(Again))))
+    Cleared =
+        *C == *Again ? maskTrailingOnes<uint64_t>(C->getLimitedValue(63)) : 0;
+  else if (match(V, m_Mul(m_UDiv(m_Value(From), m_Power2(C)), m_APInt(Again))))
+    Cleared = *C == *Again ? (*C - 1).getLimitedValue() : 0;
+  // The address of a 16-bit value needs only its second bit cleared.
+  if (!Cleared || !isMask_64(Cleared | 1) || Cleared > INT32_MAX)
+    return std::nullopt;
+  return Rounding{From, Cleared};
 }
 
 namespace {
@@ -86,6 +137,9 @@ public:
     if (match(V, m_CombineOr(m_Trunc(m_Value(A)), m_ZExt(m_Value(A)))) ||
         match(V, m_Freeze(m_Value(A))))
       return From(Derivation::Cast, A);
+    if (std::optional<Rounding> Rounded = matchRounding(V))
+      return From(Derivation::Difference, Rounded->From);
+    // A distance that mentions a pointer could lead to another object.
     if (match(V, m_AddLike(m_Value(A), m_Value(B))) ||
         (IsNarrow && match(V, m_Xor(m_Value(A), m_Value(B))))) {
       if (!mentionsPointer(B))
@@ -94,8 +148,7 @@ public:
       return mentionsPointer(A) ? std::nullopt
                                 : From(Derivation::Difference, B);
     }
-    if ((match(V, m_Sub(m_Value(A), m_Value(B))) && !mentionsPointer(B)) ||
-        match(V, m_And(m_Value(A), m_NegatedPower2())))
+    if (match(V, m_Sub(m_Value(A), m_Value(B))) && !mentionsPointer(B))
       return From(Derivation::Difference, A);
     if (isa<PHINode, SelectInst>(V) && allCarry(V, IsNarrow))
       return Derivation{Derivation::Choice};

@@ -74,6 +74,18 @@ struct Derivation {
   llvm::Value *From = nullptr;
 };
 
+/// An address, or an integer, that is From without some of its low bits.
+struct Rounding {
+  llvm::Value *From;
+  uint64_t ClearedBits;
+};
+
+/// Knows the usual spellings, since unoptimised code has no canonical one.
+std::optional<Rounding> matchRounding(llvm::Value *V);
+
+/// Whether the integer \p V is computed from some pointer.
+bool mentionsPointer(llvm::Value *V);
+
 /// What the roots of an address have in common.
 struct Roots {
   /// The root, if there is only one. Its latest value has the address's bounds.
@@ -91,7 +103,7 @@ class Origins {
 public:
   explicit Origins(llvm::Function &F) : F(F) {}
 
-  Derivation derive(llvm::Value *Address);
+  static Derivation derive(llvm::Value *Address);
   Origin classify(llvm::Value *Root);
   Roots rootsOf(llvm::Value *Address);
 

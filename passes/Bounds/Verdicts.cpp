@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Verdicts.h"
+#include "Bounds/EnclosingWord.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
@@ -73,9 +74,12 @@ InstructionAccesses bounds::accessesToCheck(Instruction &I) {
   erase_if(Accesses.Known, [](const Access &A) {
     return A.Size.isConstant() && !A.Size.Bytes;
   });
+  for_each(Accesses.Known, narrowToByte);
   return Accesses;
 }
 
 Value *bounds::addressOf(const Access &A) {
+  if (A.MeantByte)
+    return A.MeantByte;
   return isWitness(*A.instruction()) ? A.instruction() : A.address();
 }

@@ -40,6 +40,10 @@ struct Access {
   int64_t Displacement = 0;
   /// If set, the access happens only when this integer is not zero.
   llvm::Value *Guard = nullptr;
+  /// Set by narrowToByte(): the address of the byte that the program means, or
+  /// else the size of the word of which any byte will do.
+  llvm::Value *MeantByte = nullptr;
+  uint64_t WordBytes = 0;
 
   llvm::Value *address() const { return Address->get(); }
   llvm::Instruction *instruction() const {

@@ -124,7 +124,8 @@ struct alignas(16) TableView {
   uint64_t Table, Version;
 };
 
-inline constexpr uint32_t MaxLaunchPointers = 64;
+/// No more Bounds fit the 32,764 bytes of a kernel's parameters.
+inline constexpr uint32_t MaxLaunchPointers = 2047;
 
 /// The extra, last parameter of a checked entry. The entry declares only as
 /// many Pointers as its manifest lists.

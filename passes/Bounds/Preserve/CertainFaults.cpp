@@ -119,7 +119,9 @@ void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
     if (!Known)
       return;
     uint64_t Byte = Known->getAPInt().getSExtValue() + uint64_t(A.Displacement);
-    if (ABI::Bounds{Byte, O.Size}.holds(A.Size.Bytes))
+    bool MayWrap = int64_t(Byte) > 0 && isNarrowVariable(*Root);
+    if (ABI::Bounds{MayWrap ? uint32_t(Byte) : Byte, O.Size}.holds(
+            A.Size.Bytes))
       return;
     if (!Live)
       Live = liveBlocks(F, FAM);

@@ -8,6 +8,7 @@
 #define PTXGUARD_BOUNDS_PRESERVE_PRESERVE_H
 
 #include "Bounds/Report/Objects.h"
+#include "NVPTX/MemoryAccess.h"
 #include "Support/Diagnostics.h"
 #include "ptxguard/Passes.h"
 
@@ -54,6 +55,19 @@ struct PruneWitnessesPass : llvm::PassInfoMixin<PruneWitnessesPass> {
   llvm::PreservedAnalyses run(llvm::Function &F,
                               llvm::FunctionAnalysisManager &AM);
 };
+
+/// Whether \p Root is a variable whose addresses have 32 bits; see
+/// WrappedOffsets.cpp.
+bool isNarrowVariable(const llvm::Value &Root);
+
+/// Gives an access of such a variable the constant offset that it wraps to, if
+/// that is in bounds.
+bool wrapConstantOffset(const Access &A);
+
+/// Make unsigned indices wrap in the accesses of \p F that need a check: those
+/// of such variables, and those of local arrays.
+void wrapVariableIndices(llvm::Function &F);
+void wrapLocalIndices(llvm::Function &F);
 
 /// Places.cpp says how the line of an access is kept.
 void pinPlaces(llvm::Function &F);

@@ -86,6 +86,7 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
     }
     // As the pipeline is about to. A hint would hide a constant condition.
     FAM.invalidate(*F, LowerExpectIntrinsicPass().run(*F, FAM));
+    wrapLocalIndices(*F);
     warnOfCertainFaults(*F, FAM, Names, Diags);
     keepStoresThroughNull(*F);
     addWitnesses(*F, Names);

@@ -113,7 +113,8 @@ public:
       : F(F), Sources(F), Names(Names) {}
 
   bool visit(const Access &A) {
-    if (!A.Size.isConstant() || !A.Size.Bytes || A.Guard || A.Displacement)
+    if (!A.Size.isConstant() || !A.Size.Bytes || A.Guard || A.Displacement ||
+        A.MeantByte || A.WordBytes)
       return false;
     SmallVector<GEPOperator *, 4> Steps;
     Value *Root = A.address();
@@ -181,11 +182,13 @@ bool bounds::addWitnesses(Function &F, LocalNames &Names) {
   for (Instruction &I : instructions(F)) {
     if (!I.mayReadOrWriteMemory() || I.hasMetadata(Witnessed) || isWitness(I))
       continue;
-    for (const Access &A : accessesToCheck(I).Known)
+    for (const Access &A : accessesToCheck(I).Known) {
+      Changed |= wrapConstantOffset(A);
       if (Adder.visit(A)) {
         I.setMetadata(Witnessed, MDNode::get(F.getContext(), {}));
         Changed = true;
       }
+    }
   }
   return Changed;
 }

@@ -67,8 +67,9 @@ static bool isWorthInlining(CallBase &Call) {
     return false;
   constexpr unsigned MaxInstructions = 400;
   bool IsIndexHelper = Callee->size() == 1 && Callee->front().size() <= 16;
-  return (IsIndexHelper || holdsPointer(Callee->getFunctionType())) &&
-         Callee->getInstructionCount() <= MaxInstructions &&
+  return Callee->getInstructionCount() <= MaxInstructions &&
+         (IsIndexHelper || holdsPointer(Callee->getFunctionType()) ||
+          any_of(instructions(Callee), IsaPred<IntToPtrInst>)) &&
          !(Call.getFunction()->hasOptNone() && hasLargeLocal(*Callee)) &&
          canInline(*Callee, *Call.getFunction());
 }
@@ -172,9 +173,12 @@ void bounds::exposeOrigins(ArrayRef<Function *> Functions,
     addWitnesses(*F, Names);
     FAM.invalidate(*F, SROAPass(SROAOptions::PreserveCFG).run(*F, FAM));
   }
-  for (Function *F : CalleesFirst)
+  for (Function *F : CalleesFirst) {
     if (FieldTracer().run(*F))
       FAM.invalidate(*F, PreservedAnalyses::none());
+    if (!isExempt(*F) && splitIntegerAddresses(*F, FAM))
+      FAM.invalidate(*F, PreservedAnalyses::allInSet<CFGAnalyses>());
+  }
 
   for (Function *F : reverse(CalleesFirst))
     if (Inlined.contains(F) && F->isDefTriviallyDead()) {

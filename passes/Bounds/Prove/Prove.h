@@ -28,6 +28,11 @@ void promoteScalars(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
 void exposeOrigins(llvm::ArrayRef<llvm::Function *> Functions,
                    llvm::FunctionAnalysisManager &FAM);
 
+/// Casts the base of each integer address in \p F before adding its offset.
+/// Returns whether there was one.
+bool splitIntegerAddresses(llvm::Function &F,
+                           llvm::FunctionAnalysisManager &FAM);
+
 /// Whether \p Entry, with its callees, takes seconds to compile.
 bool isLarge(llvm::Function &Entry, llvm::FunctionAnalysisManager &FAM);
 

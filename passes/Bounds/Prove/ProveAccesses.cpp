@@ -14,6 +14,7 @@
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Prove/Footprints.h"
 #include "Bounds/Prove/Prove.h"
+#include "Bounds/RegisterBudget.h"
 #include "Kernel/Entries.h"
 #include "Kernel/Manifest.h"
 #include "Support/Compat.h"
@@ -169,10 +170,13 @@ static void offerLaunchProof(Function &Kernel,
       all_of(Analysis.Instructions, [&](const InstructionRanges &Each) {
         return Each.isProved() || IsAssumed.contains(&Each) == Each.NeedsHost;
       });
-  if (!Assumed.empty() && PlainIsEnough)
-    Manifest.Header.PlainIfProved = true;
-  else if (!Assumed.empty() && !Kernel.hasOptNone())
+  PlainEntry Plan = planPlainEntry(Kernel, FAM);
+  PlainIsEnough &= !Assumed.empty() && Plan != PlainEntry::Unchecked;
+  // The host can choose by the size of the block, and so needs no limit.
+  if (!Assumed.empty() && !Kernel.hasOptNone() &&
+      (!PlainIsEnough || Plan == PlainEntry::Tight))
     Manifest.Header.HasProved = addProvedEntry(Kernel, Assumed, FAM);
+  Manifest.Header.PlainIfProved = PlainIsEnough && !Manifest.Header.HasProved;
   Manifest.write();
 }
 
@@ -192,8 +196,13 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
         Each.I->eraseFromParent();
       else if (Each.isProved())
         setVerdict(*Each.I, Verdict::Proved);
-    if (isUserKernel(*F))
+    if (isUserKernel(*F)) {
       offerLaunchProof(*F, Analysis, FAM);
+      if (Function *Proved = findEntry(*F, ABI::ProvedSuffix))
+        wrapVariableIndices(*Proved);
+    }
+    // An index that is proved in bounds does not wrap, and keeps its form.
+    wrapVariableIndices(*F);
   }
   return PreservedAnalyses::none();
 }

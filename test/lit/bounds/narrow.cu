@@ -21,7 +21,7 @@ extern "C" __global__ __launch_bounds__(256) void limited(unsigned *p, int round
   churn<50>(p, rounds);
 }
 
-// A kernel that needs nothing from the host has no checked entry, and takes no limit itself.
+// A kernel that needs nothing from the host has no checked entry. See plain-entry.cu for its limit.
 // CHECK: .entry alone(
 // CHECK-NOT: .maxntid
 // CHECK: ret;
@@ -33,8 +33,6 @@ extern "C" __global__ void alone(int rounds) { churn<36, 128>(table, rounds); }
 // CHECK-NOT: .entry
 // CHECK: .maxntid 1024
 extern "C" __global__ void large(unsigned *p, int rounds) { churn<36, 128>(p, rounds); }
-
-// CHECK: .entry alone$narrow(
 
 // CHECK: .entry heavy$narrow(
 // CHECK: .maxntid 1024

@@ -33,6 +33,7 @@
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Printer.h"
 #include "Bounds/Prove/Prove.h"
+#include "Bounds/RegisterBudget.h"
 #include "Bounds/Report/Remarks.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Verdicts.h"
@@ -111,13 +112,20 @@ static void dropProvedEntries(Module &M, FunctionAnalysisManager &FAM,
     }
 }
 
-/// A graph entry has no narrow twin, so it takes that one's launch bound.
-static void fitGraphEntry(Function &Kernel) {
-  for (StringRef Suffix : {ABI::CheckedSuffix, ABI::NarrowSuffix})
-    if (Function *Entry = findEntry(Kernel, Suffix);
-        Entry && Entry->hasFnAttribute("nvvm.maxntid"))
-      findEntry(Kernel, ABI::GraphSuffix)
-          ->addFnAttr(Entry->getFnAttribute("nvvm.maxntid"));
+/// A graph entry has no narrow twin, so it takes that one's launch bound. It
+/// also needs one where only its own look-ups could cost it a full block.
+static void fitGraphEntry(Function &Kernel, FunctionAnalysisManager &FAM) {
+  Function &Graph = *findEntry(Kernel, ABI::GraphSuffix);
+  Function *Checked = findEntry(Kernel, ABI::CheckedSuffix);
+  if (hasRegisterLimit(Graph))
+    return;
+  for (Function *Entry : {findEntry(Kernel, ABI::NarrowSuffix), Checked})
+    if (Entry && Entry->hasFnAttribute("nvvm.maxntid"))
+      return Graph.addFnAttr(Entry->getFnAttribute("nvvm.maxntid"));
+  if (canLimitCallees(Graph) && estimateRegisters(Graph, FAM) >= FewRegisters &&
+      estimateRegisters(Checked ? *Checked : Kernel, FAM) < FewRegisters &&
+      CallTree(&Graph).callsIn(Graph).empty())
+    Graph.addFnAttr("nvvm.maxntid", "1024");
 }
 
 namespace {
@@ -147,7 +155,7 @@ public:
       if (Print)
         Print->start(*B.F, Policy, !isKernel(*B.F) || B.FullEntryOf);
       B.HasChanged = instrument(
-          *B.F, {Calls, B.Launch, B.ReadsCurrentTable, LooksUpArguments},
+          *B.F, {Calls, B.Launch, B.ReadsCurrentTable, LookUps},
           Policy, Sites, Names, FAM, Print);
       if (B.HasChanged && IsSpecialised)
         WarpSpecialised.push_back(B.F);
@@ -173,7 +181,7 @@ public:
     FAM.clear();
     for (KernelManifest &Manifest : Manifests) {
       if (Manifest.Header.HasGraph)
-        fitGraphEntry(Manifest.Kernel);
+        fitGraphEntry(Manifest.Kernel, FAM);
       Manifest.Sites = Table;
       Manifest.write();
       if (Print)
@@ -225,6 +233,11 @@ private:
       for (Function *Entry : {F, Kernels.back().Proved})
         if (Entry)
           request(Flow.needsOf(*Entry), Manifests.back());
+      // Its checks are all in its copies, so it needs those in any case.
+      if (plainEntryOf(*F) == PlainEntry::Unchecked) {
+        Manifests.back().Header.HasChecked = true;
+        Manifests.back().Header.HasGraph |= Opts.GraphEntries;
+      }
       if (Flow.needsOf(*F).CurrentTable) {
         // The runtime sees to it that their allocations are in that table.
         Manifests.back().Header.ReadsCurrentTable = true;
@@ -233,6 +246,7 @@ private:
       Remarks.report(*F, Manifests.back());
     }
 
+    Flow.demandVersions(LookUps);
     for (Function *F : Functions) {
       if (!Unclaimed.contains(F) || isUserKernel(*F))
         continue;
@@ -264,6 +278,7 @@ private:
         addHostedEntry(*Proved, needsHost(Flow.needsOf(*Proved), *Manifest)
                                     ? Manifest
                                     : nullptr);
+      exemptPlainEntry(*Plain);
     }
   }
 
@@ -283,7 +298,8 @@ private:
     for (ArgumentField Field : Needed.Fields)
       LacksSlot |= !Manifest.addSlot(Field);
     Manifest.Header.HasGraph |= Opts.GraphEntries && Needed.dependOnHost();
-    LooksUpArguments |= Manifest.Header.HasGraph || LacksSlot;
+    if (Manifest.Header.HasGraph || LacksSlot)
+      LookUps.Kinds |= Suppliers::Launch;
     if (!needsHost(Needed, Manifest))
       return;
     Manifest.Header.HasChecked = true;
@@ -302,7 +318,7 @@ private:
   Printer *Print;
   Conventions Calls;
   /// See BoundsSupply.
-  bool LooksUpArguments = false;
+  Suppliers LookUps{Suppliers::Table | Suppliers::OtherFile};
   std::deque<KernelManifest> Manifests;
   std::vector<Body> Bodies;
 };

@@ -108,7 +108,8 @@ struct Inquiry {
 } // namespace
 
 /// Returns the true bounds of \p Address, at which a check has failed on
-/// \p Offset and \p Size. Bounds that are not from a table come back unchanged.
+/// \p Offset and \p Size. Bounds that are not from a table come back unchanged;
+/// with a \p Version of 0 there was none.
 extern "C" __attribute__((noinline, flatten)) TwoWords __ptxguard_confirm(
     uint64_t Version, uint64_t Address, uint64_t Offset, uint64_t Size) {
   volatile Inquiry Own;
@@ -117,7 +118,8 @@ extern "C" __attribute__((noinline, flatten)) TwoWords __ptxguard_confirm(
   Own.Asked.Address = Address;
   Own.Asked.Believed.Offset = Offset;
   Own.Begin = Address - Offset;
-  if (Size >= Bounds::null(0).Size || !PTXGUARD_STATE.Log || !shared().Host)
+  if (!Version || Size >= Bounds::null(0).Size || !PTXGUARD_STATE.Log ||
+      !shared().Host)
     return {Own.Asked.Believed.Offset, Own.Size};
 
   while (!Own.recall() && !Own.tryToAsk())

@@ -44,6 +44,7 @@ add_executable(exec-tests
   Random/Launchers.cpp
   Random/Oracle.cpp
   Random/Report.cpp
+  Random/StaleLauncher.cpp
   Random/Tally.cpp
   Random/Trial.cpp
   ${sources})

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Random/Corpus.h"
-#include "Random/Launchers.h"
+#include "Random/StaleLauncher.h"
 #include "Random/Tally.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <iostream>
@@ -64,6 +64,7 @@ public:
 private:
   std::list<Trial> trials();
   testing::AssertionResult judge(Trial &T, Launcher &Route);
+  void distort(std::vector<ABI::Allocation> &Table);
 
   const Sample &S;
   const Recipe &R;
@@ -124,11 +125,36 @@ testing::AssertionResult BoundsProperty::holds() {
   host::RuntimeOptions Options;
   Options.HaltOnError = D.oneIn(2);
   Options.LaunchProof = !D.oneIn(4);
-  HostedLauncher Hosted(P, S.Kernel.Name, Order, Options);
+  {
+    HostedLauncher Hosted(P, S.Kernel.Name, Order, Options);
+    for (Trial &T : Trials)
+      if (testing::AssertionResult Verdict = judge(T, Hosted); !Verdict)
+        return Verdict;
+  }
+
+  StaleLauncher Stale(P, S.Kernel.Name, Order, Options);
+  Stale.IsGraph = !D.oneIn(4);
+  Stale.Distort = [&](std::vector<ABI::Allocation> &Table) { distort(Table); };
   for (Trial &T : Trials)
-    if (testing::AssertionResult Verdict = judge(T, Hosted); !Verdict)
+    if (testing::AssertionResult Verdict = judge(T, Stale); !Verdict)
       return Verdict;
   return testing::AssertionSuccess();
+}
+
+/// Takes one buffer for freed, and others for two smaller ones.
+void BoundsProperty::distort(std::vector<ABI::Allocation> &Table) {
+  for (size_t Index = 0, Count = Table.size(); Index < Count; ++Index) {
+    ABI::Allocation Whole = Table[Index];
+    if (Whole.Size < 2 || D.oneIn(3))
+      continue;
+    if (D.oneIn(4) && none_of(Table, [](auto &A) { return A.IsFreed; })) {
+      Table[Index].IsFreed = true;
+      continue;
+    }
+    uint64_t Cut = D.between(1, Whole.Size - 1);
+    Table[Index].Size = Cut;
+    Table.push_back({Whole.Begin + Cut, Whole.Size - Cut, false});
+  }
 }
 
 /// A run that never needed an optimisation to be right says nothing about it.
@@ -138,7 +164,7 @@ static void expectEveryOptimisation(const Tally &Seen) {
   for (const char *Name : {"Proved", "ProvedAtLaunch", "Implied", "Duplicate"})
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
   for (const char *Name :
-       {"plain entry", "hosted entry", "proved launch", "Merged", "Hoisted",
+       {"plain entry", "hosted entry", "proved launch", "graph entry", "stale bounds", "Merged", "Hoisted",
         "HoistedRange", "Batched", "LoadedEarly"}) {
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
     EXPECT_GE(Seen.of(Name).Stopped, Enough) << Name;

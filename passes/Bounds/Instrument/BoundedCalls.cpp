@@ -43,8 +43,9 @@ static Value *callBounded(IRBuilderBase &Builder, Function &Bounded,
 
 Function *bounds::passBoundsThroughCalls(Function &F, const Needs &Needed,
                                          Conventions &All) {
+  bool TakesTable = Needed.Table || Needed.Version;
   if (Needed.Calls.empty() ||
-      (Needed.Parameters.empty() && !Needed.Result && !Needed.Table))
+      (Needed.Parameters.empty() && !Needed.Result && !TakesTable))
     return &F;
 
   LLVMContext &C = F.getContext();
@@ -60,7 +61,7 @@ Function *bounds::passBoundsThroughCalls(Function &F, const Needs &Needed,
         {Parameter, unsigned(F.arg_size() + Extra.size()), From});
     append_range(Extra, Unknown.parts());
   }
-  if (Needed.Table) {
+  if (TakesTable) {
     Agreed.Table = F.arg_size() + Extra.size();
     Extra.append({Builder.getInt64(0), Builder.getInt64(0)});
   }

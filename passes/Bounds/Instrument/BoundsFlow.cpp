@@ -130,6 +130,12 @@ void BoundsFlow::demandOfCallers(Function &F, bool Needs::*What) {
   }
 }
 
+void BoundsFlow::demandVersions(Suppliers LookUps) {
+  for (auto [Across, From] : Supplied)
+    if (isa<Argument>(Across) && From.include(LookUps.Kinds))
+      demandOfCallers(*cast<Argument>(Across)->getParent(), &Needs::Version);
+}
+
 Suppliers BoundsFlow::suppliersOf(Function &F, Value *Root) {
   switch (originsOf(F).classify(Root).Kind) {
   case Origin::Unknown:

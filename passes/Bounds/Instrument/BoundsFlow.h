@@ -40,6 +40,8 @@ struct Needs {
   bool Result = false;
   /// The table of allocations.
   bool Table = false;
+  /// Its version, to confirm what a caller may have looked up.
+  bool Version = false;
   /// For a kernel, the pointers whose bounds the host must pass.
   llvm::SmallVector<ArgumentField, 4> Fields;
 
@@ -65,6 +67,9 @@ public:
     return States.at(&F)->Needed;
   }
   Origins &originsOf(llvm::Function &F) { return States.at(&F)->Sources; }
+
+  /// Sets Needs::Version where bounds may come from one of \p LookUps.
+  void demandVersions(Suppliers LookUps);
 
   Suppliers suppliersOf(llvm::Function &F, llvm::Value *Root);
 

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/Instrument.h"
+#include "Bounds/EnclosingWord.h"
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Printer.h"
 #include "Bounds/Report/Remarks.h"
@@ -394,6 +395,7 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   std::vector<BoundedAccess> Accesses;
   for (const Access &A : Unsettled)
     if (std::optional<Shadow> S = Shadows.of(addressOf(A))) {
+      S->Offset = emitCheckedOffset(A, S->Offset);
       Accesses.push_back({A, *S, emitSize(A, Loops)});
     }
   if (Print)

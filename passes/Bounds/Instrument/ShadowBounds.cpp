@@ -6,7 +6,6 @@
 
 #include "Bounds/Instrument/ShadowBounds.h"
 #include "Bounds/Preserve/Preserve.h"
-#include "NVPTX/Target.h"
 #include "Support/Compat.h"
 #include "Support/Markers.h"
 #include "llvm/Analysis/Utils/Local.h"
@@ -64,7 +63,8 @@ Value *ShadowBounds::launchWord(uint64_t ByteOffset) {
 }
 
 bool ShadowBounds::hasTable() const {
-  return Supply.ReadsCurrentTable || Supply.Launch || (Own && Own->Table);
+  return Supply.ReadsCurrentTable || (Own && Own->Table) ||
+         (Supply.Launch && Supply.Launch->Header.LooksUpPointers);
 }
 
 std::pair<Value *, Value *> ShadowBounds::table() {
@@ -86,10 +86,6 @@ std::pair<Value *, Value *> ShadowBounds::table() {
     CurrentTable = emitCurrentTable(Entry);
   }
   return CurrentTable;
-}
-
-Value *ShadowBounds::tableVersion() {
-  return hasTable() ? table().second : Builder.getInt64(0);
 }
 
 std::optional<Shadow> ShadowBounds::ofCrossing(Value *Root) {
@@ -292,45 +288,35 @@ bool ShadowBounds::hasBounds(Value *Address) {
          All.include(Origin::Allocated) || All.include(Origin::Result) ||
          (All.include(Origin::Parameter) &&
           (Own || Supply.ReadsCurrentTable)) ||
-         ((All.include(Origin::Launch) || All.include(Origin::Loaded)) &&
-          hasTable()) ||
+         (All.include(Origin::Launch) && (Supply.Launch || hasTable())) ||
+         (All.include(Origin::Loaded) && hasTable()) ||
          (All.include(Origin::Null) && All.Only);
 }
 
 bool ShadowBounds::mayBeLookedUp(Value *Root) {
-  // A kernel supplies its callees itself, and is no other file's callee.
-  unsigned LookUps = Suppliers::Table;
-  if (!isKernel(F))
-    LookUps |= Suppliers::OtherFile;
-  if (Supply.Launch ? Supply.Launch->Header.LooksUpPointers
-                    : Supply.LooksUpArguments)
-    LookUps |= Suppliers::Launch;
-
   switch (Origin O = Sources.classify(Root); O.Kind) {
   case Origin::Launch:
     return !Supply.Launch || !Supply.Launch->findSlot(O.Field);
   case Origin::Loaded:
-    return hasTable();
+    return true;
   case Origin::Parameter:
-    if (!Own)
-      return hasTable();
-    return any_of(Own->Parameters, [&](const Convention::Parameter &Each) {
-      return F.getArg(Each.Pointer) == Root && Each.From.include(LookUps);
+    return !Own || any_of(Own->Parameters, [&](const Convention::Parameter &Each) {
+      return F.getArg(Each.Pointer) == Root && Each.From.include(Supply.LookUps.Kinds);
     });
   case Origin::Result:
     if (auto *Extract = dyn_cast<ExtractValueInst>(Root))
       return Supply.Calls
           .lookup(cast<CallInst>(Extract->getAggregateOperand())
                       ->getCalledFunction())
-          .ResultFrom.include(LookUps);
-    return hasTable();
+          .ResultFrom.include(Supply.LookUps.Kinds);
+    return true;
   default:
     return false;
   }
 }
 
 bool ShadowBounds::mayBeStale(Value *Anchor) {
-  if (!mayBeAllocation(*Anchor) || (isKernel(F) && !hasTable()))
+  if (!mayBeAllocation(*Anchor) || !hasTable())
     return false;
   auto [Known, IsNew] = StaleAnchors.try_emplace(Anchor);
   if (bool &IsStale = Known->second; IsNew) {

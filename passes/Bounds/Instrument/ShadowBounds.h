@@ -41,8 +41,8 @@ struct BoundsSupply {
   const KernelManifest *Launch;
   /// Nothing is passed, so all pointers from outside are looked up.
   bool ReadsCurrentTable;
-  /// Some entry of the module looks up a pointer among its arguments.
-  bool LooksUpArguments;
+  /// Those that mean a look-up somewhere in the module.
+  Suppliers LookUps;
 };
 
 class ShadowBounds {
@@ -57,8 +57,8 @@ public:
   /// Fills in the bounds that the function's calls and returns pass on.
   void supplyCalls();
 
-  /// The version of the table that the function has, or else 0.
-  llvm::Value *tableVersion();
+  /// For a function that has some anchor. It is 0 under a caller with no table.
+  llvm::Value *tableVersion() { return table().second; }
 
 private:
   bool hasBounds(llvm::Value *Address);

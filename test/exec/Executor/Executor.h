@@ -21,6 +21,7 @@
 #include "ptxguard/Diagnostic.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Error.h"
+#include <functional>
 #include <iosfwd>
 #include <memory>
 #include <set>
@@ -71,6 +72,8 @@ struct Schedule {
   /// The accesses and loop iterations after which, if no thread has ended, the
   /// grid counts as hung.
   uint64_t Patience = 20'000'000;
+  /// Stands for the host, which works while a thread sleeps.
+  std::function<void()> WhileAsleep = nullptr;
 };
 
 struct Outcome {

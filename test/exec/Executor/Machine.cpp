@@ -329,6 +329,8 @@ uint64_t Machine::perform(Operation Op, unsigned Line,
   case Operation::IsGlobal:
     return !B.Window.contains(A) && !Self->Stack.holds(A);
   case Operation::Sleep:
+    if (Order.WhileAsleep)
+      Order.WhileAsleep();
     EndOfTurn = 0;
     [[fallthrough]];
   case Operation::Fence:

@@ -39,6 +39,12 @@ void HostedLauncher::prepare(llvm::ArrayRef<std::shared_ptr<Buffer>> Buffers) {
   });
 }
 
+host::CUresult HostedLauncher::submit(const host::LaunchConfig &Config,
+                                      host::CUfunction Entry,
+                                      void **Parameters) {
+  return Device::CUDA.LaunchKernelEx(&Config, Entry, Parameters, nullptr);
+}
+
 Outcome HostedLauncher::launch(Shape Size, std::vector<void *> Arguments) {
   auto Convert = [](Dim3 D) { return ABI::Dim3{D.X, D.Y, D.Z}; };
   host::LaunchConfig Config{
@@ -46,7 +52,11 @@ Outcome HostedLauncher::launch(Shape Size, std::vector<void *> Arguments) {
       nullptr,
       nullptr,
       0};
-  host::LaunchResult Result = Guard->launch(*Opened, Config, Arguments.data());
+  host::LaunchResult Result = Guard->launch(
+      *Opened, {Config.Shape, Arguments.data()},
+      [&](host::CUfunction Entry, void **All) {
+        return submit(Config, Entry, All);
+      });
   EXPECT_EQ(Result.Status, host::cu::Success);
   EXPECT_FALSE(Result.LostChecks);
   Started = Result.Started;

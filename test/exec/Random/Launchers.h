@@ -26,6 +26,8 @@ public:
   virtual std::string entry() const = 0;
   /// Whether the last launch was proved safe, and so left checks out.
   virtual bool wasProved() const { return false; }
+  /// Whether the host gave the last launch other bounds than its table had.
+  virtual bool wasCorrected() const { return false; }
   virtual std::string describe() const = 0;
 };
 
@@ -68,16 +70,22 @@ public:
   bool wasProved() const override { return Proved; }
   std::string describe() const override;
 
-private:
-  void close();
+protected:
+  /// Hands the runtime's choice of entry to the driver.
+  virtual host::CUresult submit(const host::LaunchConfig &Config,
+                                host::CUfunction Entry, void **Parameters);
 
   Program &P;
   std::string Kernel;
+  std::optional<Device> GPU;
+  host::Kernel *Opened = nullptr;
+
+private:
+  void close();
+
   Schedule Order;
   host::RuntimeOptions Options;
-  std::optional<Device> GPU;
   std::optional<host::Runtime> Guard;
-  host::Kernel *Opened = nullptr;
   std::vector<uint64_t> Allocated;
   host::Kernel::EntryKind Started = host::Kernel::Plain;
   bool Proved = false;

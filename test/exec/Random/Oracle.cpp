@@ -31,6 +31,9 @@ struct Value {
   bool Known = true;
   unsigned Object = 0;
   bool IsDisguised = false;
+  /// It was computed from an unsigned 32-bit value, or from what looks like
+  /// one.
+  bool HasUnsignedTerm = false;
 };
 
 struct Byte {
@@ -170,7 +173,7 @@ Value Interpreter::evaluate(const Expr &E, const Thread &T) {
   int64_t Immediate = E->Immediate;
   switch (E->Kind) {
   case Op::Constant:
-    return {Immediate};
+    return {Immediate, true, 0, false, Immediate > INT32_MAX};
   case Op::Variable:
     return T.Variables[Immediate];
   case Op::ThreadIndex:
@@ -201,7 +204,9 @@ Value Interpreter::evaluate(const Expr &E, const Thread &T) {
     Value A = evaluate(E->Operands[0], T);
     Value B = E->Operands.size() > 1 ? evaluate(E->Operands[1], T) : Value();
     return {arithmetic(*E, A.Bits, B.Bits), A.Known && B.Known, A.Object,
-            A.IsDisguised};
+            A.IsDisguised,
+            E->Kind == Op::ZExt || (E->Ty != Type::Int &&
+                                    (A.HasUnsignedTerm || B.HasUnsignedTerm))};
   }
   }
 }
@@ -226,6 +231,9 @@ SmallVector<Byte *, 16> Interpreter::touch(Access::Kind Kind,
     Trace.push_back({Kind, S.Line, Pointer.Object, Pointer.Bits, Bytes,
                      BlockIndex, T.Index, Pointer.IsDisguised});
   const Object &O = K.Objects[Pointer.Object];
+  // Such an offset wraps or not by its form. IdiomsTest.cpp has both sides.
+  require(!Pointer.HasUnsignedTerm || isInt<31>(Pointer.Bits) ||
+          !(isOnChip(O) || O.In == Home::Constant));
   int Self = BlockIndex * In.Block.count() + T.Index;
   unsigned Owner = O.In == Home::Local ? Self : isShared(O) ? BlockIndex : 0;
 

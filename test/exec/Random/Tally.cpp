@@ -29,8 +29,11 @@ void Tally::add(const Trial &T, const Launcher &Route) {
   std::string Entry = Route.entry(), Helper = K->Name + "_helper";
   count(Route.wasProved()  ? "proved launch"
         : Entry == K->Name ? "plain entry"
+        : StringRef(Entry).ends_with(ABI::GraphSuffix) ? "graph entry"
                            : "hosted entry",
         IsClean);
+  if (Route.wasCorrected())
+    count("stale bounds", IsClean);
 
   std::set<unsigned> Deciding, OfBuffers;
   for (const Access &A : T.trace()) {

@@ -1,0 +1,103 @@
+//===- StaleLauncher.cpp - Launches with a table that is out of date ------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Random/StaleLauncher.h"
+#include "ptxguard/abi/Lookup.h"
+#include "llvm/Support/FormatVariadic.h"
+#include <gtest/gtest.h>
+
+using namespace llvm;
+
+namespace ptxguard::exec::random {
+
+/// Nothing else in these tests knows the format.
+ABI::TableView StaleLauncher::buildTable() {
+  Table.emplace(Believed.size() * sizeof(ABI::Allocation));
+  copy(Believed, Table->data<ABI::Allocation>());
+  return {Table->address(), bit_cast<uint64_t>(ABI::TableLayout{
+                                0, 0, uint16_t(Believed.size())})};
+}
+
+void StaleLauncher::prepare(ArrayRef<std::shared_ptr<Buffer>> Buffers) {
+  HostedLauncher::prepare(Buffers);
+  Truth.clear();
+  for (const std::shared_ptr<Buffer> &Each : Buffers)
+    Truth.push_back({Each->address(), Each->size(), false});
+  Believed = Truth;
+  if (Distort)
+    Distort(Believed);
+  sort(Believed, [](auto &A, auto &B) { return A.Begin < B.Begin; });
+  View = buildTable();
+}
+
+void StaleLauncher::answer() {
+  if (Mail.NumAnswered == Mail.NumAsked)
+    return;
+  const ABI::Question &Asked = Mail.Asked;
+  EXPECT_EQ(Asked.Version, View.Version);
+  bool IsFreed = Asked.Believed.cause() == ABI::Cause::Freed;
+  auto Entry = find_if(Believed, [&](const ABI::Allocation &A) {
+    return IsFreed ? A.IsFreed
+                   : A.Begin == Asked.Address - Asked.Believed.Offset;
+  });
+  ABI::Bounds True = Asked.Believed;
+  for (const ABI::Allocation &A : Truth)
+    if (Entry != Believed.end() && Entry->Begin - A.Begin < A.Size)
+      True = {Asked.Address - A.Begin, A.Size};
+  IsCorrected |= True.Size != Asked.Believed.Size;
+  Mail.Given = ABI::Answer::everywhere(True, Asked.Address);
+  Mail.NumAnswered = Mail.NumAsked;
+}
+
+bool StaleLauncher::startsGraph() const {
+  return IsGraph && P.kernel(Kernel + ABI::GraphSuffix);
+}
+
+host::CUresult StaleLauncher::submit(const host::LaunchConfig &Config,
+                                     host::CUfunction Entry,
+                                     void **Parameters) {
+  // What the runtime has queued must not overwrite these.
+  Device::CUDA.CtxSynchronize();
+  Mail = {};
+  IsCorrected = false;
+  if (const Buffer *State = P.global(ABI::StateName))
+    if (ABI::FaultLog *Log = State->data<ABI::ModuleState>()->Log) {
+      Log->Current = View;
+      Log->Confirmed = {&Mail, 0, 0, {}};
+    }
+  if (Answers)
+    GPU->Order.WhileAsleep = [this] { answer(); };
+
+  const ABI::Manifest &Header = Opened->Manifest.Header;
+  for (const char *Suffix :
+       {ABI::CheckedSuffix, ABI::NarrowSuffix, ABI::ProvedSuffix})
+    if (const exec::Kernel *Copy = P.kernel(Kernel + Suffix);
+        Copy && Header.LooksUpPointers &&
+        Copy->ParameterSizes.size() > Header.NumParameters &&
+        Entry == GPU->function(Kernel + Suffix))
+      std::memcpy(Parameters[Header.NumParameters], &View, sizeof View);
+  EXPECT_EQ(Header.HasGraph, P.kernel(Kernel + ABI::GraphSuffix) != nullptr);
+  return HostedLauncher::submit(
+      Config, startsGraph() ? GPU->function(entry()) : Entry, Parameters);
+}
+
+std::string StaleLauncher::entry() const {
+  return startsGraph() ? Kernel + ABI::GraphSuffix : HostedLauncher::entry();
+}
+
+bool StaleLauncher::wasProved() const {
+  return !startsGraph() && HostedLauncher::wasProved();
+}
+
+std::string StaleLauncher::describe() const {
+  std::string Text = HostedLauncher::describe() + ", with a table of";
+  for (const ABI::Allocation &A : Believed)
+    Text += formatv(" {0:x}+{1}{2}", A.Begin, uint64_t(A.Size),
+                    A.IsFreed ? " (freed)" : "");
+  return Text;
+}
+
+} // namespace ptxguard::exec::random

@@ -56,22 +56,39 @@ protected:
     return *K;
   }
 
-  /// Zeroed memory that the runtime is told of, as by its cudaMalloc hook.
-  template <typename T = int> T *allocate(size_t Count) {
+  /// Zeroed memory that other code has allocated.
+  template <typename T = int> static T *allocateUnseen(size_t Count) {
     CUdeviceptr Address = 0;
     EXPECT_EQ(CUDA.MemAlloc(&Address, Count * sizeof(T)), cu::Success);
-    Guard->withAllocations([&](Allocations &Known) {
-      Known.noteAllocated(Address, Count * sizeof(T));
-    });
     T *Memory = reinterpret_cast<T *>(Address);
     std::fill_n(Memory, Count, T());
     return Memory;
   }
 
+  /// The same as by the cudaMalloc hook, but without padding.
+  template <typename T = int> T *allocate(size_t Count) {
+    T *Memory = allocateUnseen<T>(Count);
+    Guard->Known.noteAllocated(uint64_t(Memory), Count * sizeof(T));
+    return Memory;
+  }
+
   void release(void *Memory) {
-    Guard->withAllocations(
-        [&](Allocations &Known) { Known.noteFreed(CUdeviceptr(Memory)); });
-    EXPECT_EQ(CUDA.MemFree(CUdeviceptr(Memory)), cu::Success);
+    auto Free = [&](auto *) { return CUDA.MemFree(CUdeviceptr(Memory)); };
+    EXPECT_EQ(Guard->Known.noteFreed(uint64_t(Memory), Free), cu::Success);
+  }
+
+  int *allocateInStream(size_t Count, CUstream Stream) {
+    CUdeviceptr Address = 0;
+    EXPECT_EQ(CUDA.MemAllocAsync(&Address, Count * sizeof(int), Stream),
+              cu::Success);
+    if (!Guard->isCaptured(Stream))
+      Guard->Known.noteAllocated(Address, Count * sizeof(int));
+    return reinterpret_cast<int *>(Address);
+  }
+
+  void releaseInStream(void *Memory, CUstream Stream) {
+    auto Free = [&] { return CUDA.MemFreeAsync(CUdeviceptr(Memory), Stream); };
+    EXPECT_EQ(Guard->freeInStream(uint64_t(Memory), Stream, Free), cu::Success);
   }
 
   int **tableOf(int *Entry) {

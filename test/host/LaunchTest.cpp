@@ -113,54 +113,6 @@ TEST_F(Launches, PreferGivenBounds) {
   EXPECT_THAT(reports(), HasSubstr("which has 20 bytes"));
 }
 
-TEST_F(Launches, KnowThePartsThatAnAllocatorDeclares) {
-  int *Part = allocate(100) + 20;
-  Guard->withAllocations(
-      [&](Allocations &Known) { Known.declare(uint64_t(Part), 40); });
-  launch(open("storeThrough"), block(1), tableOf(Part), 10, 7);
-  EXPECT_THAT(reports(), HasSubstr("which has 40 bytes"));
-}
-
-TEST_F(Launches, CheckPointersLoadedFromMemory) {
-  Kernel &Store = open("storeThrough");
-  int *Row = allocate(10), **Table = tableOf(Row);
-  launch(Store, block(1), Table, 9, 7);
-  EXPECT_EQ(reports(), "");
-  EXPECT_EQ(Row[9], 7);
-  launch(Store, block(1), Table, 10, 7);
-  EXPECT_THAT(reports(), HasSubstr("at byte 40"));
-}
-
-TEST_F(Launches, SeeTheAllocationsOfTheirOwnTimeHoweverLateTheyRun) {
-  standin::settings().Stalled = true;
-  Kernel &Store = open("storeThrough");
-  int *Pool = allocate(100), **Table = tableOf(Pool);
-  for (int Count = 100; Count > 90; --Count) {
-    Guard->withAllocations([&](Allocations &Known) {
-      Known.declare(uint64_t(Pool), Count * sizeof(int));
-    });
-    launch(Store, block(1, newStream()), Table, Count - 1, 7);
-  }
-  ASSERT_EQ(Pool[99], 0);
-  EXPECT_EQ(reports(), "");
-  EXPECT_EQ(std::count(Pool, Pool + 100, 7), 10);
-}
-
-TEST_F(Launches, HoldLittleMemoryHoweverOftenAllocationsChange) {
-  Kernel &Store = open("storeThrough");
-  int **Table = tableOf(nullptr);
-  for (int Round = 1; Round <= 300; ++Round) {
-    *Table = allocate(Round);
-    launch(Store, block(1), Table, Round - 1, 7);
-    ASSERT_EQ(reports(), "");
-    release(*Table);
-  }
-  EXPECT_LT(standin::inventory().AllocatedBytes, 1U << 20);
-  EXPECT_LE(standin::inventory().Events, 2U);
-  launch(Store, block(1), Table, 0, 7);
-  EXPECT_THAT(reports(), HasSubstr("error: use-after-free"));
-}
-
 TEST_F(Launches, StillSucceedWhenOnlyThePlainEntryFitsTheBlock) {
   for (auto &[Name, Function] : GPU->Image.Functions)
     if (Name.find('$') != std::string::npos)
@@ -188,25 +140,6 @@ TEST_F(Launches, FollowAnAttributeThatWasSetUnseen) {
   EXPECT_THAT(reports(), HasSubstr("global write"));
 }
 
-TEST_F(Launches, CanBeTheFirstThingThatAStreamCaptures) {
-  CUstream Stream = newStream();
-  int *Out = allocate(8), **Table = tableOf(allocate(8));
-  CUgraph Graph = nullptr;
-  CUDA.StreamBeginCapture(Stream, cu::CaptureModeGlobal);
-  launch(open("everything"), block(2, Stream), Table, 5);
-  launch(open("fill"), block(9, Stream), Out, 9, 7);
-  ASSERT_EQ(CUDA.StreamEndCapture(Stream, &Graph), cu::Success);
-  EXPECT_EQ(reports(), "");
-
-  CUgraphExec Exec = nullptr;
-  CUDA.GraphInstantiate(&Exec, Graph, 0);
-  CUDA.GraphLaunch(Exec, Stream);
-  EXPECT_THAT(reports(), HasSubstr("at byte 32"));
-  EXPECT_EQ((*Table)[6], 5);
-  CUDA.GraphExecDestroy(Exec);
-  CUDA.GraphDestroy(Graph);
-}
-
 TEST_F(Launches, ReportAnOverrunThatLiesWhollyInAnotherBuffer) {
   int *First = allocate(128), *Second = allocate(128);
   ASSERT_EQ(Second, First + 128);
@@ -215,45 +148,22 @@ TEST_F(Launches, ReportAnOverrunThatLiesWhollyInAnotherBuffer) {
   EXPECT_THAT(reports(), HasSubstr("error: out-of-bounds"));
 }
 
-TEST_F(Launches, TrustNoFreeWhoseAddressOtherCodeMayHaveTaken) {
-  Kernel &Store = open("storeThrough");
-  int **Table = tableOf(nullptr);
-  std::vector<int *> Buffers(100);
+TEST_F(Launches, NameAPointerThatWasFreedLongAgo) {
+  std::vector<int *> Buffers(2000);
   for (int *&Each : Buffers)
-    Each = allocate(10);
-  // To the runtime, this is a free and then an allocation that it does not see.
+    Each = allocate(8);
   for (int *Each : Buffers)
-    Guard->withAllocations(
-        [&](Allocations &Known) { Known.noteFreed(uint64_t(Each)); });
-  for (int *Each : {Buffers[90], Buffers[99], Buffers[50]}) {
-    *Table = Each;
-    launch(Store, block(1), Table, 9, 7);
-    EXPECT_EQ(reports(), "");
-  }
+    release(Each);
+  launch(open("fill"), block(1), Buffers[100], 1, 7);
+  EXPECT_THAT(reports(), HasSubstr("error: use-after-free"));
 }
 
-TEST_F(Launches, SayWhenTheTableIsFull) {
-  Kernel &Store = open("storeThrough");
-  char *Pool = allocate<char>(40000);
-  int **Table = tableOf(allocate(1));
-  EXPECT_FALSE(launch(Store, block(1), Table, 0, 7).LacksTable);
-  Guard->withAllocations([&](Allocations &Known) {
-    for (int Part = 0; Part < 40000; ++Part)
-      Known.declare(uint64_t(Pool + Part), 1);
-  });
-  EXPECT_TRUE(launch(Store, block(1), Table, 0, 7).LacksTable);
-  EXPECT_EQ(reports(), "");
-}
-
-TEST_F(Launches, SayWhenTheDriverDeniesThemTheTable) {
-  Kernel &Store = open("storeThrough");
-  int **Table = tableOf(allocate(1));
-  EXPECT_FALSE(launch(Store, block(1), Table, 0, 7).LacksTable);
-  // The first launch on a stream needs an event.
-  CUstream Stream = newStream();
-  standin::settings().FailingCall = 1;
-  EXPECT_TRUE(launch(Store, block(1, Stream), Table, 0, 7).LacksTable);
-  EXPECT_EQ(reports(), "");
+TEST_F(Launches, NameAPointerThatWasLostWithItsContext) {
+  int *Lost = allocate(100'000) + 90'000;
+  GPU.reset();
+  GPU.emplace(freshKernels());
+  launch(open("fill"), block(1), Lost, 1, 7);
+  EXPECT_THAT(reports(), HasSubstr("error: use-after-free"));
 }
 
 TEST_F(Launches, SkipABadLoadInALoopAndStopAtItsEnd) {

@@ -9,6 +9,7 @@
 
 using namespace ptxguard;
 using namespace ptxguard::host;
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 namespace {
@@ -75,6 +76,37 @@ TEST_F(Manifests, ThoseOfVersion1ProveLaunches) {
   Kernel &K = open("fill");
   EXPECT_EQ(launch(K, block(4), allocate(4), 4, 1).Started, Kernel::Plain);
   EXPECT_EQ(launch(K, block(5), allocate(4), 5, 1).Started, Kernel::Checked);
+}
+
+TEST_F(Manifests, AKernelOfVersion1GetsAnArrayThatIsTrueAtItsLaunch) {
+  downgrade("storeThrough");
+  using Listed = std::tuple<uint64_t, uint64_t, bool>;
+  std::vector<Listed> Seen;
+  GPU->Image.Functions.at("storeThrough$proved").Run =
+      [&](const ABI::LaunchShape &, void **Parameters) {
+        auto View = *static_cast<ABI::TableView *>(Parameters[3]);
+        auto Layout = __builtin_bit_cast(ABI::TableLayout, View.Version);
+        Seen.clear();
+        for (const ABI::Allocation &Each : llvm::ArrayRef(
+                 reinterpret_cast<ABI::Allocation *>(View.Table), Layout.Count))
+          Seen.emplace_back(Each.Begin, Each.Size, Each.IsFreed);
+        return cu::Success;
+      };
+  Kernel &K = open("storeThrough");
+  int *Live = allocate(10), *Freed = allocate(20), **Slot = tableOf(Live);
+  launch(K, block(1), Slot, 0, 7);
+  release(Freed);
+  launch(K, block(1), Slot, 0, 7);
+  EXPECT_EQ(reports(), "");
+  Listed OfLive(uint64_t(Live), 40, false), OfSlot(uint64_t(Slot), 8, false);
+  EXPECT_THAT(Seen,
+              ElementsAre(OfLive, Listed(uint64_t(Freed), 80, true), OfSlot));
+
+  ASSERT_EQ(allocateUnseen(30), Freed);
+  launch(K, block(1), Slot, 0, 7);
+  EXPECT_EQ(reports(), "");
+  EXPECT_THAT(Seen,
+              ElementsAre(OfLive, Listed(uint64_t(Freed), 120, false), OfSlot));
 }
 
 TEST_F(Manifests, APoolOfVersion1Grows) {

@@ -31,6 +31,7 @@ protected:
 
   /// The slots of the host's chunks, as the device finds them.
   uint64_t slots(uint64_t Pages = SlotPages) const {
+    CUDA.CtxSynchronize();
     uint64_t Slots = 0;
     for (ABI::Chunk *C = Link.User.Static->Next; C; C = C->Next) {
       EXPECT_EQ(uintptr_t(C) % ABI::ChunkAlignment, 0U);

@@ -257,6 +257,18 @@ TEST_F(ProcessDeathTest, TheHooksKnowWhatWasFreed) {
   EXPECT_EXIT(run("", Main), ExitedWithCode(1), "use-after-free");
 }
 
+TEST_F(ProcessDeathTest, PaddingKeepsSmallAllocationsApartAndIsNotTheirs) {
+  auto Main = [] {
+    int *First = allocate(128), *Second = allocate(128);
+    std::fputs(First + 128 == Second ? "touching\n" : "apart\n", stderr);
+    launch("fill", 1, First + 128, 1, 7);
+    synchronize();
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(1),
+              "^apart.*at byte 512 .*has 512 bytes");
+  EXPECT_EXIT(run("pad_allocations=0", Main), ExitedWithCode(0), "^touching");
+}
+
 TEST_F(ProcessDeathTest, ALoadedPointerHasTheBoundsOfItsVolume) {
   auto Allocate = [](PitchedPointer *Out, ArraySize Size) {
     *Out = {nullptr, 16, Size.Width, Size.Height};
@@ -321,6 +333,46 @@ TEST_F(ProcessDeathTest, AnUnloadedLibraryTakesOnlyItsOwnKernels) {
         std::fprintf(stderr, "knows %s\n", Name);
   };
   EXPECT_EXIT(run("", Main), ExitedWithCode(0), "^knows twoSites\n$");
+}
+
+TEST_F(ProcessDeathTest, TheLastLibraryToGoLeavesNothingInTheDriver) {
+  static standin::Inventory Before;
+  // As for a library that is closed, this runs after the runtime's handler.
+  auto Unload = [] {
+    auto Extra = [] {
+      standin::Inventory Now = standin::inventory();
+      return Now.Allocations + Now.Registrations + Now.Streams + Now.Events -
+             Before.Allocations - Before.Registrations - Before.Streams -
+             Before.Events;
+    };
+    std::fputs(Extra() ? "holds some\n" : "holds none\n", stderr);
+    PTXGUARD_ENTRY(__cudaUnregisterFatBinary)(
+        nullptr, [](void **) {}, PTXGUARD_ENTRY(find));
+    std::fputs(Extra() ? "holds some\n" : "holds none\n", stderr);
+  };
+  auto Main = [&] {
+    std::atexit(Unload);
+    auto **Table = reinterpret_cast<int **>(allocate(2));
+    *Table = allocate(70);
+    Before = standin::inventory();
+    launch("everything", 64, Table, 6);
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(0), "^holds some\nholds none\n$");
+}
+
+/// The test counts the question, since a kernel takes seconds to give one up.
+TEST_F(ProcessDeathTest, AQuestionThatWasGivenUpIsMentionedOnce) {
+  auto Main = [] {
+    launch("fill", 8, allocate(8), 8, 7);
+    synchronize();
+    auto *State = static_cast<ABI::ModuleState *>(
+        GPU->Image.Globals.at(ABI::StateName).Address);
+    __atomic_fetch_add(&State->Log->Confirmed.Host->NumAbandoned, 1,
+                       __ATOMIC_RELAXED);
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(0),
+              "^went on\nptxguard: warning: an access that may be out of "
+              "bounds went unchecked[^\n]*\n$");
 }
 
 TEST_F(ProcessDeathTest, TheSharedMemoryModeReachesTheCheckedEntry) {
@@ -460,19 +512,20 @@ TEST_F(ProcessDeathTest, ANodeShowsTheProgramItsOwnKernel) {
 
 TEST_F(ProcessDeathTest, ANodeKeepsItsOwnArgumentsWhenItsEntryChanges) {
   auto Main = [] {
+    GPU->Image.Functions.at("fill$graph").MaxThreads = 9;
     CUgraphNode Node = addOverrun([](RuntimeAnyNode &) {}, newGraph());
     KernelNode Before{}, After{};
     CUDA.GraphKernelNodeGetParams(Node, &Before);
-    RuntimeKernelNode Smaller{
-        "fill", {{1, 1, 1}, {8, 1, 1}, 0}, Before.Parameters, nullptr};
-    PTXGUARD_ENTRY(cudaGraphKernelNodeSetParams)(Node, &Smaller, nullptr,
+    RuntimeKernelNode Larger{
+        "fill", {{1, 1, 1}, {10, 1, 1}, 0}, Before.Parameters, nullptr};
+    PTXGUARD_ENTRY(cudaGraphKernelNodeSetParams)(Node, &Larger, nullptr,
                                                  PTXGUARD_ENTRY(find));
     CUDA.GraphKernelNodeGetParams(Node, &After);
     std::exit(After.Function == Before.Function
                   ? 0
                   : *static_cast<int *>(After.Parameters[2]));
   };
-  EXPECT_EXIT(run("", Main), ExitedWithCode(7), "^$");
+  EXPECT_EXIT(run("", Main), ExitedWithCode(7), "in this shape");
 }
 
 TEST_F(ProcessDeathTest, ALogFileTakesTheReportAsJSON) {

@@ -49,6 +49,9 @@ PTXGUARD_HOOK(cudaGraphKernelNodeSetParams, CUgraphNode,
               const RuntimeKernelNode *);
 PTXGUARD_HOOK(cudaGraphExecKernelNodeSetParams, CUgraphExec, CUgraphNode,
               const RuntimeKernelNode *);
+PTXGUARD_HOOK(cudaGraphInstantiate, CUgraphExec *, CUgraph, unsigned long long);
+PTXGUARD_HOOK(cudaGraphExecUpdate, CUgraphExec, CUgraph, void *);
+PTXGUARD_HOOK(cudaGraphLaunch, CUgraphExec, CUstream);
 extern "C" int PTXGUARD_ENTRY(cudaDeviceReset)(int (*)(), FunctionFinder *);
 extern "C" void PTXGUARD_ENTRY(poll)();
 
@@ -165,14 +168,19 @@ public:
                  Exec, Node, &Launch);
   }
   int instantiate(CUgraphExec *Exec, CUgraph Graph) override {
-    return CUDA.GraphInstantiate(Exec, Graph, 0);
+    return route(PTXGUARD_ENTRY(cudaGraphInstantiate), CUDA.GraphInstantiate,
+                 Exec, Graph, 0ULL);
   }
   int update(CUgraphExec Exec, CUgraph Graph) override {
     UpdateResult Why{};
-    return CUDA.GraphExecUpdate(Exec, Graph, &Why);
+    auto Real = [](CUgraphExec Exec, CUgraph Graph, void *Why) {
+      return API.GraphExecUpdate(Exec, Graph, static_cast<UpdateResult *>(Why));
+    };
+    return route(PTXGUARD_ENTRY(cudaGraphExecUpdate), Real, Exec, Graph, &Why);
   }
   int replay(CUgraphExec Exec, CUstream Stream) override {
-    return CUDA.GraphLaunch(Exec, Stream);
+    return route(PTXGUARD_ENTRY(cudaGraphLaunch), CUDA.GraphLaunch, Exec,
+                 Stream);
   }
   int destroy(CUgraphExec Exec) override { return CUDA.GraphExecDestroy(Exec); }
   int destroy(CUgraph Graph) override { return CUDA.GraphDestroy(Graph); }

@@ -188,6 +188,12 @@ public:
     T.require(T.CUDA.StreamWaitEvent(Later, Event, 0), "cuStreamWaitEvent");
   }
 
+  /// Otherwise a kernel on \p Later could run before a free in another stream.
+  void orderAllBefore(CUstream Later) {
+    for (CUstream Each : Streams)
+      order(Each, Later);
+  }
+
   void moveTo(CUstream Stream, Buffer &B) {
     order(std::exchange(B.Stream, Stream), Stream);
   }
@@ -220,7 +226,7 @@ private:
     if (As != Memory::Pooled)
       Held.lock();
     auto *Pointer = reinterpret_cast<void *>(Old.Begin);
-    Old.State = IsSeen ? Allocation::Freed : Allocation::FreedUnseen;
+    T.Truth.freed(Old, IsSeen);
     T.require(IsSeen                 ? T.Runtime.release(As, Pointer, Stream)
               : As == Memory::Device ? T.CUDA.MemFree(Old.Begin)
               : As == Memory::Pinned ? T.CUDA.MemFreeHost(Pointer)

@@ -178,8 +178,9 @@ private:
     size_t Size = Owned.anySize();
     T.require(T.Runtime.allocate(Memory::Pooled, &Pointer, Size, On),
               "a captured cudaMallocAsync");
-    const Allocation &New = T.Truth.allocated(Memory::OfGraph, /*IsSeen=*/true,
-                                              uint64_t(Pointer), Size);
+    Allocation &New = T.Truth.allocated(Memory::OfGraph, /*IsSeen=*/true,
+                                        uint64_t(Pointer), Size);
+    New.Graph = FirstTemporary = FirstTemporary ? FirstTemporary : New.Number;
     T.trace("%d:   #%zu = %zu bytes at %p", Thread, New.Number, Size, Pointer);
     return New;
   }
@@ -274,6 +275,7 @@ private:
   CUgraphExec Exec = nullptr;
   /// That of the latest replay, if it may still be running.
   std::optional<CUstream> Stream;
+  size_t FirstTemporary = 0;
   bool HasRun = false, HasTemporaries = false;
 };
 

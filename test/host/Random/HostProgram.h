@@ -95,8 +95,14 @@ private:
 
   bool makeFault() {
     HostThread &Self = Threads[Roll.below(Threads.size())];
+    bool IsAfterReset = Roll.oneIn(16);
+    if (IsAfterReset)
+      reset();
     T.trace("the fault:");
-    Self.takeBadStep();
+    if (IsAfterReset)
+      Self.launchAfterFree();
+    else
+      Self.takeBadStep();
     if (Roll.oneIn(3) && !T.settle())
       return false;
     T.trace("after the fault:");

@@ -92,6 +92,21 @@ public:
     }
   }
 
+  void launchAfterFree() {
+    if (Owned.Dead.empty() || Roll.oneIn(4))
+      Owned.release(Owned.any());
+    // Most freed addresses are soon in use again, so look for one that is not.
+    AimedStore S{};
+    for (int Try = 0; Try < 4; ++Try) {
+      S.Meant = Roll.pick(Owned.Dead);
+      S.Arguments =
+          Store::choose(T, Roll, anyKernel(Roll), *S.Meant, Store::Freed);
+      if (!T.Truth.isAllocated(S.Arguments.pointer()))
+        break;
+    }
+    launch(S);
+  }
+
 private:
   struct AimedStore {
     Store Arguments;
@@ -139,6 +154,8 @@ private:
       Buffer *B = bufferOf(S.Meant);
       if (B)
         Owned.moveTo(Stream, *B);
+      else if (S.Meant->State != Allocation::Live)
+        Owned.orderAllBefore(Stream);
       for (unsigned Thread = 0; Thread < S.Arguments.Threads; ++Thread)
         if (std::optional<BadAccess> Bad = Judge(S, Thread)) {
           T.expectReport(*Bad, kindsOf(*Bad));
@@ -168,21 +185,6 @@ private:
   void launch(StoreKernel Kernel) {
     const Allocation &In = Owned.any().Is;
     launch({Store::choose(T, Roll, Kernel, In, Store::Within), &In});
-  }
-
-  void launchAfterFree() {
-    if (Owned.Dead.empty() || Roll.oneIn(4))
-      Owned.release(Owned.any());
-    // Most freed addresses are soon in use again, so look for one that is not.
-    AimedStore S{};
-    for (int Try = 0; Try < 4; ++Try) {
-      S.Meant = Roll.pick(Owned.Dead);
-      S.Arguments =
-          Store::choose(T, Roll, anyKernel(Roll), *S.Meant, Store::Freed);
-      if (!T.Truth.isAllocated(S.Arguments.pointer()))
-        break;
-    }
-    launch(S);
   }
 
   /// On the stand-in, this lets one stream get ahead of the others.

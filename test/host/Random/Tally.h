@@ -33,7 +33,10 @@ struct Tally {
     FirstLimit,
     AddressReused = FirstLimit,
     FreedUnseen,
+    FreedToThePool,
+    BeforePooled,
     AllocatedUnseen,
+    SharedInGraph,
     Touching,
     NumEvents
   };
@@ -56,8 +59,11 @@ struct Tally {
         "updates of nodes",
         "limit: the freed address is allocated again",
         "limit: other code has made or freed the freed allocation",
+        "limit: a pointer that is looked up lies in freed pooled memory",
+        "limit: a pointer that is looked up steps back out of pooled memory",
         "limit: a pointer that is looked up lies in other code's allocation",
-        "limit: the pointer is where two allocations touch"};
+        "limit: temporaries of a graph share addresses",
+        "limit: the pointer is where two allocations can touch"};
     return Names[Which];
   }
 

@@ -285,6 +285,9 @@ private:
     expect(CUDA.StreamBeginCapture(Stream, cu::CaptureModeGlobal), cu::Success);
     expect(CUDA.EventQuery(Event), cu::CaptureUnsupported);
     expect(CUDA.StreamEndCapture(Stream, &Graph), cu::CaptureInvalidated);
+    expect(CUDA.StreamBeginCapture(Stream, cu::CaptureModeGlobal), cu::Success);
+    expect(store(1, 1, 1 << 20), cu::InvalidValue);
+    expect(CUDA.StreamEndCapture(Stream, &Graph), cu::CaptureInvalidated);
 
     expect(CUDA.StreamBeginCapture(Stream, cu::CaptureModeGlobal), cu::Success);
     expect(CUDA.StreamIsCapturing(Side, &Status) || Status, false);

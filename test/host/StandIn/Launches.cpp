@@ -26,8 +26,7 @@ CUresult cuModuleLoadData(CUmodule *Loaded, const void *Data) {
         Name, Function_{*Loaded,
                         Name,
                         Code,
-                        {{cu::FunctionMaxThreadsPerBlock, Code.MaxThreads},
-                         {cu::FunctionMaxDynamicShared, DefaultDynamicShared},
+                        {{cu::FunctionMaxDynamicShared, DefaultDynamicShared},
                          {FunctionCarveOut, -1}}});
   return cu::Success;
 }
@@ -77,7 +76,9 @@ CUresult cuFuncGetParamInfo(CUfunction Function, size_t Index, size_t *Offset,
 
 CUresult cuFuncGetAttribute(int *Value, int Attribute, CUfunction Function) {
   DRIVER_CALL(NeedsContext);
-  *Value = Function->Attributes[Attribute];
+  *Value = Attribute == cu::FunctionMaxThreadsPerBlock
+               ? Function->Code.MaxThreads
+               : Function->Attributes[Attribute];
   return cu::Success;
 }
 
@@ -139,8 +140,12 @@ CUresult GraphNode_::run() {
 }
 
 static CUresult enqueue(CUstream Stream, const KernelNode &Launch) {
-  if (CUgraph Graph = Stream->Capture)
-    return cuGraphAddKernelNode_v2(&Graph->Latest, Graph, nullptr, 0, &Launch);
+  if (CUgraph Graph = Stream->Capture) {
+    CUresult Result =
+        cuGraphAddKernelNode_v2(&Graph->Latest, Graph, nullptr, 0, &Launch);
+    Stream->IsCaptureSpoiled |= Result != cu::Success;
+    return Result;
+  }
   auto Node = std::make_shared<GraphNode_>();
   CUresult Result = Node->set(Launch);
   if (!Result)

@@ -100,12 +100,13 @@ static Gaps &arenaOf(Kind Is) {
   // The processor reads any page that it may write, but process_vm_readv does
   // not. So device memory is not taken for the host's, and kernels still run.
   int Access = Is == Kind::Pinned ? PROT_READ | PROT_WRITE : PROT_WRITE;
-  if (IsNew)
-    Arena->second.give(
-        CUdeviceptr(mmap(nullptr, ArenaBytes, Access,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) +
-            Granule,
-        ArenaBytes - 2 * Granule);
+  if (IsNew) {
+    constexpr size_t Page = 2 << 20;
+    auto Mapped =
+        CUdeviceptr(mmap(nullptr, ArenaBytes + 2 * Page, Access,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    Arena->second.give(Mapped / Page * Page + Page, ArenaBytes);
+  }
   return Arena->second;
 }
 
@@ -251,6 +252,7 @@ Inventory standin::inventory() {
   Held.AllocatedBytes = Current.Context->AllocatedBytes;
   for (const Stream_ &Stream : Current.Context->Streams)
     Held.Streams += !Stream.IsDestroyed;
+  Held.UploadedBytes = Current.Context->UploadedBytes;
   Held.Events = Current.Context->Events;
   return Held;
 }
@@ -422,6 +424,7 @@ CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr To, const void *From, size_t Size,
   if (!isDeviceMemory(Current.Context, To, Size))
     return cu::InvalidValue;
   Stream = Current.Context->resolve(Stream);
+  Current.Context->UploadedBytes += Size;
   if (!isPageable(From)) {
     enqueueCopy(Stream, reinterpret_cast<void *>(To), From, Size);
     return cu::Success;

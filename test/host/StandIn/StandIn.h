@@ -70,6 +70,8 @@ uint64_t waits();
 /// What the current context holds.
 struct Inventory {
   size_t Allocations, AllocatedBytes, Registrations, Streams, Events;
+  /// All that the host has ever copied to it.
+  size_t UploadedBytes;
 };
 Inventory inventory();
 

@@ -127,7 +127,7 @@ struct Context_ {
   std::list<Stream_> Streams = {};
   std::map<std::thread::id, CUstream> PerThreadStreams = {};
   std::list<Module_> Modules = {};
-  size_t Events = 0, AllocatedBytes = 0;
+  size_t Events = 0, AllocatedBytes = 0, UploadedBytes = 0;
 
   CUstream newStream(bool IsBlocking);
   CUstream resolve(CUstream Handle);

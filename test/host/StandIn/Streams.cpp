@@ -12,6 +12,7 @@ namespace ptxguard::host {
 using namespace standin;
 using namespace std::chrono_literals;
 
+static bool IsKernelRunning;
 static thread_local uint64_t Waits;
 /// Since the thread last queued anything.
 static thread_local unsigned FruitlessQueries;
@@ -51,15 +52,13 @@ void Stream_::complete(CUresult Result) {
 }
 
 void Stream_::runKernel() {
-  static std::mutex OneAtATime;
   const Operation &Kernel = Queue.front();
   CUresult Result = cu::Success;
   {
     Unlocked Meanwhile;
-    std::lock_guard Held(OneAtATime);
     Result = Kernel.Work();
   }
-  IsRunning = false;
+  IsRunning = IsKernelRunning = false;
   complete(Result);
 }
 
@@ -73,29 +72,34 @@ void Stream_::advance(bool MayWait) {
       (First.IsKernel ? settings().Stalled : settings().AreCopiesStalled)) {
     constexpr unsigned Polling = 100;
     Waits += ++FruitlessQueries == Polling;
-  } else if (IsRunning) {
+    return;
+  }
+  if (!IsRunning && (Home->Error || !First.IsKernel))
+    return complete(Home->Error ? Home->Error : First.Work());
+  // The executor runs one kernel at a time.
+  if (IsKernelRunning) {
     if (MayWait) {
       Unlocked Meanwhile;
       std::this_thread::sleep_for(50us);
     }
-  } else if (Home->Error || !First.IsKernel) {
-    complete(Home->Error ? Home->Error : First.Work());
-  } else if (IsRunning = true; MayWait) {
-    runKernel();
-  } else {
-    // The kernel may be waiting for something that the caller holds.
-    std::packaged_task<void()> Run([this] {
-      Call Current;
-      runKernel();
-    });
-    std::future<void> Done = Run.get_future();
-    Unlocked Meanwhile;
-    std::thread Runner(std::move(Run));
-    if (Done.wait_for(100ms) == std::future_status::ready)
-      Runner.join();
-    else
-      Runner.detach();
+    return;
   }
+  IsRunning = IsKernelRunning = true;
+  if (MayWait)
+    return runKernel();
+
+  // The kernel may come to wait for something that the caller holds.
+  std::packaged_task<void()> Run([this] {
+    Call Current;
+    runKernel();
+  });
+  std::future<void> Done = Run.get_future();
+  Unlocked Meanwhile;
+  std::thread Runner(std::move(Run));
+  if (Done.wait_for(20ms) == std::future_status::ready)
+    Runner.join();
+  else
+    Runner.detach();
 }
 
 void standin::await(const Progress &Wanted) {

@@ -112,20 +112,25 @@ static void dropProvedEntries(Module &M, FunctionAnalysisManager &FAM,
     }
 }
 
-/// A graph entry has no narrow twin, so it takes that one's launch bound. It
-/// also needs one where only its own look-ups could cost it a full block.
+/// A graph entry has no narrow twin, so it has to start the blocks that one
+/// would. Its own look-ups can also cost it a full block.
 static void fitGraphEntry(Function &Kernel, FunctionAnalysisManager &FAM) {
   Function &Graph = *findEntry(Kernel, ABI::GraphSuffix);
   Function *Checked = findEntry(Kernel, ABI::CheckedSuffix);
   if (hasRegisterLimit(Graph))
     return;
+  // Under `.maxntid`, ptxas would spill in hot code to fit two such blocks.
+  auto Limit = [&](unsigned Threads) {
+    Graph.addFnAttr("nvvm.maxnreg",
+                    utostr(FullBlockRegisters * ABI::MaxBlockThreads / Threads));
+  };
   for (Function *Entry : {findEntry(Kernel, ABI::NarrowSuffix), Checked})
     if (Entry && Entry->hasFnAttribute("nvvm.maxntid"))
-      return Graph.addFnAttr(Entry->getFnAttribute("nvvm.maxntid"));
-  if (canLimitCallees(Graph) && estimateRegisters(Graph, FAM) >= FewRegisters &&
-      estimateRegisters(Checked ? *Checked : Kernel, FAM) < FewRegisters &&
-      CallTree(&Graph).callsIn(Graph).empty())
-    Graph.addFnAttr("nvvm.maxntid", "1024");
+      return Limit(blockThreadLimit(*Entry));
+  if (canLimitCallees(Graph) && CallTree(&Graph).callsIn(Graph).empty() &&
+      estimateRegisters(Graph, FAM) >= FewRegisters &&
+      estimateRegisters(Checked ? *Checked : Kernel, FAM) < FewRegisters)
+    Limit(ABI::MaxBlockThreads);
 }
 
 namespace {
@@ -144,9 +149,12 @@ public:
     auto Awaited = findAwaitedFunctions(All);
     auto WithWgmma = functionsRunningWith(All, hasWgmma);
     auto WithSetMaxNReg = functionsRunningWith(All, hasSetMaxNReg);
+    for (KernelManifest &Manifest : Manifests)
+      Manifest.Header.BlocksMayWait = Manifest.Header.ReadsCurrentTable ||
+                                      Awaited.contains(&Manifest.Kernel);
     SiteTable Sites;
     LocalNames Names;
-    SmallVector<Function *> WarpSpecialised;
+    SmallVector<Function *> WarpSpecialised, SmallCallees;
     for (Body &B : Bodies) {
       bool HasWgmma = WithWgmma.contains(B.F);
       bool IsSpecialised = HasWgmma || WithSetMaxNReg.contains(B.F);
@@ -154,11 +162,15 @@ public:
                          !Awaited.contains(B.F)};
       if (Print)
         Print->start(*B.F, Policy, !isKernel(*B.F) || B.FullEntryOf);
+      bool IsSmallCallee = Opts.Relocatable && !isKernel(*B.F) &&
+                           estimateRegisters(*B.F, FAM) < FewRegisters;
       B.HasChanged = instrument(
           *B.F, {Calls, B.Launch, B.ReadsCurrentTable, LookUps},
           Policy, Sites, Names, FAM, Print);
       if (B.HasChanged && IsSpecialised)
         WarpSpecialised.push_back(B.F);
+      if (B.HasChanged && IsSmallCallee)
+        SmallCallees.push_back(B.F);
     }
     FAM.clear();
     removeMarkers(M);
@@ -173,6 +185,8 @@ public:
         tidy(*B.F, FAM);
     GlobalVariable *Table =
         linkBoundsRuntime(M, Sites, WarpSpecialised, Opts.Relocatable);
+    for (Function *F : SmallCallees)
+      limitRegisters(*F);
     FAM.clear();
     for (Body &B : Bodies)
       if (B.FullEntryOf && B.HasChanged)
@@ -346,7 +360,5 @@ PreservedAnalyses bounds::checkBounds(Module &M, const Options &Opts,
   // The limit counts a kernel's own accesses, and says nothing of a copy's.
   dropProvedEntries(M, FAM, /*All=*/IsLimited);
   BoundsChecker(M, Opts, FAM, Print).run(functionsBefore(M, Stage::Checked));
-  if (Opts.Relocatable)
-    limitRuntimeRegisters(M);
   return PreservedAnalyses::none();
 }

@@ -10,7 +10,7 @@ foreach(source IN LISTS kernel_sources)
             -nocudainc -nocudalib -Wno-unknown-cuda-version -std=c++17 -O2 -gline-tables-only
             -Xclang -disable-llvm-passes -emit-llvm -S "${stem}.cu" -o "${kernel_folder}/${stem}.ll"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/kernels"
-    DEPENDS "${source}" kernels/builtins.h
+    DEPENDS "${source}" kernels/builtins.h kernels/stores.h
     COMMENT "Compiling test kernel ${stem}.cu"
     VERBATIM)
   list(APPEND kernels "${kernel_folder}/${stem}.ll")

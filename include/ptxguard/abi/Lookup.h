@@ -139,8 +139,19 @@ struct LookupCache {
 
   /// Needs no initial value.
   struct alignas(16) Exact {
+    static constexpr uint32_t OffsetBits = 24;
+
     uint64_t Address;
-    uint32_t Offset, Size;
+    /// The size above the offset. Its sign extends to unknown bounds.
+    int64_t Packed;
+
+    static int64_t pack(Bounds B) {
+      return int64_t(B.Size << OffsetBits | B.Offset % (1 << OffsetBits));
+    }
+    Bounds bounds() const {
+      return {Packed & (Bounds::unknown().Offset | ((1 << OffsetBits) - 1)),
+              uint64_t(Packed >> OffsetBits)};
+    }
   } ByAddress[1 << ExactBits];
 
   /// For the addresses of an allocation but its EdgeBytes. Starts as zeros.

@@ -50,7 +50,8 @@ struct Manifest {
   bool HasGraph;
   /// The kernel can reach a function that reads FaultLog::Current.
   bool ReadsCurrentTable;
-  uint8_t Padding;
+  /// A block may wait for another, and so need it to be resident.
+  bool BlocksMayWait;
   uint32_t NumLarge;
   /// Null if nothing in the kernel's module can fail a check.
   SiteTableHeader *Sites;

@@ -7,6 +7,7 @@
 #include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Kernel/EmbeddedRuntime.h"
+#include "NVPTX/Target.h"
 #include "NVPTX/Warpgroups.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -26,6 +27,8 @@ StringRef BoundsRuntime(); // NOLINT(readability-identifier-naming)
 } // namespace ptxguard::bitcode
 
 static constexpr StringRef LookUp = "__ptxguard_look_up",
+                           StartLookUp = "__ptxguard_start_look_up",
+                           FinishLookUp = "__ptxguard_finish_look_up",
                            CurrentTable = "__ptxguard_current_table",
                            Confirm = "__ptxguard_confirm",
                            FirstBadIteration = "__ptxguard_first_bad_iteration",
@@ -34,6 +37,9 @@ static constexpr StringRef LookUp = "__ptxguard_look_up",
 static constexpr StringRef Handlers[] = {
     "__ptxguard_fault_warpgroup", "__ptxguard_fault_hosted",
     "__ptxguard_fault_kernel", "__ptxguard_fault_anywhere"};
+
+static constexpr StringRef Inlined[] = {CurrentTable, StartLookUp, FinishLookUp,
+                                        LookUp};
 
 static bool isHandler(const Value *V) {
   return is_contained(Handlers, V->getName());
@@ -73,18 +79,37 @@ static std::pair<Value *, Value *> split(IRBuilderBase &Builder, Value *Both) {
   return {First, Builder.CreateExtractElement(Both, 1)};
 }
 
-Value *bounds::emitLookUp(IRBuilderBase &Builder, Value *Table, Value *Version,
-                          Value *Pointer, Neighbour Near) {
-  Value *Entries = Builder.CreateIntToPtr(Table, Builder.getPtrTy());
-  CallInst *Call = emitCall(
-      Builder, LookUp, twoWords(Builder),
-      {Entries, Version, Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty()),
-       Builder.CreatePtrToInt(Near.Pointer, Builder.getInt64Ty()), Near.Offset,
-       Near.Size});
-  // The table never changes while a kernel runs.
+static CallInst *emitReadOfTable(IRBuilderBase &Builder, StringRef Name,
+                                 ArrayRef<Value *> Arguments) {
+  CallInst *Call = emitCall(Builder, Name, twoWords(Builder), Arguments);
+  // What one version of the table says never changes.
   Call->setDoesNotAccessMemory();
   Call->addFnAttr(Attribute::WillReturn);
   return Call;
+}
+
+Value *bounds::emitLookUp(IRBuilderBase &Builder, Value *Table, Value *Version,
+                          Value *Pointer, Neighbour Near) {
+  return emitReadOfTable(
+      Builder, LookUp,
+      {Builder.CreateIntToPtr(Table, Builder.getPtrTy()), Version,
+       Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty()),
+       Builder.CreatePtrToInt(Near.Pointer, Builder.getInt64Ty()), Near.Offset,
+       Near.Size});
+}
+
+CallInst *bounds::emitStartOfLookUp(IRBuilderBase &Builder, Value *Table,
+                                    Value *Version, Value *Pointer) {
+  return emitReadOfTable(
+      Builder, StartLookUp,
+      {Builder.CreateIntToPtr(Table, Builder.getPtrTy()), Version,
+       Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty())});
+}
+
+Value *bounds::emitRestOfLookUp(IRBuilderBase &Builder, CallInst &Start) {
+  SmallVector<Value *, 4> Arguments(Start.args());
+  Arguments.push_back(&Start);
+  return emitReadOfTable(Builder, FinishLookUp, Arguments);
 }
 
 std::pair<Value *, Value *>
@@ -123,9 +148,9 @@ void bounds::emitFault(IRBuilderBase &Builder, ArrayRef<Value *> Arguments,
 }
 
 void bounds::retireLinkedRuntime(Module &M) {
-  SmallVector<GlobalValue *> Linked{M.getNamedValue(LookUp),
-                                    M.getNamedValue(CurrentTable),
-                                    M.getNamedValue(Table)};
+  SmallVector<GlobalValue *> Linked{M.getNamedValue(Table)};
+  for (StringRef Name : Inlined)
+    Linked.push_back(M.getNamedValue(Name));
   append_range(Linked, coldFunctions(M));
   for (GlobalValue *Symbol : Linked)
     if (Symbol)
@@ -165,11 +190,25 @@ static void fitToWarpgroups(Function &F, Function &Quiet, bool IsRelocatable) {
   fenceEachWgmmaBlock(F);
 }
 
+void bounds::limitRegisters(Function &F) {
+  // Whoever calls the rest of the runtime keeps its own values above these.
+  StringRef Count = isUserCode(F) || isHandler(&F) ? "32" : "24";
+  // The limit would hold for the function that this one is inlined into.
+  F.removeFnAttr(Attribute::AlwaysInline);
+  F.addFnAttr(Attribute::NoInline);
+  // PTX does not document this pragma, but ptxas only warns of an unknown one.
+  auto *Limit = InlineAsm::get(
+      FunctionType::get(Type::getVoidTy(F.getContext()), /*isVarArg=*/false),
+      (".pragma \"local_maxnreg " + Count + "\";").str(), "",
+      /*hasSideEffects=*/true);
+  CallInst::Create(Limit, "", F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+}
+
 GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
                                           ArrayRef<Function *> WarpSpecialised,
                                           bool IsRelocatable) {
-  if (coldFunctions(M).empty() && !M.getFunction(LookUp) &&
-      !M.getFunction(CurrentTable))
+  if (coldFunctions(M).empty() && 
+      none_of(Inlined, [&](StringRef Name) { return M.getFunction(Name); }))
     return nullptr;
   StringRef Quiet = Handlers[unsigned(Handler::Warpgroup)];
   IRBuilder<> Types(M.getContext());
@@ -181,7 +220,7 @@ GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
       linkDeviceRuntime(M, bitcode::BoundsRuntime());
   for (Function *F : Linked)
     F->removeFnAttr(Attribute::NoReturn);
-  for (StringRef Name : {CurrentTable, LookUp})
+  for (StringRef Name : Inlined)
     if (Function *F = M.getFunction(Name))
       inlineRuntime(F);
   for (Function *F : WarpSpecialised) {
@@ -191,6 +230,8 @@ GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
   for (Function *F : Linked)
     if (F->isDefTriviallyDead())
       F->eraseFromParent();
+    else if (IsRelocatable)
+      limitRegisters(*F);
 
   GlobalVariable *Declared = M.getNamedGlobal(Table);
   if (!Declared)
@@ -203,13 +244,4 @@ GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
   Declared->setConstant(false);
   Declared->setExternallyInitialized(true);
   return Declared;
-}
-
-void bounds::limitRuntimeRegisters(Module &M) {
-  // PTX does not document this pragma, but ptxas only warns of an unknown one.
-  auto *Limit = InlineAsm::get(
-      FunctionType::get(Type::getVoidTy(M.getContext()), /*isVarArg=*/false),
-      ".pragma \"local_maxnreg 32\";", "", /*hasSideEffects=*/true);
-  for (Function *F : coldFunctions(M))
-    CallInst::Create(Limit, "", F->getEntryBlock().getFirstInsertionPt());
 }

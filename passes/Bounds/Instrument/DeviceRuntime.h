@@ -27,6 +27,14 @@ llvm::Value *emitLookUp(llvm::IRBuilderBase &Builder, llvm::Value *Table,
                         llvm::Value *Version, llvm::Value *Pointer,
                         Neighbour Near);
 
+/// The same in two halves, for a pointer with no neighbour. The loads of first
+/// halves that follow each other overlap.
+llvm::CallInst *emitStartOfLookUp(llvm::IRBuilderBase &Builder,
+                                  llvm::Value *Table, llvm::Value *Version,
+                                  llvm::Value *Pointer);
+llvm::Value *emitRestOfLookUp(llvm::IRBuilderBase &Builder,
+                              llvm::CallInst &Start);
+
 /// Returns the table and its version.
 std::pair<llvm::Value *, llvm::Value *>
 emitCurrentTable(llvm::IRBuilderBase &Builder);
@@ -74,8 +82,9 @@ linkBoundsRuntime(llvm::Module &M, const SiteTable &Sites,
                   bool IsRelocatable);
 
 /// For relocatable code, where ptxas compiles each function alone, with no
-/// thought for the registers that it costs every kernel which calls it.
-void limitRuntimeRegisters(llvm::Module &M);
+/// thought for the registers that it costs every kernel which calls it. The
+/// limit overrules --maxrregcount, so it is as low as launch bounds can ask.
+void limitRegisters(llvm::Function &F);
 
 } // namespace ptxguard::bounds
 

@@ -120,17 +120,53 @@ Neighbour ShadowBounds::holderOf(Value *Loaded) {
   return {Loaded, Unknown.Offset, Unknown.Size};
 }
 
+/// What \p Root is as the function starts, if that is known and there is room
+/// for its bounds to be in registers from then on.
+Value *ShadowBounds::valueAtEntry(Value *Root, const Origin &O) {
+  constexpr size_t MaxAtEntry = 8;
+  if (O.Kind != Origin::Launch)
+    return isa<Argument>(Root) ? Root : nullptr;
+  Argument *Whole = F.getArg(O.Field.Parameter);
+  if (!Whole->hasByValAttr())
+    return Whole->getType()->isIntOrPtrTy() ? Whole : nullptr;
+  std::pair Key(Whole, O.Field.Offset);
+  if (!Fields.contains(Key) && Fields.size() < MaxAtEntry) {
+    IRBuilder<> Entry(cast<Instruction>(table().second)->getNextNode());
+    LoadInst *Load = Entry.CreateAlignedLoad(
+        Entry.getInt64Ty(),
+        Entry.CreateInBoundsPtrAdd(Whole, Entry.getInt64(O.Field.Offset)),
+        commonAlignment(Whole->getParamAlign().valueOrOne(), O.Field.Offset));
+    markInternal(*Load);
+    Fields[Key] = Load;
+  }
+  return Fields.lookup(Key);
+}
+
 Shadow ShadowBounds::lookUp(Value *Root, const Origin &O) {
   if (!hasTable() || !mayBeAllocation(*Root))
     return Shadow::unknown(F.getContext());
   auto [Table, Version] = table();
-  Neighbour Near = holderOf(Root);
-  moveAfter(Root);
-  Value *Found = emitLookUp(Builder, Table, Version, Root, Near);
-  return {
-      Builder.CreateExtractElement(Found, uint64_t(0)),
-      Builder.CreateExtractElement(Found, 1),
-      Builder.getInt32(Sites.addObject(describeObject(F, *Root, O, Names)))};
+  Value *Object =
+      Builder.getInt32(Sites.addObject(describeObject(F, *Root, O, Names)));
+  auto Split = [&](Value *Found, Value *Pointer) {
+    Value *Offset = Builder.CreateExtractElement(Found, uint64_t(0));
+    return Shadow{Offset, Builder.CreateExtractElement(Found, 1), Object,
+                  Pointer, Offset};
+  };
+  Value *Early = Supply.ReadsCurrentTable ? valueAtEntry(Root, O) : nullptr;
+  if (!Early) {
+    Neighbour Near = holderOf(Root);
+    moveAfter(Root);
+    return Split(emitLookUp(Builder, Table, Version, Root, Near), Root);
+  }
+  auto [Known, IsNew] = FoundAtEntry.try_emplace(Early);
+  if (IsNew) {
+    moveAfter(isa<Instruction>(Early) ? Early : Version);
+    CallInst *Started = emitStartOfLookUp(Builder, Table, Version, Early);
+    Builder.SetInsertPoint(Start);
+    Known->second = Split(emitRestOfLookUp(Builder, *Started), Early);
+  }
+  return Known->second;
 }
 
 Shadow ShadowBounds::ofRoot(Value *Root) {
@@ -318,6 +354,8 @@ bool ShadowBounds::mayBeLookedUp(Value *Root) {
 bool ShadowBounds::mayBeStale(Value *Anchor) {
   if (!mayBeAllocation(*Anchor) || !hasTable())
     return false;
+  if (FoundAtEntry.contains(Anchor))
+    return true;
   auto [Known, IsNew] = StaleAnchors.try_emplace(Anchor);
   if (bool &IsStale = Known->second; IsNew) {
     SmallPtrSet<Value *, 8> Seen;

@@ -67,6 +67,7 @@ private:
   bool mayBeLookedUp(llvm::Value *Root);
   Shadow follow(llvm::Value *Address);
   Shadow ofRoot(llvm::Value *Root);
+  llvm::Value *valueAtEntry(llvm::Value *Root, const Origin &O);
   Shadow lookUp(llvm::Value *Root, const Origin &O);
   Neighbour holderOf(llvm::Value *Loaded);
   std::optional<Shadow> ofCrossing(llvm::Value *Root);
@@ -89,6 +90,9 @@ private:
   llvm::DenseMap<llvm::Value *, Shadow> Shadows;
   llvm::DenseMap<uint64_t, llvm::Value *> LaunchWords;
   std::pair<llvm::Value *, llvm::Value *> CurrentTable;
+  /// The fields of by-value parameters that are read at entry.
+  llvm::DenseMap<std::pair<llvm::Argument *, uint32_t>, llvm::Value *> Fields;
+  llvm::DenseMap<llvm::Value *, Shadow> FoundAtEntry;
   llvm::DenseMap<llvm::Value *, bool> StaleAnchors;
   llvm::Value *DynamicSharedSize = nullptr;
   unsigned HolderDepth = 0;

@@ -23,6 +23,7 @@ Device::Device(const Program &P, int Ordinal) {
                  S.SharedBytes};
       std::vector<void *> Arguments(Parameters,
                                     Parameters + K->ParameterSizes.size());
+      Order.HasHost = true;
       Last = run(Launch{K, Size, Arguments}, Order);
       return Last.finished()                        ? cu::Success
              : Last.End == Outcome::AssertionFailed ? cu::Assert

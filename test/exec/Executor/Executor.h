@@ -72,7 +72,9 @@ struct Schedule {
   /// The accesses and loop iterations after which, if no thread has ended, the
   /// grid counts as hung.
   uint64_t Patience = 20'000'000;
-  /// Stands for the host, which works while a thread sleeps.
+  /// The host runs meanwhile, so a long wait takes real time.
+  bool HasHost = false;
+  /// If set, does the host's work whenever a thread sleeps, and nothing waits.
   std::function<void()> WhileAsleep = nullptr;
 };
 

@@ -22,6 +22,7 @@
 #include <mutex>
 #include <random>
 #include <sys/mman.h>
+#include <unistd.h>
 
 using namespace llvm;
 using namespace ptxguard::exec;
@@ -101,6 +102,7 @@ private:
   Thread *Self = nullptr;
   unsigned LiveThreads = 0;
   uint64_t Steps = 0;
+  uint64_t Naps = 0;
   uint64_t EndOfTurn = 0;
   uint64_t LastExit = 0;
   Outcome Result;
@@ -329,8 +331,13 @@ uint64_t Machine::perform(Operation Op, unsigned Line,
   case Operation::IsGlobal:
     return !B.Window.contains(A) && !Self->Stack.holds(A);
   case Operation::Sleep:
+    // A grid that only naps may be waiting for a thread of the host runtime,
+    // and must not run out of naps before that has had its turn.
     if (Order.WhileAsleep)
       Order.WhileAsleep();
+    else if (++Naps % LiveThreads == 0 && Naps / LiveThreads > 100 &&
+             Order.HasHost)
+      usleep(20);
     EndOfTurn = 0;
     [[fallthrough]];
   case Operation::Fence:

@@ -26,17 +26,15 @@ void HostedLauncher::prepare(llvm::ArrayRef<std::shared_ptr<Buffer>> Buffers) {
     EXPECT_EQ(Guard->openKernel(GPU->function(Kernel), Opened),
               host::cu::Success);
   }
-  Guard->withAllocations([&](host::Allocations &Known) {
-    for (uint64_t Address : std::exchange(Allocated, {})) {
-      Known.noteFreed(Address);
-      Device::CUDA.MemFree(Address);
-    }
-    for (const std::shared_ptr<Buffer> &Memory : Buffers) {
-      host::standin::adopt(Memory->data(), Memory->size());
-      Known.noteAllocated(Memory->address(), Memory->size());
-      Allocated.push_back(Memory->address());
-    }
-  });
+  for (uint64_t Address : std::exchange(Allocated, {}))
+    Guard->Known.noteFreed(Address, [&](const ABI::TableEntry *) {
+      return Device::CUDA.MemFree(Address);
+    });
+  for (const std::shared_ptr<Buffer> &Memory : Buffers) {
+    host::standin::adopt(Memory->data(), Memory->size());
+    Guard->Known.noteAllocated(Memory->address(), Memory->size());
+    Allocated.push_back(Memory->address());
+  }
 }
 
 host::CUresult HostedLauncher::submit(const host::LaunchConfig &Config,

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Random/StaleLauncher.h"
-#include "ptxguard/abi/Lookup.h"
+#include "host/core/AllocationTree.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <gtest/gtest.h>
 
@@ -15,10 +15,20 @@ namespace ptxguard::exec::random {
 
 /// Nothing else in these tests knows the format.
 ABI::TableView StaleLauncher::buildTable() {
-  Table.emplace(Believed.size() * sizeof(ABI::Allocation));
-  copy(Believed, Table->data<ABI::Allocation>());
-  return {Table->address(), bit_cast<uint64_t>(ABI::TableLayout{
-                                0, 0, uint16_t(Believed.size())})};
+  host::AllocationTree Tree;
+  for (const ABI::Allocation &A : Believed) {
+    ABI::TableEntry Entry{A.Begin, A.Size};
+    Entry.Is = A.IsFreed ? ABI::Use::Freed : ABI::Use::Allocated;
+    if (A.Size)
+      Tree.put(Entry);
+  }
+  host::AllocationTree::Snapshot Now = Tree.publish();
+  Table.emplace(sizeof(ABI::LookupCache) +
+                Now.NumEntries * sizeof(ABI::TableEntry));
+  auto *Entries = reinterpret_cast<ABI::TableEntry *>(
+      Table->data<ABI::LookupCache>() + 1);
+  std::copy_n(Tree.entries(), Now.NumEntries, Entries);
+  return {reinterpret_cast<uint64_t>(Entries), Now.Version};
 }
 
 void StaleLauncher::prepare(ArrayRef<std::shared_ptr<Buffer>> Buffers) {
@@ -29,12 +39,11 @@ void StaleLauncher::prepare(ArrayRef<std::shared_ptr<Buffer>> Buffers) {
   Believed = Truth;
   if (Distort)
     Distort(Believed);
-  sort(Believed, [](auto &A, auto &B) { return A.Begin < B.Begin; });
   View = buildTable();
 }
 
 void StaleLauncher::answer() {
-  if (Mail.NumAnswered == Mail.NumAsked)
+  if (!Answers || Mail.NumAnswered == Mail.NumAsked)
     return;
   const ABI::Question &Asked = Mail.Asked;
   EXPECT_EQ(Asked.Version, View.Version);
@@ -68,8 +77,7 @@ host::CUresult StaleLauncher::submit(const host::LaunchConfig &Config,
       Log->Current = View;
       Log->Confirmed = {&Mail, 0, 0, {}};
     }
-  if (Answers)
-    GPU->Order.WhileAsleep = [this] { answer(); };
+  GPU->Order.WhileAsleep = [this] { answer(); };
 
   const ABI::Manifest &Header = Opened->Manifest.Header;
   for (const char *Suffix :

@@ -22,3 +22,14 @@ __global__ void exempt(int *p) { put(p); }
 __global__ void opaque(unsigned barrier) {
   asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(barrier));
 }
+
+// A direct call brings the launch's bounds along. Any other leaves a look-up.
+__device__ __noinline__ void direct(int *p) { p[threadIdx.x] = 1; }
+__device__ __noinline__ void either(int *p) { p[threadIdx.x] = 2; }
+__device__ void (*chosen)(int *) = either;
+
+// CHECK: remark: calls({{.*}} 1 checked (0 provable at launch, 0 only if {{.*}} 0 unchecked
+__global__ void calls(int *p) { direct(p); }
+
+// CHECK: remark: dispatches({{.*}} 1 checked (0 provable at launch, 1 only if
+__global__ void dispatches(int *p, bool known) { known ? either(p) : chosen(p); }

@@ -6,9 +6,11 @@
 
 #include "Bounds/EnclosingWord.h"
 #include "Analysis/Origins.h"
+#include "Support/Markers.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/KnownBits.h"
 
@@ -140,44 +142,83 @@ static bool picksByte(const Access &A, Value *Address, Value *Rounded) {
   return isa<GEPOperator, SubOperator>(Rounded) || usesLowBits(Address);
 }
 
-void bounds::narrowToByte(Access &A) {
-  if (!A.Size.isConstant() || A.Size.Bytes > MaxWordBytes)
-    return;
+namespace {
+/// An access lies Lead bytes into a word of Bytes.
+struct Word {
+  uint64_t Bytes, Lead;
+  Value *MeantByte = nullptr;
+};
+} // namespace
+
+static std::optional<Word> findWord(const Access &A) {
   const DataLayout &DL = A.instruction()->getDataLayout();
   RoundingSearch Search{DL};
-  if (!Search.visit(A.address(), /*IsChosen=*/false) || Search.Rounded.empty())
-    return;
+  if (!A.Size.isConstant() || A.Size.Bytes > MaxWordBytes ||
+      !Search.visit(A.address(), /*IsChosen=*/false) || Search.Rounded.empty())
+    return std::nullopt;
   uint64_t Distance = Search.Constant + A.Displacement;
   bool IsFixed = Search.Steps.empty() && Search.Rounded.size() == 1;
 
-  uint64_t Word = MaxWordBytes;
+  uint64_t Bytes = MaxWordBytes;
   for (Value *Rounded : Search.Rounded) {
     Rounding R = *matchRounding(Rounded);
     if (IsFixed && !Distance && A.Size.Bytes == unitOf(R) &&
         Origins::derive(Rounded).From == R.From &&
-        picksByte(A, R.From, Rounded)) {
-      A.MeantByte = R.From;
-      A.Size = {1};
-      A.Displacement = 0;
-      return;
-    }
+        picksByte(A, R.From, Rounded))
+      return Word{A.Size.Bytes, 0, R.From};
     // That is how an array is carved from a buffer, which has to hold it all.
     if ((!IsFixed || Distance >= unitOf(R)) && roundsUp(R, DL))
-      return;
-    Word = std::min(Word, unitOf(R));
+      return std::nullopt;
+    Bytes = std::min(Bytes, unitOf(R));
   }
   for (auto [Index, Scale] : Search.Steps) {
     unsigned Zeros =
         Index ? computeKnownBits(Index, DL).countMinTrailingZeros() : 0;
-    Word = MinAlign(Word, Scale << std::min(Zeros, 8U));
+    Bytes = MinAlign(Bytes, Scale << std::min(Zeros, 8U));
   }
   // A plain store overwrites the bytes outside.
-  if (A.Kind == AccessKind::Write || Word == 1 ||
-      Distance % Word + A.Size.Bytes > Word)
+  if (A.Kind == AccessKind::Write || Bytes == 1 ||
+      Distance % Bytes + A.Size.Bytes > Bytes)
+    return std::nullopt;
+  return Word{Bytes, Distance % Bytes};
+}
+
+void bounds::recordWords(Function &F) {
+  IRBuilder<> Builder(F.getContext());
+  for (Instruction &I : instructions(F)) {
+    InstructionAccesses Accesses = describeAccesses(I);
+    if (std::optional<Word> W = Accesses.Known.size() == 1
+                                    ? findWord(Accesses.Known.front())
+                                    : std::nullopt)
+      I.setMetadata(
+          WordKind,
+          MDNode::get(F.getContext(),
+                      {ConstantAsMetadata::get(Builder.getInt8(W->Bytes)),
+                       ConstantAsMetadata::get(Builder.getInt8(W->Lead))}));
+  }
+}
+
+static std::optional<Word> recordedWord(const Instruction &I) {
+  const MDNode *Node = I.getMetadata(WordKind);
+  if (!Node)
+    return std::nullopt;
+  auto Number = [&](unsigned Index) {
+    return mdconst::extract<ConstantInt>(Node->getOperand(Index))
+        ->getZExtValue();
+  };
+  return Word{Number(0), Number(1)};
+}
+
+void bounds::narrowToByte(Access &A) {
+  std::optional<Word> W = findWord(A);
+  if (!W)
+    W = recordedWord(*A.instruction());
+  if (!W)
     return;
-  A.WordBytes = Word;
   A.Size = {1};
-  A.Displacement -= int64_t(Distance % Word);
+  A.MeantByte = W->MeantByte;
+  A.WordBytes = A.MeantByte ? 0 : W->Bytes;
+  A.Displacement = A.MeantByte ? 0 : A.Displacement - int64_t(W->Lead);
 }
 
 Value *bounds::emitCheckedOffset(const Access &A, Value *Offset) {

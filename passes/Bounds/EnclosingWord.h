@@ -22,6 +22,10 @@ namespace ptxguard::bounds {
 /// program picks from the word if that is evident, and else the first.
 void narrowToByte(Access &A);
 
+/// Marks such accesses in \p F. The optimiser drops the rounding of an address
+/// that it knows to be aligned.
+void recordWords(llvm::Function &F);
+
 /// Given the offset of addressOf(A), emits the one at which to check \p A. That
 /// differs for a word which starts before its object and ends in it.
 llvm::Value *emitCheckedOffset(const Access &A, llvm::Value *Offset);

@@ -124,5 +124,6 @@ StringRef ptxguard::inBoundsReason(const Instruction &I) {
 
 void ptxguard::inheritMarks(Instruction &New, const Instruction &Old) {
   New.copyMetadata(Old, {LLVMContext::MD_nosanitize,
-                         Old.getContext().getMDKindID(InternalKind)});
+                         Old.getContext().getMDKindID(InternalKind),
+                         Old.getContext().getMDKindID(WordKind)});
 }

@@ -61,6 +61,9 @@ bool isOptedOut(const llvm::Instruction &I);
 void markInBounds(llvm::Instruction &I, llvm::StringRef Why);
 llvm::StringRef inBoundsReason(const llvm::Instruction &I);
 
+/// The metadata of Bounds/EnclosingWord.h.
+inline constexpr llvm::StringLiteral WordKind = "ptxguard.word";
+
 /// Gives those marks of \p Old to \p New, which stands for one of its accesses.
 void inheritMarks(llvm::Instruction &New, const llvm::Instruction &Old);
 

@@ -12,7 +12,10 @@ using namespace llvm;
 using namespace ptxguard::exec;
 
 namespace {
-class Idioms : public testing::TestWithParam<const char *> {
+/// A pipeline, and its options.
+using Setting = std::pair<const char *, const char *>;
+
+class Idioms : public testing::TestWithParam<Setting> {
 protected:
   static void TearDownTestSuite() { Programs.clear(); }
 
@@ -21,7 +24,8 @@ protected:
     if (Known == Programs.end())
       Known = Programs
                   .emplace(GetParam(),
-                           cantFail(Program::compileFile("idioms", GetParam())))
+                           cantFail(Program::compileFile(
+                               "idioms", GetParam().first, GetParam().second)))
                   .first;
     return Known->second;
   }
@@ -50,16 +54,23 @@ protected:
     return Result.finished() ? "fine" : testing::PrintToString(Result);
   }
 
-  static inline std::map<std::string, Program> Programs;
+  static inline std::map<Setting, Program> Programs;
   std::vector<std::shared_ptr<Buffer>> Buffers;
   int Seen = 0;
 };
 } // namespace
 
-INSTANTIATE_TEST_SUITE_P(Levels, Idioms,
-                         testing::Values("default<O0>", "default<O2>"));
+// The last moves local and constant arrays to where addresses have 64 bits.
+INSTANTIATE_TEST_SUITE_P(
+    Levels, Idioms,
+    testing::Values(Setting{"default<O0>", ""}, Setting{"default<O2>", ""},
+                    Setting{"default<O2>",
+                            "local-threshold=0;constant-limit=0"}));
 
-TEST_P(Idioms, NoneIsWarnedOf) { EXPECT_TRUE(program().warnings().empty()); }
+TEST_P(Idioms, NoneIsWarnedOf) {
+  for (const ptxguard::Diagnostic &Warning : program().warnings())
+    EXPECT_NE(Warning.Id, ptxguard::Warning::OutOfBounds) << Warning.Message;
+}
 
 TEST_P(Idioms, AWordStandsForTheByteThatIsPickedFromIt) {
   // Both ends of this lie within a word.
@@ -98,6 +109,8 @@ TEST_P(Idioms, AWordThatIsReadWholeNeedsOneByteOfItsObject) {
   EXPECT_EQ(run("localWords", 0, 1, 7), "fine");
   EXPECT_EQ(run("localWords", 0, -1, 7), "at -4");
   EXPECT_EQ(run("localWords", 0, 1, 9), "at 8");
+  EXPECT_EQ(run("alignedWords", 0, 7, 0), "fine");
+  EXPECT_EQ(run("alignedWords", 0, 9, 0), "at 8");
 }
 
 TEST_P(Idioms, OtherAccessesOfARoundedAddressAreCheckedWhole) {

@@ -102,7 +102,7 @@ void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
     Value *Root = Sources.rootsOf(A.address()).Only;
     Origin O = Root ? Sources.classify(Root) : Origin{Origin::Unknown};
     if (O.Kind != Origin::Static || !A.Size.isConstant() || A.Guard ||
-        !A.address()->getType()->isPointerTy())
+        A.MeantByte || A.WordBytes || !A.address()->getType()->isPointerTy())
       return;
     auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(F);
     const SCEV *Address = SE.getSCEV(A.address());

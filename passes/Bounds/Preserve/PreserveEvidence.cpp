@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Bounds/EnclosingWord.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
@@ -86,6 +87,7 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
     }
     // As the pipeline is about to. A hint would hide a constant condition.
     FAM.invalidate(*F, LowerExpectIntrinsicPass().run(*F, FAM));
+    recordWords(*F);
     wrapLocalIndices(*F);
     warnOfCertainFaults(*F, FAM, Names, Diags);
     keepStoresThroughNull(*F);

@@ -16,7 +16,7 @@ KERNEL byteAtomic(char *p, long i, long) { setByte(p + i, 1); }
 KERNEL sharedByteAtomic(char *, long i, long) {
   __shared__ char flags[7];
   setByte(flags + i, 1);
-  seen = flags[i / 2];
+  seen = flags[i / 2] != 0;
 }
 
 KERNEL halfAtomic(short *p, long i, long) {
@@ -27,7 +27,7 @@ KERNEL halfAtomic(short *p, long i, long) {
 
 KERNEL byteOfWord(char *p, long i, long) {
   Address at = Address(p + i);
-  seen = char(*(unsigned *)(at - at % 4) >> at % 4 * 8);
+  seen = *(unsigned *)(at - at % 4) >> at % 4 * 8 & 0xff;
 }
 
 static __device__ int sumWords(const char *p, long from, long to) {
@@ -43,6 +43,13 @@ KERNEL localWords(char *, long from, long to) {
   alignas(4) char text[7] = "abcdef";
   text[to & 3] = 0;
   seen = sumWords(text, from, to);
+}
+
+// The optimiser knows that this needs no rounding.
+KERNEL alignedWords(char *, long to, long) {
+  alignas(4) char text[7] = "abcdef";
+  text[to & 3] = 0;
+  seen = sumWords(text, 0, to);
 }
 
 KERNEL tailWord(char *p, long n, long) {

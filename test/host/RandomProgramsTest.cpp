@@ -11,6 +11,7 @@
 
 #include "Executor/Device.h"
 #include "Random/HostProgram.h"
+#include "host/process/Process.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include <gtest/gtest.h>
@@ -27,12 +28,13 @@ static cl::opt<uint64_t> FirstSeed("seed", cl::init(0),
                                    cl::desc("The seed of the first program"));
 static cl::opt<unsigned> Programs("programs", cl::init(400),
                                   cl::desc("How many random programs to run"));
+static cl::opt<unsigned>
+    Together("together", cl::init(1),
+             cl::desc("How many share a process, as on a GPU"));
 static cl::opt<unsigned> Jobs("jobs", cl::init(4),
                               cl::desc("How many of them to run at once"));
 static cl::opt<unsigned> MostFailures("failures", cl::init(3),
                                       cl::desc("Stop after this many fail"));
-
-using FunctionFinder = CUfunction(const void *Symbol);
 
 PTXGUARD_HOOK(cudaMalloc, void **, size_t);
 PTXGUARD_HOOK(cudaMallocHost, void **, size_t);
@@ -84,6 +86,11 @@ class StandInBackend : public Backend {
 public:
   explicit StandInBackend(exec::Program &Kernels) : Kernels(Kernels) {
     GPU.emplace(Kernels);
+  }
+
+  /// Forgets the reports, in place of having copies of the kernels.
+  bool takeUnreportedKernels() override {
+    return !Process::get()->Guard.currentContext()->clearFaults();
   }
 
   void enterThread() override { CUDA.CtxPushCurrent(GPU->Context); }
@@ -212,7 +219,9 @@ struct Child {
   alarm(60);
   Log Reports;
   StandInBackend Runtime(Kernels);
-  HostProgram(Runtime, Reports, Totals, Self.Seed, HostProgram::AsTaken).run();
+  Session Alone{Runtime, Reports, Totals, /*PrintsSteps=*/true};
+  for (unsigned I = 0; I < Together; ++I)
+    HostProgram(Alone, Self.Seed + I).run();
   std::_Exit(0);
 }
 
@@ -222,8 +231,9 @@ static std::string describeFailure(const Child &Failed, int Status) {
   if (WIFSIGNALED(Status))
     Text += "FAIL: seed " + std::to_string(Failed.Seed) + ": " +
             strsignal(WTERMSIG(Status)) + '\n';
-  return Text + "Repeat it with --gtest_filter='Random*' --programs=1 --seed=" +
-         std::to_string(Failed.Seed);
+  return Text +
+         "Repeat it with --gtest_filter='Random*' --programs=1 --together=" +
+         std::to_string(Together) + " --seed=" + std::to_string(Failed.Seed);
 }
 
 TEST(RandomPrograms, AgreeWithTheOracle) {
@@ -239,7 +249,8 @@ TEST(RandomPrograms, AgreeWithTheOracle) {
   do {
     while (Running.size() < std::max(1U, +Jobs) && Started < Programs &&
            Failures < MostFailures) {
-      Child New{FirstSeed + Started++, std::tmpfile()};
+      Child New{FirstSeed + Started, std::tmpfile()};
+      Started += std::max(1U, +Together);
       ASSERT_TRUE(New.Output);
       std::fflush(stdout);
       pid_t Id = fork();

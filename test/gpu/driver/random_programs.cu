@@ -46,9 +46,6 @@ struct GPUBackend : Backend {
     return 0;
   }
 
-  // Takes kernels whose lines have not been reported.
-  int moveOn() { return ++copy < std::size(copies) ? 0 : reset(); }
-
   void enterThread() override { cudaSetDevice(0); }
   int reset() override {
     int error = cudaDeviceReset();
@@ -70,6 +67,7 @@ struct GPUBackend : Backend {
   const void *symbolOf(StoreKernel kernel) override {
     return as<const void *>(copies[copy][static_cast<int>(kernel)]);
   }
+  bool takeUnreportedKernels() override { return ++copy < std::size(copies); }
   int launch(const RuntimeKernelNode &wanted, CUstream stream) override {
     return cudaLaunchKernel(wanted.Symbol, 1, wanted.Shape.Block.X, wanted.Parameters, 0,
                             as<cudaStream_t>(stream));
@@ -132,10 +130,10 @@ int main(int argc, char **argv) {
   Log reports;
   Tally totals;
   GPUBackend gpu;
+  Session session{gpu, reports, totals, /*PrintsSteps=*/false};
   for (uint64_t seed = first; seed < first + count; ++seed) {
     alarm(60);
-    if (HostProgram(gpu, reports, totals, seed, HostProgram::OnFailure).run() && gpu.moveOn())
-      return 1;
+    HostProgram(session, seed).run();
   }
   printf("%sPASS\n", totals.describe().c_str());
 }

@@ -48,6 +48,9 @@ public:
   virtual int release(Memory Kind, void *Pointer, CUstream Stream) = 0;
 
   virtual const void *symbolOf(StoreKernel Kernel) = 0;
+  /// A line is reported once in a context. This makes symbolOf() give other
+  /// copies of the kernels, unless none are left until a reset.
+  virtual bool takeUnreportedKernels() = 0;
   virtual int launch(const RuntimeKernelNode &Launch, CUstream Stream) = 0;
 
   virtual int beginCapture(CUstream Stream, int Mode) = 0;

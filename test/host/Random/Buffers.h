@@ -98,6 +98,7 @@ public:
     allocate(Memory::LeftByGraph, anySize(), /*IsSeen=*/true, On);
     T.require(T.Runtime.endCapture(On, &Graph), "cudaStreamEndCapture");
     T.require(T.Runtime.instantiate(&Exec, Graph), "cudaGraphInstantiate");
+    T.Truth.noteUseOfGraph();
     T.require(T.Runtime.replay(Exec, On), "cudaGraphLaunch");
     T.require(T.Runtime.destroy(Exec), "cudaGraphExecDestroy");
     T.require(T.Runtime.destroy(Graph), "cudaGraphDestroy");

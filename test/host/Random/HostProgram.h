@@ -21,16 +21,11 @@ namespace ptxguard::host::random {
 
 class HostProgram {
 public:
-  /// Otherwise the steps are printed if the program fails.
-  enum PrintSteps : bool { OnFailure, AsTaken };
+  HostProgram(Session &In, uint64_t Seed)
+      : T(In, Seed), Roll(Seed), Seed(Seed) {}
 
-  HostProgram(Backend &Runtime, Log &Reports, Tally &Totals, uint64_t Seed,
-              PrintSteps When)
-      : T(Runtime, Reports, Totals, Seed, When), Roll(Seed) {}
-
-  /// Returns whether there has been a report, which its place will not get
-  /// again in this context.
-  bool run() {
+  void run() {
+    T.trace("program %llu", CUdeviceptr(Seed));
     for (int64_t Left = Roll.oneIn(5) ? Roll.between(2, 3) : 1; Left--;)
       Threads.emplace_back(T, Roll.below(UINT64_MAX), int(Threads.size()));
     begin();
@@ -41,18 +36,19 @@ public:
     }
     bool IsCorrect = Roll.below(5) >= 2;
     if (!IsCorrect && !makeFault())
-      return giveUp();
+      return T.reset();
 
     for (HostThread &Each : Threads)
       Each.releaseAll();
     if (!T.settle())
-      return giveUp();
+      return T.reset();
     for (HostThread &Each : Threads)
       Each.end();
     T.end();
     if (IsCorrect)
       T.count(Tally::CorrectProgram);
-    return T.HasReported;
+    if (T.HasReported && !T.Runtime.takeUnreportedKernels())
+      T.reset();
   }
 
 private:
@@ -86,9 +82,7 @@ private:
       Each.prepareForReset();
     // Only a fault can come under a limit, and none has been made.
     static_cast<void>(T.settle());
-    T.trace("reset the device");
-    T.require(T.Runtime.reset(), "cudaDeviceReset");
-    T.Truth.reset();
+    T.reset();
     T.count(Tally::Reset);
     begin();
   }
@@ -111,13 +105,9 @@ private:
     return true;
   }
 
-  bool giveUp() {
-    T.require(T.Runtime.reset(), "cudaDeviceReset");
-    return false;
-  }
-
   Trial T;
   Dice Roll;
+  uint64_t Seed;
   std::deque<HostThread> Threads;
 };
 

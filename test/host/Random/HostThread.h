@@ -146,7 +146,8 @@ private:
     for (const AimedStore &S : Stores)
       for (unsigned Thread = 0; Thread < S.Arguments.Threads; ++Thread)
         if (std::optional<BadAccess> Bad = Judge(S, Thread))
-          if (std::optional<Tally::Event> Limit = T.Truth.limitOn(*Bad)) {
+          if (std::optional<Tally::Event> Limit =
+                  Limits(T.Truth, *Bad).first()) {
             T.count(*Limit);
             return false;
           }

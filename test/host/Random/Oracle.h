@@ -8,11 +8,11 @@
 #define PTXGUARD_HOST_RANDOM_ORACLE_H
 
 #include "Backend.h"
-#include "Tally.h"
-#include <algorithm>
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace ptxguard::host::random {
@@ -34,6 +34,9 @@ struct Allocation {
   uint64_t end() const { return Begin + Size; }
   bool isPooled() const {
     return Kind != Memory::Device && Kind != Memory::Pinned;
+  }
+  bool isOfGraph() const {
+    return Kind == Memory::OfGraph || Kind == Memory::LeftByGraph;
   }
   bool overlaps(const Allocation &Other) const {
     return Begin < Other.end() && Other.Begin < end();
@@ -57,8 +60,8 @@ struct Access {
 /// An access that must be stopped.
 struct BadAccess : Access {
   bool IsAfterFree;
-  /// How many allocations had been made before the launch.
-  size_t Time;
+  /// How many there had been, up to and with the launch.
+  size_t Allocations, UsesOfGraphs;
 
   /// What the JSON line of its report holds.
   std::vector<std::string> fields() const {
@@ -82,6 +85,7 @@ struct BadAccess : Access {
   }
 };
 
+/// Lasts as long as the process, as what the host runtime remembers does.
 /// Threads may allocate at once. A bad access is made by the only thread.
 class Oracle {
 public:
@@ -111,139 +115,27 @@ public:
     if (!IsAfterFree && A.Meant->holds(A.Address, sizeof(int)))
       return std::nullopt;
     std::lock_guard Held(Mutex);
-    return BadAccess{A, IsAfterFree, All.size()};
+    return BadAccess{A, IsAfterFree, All.size(), UsesOfGraphs + A.IsInGraph};
   }
 
-  /// The stated limit, if any, under which \p Bad need not be found. Asked
-  /// again later, it also counts what has happened since the launch.
-  std::optional<Tally::Event> limitOn(const BadAccess &Bad) const {
-    return Bad.IsAfterFree ? limitAfterFree(Bad) : limitOutOfBounds(Bad);
-  }
+  /// A launch, an instantiation or a change of any graph.
+  void noteUseOfGraph() { ++UsesOfGraphs; }
 
+  /// This knows what CUDA has allocated for itself too, and any padding.
   bool isAllocated(uint64_t Address) const {
-    return startOfAllocationAt(Address).has_value();
+    CUdeviceptr Begin = 0;
+    size_t Size = 0;
+    return !CUDA.MemGetAddressRange(&Begin, &Size, Address);
   }
 
 private:
-  /// This knows the host runtime's own allocations too, and any padding.
-  std::optional<uint64_t> startOfAllocationAt(uint64_t Address) const {
-    CUdeviceptr Begin = 0;
-    size_t Size = 0;
-    if (CUDA.MemGetAddressRange(&Begin, &Size, Address))
-      return std::nullopt;
-    return Begin;
-  }
-
-  std::optional<Tally::Event> limitAfterFree(const BadAccess &Bad) const {
-    for (uint64_t Address : {Bad.Pointer, Bad.Address}) {
-      const Allocation &Latest =
-          *std::find_if(All.rbegin(), All.rend(), [&](const Allocation &Each) {
-            return &Each == Bad.Meant || Each.holds(Address);
-          });
-      // To the device, another thread's stream may not have freed it yet.
-      if (Latest.Number >= Bad.Time || isAllocated(Address) ||
-          (&Latest != Bad.Meant && Latest.isPooled() && Bad.isLookedUp()))
-        return Tally::AddressReused;
-      if (!Latest.IsSeen || Latest.State == Allocation::FreedUnseen)
-        return Tally::FreedUnseen;
-      if (Bad.isLookedUp() && Latest.isPooled() &&
-          !isWatched(Latest, Bad.Pointer))
-        return Tally::FreedToThePool;
-    }
-    if (isAllocated(Bad.Pointer - 1) || isAllocated(Bad.Pointer + Slack))
-      return Tally::Touching;
-    return std::nullopt;
-  }
-
-  bool isWatched(const Allocation &Old, uint64_t Pointer) const {
-    return Old.State == Allocation::Freed && Pointer - Old.Begin < Alignment &&
-           PooledFrees - Old.EarlierFrees <= WatchedFrees &&
-           std::none_of(
-               All.begin() + ptrdiff_t(Old.Number) + 1, All.end(),
-               [&](auto &Later) { return Later.overlaps(Old); });
-  }
-
-  std::optional<Tally::Event> limitOutOfBounds(const BadAccess &Bad) const {
-    const Allocation &Meant = *Bad.Meant;
-    if (!Meant.IsSeen && Bad.isLookedUp())
-      return Tally::AllocatedUnseen;
-    if (Bad.isLookedUp() && Meant.isPooled() &&
-        Meant.State == Allocation::FreedUnseen)
-      return Tally::FreedUnseen;
-    if (Bad.isLookedUp() && reachesUnseenNeighbour(Bad))
-      return Tally::Touching;
-    if (Bad.isLookedUp() && Meant.isPooled() && Meant.Kind != Memory::OfGraph &&
-        Bad.Address < Meant.Begin && Meant.Begin % Page &&
-        !followsSeenAllocation(Meant))
-      return Tally::BeforePooled;
-    if (Meant.Kind == Memory::OfGraph)
-      return limitInGraph(Bad);
-    if (Bad.isLookedUp() && Bad.Pointer == Meant.end() &&
-        Bad.Pointer % Alignment == 0 && !isPadded(Meant.Begin))
-      return Tally::Touching;
-    if (Bad.Pointer == Meant.Begin)
-      if (std::optional<uint64_t> Before = startOfAllocationAt(Meant.Begin - 1);
-          Before && !isPadded(*Before))
-        return Tally::Touching;
-    if (!isPadded(Meant.Begin) &&
-        startOfAllocationAt(Bad.Pointer + Slack).value_or(0) > Meant.Begin)
-      return Tally::Touching;
-    return std::nullopt;
-  }
-
-  bool followsSeenAllocation(const Allocation &Meant) const {
-    return std::any_of(All.begin(), All.end(), [&](const Allocation &Other) {
-      return Other.IsSeen && Other.State == Allocation::Live &&
-             Meant.Begin - Other.end() <= Granule;
-    });
-  }
-
-  /// The host runtime cannot tell that the pointer was not meant for that.
-  bool reachesUnseenNeighbour(const BadAccess &Bad) const {
-    return std::any_of(All.begin(), All.end(), [&](const Allocation &Other) {
-      return !Other.IsSeen && Other.holds(Bad.Address) &&
-             (Bad.Meant->Begin - Other.end() <= Slack ||
-              Other.Begin - Bad.Meant->end() <= Slack);
-    });
-  }
-
-  /// The driver knows nothing of a graph's temporaries.
-  std::optional<Tally::Event> limitInGraph(const BadAccess &Bad) const {
-    const Allocation &Meant = *Bad.Meant;
-    if (Bad.Pointer == Meant.end() && Bad.Pointer % Alignment == 0)
-      return Tally::Touching;
-    for (const Allocation &Other : All) {
-      if (&Other == &Meant || Other.Graph != Meant.Graph)
-        continue;
-      if (Other.overlaps(Meant))
-        return Tally::SharedInGraph;
-      if (Other.end() == Bad.Pointer ||
-          (Other.Begin > Meant.Begin && Other.Begin <= Bad.Pointer + Slack))
-        return Tally::Touching;
-    }
-    return std::nullopt;
-  }
-
-  bool isPadded(uint64_t Begin) const {
-    auto Latest = std::find_if(All.rbegin(), All.rend(), [&](auto &Each) {
-      return Each.Begin == Begin && Each.State == Allocation::Live;
-    });
-    return Latest != All.rend() && Latest->IsSeen &&
-           Latest->Kind != Memory::LeftByGraph && Latest->Size <= LargestPadded;
-  }
-
-  /// A pointer this far before an allocation may be meant for it.
-  static constexpr uint64_t Slack = 16;
-  static constexpr uint64_t LargestPadded = 512 << 10;
-  /// CUDA allocates at multiples of these: always, usually, and from the
-  /// system.
-  static constexpr uint64_t Alignment = 256, Granule = 512, Page = 2 << 20;
-  static constexpr size_t WatchedFrees = 8;
+  friend class Limits;
 
   const TestDriver &CUDA;
   std::mutex Mutex;
   std::deque<Allocation> All;
   size_t PooledFrees = 0;
+  std::atomic<size_t> UsesOfGraphs{0};
 };
 
 } // namespace ptxguard::host::random

@@ -29,15 +29,15 @@ struct Tally {
     Regrown,
     ReplayIntoNewBuffer,
     NodeUpdate,
-    // The limits of docs/bounds.md, "What is not detected".
+    // Those of Limits.h.
     FirstLimit,
     AddressReused = FirstLimit,
-    FreedUnseen,
+    OfOtherCode,
+    Touching,
     FreedToThePool,
     BeforePooled,
-    AllocatedUnseen,
+    Overtaken,
     SharedInGraph,
-    Touching,
     NumEvents
   };
 
@@ -58,12 +58,12 @@ struct Tally {
         "nodes replayed into a new buffer",
         "updates of nodes",
         "limit: the freed address is allocated again",
-        "limit: other code has made or freed the freed allocation",
+        "limit: other code has allocated or freed it",
+        "limit: the pointer is where two allocations can touch",
         "limit: a pointer that is looked up lies in freed pooled memory",
         "limit: a pointer that is looked up steps back out of pooled memory",
-        "limit: a pointer that is looked up lies in other code's allocation",
-        "limit: temporaries of a graph share addresses",
-        "limit: the pointer is where two allocations can touch"};
+        "limit: a later use of a graph overtakes a replay in pooled memory",
+        "limit: temporaries of a graph share addresses"};
     return Names[Which];
   }
 

@@ -8,7 +8,7 @@
 #define PTXGUARD_HOST_RANDOM_TRIAL_H
 
 #include "../../exec/kernels/stores.h"
-#include "Oracle.h"
+#include "Limits.h"
 #include <cstdarg>
 #include <fstream>
 
@@ -47,13 +47,23 @@ private:
   std::ifstream Lines;
 };
 
+/// What the programs of one process share.
+struct Session {
+  Backend &Runtime;
+  Log &Reports;
+  Tally &Totals;
+  /// Otherwise the steps of a program are printed if it fails.
+  bool PrintsSteps;
+  Oracle Truth{Runtime.CUDA};
+};
+
 /// Collects what the program must come to, and ends the process if it does not.
 class Trial {
 public:
-  Trial(Backend &Runtime, Log &Reports, Tally &Totals, uint64_t Seed,
-        bool PrintsSteps)
-      : Runtime(Runtime), CUDA(Runtime.CUDA), Truth(CUDA), Reports(Reports),
-        Totals(Totals), Seed(Seed), PrintsSteps(PrintsSteps) {}
+  Trial(Session &In, uint64_t Seed)
+      : Runtime(In.Runtime), CUDA(Runtime.CUDA), Truth(In.Truth),
+        Reports(In.Reports), Totals(In.Totals), Seed(Seed),
+        PrintsSteps(In.PrintsSteps) {}
 
   __attribute__((format(printf, 2, 3))) void trace(const char *Format, ...) {
     char Line[256];
@@ -87,16 +97,23 @@ public:
     void *Pinned = nullptr;
     require(Runtime.allocate(Memory::Pinned, &Pinned, sizeof *Shared, nullptr),
             "allocating the slots");
-    Truth.allocated(Memory::Pinned, /*IsSeen=*/true, uint64_t(Pinned),
-                    sizeof *Shared);
+    OfShared = &Truth.allocated(Memory::Pinned, /*IsSeen=*/true,
+                                uint64_t(Pinned), sizeof *Shared);
     Shared = static_cast<SharedMemory *>(Pinned);
     Finished.clear();
     Copied.clear();
   }
 
   void end() {
+    Truth.freed(*OfShared, /*IsSeen=*/true);
     require(Runtime.release(Memory::Pinned, Shared, nullptr),
             "freeing the slots");
+  }
+
+  void reset() {
+    trace("reset the device");
+    require(Runtime.reset(), "cudaDeviceReset");
+    Truth.reset();
   }
 
   StoreSlot *newSlot() {
@@ -143,7 +160,7 @@ public:
       return true;
     }
     for (const BadAccess &Bad : Expected)
-      if (std::optional<Tally::Event> Limit = Truth.limitOn(Bad)) {
+      if (std::optional<Tally::Event> Limit = Limits(Truth, Bad).first()) {
         count(*Limit);
         return false;
       }
@@ -152,7 +169,7 @@ public:
 
   Backend &Runtime;
   const TestDriver &CUDA;
-  Oracle Truth;
+  Oracle &Truth;
   /// Held to capture, or to wait for the whole device, which would spoil that.
   std::mutex Capturing;
   bool HasReported = false;
@@ -210,6 +227,7 @@ private:
   std::recursive_mutex Mutex;
   std::string Steps;
   SharedMemory *Shared = nullptr;
+  Allocation *OfShared = nullptr;
   /// For each slot, how many threads must finish.
   std::vector<unsigned> Finished;
   std::vector<std::pair<int, const Allocation *>> Copied;

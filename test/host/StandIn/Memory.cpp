@@ -328,6 +328,8 @@ CUresult cuMemFreeAsync(CUdeviceptr Address, CUstream Stream) {
   auto Found = Regions.find(Address);
   QueuedFrees.push_back({Current.Context, Address, Address + Found->second.Size,
                          Stream->queued()});
+  if (auto Held = Found->second.Reservation)
+    Stream->enqueue([Held] { return cu::Success; });
   removeRegion(Found);
   return cu::Success;
 }

@@ -1,0 +1,158 @@
+//===- Limits.h - The faults that need not be found -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// These are in docs/bounds.md, under "What is not detected". Nothing excuses a
+// correct program.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_HOST_RANDOM_LIMITS_H
+#define PTXGUARD_HOST_RANDOM_LIMITS_H
+
+#include "Oracle.h"
+#include "Tally.h"
+#include <algorithm>
+
+namespace ptxguard::host::random {
+
+class Limits {
+public:
+  Limits(const Oracle &Truth, const BadAccess &Bad)
+      : Truth(Truth), Bad(Bad), Meant(*Bad.Meant) {}
+
+  /// Asked again later, this also counts what has happened since the launch.
+  std::optional<Tally::Event> first() const {
+    const std::pair<Tally::Event, bool> All[] = {
+        {Tally::AddressReused, isAddressReused()},
+        {Tally::OfOtherCode, isOfOtherCode()},
+        {Tally::Touching, isWhereAllocationsTouch()},
+        {Tally::FreedToThePool, isFreedToThePool()},
+        {Tally::BeforePooled, stepsBackOutOfThePool()},
+        {Tally::Overtaken, isOvertaken()},
+        {Tally::SharedInGraph, sharesAddressesInGraph()}};
+    for (auto [Limit, Applies] : All)
+      if (Applies)
+        return Limit;
+    return std::nullopt;
+  }
+
+private:
+  template <typename Predicate> bool any(Predicate Holds) const {
+    return std::any_of(Truth.All.begin(), Truth.All.end(), [&](auto &Other) {
+      return &Other != &Meant && Holds(Other);
+    });
+  }
+
+  const Allocation &lastOwnerOf(uint64_t Address) const {
+    return *std::find_if(Truth.All.rbegin(), Truth.All.rend(), [&](auto &Each) {
+      return &Each == &Meant || Each.holds(Address);
+    });
+  }
+
+  static bool isPadded(const Allocation &A) {
+    return A.IsSeen && !A.isOfGraph() && A.Size <= LargestPadded;
+  }
+
+  /// Whether the host runtime may take \p A for live.
+  bool seemsLive(const Allocation &A) const {
+    return A.State == Allocation::Live ||
+           (A.State == Allocation::FreedUnseen && !any([&](auto &Later) {
+              return Later.Number > A.Number && Later.IsSeen &&
+                     Later.overlaps(A);
+            }));
+  }
+
+  bool isAddressReused() const {
+    auto IsReused = [&](uint64_t Address) {
+      // To the device, another thread's stream may not have freed it yet.
+      const Allocation &Last = lastOwnerOf(Address);
+      return Last.Number >= Bad.Allocations || Truth.isAllocated(Address) ||
+             (&Last != &Meant && Last.isPooled() && Bad.isLookedUp());
+    };
+    return Bad.IsAfterFree && (IsReused(Bad.Pointer) || IsReused(Bad.Address));
+  }
+
+  bool isOfOtherCode() const {
+    if (const Allocation &Last = lastOwnerOf(Bad.Pointer); Bad.IsAfterFree)
+      return Last.State == Allocation::FreedUnseen ||
+             (!Last.IsSeen &&
+              (Bad.isLookedUp() || Last.State == Allocation::LostInReset));
+    return Bad.isLookedUp() &&
+           (!Meant.IsSeen ||
+            (Meant.isPooled() && Meant.State == Allocation::FreedUnseen));
+  }
+
+  bool isWhereAllocationsTouch() const {
+    // One that the host runtime knows nothing of could start there.
+    if (Bad.isLookedUp() && Bad.Pointer == Meant.end() &&
+        Bad.Pointer % Alignment == 0 && !isPadded(Meant))
+      return true;
+    return any([&](const Allocation &Other) {
+      bool IsAtItsEdge =
+          Other.end() == Bad.Pointer || Other.Begin - Bad.Pointer <= Slack;
+      bool IsBefore = Meant.Begin - Other.end() <= Slack;
+      bool IsAfter = Other.Begin - Meant.end() <= Slack;
+      // A kernel that asks the host says where it went, and not from where.
+      bool MayBeItsPointer = Bad.isLookedUp() && !Other.IsSeen &&
+                             Other.holds(Bad.Address) && (IsBefore || IsAfter);
+      bool IsKeptApart = !Bad.IsAfterFree &&
+                         (Other.State == Allocation::Live &&
+                          isPadded(Other.Begin < Meant.Begin ? Other : Meant));
+      return MayBeItsPointer ||
+             (IsAtItsEdge && !IsKeptApart &&
+              (Bad.isLookedUp() ? seemsLive(Other)
+                                : Other.State == Allocation::Live));
+    });
+  }
+
+  /// The host runtime watches the start of the latest few for a new owner.
+  bool isFreedToThePool() const {
+    return Bad.IsAfterFree && Bad.isLookedUp() && Meant.isPooled() &&
+           (Meant.State != Allocation::Freed ||
+            Bad.Pointer - Meant.Begin >= Alignment ||
+            Truth.PooledFrees - Meant.EarlierFrees > WatchedFrees ||
+            any([&](auto &Later) {
+              return Later.Number > Meant.Number && Later.overlaps(Meant);
+            }));
+  }
+
+  bool stepsBackOutOfThePool() const {
+    return Bad.isLookedUp() && Meant.isPooled() &&
+           Meant.Kind != Memory::OfGraph && Bad.Address < Meant.Begin &&
+           Meant.Begin % Page && !any([&](auto &Before) {
+             return Before.IsSeen && Before.State == Allocation::Live &&
+                    Before.Number < Bad.Allocations &&
+                    Meant.Begin - Before.end() <= Granule;
+           });
+  }
+
+  bool isOvertaken() const {
+    return Bad.IsInGraph && Meant.isPooled() && Meant.Kind != Memory::OfGraph &&
+           Truth.UsesOfGraphs > Bad.UsesOfGraphs;
+  }
+
+  bool sharesAddressesInGraph() const {
+    return Meant.Graph && any([&](auto &Other) {
+             return Other.Graph == Meant.Graph && Other.overlaps(Meant);
+           });
+  }
+
+  /// A pointer this far before an allocation may be meant for it.
+  static constexpr uint64_t Slack = 16;
+  /// CUDA allocates at multiples of the first, in steps of the second, from
+  /// pages of the third.
+  static constexpr uint64_t Alignment = 256, Granule = 512, Page = 2 << 20;
+  static constexpr uint64_t LargestPadded = 512 << 10;
+  static constexpr size_t WatchedFrees = 8;
+
+  const Oracle &Truth;
+  const BadAccess &Bad;
+  const Allocation &Meant;
+};
+
+} // namespace ptxguard::host::random
+
+#endif // PTXGUARD_HOST_RANDOM_LIMITS_H

@@ -41,37 +41,38 @@ struct Allocations::Told : Entry {
 
 std::optional<Allocations::Told>
 Allocations::askDriver(uint64_t Address) const {
-  CUdeviceptr Begin = 0, RangeBegin = 0;
-  size_t Size = 0, RangeSize = 0;
+  CUdeviceptr Begin = 0;
+  size_t Size = 0;
   unsigned long long Id = 0;
   void *Pool = nullptr;
   unsigned IsOrdinary = 0;
   int Names[] = {cu::PointerRangeStart, cu::PointerRangeSize,
                  cu::PointerBufferId, cu::PointerMemoryPool,
                  cu::PointerIsLegacyIpcCapable};
-  void *Values[] = {&RangeBegin, &RangeSize, &Id, static_cast<void *>(&Pool),
+  void *Values[] = {&Begin, &Size, &Id, static_cast<void *>(&Pool),
                     &IsOrdinary};
-  bool IsMapped = !CUDA.MemGetAddressRange(&Begin, &Size, Address);
-  bool IsInRange =
-      !CUDA.PointerGetAttributes(std::size(Names), Names, Values, Address) &&
-      Address - RangeBegin < RangeSize;
+  if (CUDA.PointerGetAttributes(std::size(Names), Names, Values, Address) ||
+      Address - Begin >= Size)
+    return std::nullopt;
 
   // What a graph has left allocated is freed in stream order too, and has no
   // pool. So all but ordinary memory counts as pooled, unless it was seen made.
-  //
-  // In a reservation, the first call gives one mapped segment, which starts and
-  // ends on a page. The program may use the reservation as one array.
+  Told Found{{Begin, Size, 0, 0, uint32_t(Id), Use::Allocated, !IsOrdinary}};
+  Found.HasPool = Pool;
   constexpr uint64_t SmallestPage = 64 << 10;
-  if (IsInRange && !Pool &&
-      !(IsMapped && (IsOrdinary || (Begin | Size) % SmallestPage)))
-    return Told{
-        {RangeBegin, RangeSize, 0, 0, uint32_t(Id), Use::Allocated, true},
-        true};
-  if (!IsMapped)
-    return std::nullopt;
-  return Told{{Begin, Size, 0, 0, uint32_t(Id), Use::Allocated, !IsOrdinary},
-              false,
-              Pool != nullptr};
+  if ((Begin | Size) % SmallestPage)
+    return Found;
+
+  // A range of whole pages may hold many allocations. In a reservation, this
+  // gives one mapped segment, and the program may use them all as one array.
+  bool IsMapped = !CUDA.MemGetAddressRange(&Begin, &Size, Address);
+  Found.MayBeReserved =
+      !Pool && !(IsMapped && (IsOrdinary || (Begin | Size) % SmallestPage));
+  if (Found.MayBeReserved)
+    return Found;
+  Found.Begin = Begin;
+  Found.Size = Size;
+  return IsMapped ? std::optional(Found) : std::nullopt;
 }
 
 /// \p Found as the program asked for it.
@@ -144,22 +145,29 @@ std::optional<Entry> Allocations::findOnSamePage(uint64_t Address) const {
 
 /// Replaces whatever overlaps \p New, but for the rest of freed memory.
 void Allocations::add(Entry New) {
-  for (uint64_t From = New.Begin; From < New.end();) {
+  // Nothing else can start in the granule in which an allocation ends.
+  bool IsWhole =
+      New.isLive() && New.Is != Use::Declared && !(New.Begin % Granule);
+  uint64_t End = New.end() + New.Padding,
+           FreeFrom = End + (IsWhole ? -End % Granule : 0);
+  for (uint64_t From = New.Begin; From < FreeFrom;) {
     const Entry *Found = Tree.firstFrom(From);
-    if (!Found || Found->Begin >= New.end())
+    if (!Found || Found->Begin >= FreeFrom)
       break;
     Entry Old = *Found, Rest = Old;
     From = Old.end();
     bool IsKept = Old.Is == Use::Freed || Old.Is == Use::FreedLongAgo;
+    if (!IsKept && Old.Begin >= New.end())
+      continue;
     Rest.Is = Old.IsPooled ? Use::FreedLongAgo : Old.Is;
     Rest.Size = New.Begin - Old.Begin;
     if (IsKept && Old.Begin < New.Begin)
       Tree.put(Rest);
     else if (Old.Begin != New.Begin)
       Tree.erase(Old.Begin);
-    Rest.Begin = New.end();
-    Rest.Size = Old.end() - New.end();
-    if (IsKept && Old.end() > New.end())
+    Rest.Begin = FreeFrom;
+    Rest.Size = Old.end() - FreeFrom;
+    if (IsKept && Old.end() > FreeFrom)
       Tree.put(Rest);
   }
   if (New.Size)
@@ -214,17 +222,11 @@ void Allocations::watch(uint64_t Freed) {
 int Allocations::noteFreed(uint64_t Begin,
                            FunctionRef<int(const Entry *)> Free) {
   std::optional<Entry> Freed;
-  {
-    std::optional<Told> Found = askDriver(Begin);
+  if (std::optional<Told> Found = askDriver(Begin);
+      Found && Found->Begin == Begin) {
+    Found->MayBeReserved = false;
     Lock Held(TreeMutex);
-    if (Found && Found->Begin == Begin) {
-      Found->MayBeReserved = false;
-      Freed = wholeOf(*Found);
-    } else if (const Entry *Known = Tree.find(Begin);
-               Known && Known->Begin == Begin && Known->WasSeen) {
-      // The driver says little to a thread that has yet to get its context.
-      Freed = *Known;
-    }
+    Freed = wholeOf(*Found);
   }
   if (int Result = Free(Freed ? &*Freed : nullptr); Result || !Freed)
     return Result;
@@ -246,6 +248,9 @@ int Allocations::noteFreed(uint64_t Begin,
 
 void Allocations::noteInUse(uint64_t Address) {
   Lock Held(TreeMutex);
+  // A program seldom leaves it to other code to free what it allocated.
+  if (const Entry *Known = Tree.find(Address); Known && Known->WasSeen)
+    return;
   if (std::optional<Entry> Live = findLive(Address))
     learn(*Live);
 }

@@ -29,20 +29,26 @@ public:
         IsInHostMemory(From.ReachesHostMemory && isHostMemory(Address)) {}
 
   Answer answer() {
-    return Believed.cause() == Cause::OutOfBounds ? ofOverrun() : ofNoObject();
+    bool IsOverrun = Believed.cause() == Cause::OutOfBounds;
+    Answer Given = IsOverrun ? ofOverrun() : ofNoObject();
+    // The next launch need not ask.
+    for (uint64_t At : {Address, IsOverrun ? Range.Begin : Address})
+      if (std::optional<Entry> Live = liveAt(At))
+        Known.learn(*Live);
+    return Given;
   }
 
 private:
+  std::optional<Entry> liveAt(uint64_t At) const {
+    std::optional<Entry> Live = Known.findLive(At);
+    return Live ? Live : Known.OfGraphs.find(At);
+  }
+
   /// What the device would find at \p At, which the host may have moved on
   /// from.
-  std::optional<Entry> truthAt(uint64_t At) {
-    std::optional<Entry> Live = Known.findLive(At);
-    if (!Live)
-      Live = Known.OfGraphs.find(At);
-    if (Live)
-      Known.learn(*Live);
+  std::optional<Entry> truthAt(uint64_t At) const {
     std::optional<Entry> Earlier = Pending.find(At);
-    return Earlier ? Earlier : Live;
+    return Earlier ? Earlier : liveAt(At);
   }
 
   Answer within(const Entry &Scope, Bounds True) const {
@@ -54,6 +60,12 @@ private:
     return within({Address & -Page, Page}, Bounds::unknown());
   }
 
+  bool isStillThere(const Entry &Listed) const {
+    std::optional<Entry> Now = truthAt(Listed.Begin);
+    return Listed.isLive() && Now && Now->Begin == Listed.Begin &&
+           Now->Size == Listed.Size;
+  }
+
   /// Other code can allocate and free pool memory while a kernel is queued, and
   /// the driver then knows nothing of it. This says whether the pointer may be
   /// meant for such memory, given the table \p Near an address of its entry.
@@ -63,7 +75,7 @@ private:
     // It may be the end of a buffer that lay just before.
     constexpr uint64_t Granule = 512, Page = 2 << 20;
     if (Address < Listed.Begin && Listed.Begin % Page &&
-        !(Near.Below && Near.Below->isLive() &&
+        !(Near.Below && isStillThere(*Near.Below) &&
           Listed.Begin - Near.Below->end() <= Granule))
       return true;
     // The kernel may have been queued before the entry was made.
@@ -90,8 +102,9 @@ private:
     if (Freed && Freed->Is == ABI::Use::FreedLongAgo)
       return unsure();
     const Entry *Listed = Freed ? Freed : Near.Above;
-    if (IsInHostMemory || (Listed && Listed->Is == ABI::Use::Freed &&
-                           mayBeOfOtherCode(around(Listed->Begin), *Listed)))
+    if (IsInHostMemory || (Overtaken && !Freed) ||
+        (Listed && Listed->Is == ABI::Use::Freed &&
+         mayBeOfOtherCode(around(Listed->Begin), *Listed)))
       return unsure();
     return within(Freed ? *Freed
                         : Entry{Address & -ABI::AllocationAlignment,
@@ -116,14 +129,13 @@ private:
     std::optional<const Entry *> Listed = listedAt(Range.Begin);
     if (!Range.Size || (Listed && !spans(*Listed, *listedAt(Range.end() - 1))))
       return stands();
-    // Learning can move the entries.
     ABI::Surroundings Near = around(Range.Begin);
     const Entry *Then = Near.holder(Range.Begin);
     bool IsInDoubt = Then && mayBeOfOtherCode(Near, *Then);
     bool LeavesNoTrace =
         Then && (Then->IsPooled || Then->Is == ABI::Use::OfGraph);
     std::optional<const Entry *> ListedThere = listedAt(Address);
-    bool WasThere = ListedThere && *ListedThere && (*ListedThere)->isLive();
+    bool WasThere = ListedThere && *ListedThere && isStillThere(**ListedThere);
 
     std::optional<Entry> First = truthAt(Range.Begin);
     std::optional<Entry> Last = truthAt(Range.end() - 1);

@@ -138,10 +138,12 @@ void Kernel::setCacheConfig(int Config) {
 
 void Kernel::limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
                             unsigned Flags) {
-  loadGraphEntry();
+  // The entry for graphs has the most registers, and would shrink the grid of
+  // every launch.
+  bool CountsGraph = Manifest.Header.BlocksMayWait && loadGraphEntry();
   for (int Kind = 0; Kind < Plain; ++Kind) {
     int Own = 0;
-    if (Entries[Kind].fits(Threads) &&
+    if ((Kind != Graph || CountsGraph) && Entries[Kind].fits(Threads) &&
         !Home.CUDA.OccupancyMaxActiveBlocks(&Own, Entries[Kind].Function,
                                             Threads, SharedBytes, Flags) &&
         Own)

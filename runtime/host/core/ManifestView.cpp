@@ -62,7 +62,8 @@ bool ManifestView::read(const void *Bytes, size_t Size) {
   if (H.Version != ManifestVersion || H.NumPointers > MaxLaunchPointers ||
       H.NumSteps > MaxSteps || H.NumParameters > UINT16_MAX ||
       !areBools({&H.HasChecked, &H.HasNarrow, &H.HasProved, &H.PlainIfProved,
-                 &H.LooksUpPointers, &H.HasGraph, &H.ReadsCurrentTable}) ||
+                 &H.LooksUpPointers, &H.HasGraph, &H.ReadsCurrentTable,
+                 &H.BlocksMayWait}) ||
       Size != sizeof H + H.NumPointers * sizeof(PointerSlot) +
                   H.NumSteps * sizeof(Step) +
                   H.NumFootprints * sizeof(Footprint) +

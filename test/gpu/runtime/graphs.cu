@@ -18,13 +18,13 @@ cudaGraphNode_t only_node(cudaGraph_t graph) {
 }
 
 void buffer_regrown(bool is_seen) {
-  int *n = on_device(1500), *p = zeros<int>(1000), *grown;
+  int *n = on_device(1010), *p = zeros<int>(1000), *grown;
   cudaGraphExec_t graph = instantiate(capture(stream, [&] { count<<<1, 128, 0, stream>>>(p, n); }));
   CHECK(cudaFree(p));
-  CHECK(cudaMalloc(&grown, 6000));
+  CHECK(cudaMalloc(&grown, 4040));
   REQUIRE(grown == p);
   CHECK(is_seen ? int(cudaGraphLaunch(graph, stream)) : int(DRIVER(cuGraphLaunch)(graph, stream)));
-  REQUIRE(value_at(p + 1499) == 1499);
+  REQUIRE(value_at(p + 1009) == 1009);
 }
 
 void new_list_through_the_driver() {

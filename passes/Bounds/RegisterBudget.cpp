@@ -26,6 +26,7 @@ using namespace ptxguard::bounds;
 
 static constexpr StringLiteral PlanAttribute = "ptxguard-plain-entry";
 static constexpr StringRef PlanNames[] = {"", "limited", "tight", "unchecked"};
+static constexpr int RuntimeRegisters = 16;
 
 static unsigned registersFor(const Instruction &I) {
   Type *T = I.getType();
@@ -61,6 +62,13 @@ unsigned bounds::estimateRegisters(Function &F, FunctionAnalysisManager &FAM) {
       for (Loop *L = Loops.getLoopFor(User->getParent()); L && !L->contains(I);
            L = L->getParentLoop())
         End = std::max(End, LoopEnd.lookup(L));
+    }
+    // The runtime's own come on top of all that lives across a call of it.
+    if (const auto *Call = dyn_cast<CallInst>(I);
+        Call && Call->hasFnAttr(RuntimeAttribute) &&
+        !isa<UnreachableInst>(Call->getParent()->getTerminator())) {
+      Change[Begin] += RuntimeRegisters;
+      Change[Begin + 1] -= RuntimeRegisters;
     }
     Change[Begin] += registersFor(*I);
     Change[End] -= registersFor(*I);

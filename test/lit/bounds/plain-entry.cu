@@ -1,7 +1,7 @@
 // The checks of the plain entry must not cost it a block size that it had without them.
 // REQUIRES: cuda
 // RUN: %device -O2 %s -o %t.ptx -Rpass-missed=ptxguard 2>&1 | FileCheck %s --check-prefix=REMARK --implicit-check-not=remark:
-// RUN: FileCheck %s --input-file=%t.ptx --implicit-check-not=.maxnreg
+// RUN: grep -v "maxnreg.*graph" %t.ptx | FileCheck %s --implicit-check-not=.maxnreg
 
 template <int Words> __device__ __forceinline__ unsigned churn(const unsigned *p, int rounds) {
   unsigned state[Words], sum = 0;

@@ -57,10 +57,11 @@ void AllocationTable::retireFinished() {
     Old->Of->Landed = std::max(Old->Of->Landed, Old->Sent);
     --Old->Of->NumReaders;
     Current.HasLanded |= Old->Wrote && Old->Wrote == Current.Version;
-    CUDA.EventDestroy(Old->Done);
+    SpareEvents.append(Old->Done);
     destroy(Old);
     return true;
   });
+  findOldestOvertaken();
 }
 
 void AllocationTable::discard(Copy *Old) const {
@@ -118,16 +119,19 @@ AllocationTable::readerOf(unsigned long long StreamId) {
       Sent = std::max(Sent, Each->Sent);
     }
   retireFinished();
-  auto *New = create<Reader>(Reader{Latest, StreamId, nullptr, Sent});
-  if (New && !CUDA.EventCreate(&New->Done, cu::EventDisableTiming)) {
-    if (Readers.append(New)) {
-      ++Latest->NumReaders;
-      return New;
-    }
-    CUDA.EventDestroy(New->Done);
+  if (CUevent Made = nullptr;
+      SpareEvents.empty() && (CUDA.EventCreate(&Made, cu::EventDisableTiming) ||
+                              !SpareEvents.append(Made)))
+    return nullptr;
+  auto *New =
+      create<Reader>(Reader{Latest, StreamId, SpareEvents.end()[-1], Sent});
+  if (!New || !Readers.append(New)) {
+    destroy(New);
+    return nullptr;
   }
-  destroy(New);
-  return nullptr;
+  SpareEvents.erase(SpareEvents.end() - 1, SpareEvents.end());
+  ++Latest->NumReaders;
+  return New;
 }
 
 bool AllocationTable::needsCurrent(Reader &By, uint64_t Version) {
@@ -150,12 +154,16 @@ bool AllocationTable::needsCurrent(Reader &By, uint64_t Version) {
       Other->IsOvertaken = true;
       Current.Version = 0;
     }
+  findOldestOvertaken();
   return true;
 }
 
 uint64_t AllocationTable::oldestOvertaken() {
-  Lock Held(TableMutex);
-  retireFinished();
+  TableMutex.ifFree([&] { retireFinished(); });
+  return OldestOvertaken;
+}
+
+void AllocationTable::findOldestOvertaken() {
   auto SerialOf = [](uint64_t Version) {
     return __builtin_bit_cast(ABI::TableVersion, Version).Serial;
   };
@@ -164,7 +172,7 @@ uint64_t AllocationTable::oldestOvertaken() {
     if (Each->IsOvertaken &&
         (!Oldest || int32_t(SerialOf(Each->FirstWrote) - SerialOf(Oldest)) < 0))
       Oldest = Each->FirstWrote;
-  return Oldest;
+  OldestOvertaken = Oldest;
 }
 
 /// Brings the latest copy up to date. Returns false if there has to be another,
@@ -262,6 +270,9 @@ void AllocationTable::release() {
   }
   for (Copy *Each : Copies)
     discard(Each);
+  for (CUevent Each : SpareEvents)
+    CUDA.EventDestroy(Each);
+  SpareEvents.clear();
   Readers.clear();
   Copies.clear();
   Latest = nullptr;

@@ -42,7 +42,7 @@ public:
 
   /// A launch on another stream changes FaultLog::Current for those that are
   /// still queued. This is the oldest version that one of them was made with,
-  /// or 0.
+  /// or 0. Never blocks.
   uint64_t oldestOvertaken();
 
   /// Frees what the table holds in the driver.
@@ -59,6 +59,7 @@ private:
   Reader *readerOf(unsigned long long StreamId);
   bool needsCurrent(Reader &By, uint64_t Version);
   void retireFinished();
+  void findOldestOvertaken();
   void discard(Copy *Old) const;
 
   const Driver &CUDA;
@@ -67,6 +68,8 @@ private:
   Array<Copy *> Copies;
   Copy *Latest = nullptr;
   Array<Reader *> Readers;
+  Array<CUevent> SpareEvents;
+  std::atomic<uint64_t> OldestOvertaken{0};
 
   struct {
     /// What FaultLog::Current points to, once all writes have landed.

@@ -261,8 +261,13 @@ void Allocations::noteUnreachable(uint64_t Address) {
 }
 
 void Allocations::noteGraph(CUgraph Graph) {
+  GraphMemory::Owner *New = GraphMemory::inspect(CUDA, Graph);
+  if (!New)
+    return;
   Lock Held(TreeMutex);
-  OfGraphs.add(CUDA, Graph, [&](const Entry &Each) { add(Each); });
+  OfGraphs.add(New);
+  for (const Entry &Each : New->Ranges)
+    add(Each);
 }
 
 void Allocations::verify(Entry Believed) {

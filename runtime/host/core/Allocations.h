@@ -94,6 +94,8 @@ private:
   void watch(uint64_t Freed);
 
   const Driver &CUDA;
+  /// A kernel may be waiting for an answer, and a free for the kernel. Most
+  /// calls of the driver then block, so only queries are made under this.
   mutable Mutex TreeMutex;
   AllocationTree Tree;
   GraphMemory OfGraphs;

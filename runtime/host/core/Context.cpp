@@ -67,7 +67,21 @@ void Context::whileCurrent(FunctionRef<void()> Action) const {
   CUDA.CtxPopCurrent(&Popped);
 }
 
-CUresult Context::prepare(bool GoOn) {
+CUresult Context::prepare(bool GoOn, CUmodule Module) {
+  if (CUresult Result = openLog(GoOn))
+    return Result;
+  const SiteTableHeader *Last = nullptr;
+  return Variables.readManifests(Module, [&](const char *Bytes, size_t Size) {
+    Manifest Header{};
+    std::memcpy(&Header, Bytes, std::min(Size, sizeof Header));
+    // The kernel tries again when it is opened.
+    if (Header.Version == ManifestVersion &&
+        Header.Sites != std::exchange(Last, Header.Sites))
+      connect(Module, CUdeviceptr(Header.Sites));
+  });
+}
+
+CUresult Context::openLog(bool GoOn) {
   if (IsPrepared)
     return cu::Success;
   CUresult Result = Pages ? Copier.open(Pages->Staging, sizeof Pages->Staging)
@@ -107,13 +121,13 @@ const SiteTableHeader *Context::findTable(uint64_t Identity) const {
 
 CUresult Context::hold(CUdeviceptr Sites) {
   SiteTableHeader Header{};
-  CUresult Result = Copier.read(&Header, Sites, sizeof Header);
+  CUresult Result = Copier.read({&Header, Sites, sizeof Header});
   if (!Result && !findTable(Header.Identity)) {
     // The bytes to spare end any string.
     auto *New = static_cast<HeldTable *>(
         std::calloc(1, sizeof(HeldTable) + Header.Bytes));
-    Result =
-        New ? Copier.read(&New->Header, Sites, Header.Bytes) : cu::OutOfMemory;
+    Result = New ? Copier.read({&New->Header, Sites, Header.Bytes})
+                 : cu::OutOfMemory;
     if (Result) {
       std::free(New);
       return Result;
@@ -126,21 +140,15 @@ CUresult Context::hold(CUdeviceptr Sites) {
              : Copier.write(Sites, &Header, sizeof Header);
 }
 
-/// The kernels of a module share its variables. Another module may get its
-/// handle and its addresses, but never its ids.
-CUresult Context::writeOnce(CUdeviceptr Variable,
+CUresult Context::writeOnce(CUdeviceptr Address,
                             FunctionRef<CUresult()> Write) {
-  unsigned long long Buffer = 0;
-  int Name = cu::PointerBufferId;
-  void *Value = &Buffer;
-  CUDA.PointerGetAttributes(1, &Name, &Value, Variable);
-  auto *At = std::lower_bound(Connected.begin(), Connected.end(),
-                              Written{Buffer, Variable});
-  if (At != Connected.end() && !(Written{Buffer, Variable} < *At))
+  Variable Which = Variable::at(CUDA, Address);
+  Variable *At = std::lower_bound(Connected.begin(), Connected.end(), Which);
+  if (At != Connected.end() && !(Which < *At))
     return cu::Success;
   CUresult Result = Write();
-  if (!Result && Buffer)
-    Connected.insert(At, {Buffer, Variable});
+  if (!Result && Which.Id)
+    Connected.insert(At, Which);
   return Result;
 }
 
@@ -237,7 +245,7 @@ uint64_t
 Context::countFaults(FunctionRef<void(const Fault &, uint64_t)> Visit) const {
   FaultLog Counts{};
   if (NumTaken)
-    whileCurrent([&] { Copier.read(&Counts, Log, sizeof Counts); });
+    whileCurrent([&] { Copier.read({&Counts, Log, sizeof Counts}); });
   for (uint32_t I = 0; I < NumTaken; ++I)
     Visit(fault(I), Counts.Tallies[I].Threads);
   return Counts.Tallies[MaxFaultSites].Threads;

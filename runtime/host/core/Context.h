@@ -11,6 +11,7 @@
 #include "host/core/ArgumentBounds.h"
 #include "host/core/ArgumentCopies.h"
 #include "host/core/Fault.h"
+#include "host/core/ModuleVariables.h"
 #include "host/core/PendingFrees.h"
 #include "host/core/Pool.h"
 #include "host/core/Transfers.h"
@@ -31,8 +32,9 @@ public:
   /// Frees what the runtime holds in the driver. Nothing may run afterwards.
   void release();
 
-  /// Sets up the fault log, unless that is done. A failure can be retried.
-  CUresult prepare(bool GoOn);
+  /// Sets up the fault log, and reads what the kernels of \p Module will need,
+  /// unless that is done. A failure can be retried.
+  CUresult prepare(bool GoOn, CUmodule Module);
 
   /// Makes \p Module report through the fault log, and copies the site table at
   /// \p Sites, unless that is 0.
@@ -79,6 +81,7 @@ public:
   /// Kernels have been given a table, and the nodes of graphs read one.
   std::atomic<bool> HasTable{false}, HasGraphNodes{false};
   mutable Transfers Copier{CUDA};
+  ModuleVariables Variables{CUDA, Copier};
   PendingFrees Frees{CUDA};
   OpenChoices Choices;
   ArgumentCopies Copies{*this};
@@ -93,17 +96,6 @@ private:
     ABI::SiteTableHeader Header;
   };
 
-  /// A variable that has been set up, with the driver's id of its buffer.
-  struct Written {
-    unsigned long long Buffer;
-    CUdeviceptr Variable;
-
-    bool operator<(const Written &Other) const {
-      return std::pair(Buffer, Variable) <
-             std::pair(Other.Buffer, Other.Variable);
-    }
-  };
-
   /// Memory of the process rather than the driver, to outlive the context.
   struct HostPages {
     ABI::LoggedFault Records[ABI::MaxFaultSites];
@@ -114,7 +106,8 @@ private:
   /// With room for what Allocations::allocateOwn() adds.
   static constexpr size_t PagesBytes = sizeof(HostPages) + 4096;
 
-  CUresult writeOnce(CUdeviceptr Variable, FunctionRef<CUresult()> Write);
+  CUresult openLog(bool GoOn);
+  CUresult writeOnce(CUdeviceptr Address, FunctionRef<CUresult()> Write);
   CUresult hold(CUdeviceptr Sites);
   const ABI::SiteTableHeader *findTable(uint64_t Identity) const;
   Fault fault(uint32_t Index) const;
@@ -127,8 +120,8 @@ private:
   bool IsPrepared = false;
   CUdeviceptr Log = 0, PagesOnDevice = 0;
   HostPages *const Pages;
-  /// In order.
-  Array<Written> Connected;
+  /// The variables that have been set up, in order.
+  Array<Variable> Connected;
   std::atomic<HeldTable *> Tables{nullptr};
   std::atomic<uint32_t> NumTaken{0}, NumAbandoned{0};
 };

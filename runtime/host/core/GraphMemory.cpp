@@ -41,10 +41,7 @@ static void joinOverlapping(Array<TableEntry> &Ranges) {
   Ranges.erase(Last + 1, Ranges.end());
 }
 
-void GraphMemory::add(const Driver &CUDA, CUgraph Graph,
-                      FunctionRef<void(const TableEntry &)> Visit) {
-  Owners.eraseIf(
-      [](Owner *Each) { return Each->isGone() && (destroy(Each), true); });
+GraphMemory::Owner *GraphMemory::inspect(const Driver &CUDA, CUgraph Graph) {
   auto *New = create<Owner>();
   if (New)
     listAllocations(CUDA, Graph, New->Ranges);
@@ -56,15 +53,21 @@ void GraphMemory::add(const Driver &CUDA, CUgraph Graph,
   CUuserObject Reference = nullptr;
   if (!New || New->Ranges.empty() || sem_init(&New->Gone, 0, 0) ||
       CUDA.UserObjectCreate(&Reference, &New->Gone, End, 1,
-                            cu::UserObjectNoDestructorSync))
-    return destroy(New);
+                            cu::UserObjectNoDestructorSync)) {
+    destroy(New);
+    return nullptr;
+  }
   joinOverlapping(New->Ranges);
-  if (CUDA.GraphRetainUserObject(Graph, Reference, 1,
-                                 cu::GraphUserObjectMove) ||
-      !Owners.append(New))
-    return;
-  for (const TableEntry &Each : New->Ranges)
-    Visit(Each);
+  return CUDA.GraphRetainUserObject(Graph, Reference, 1,
+                                    cu::GraphUserObjectMove)
+             ? nullptr
+             : New;
+}
+
+void GraphMemory::add(Owner *New) {
+  Owners.eraseIf(
+      [](Owner *Each) { return Each->isGone() && (destroy(Each), true); });
+  Owners.append(New);
 }
 
 std::optional<TableEntry> GraphMemory::find(uint64_t Address) const {

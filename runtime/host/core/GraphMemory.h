@@ -28,15 +28,8 @@ public:
   GraphMemory(const GraphMemory &) = delete;
   GraphMemory &operator=(const GraphMemory &) = delete;
 
-  /// Notes the allocations of \p Graph, and visits each. Those that take turns
-  /// at an address count as one.
-  void add(const Driver &CUDA, CUgraph Graph,
-           FunctionRef<void(const ABI::TableEntry &)> Visit);
-
-  std::optional<ABI::TableEntry> find(uint64_t Address) const;
-
-private:
   struct Owner {
+    /// Those that take turns at an address count as one.
     Array<ABI::TableEntry> Ranges;
     sem_t Gone;
 
@@ -46,6 +39,13 @@ private:
     }
   };
 
+  /// The allocations of \p Graph, to pass to add(). Null if it has none.
+  static Owner *inspect(const Driver &CUDA, CUgraph Graph);
+  void add(Owner *New);
+
+  std::optional<ABI::TableEntry> find(uint64_t Address) const;
+
+private:
   /// The driver may write to one at any time until it is gone.
   Array<Owner *> Owners;
 };

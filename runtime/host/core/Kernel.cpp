@@ -20,24 +20,8 @@ const char *Kernel::suffixOf(EntryKind Kind) {
                            : "";
 }
 
-bool Kernel::nameWith(const char *Suffix, Array<char> &Out) const {
-  if (!Out.resize(std::strlen(Name) + std::strlen(Suffix) + 1))
-    return false;
-  std::snprintf(Out.begin(), Out.size(), "%s%s", Name, Suffix);
-  return true;
-}
-
 CUresult Kernel::readVariable(const char *Suffix, Array<char> &Out) const {
-  Array<char> Symbol;
-  if (!nameWith(Suffix, Symbol))
-    return cu::OutOfMemory;
-  CUdeviceptr Address = 0;
-  size_t Size = 0;
-  if (CUresult Result =
-          Home.CUDA.ModuleGetGlobal(&Address, &Size, Module, Symbol.begin()))
-    return Result == cu::NotFound ? cu::Success : Result;
-  return Out.resize(Size) ? Home.Copier.read(Out.begin(), Address, Size)
-                          : cu::OutOfMemory;
+  return Home.Variables.read(Module, Name, Suffix, Out);
 }
 
 CUresult Kernel::loadManifest() {
@@ -55,7 +39,7 @@ CUresult Kernel::loadManifest() {
 
 CUresult Kernel::loadEntry(EntryKind Kind, CUfunction Function) {
   Array<char> Symbol;
-  if (!nameWith(suffixOf(Kind), Symbol))
+  if (!joinName(Name, suffixOf(Kind), Symbol))
     return cu::OutOfMemory;
   int MaxThreads = 0;
   CUresult Result = cu::Success;
@@ -89,7 +73,7 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   if (!Result)
     Result = Home.CUDA.FuncGetName(&Name, Function);
   if (!Result)
-    Result = Home.prepare(GoOn);
+    Result = Home.prepare(GoOn, Module);
   if (!Result)
     Result = loadManifest();
   const ABI::Manifest &Header = Manifest.Header;

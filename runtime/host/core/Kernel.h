@@ -70,7 +70,6 @@ private:
   /// In Version1.cpp.
   CUresult upgradeManifest();
   CUresult loadEntry(EntryKind Kind, CUfunction Function = nullptr);
-  bool nameWith(const char *Suffix, Array<char> &Out) const;
 
   Array<char> ManifestBytes;
   Mutex GraphMutex;

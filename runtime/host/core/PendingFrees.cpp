@@ -9,7 +9,7 @@
 using namespace ptxguard;
 using namespace ptxguard::host;
 
-CUevent PendingFrees::takeEvent() {
+CUevent PendingFrees::takeSpareEvent() {
   Lock Held(ListMutex);
   // Looking at a few for each that is added keeps the list short.
   for (size_t Left = std::min<size_t>(List.size(), 2); Left; --Left) {
@@ -20,20 +20,21 @@ CUevent PendingFrees::takeEvent() {
       return Spare;
     }
   }
-  CUevent New = nullptr;
-  return CUDA.EventCreate(&New, cu::EventDisableTiming) ? nullptr : New;
+  return nullptr;
 }
 
 void PendingFrees::add(const ABI::TableEntry &Freed, CUstream Stream) {
   RelaxedCapture Relaxed(CUDA);
-  CUevent Reached = takeEvent();
-  if (!Reached)
+  // These calls can block, so they are not under the lock.
+  CUevent Reached = takeSpareEvent();
+  if (!Reached && CUDA.EventCreate(&Reached, cu::EventDisableTiming))
     return;
-  // This blocks while the stream's queue is full, so it is not under the lock.
-  CUresult Result = CUDA.EventRecord(Reached, Stream);
-  Lock Held(ListMutex);
-  if (Result || !List.append({Freed, NumAdded++, Reached}))
-    CUDA.EventDestroy(Reached);
+  if (!CUDA.EventRecord(Reached, Stream)) {
+    Lock Held(ListMutex);
+    if (List.append({Freed, NumAdded++, Reached}))
+      return;
+  }
+  CUDA.EventDestroy(Reached);
 }
 
 std::optional<ABI::TableEntry> PendingFrees::find(uint64_t Address) {

@@ -41,7 +41,7 @@ private:
     CUevent Reached;
   };
 
-  CUevent takeEvent();
+  CUevent takeSpareEvent();
 
   const Driver &CUDA;
   Mutex ListMutex;

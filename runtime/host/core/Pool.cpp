@@ -114,10 +114,13 @@ void Pool::attach(PoolLink &Kernel) const {
     return;
   RelaxedCapture Relaxed(Home.CUDA);
   // Another copy of the runtime may have come first. Its list must stay, since
-  // running blocks know their slots by their place in it.
+  // running blocks know their slots by their place in it. That is too rare to
+  // wait for other kernels over.
   auto Static = reinterpret_cast<CUdeviceptr>(Kernel.User.Static);
   ABI::Chunk Head{};
-  Kernel.IsAttached = !Home.Copier.read(&Head, Static, sizeof Head) &&
+  CUresult Result =
+      Home.Copier.read({&Head, Static, sizeof Head}, /*Milliseconds=*/100);
+  Kernel.IsAttached = (!Result || Result == cu::NotReady) &&
                       (Head.Next || link(Static, Chunks[0]));
 }
 

@@ -41,6 +41,19 @@ Context *Runtime::currentContext() {
   return New;
 }
 
+void Runtime::prepareFor(CUkernel Unloaded) {
+  CUlibrary Library = nullptr;
+  CUmodule Module = nullptr;
+  Context *Home = currentContext();
+  RelaxedCapture Relaxed(CUDA);
+  if (!Home || !CUDA.KernelGetLibrary || !CUDA.LibraryGetModule ||
+      CUDA.KernelGetLibrary(&Library, Unloaded) ||
+      CUDA.LibraryGetModule(&Module, Library))
+    return;
+  Lock Held(SetUpMutex);
+  Home->prepare(!Options.HaltOnError, Module);
+}
+
 CUresult Runtime::openKernel(CUfunction Function, Kernel *&Opened) {
   Opened = nullptr;
   Context *Home = currentContext();

@@ -68,6 +68,10 @@ public:
   /// Null if the calling thread has no context.
   Context *currentContext();
 
+  /// Reads what the runtime needs of the module of \p Unloaded. That is best
+  /// done before the kernel is loaded.
+  void prepareFor(CUkernel Unloaded);
+
   /// Loads \p Function of the current context. Pass \p Opened to destroy().
   CUresult openKernel(CUfunction Function, Kernel *&Opened);
 
@@ -81,10 +85,6 @@ public:
   /// The same, on a stream.
   LaunchResult launch(Kernel &K, const LaunchConfig &Config, void **Parameters,
                       const GivenBounds *Given = nullptr, size_t NumGiven = 0);
-
-  void withAllocations(FunctionRef<void(Allocations &)> Action) {
-    Action(Known);
-  }
 
   /// Runs \p Launch, which starts a graph on \p Stream, with the allocations
   /// brought up to date for its nodes. Returns false if there was no room.

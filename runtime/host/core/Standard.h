@@ -129,6 +129,16 @@ private:
 };
 
 class Mutex {
+public:
+  /// Runs \p Action with the lock held, unless another thread has it.
+  void ifFree(FunctionRef<void()> Action) {
+    if (pthread_mutex_trylock(&Handle))
+      return;
+    Action();
+    pthread_mutex_unlock(&Handle);
+  }
+
+private:
   friend class Lock;
   // It is held for less time than a thread takes to fall asleep.
   pthread_mutex_t Handle = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;

@@ -50,19 +50,45 @@ void Transfers::release() {
     CUDA.EventDestroy(std::exchange(Written, nullptr));
 }
 
-CUresult Transfers::read(void *To, CUdeviceptr From, size_t Bytes) {
+CUresult Transfers::read(const Read *First, const Read *Last,
+                         uint64_t Milliseconds) {
   Lock Held(ReadMutex);
   // An earlier read that is still stuck has had the wait.
-  CUresult Result = IsReadStuck ? CUDA.StreamQuery(Reads) : cu::Success;
-  for (size_t Done = 0; !Result && Done < Bytes; Done += StagingBytes) {
-    size_t Part = std::min(Bytes - Done, StagingBytes);
-    Result = CUDA.MemcpyDtoHAsync(Staging, From + Done, Part, Reads);
+  if (IsReadStuck && CUDA.StreamQuery(Reads) == cu::NotReady)
+    return cu::NotReady;
+
+  // Visits as many parts, from byte Done of Next on, as the staging holds.
+  struct Cursor {
+    const Read *Next;
+    size_t Done;
+  };
+  auto ForEachPart = [&](Cursor At, auto Visit) {
+    for (size_t Used = 0; At.Next != Last && Used < StagingBytes;) {
+      size_t Bytes = std::min(At.Next->Bytes - At.Done, StagingBytes - Used);
+      Visit(Read{static_cast<char *>(At.Next->To) + At.Done,
+                 At.Next->From + At.Done, Bytes},
+            Staging + Used);
+      Used += Bytes;
+      if ((At.Done += Bytes) == At.Next->Bytes)
+        At = {At.Next + 1, 0};
+    }
+    return At;
+  };
+
+  CUresult Result = cu::Success;
+  for (Cursor At{First, 0}; !Result && At.Next != Last;) {
+    ForEachPart(At, [&](Read Part, char *Staged) {
+      if (!Result)
+        Result = CUDA.MemcpyDtoHAsync(Staged, Part.From, Part.Bytes, Reads);
+    });
     if (!Result)
-      Result = pollFor(1000, [&] { return CUDA.StreamQuery(Reads); });
+      Result = pollFor(Milliseconds, [&] { return CUDA.StreamQuery(Reads); });
     if (!Result)
-      std::memcpy(static_cast<char *>(To) + Done, Staging, Part);
+      At = ForEachPart(At, [](Read Part, char *Staged) {
+        std::memcpy(Part.To, Staged, Part.Bytes);
+      });
   }
-  IsReadStuck = Result == cu::NotReady;
+  IsReadStuck = Result == cu::NotReady && Milliseconds == Patience;
   return Result;
 }
 

@@ -31,8 +31,21 @@ public:
   CUresult open(char *Pinned, size_t Bytes);
   void release();
 
-  /// Gives NotReady if the copy takes over a second.
-  CUresult read(void *To, CUdeviceptr From, size_t Bytes);
+  struct Read {
+    void *To;
+    CUdeviceptr From;
+    size_t Bytes;
+  };
+
+  /// Long enough for most kernels that are in the way to end.
+  static constexpr uint64_t Patience = 10000;
+
+  /// Gives NotReady if the copies take over \p Milliseconds.
+  CUresult read(const Read *First, const Read *Last,
+                uint64_t Milliseconds = Patience);
+  CUresult read(Read One, uint64_t Milliseconds = Patience) {
+    return read(&One, &One + 1, Milliseconds);
+  }
 
   /// Writes land in order. \p From is not needed after the call.
   CUresult write(CUdeviceptr To, const void *From, size_t Bytes);

@@ -19,8 +19,15 @@ using ptxguard::ABI::LaunchShape;
 // Weak, since the program may use CUDA without linking these.
 extern "C" {
 __attribute__((weak)) int cudaGetFuncBySymbol(CUfunction *, const void *);
+__attribute__((weak)) int cudaGetKernel(CUkernel *, const void *);
 __attribute__((weak)) int cudaGetLastError();
 __attribute__((weak)) int cudaPeekAtLastError();
+}
+
+extern "C" __attribute__((weak)) void
+PTXGUARD_ENTRY(prepare)(CUkernel Unloaded) {
+  if (Process *P = Process::get())
+    P->Guard.prepareFor(Unloaded);
 }
 
 /// All shared libraries use the hooks of one, but each may have a private copy
@@ -30,13 +37,15 @@ PTXGUARD_ENTRY(find)(const void *Symbol) {
   if (!cudaGetFuncBySymbol || !cudaGetLastError || !cudaPeekAtLastError)
     return nullptr;
   bool HadError = cudaPeekAtLastError();
+  if (CUkernel Unloaded = nullptr;
+      cudaGetKernel && !cudaGetKernel(&Unloaded, Symbol))
+    PTXGUARD_ENTRY(prepare)(Unloaded);
   CUfunction Function = nullptr;
-  // This also makes a context current, and loads the module.
-  if (!cudaGetFuncBySymbol(&Function, Symbol))
-    return Function;
+  // This also makes a context current, and loads the kernel.
+  bool IsFound = !cudaGetFuncBySymbol(&Function, Symbol);
   if (!HadError)
     cudaGetLastError();
-  return nullptr;
+  return IsFound ? Function : nullptr;
 }
 
 static constexpr LaunchAttribute Cooperative{cu::LaunchCooperative, {1}};

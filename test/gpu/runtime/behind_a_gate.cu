@@ -27,7 +27,7 @@ int main() {
   static Large large;
   large.values[9999] = 1;
 
-  // In the first round, each kernel is started for the first time.
+  // The first round has the first launch of most kernels.
   for (int round = 0; round < 2; ++round) {
     Gate *gate = closed_gate(streams[0]);
     CHECK(cudaEventRecord(opened, streams[0]));

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Locals/StackFrame.h"
+#include "Support/Markers.h"
 #include "ptxguard/Annotations.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
@@ -28,7 +29,7 @@ static Request requestOf(const IntrinsicInst &Annotation) {
 StackFrame::StackFrame(Function &F) {
   SmallDenseMap<const Value *, Request> Requests;
   for (Instruction &I : instructions(F)) {
-    if (auto *Alloca = dyn_cast<AllocaInst>(&I)) {
+    if (auto *Alloca = dyn_cast<AllocaInst>(&I); Alloca && !isInternal(I)) {
       std::optional<TypeSize> Size =
           Alloca->getAllocationSize(F.getDataLayout());
       if (Alloca->isStaticAlloca() && Size && Size->isFixed())

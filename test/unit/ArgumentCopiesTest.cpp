@@ -61,7 +61,9 @@ static Driver fakeDriver() {
     return cu::Success;
   };
   D.EventRecord = [](CUevent Event, CUstream) {
-    Card->Pending.insert(Event);
+    // The stream of the runtime's own writes has none here.
+    if (Event)
+      Card->Pending.insert(Event);
     return cu::Success;
   };
   D.EventQuery = [](CUevent Event) {

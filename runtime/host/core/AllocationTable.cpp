@@ -30,16 +30,19 @@ struct AllocationTable::Copy {
 
 /// The launches on one stream that read one copy.
 struct AllocationTable::Reader {
+  Reader(Copy *Of, unsigned long long StreamId, CUevent Done, size_t Sent)
+      : Of(Of), StreamId(StreamId), Done(Done), Sent(Sent) {}
+
   Copy *Of;
   unsigned long long StreamId;
-  CUevent Done = nullptr;
+  CUevent Done;
   /// The bytes that have landed, or will before the next launch runs.
-  size_t Sent = 0;
+  size_t Sent;
   /// The first and the last version that the stream needed as current, or 0.
   uint64_t FirstWrote = 0, Wrote = 0;
   bool IsOvertaken = false;
   /// Launches that have begun and not yet recorded Done.
-  unsigned Pending = 0;
+  std::atomic<unsigned> Pending{0};
 };
 
 struct AllocationTable::Loan {
@@ -123,13 +126,12 @@ AllocationTable::readerOf(unsigned long long StreamId) {
       SpareEvents.empty() && (CUDA.EventCreate(&Made, cu::EventDisableTiming) ||
                               !SpareEvents.append(Made)))
     return nullptr;
-  auto *New =
-      create<Reader>(Reader{Latest, StreamId, SpareEvents.end()[-1], Sent});
+  auto *New = create<Reader>(Latest, StreamId, SpareEvents.end()[-1], Sent);
   if (!New || !Readers.append(New)) {
     destroy(New);
     return nullptr;
   }
-  SpareEvents.erase(SpareEvents.end() - 1, SpareEvents.end());
+  SpareEvents.takeLast();
   ++Latest->NumReaders;
   return New;
 }
@@ -198,9 +200,8 @@ bool AllocationTable::stage(AllocationTree &Tree, Loan &Out) {
   return true;
 }
 
-void AllocationTable::begin(Form Wanted, unsigned long long StreamId,
-                            Loan &Out) {
-  Lock Held(TableMutex);
+bool AllocationTable::update(Form Wanted, Loan &Out) {
+  Last = {};
   for (bool IsStaged = false;;) {
     if (Wanted == OfVersion1)
       Known.withVersion1Table(
@@ -211,14 +212,29 @@ void AllocationTable::begin(Form Wanted, unsigned long long StreamId,
                 __builtin_bit_cast(uint64_t, ABI::TableLayout{0, 0, Count});
           });
     else
-      Known.withTree(
-          [&](AllocationTree &Tree) { IsStaged = stage(Tree, Out); });
+      Known.withTree([&](AllocationTree &Tree) {
+        if ((IsStaged = stage(Tree, Out)))
+          Last = {Out.View, Tree.numChanges()};
+      });
     if (IsStaged)
-      break;
+      return true;
     Latest = Out.To ? findRoom(std::exchange(Out.To, 0)) : nullptr;
     if (!Latest)
-      return;
+      return false;
     Latest->Staged = Latest->Landed = 0;
+  }
+}
+
+void AllocationTable::begin(Form Wanted, unsigned long long StreamId,
+                            Loan &Out) {
+  uint64_t NumChanges = Known.refresh();
+  Lock Held(TableMutex);
+  if (Wanted != OfVersion1 && Last.View.Table &&
+      Last.NumChanges >= NumChanges) {
+    Out.View = Last.View;
+    Out.To = Latest->Staged;
+  } else if (!update(Wanted, Out)) {
+    return;
   }
 
   Out.By = readerOf(StreamId);
@@ -254,12 +270,14 @@ void AllocationTable::lend(Form Wanted, CUstream Stream, CUdeviceptr Log,
   Launch(IsSent && IsCurrent ? L.View : ABI::TableView{});
   CUDA.EventRecord(L.By->Done, Stream);
 
-  Lock Held(TableMutex);
+  if (L.From < L.To || !IsCurrent) {
+    Lock Held(TableMutex);
+    if (IsSent)
+      L.By->Sent = std::max(L.By->Sent, L.To);
+    if (!IsCurrent)
+      Current.Version = 0;
+  }
   --L.By->Pending;
-  if (IsSent)
-    L.By->Sent = std::max(L.By->Sent, L.To);
-  if (!IsCurrent)
-    Current.Version = 0;
 }
 
 void AllocationTable::release() {
@@ -277,4 +295,5 @@ void AllocationTable::release() {
   Copies.clear();
   Latest = nullptr;
   Current = {};
+  Last = {};
 }

@@ -54,6 +54,7 @@ private:
   struct Loan;
 
   void begin(Form Wanted, unsigned long long StreamId, Loan &Out);
+  bool update(Form Wanted, Loan &Out);
   bool stage(AllocationTree &Tree, Loan &Out);
   Copy *findRoom(uint32_t Room);
   Reader *readerOf(unsigned long long StreamId);
@@ -67,6 +68,11 @@ private:
   Mutex TableMutex;
   Array<Copy *> Copies;
   Copy *Latest = nullptr;
+  /// What the latest copy has, and when the tree was so.
+  struct {
+    ABI::TableView View{};
+    uint64_t NumChanges = 0;
+  } Last;
   Array<Reader *> Readers;
   Array<CUevent> SpareEvents;
   std::atomic<uint64_t> OldestOvertaken{0};

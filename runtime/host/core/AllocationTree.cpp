@@ -118,6 +118,7 @@ uint32_t &AllocationTree::linkTo(uint64_t Begin) {
 
 void AllocationTree::count(const Entry &Changed, int64_t Sign) {
   uint64_t Bytes = Changed.isLive() ? Sign * Changed.Size : 0;
+  NumChanges.store(NumChanges + 1, std::memory_order_release);
   Sums.Count += Sign;
   Sums.LiveBytes += Bytes;
   Sums.PaddedBytes += Changed.Padding ? Bytes : 0;

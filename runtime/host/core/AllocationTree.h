@@ -53,6 +53,8 @@ public:
   void put(Entry New);
   void erase(uint64_t Begin);
 
+  /// Grows with each change. This alone is thread-safe.
+  uint64_t numChanges() const { return NumChanges; }
   size_t size() const { return Sums.Count; }
   uint64_t paddedBytes() const { return Sums.PaddedBytes; }
 
@@ -60,7 +62,10 @@ public:
   /// once a temporary has been freed and allocated anew.
   Snapshot publish();
   /// Makes the next snapshot a new version in any case.
-  void retract() { Published = {}; }
+  void retract() {
+    Published = {};
+    ++NumChanges;
+  }
   /// Publishes \p Bytes of other data with the entries. Returns the index at
   /// which they lie, or 0.
   uint32_t attach(const void *Data, size_t Bytes);
@@ -84,6 +89,7 @@ private:
   uint64_t Generation = 0;
   uint32_t Serial, FirstSerial;
   Totals Sums;
+  std::atomic<uint64_t> NumChanges{0};
   Snapshot Published;
   uint64_t PublishedHash = 0;
 };

@@ -143,13 +143,27 @@ std::optional<Entry> Allocations::findOnSamePage(uint64_t Address) const {
   return std::nullopt;
 }
 
+void Allocations::noteIfVanished(const Entry &Old) {
+  if (Old.Is == Use::Allocated && Old.IsPooled)
+    Vanished[NumVanished++ % std::size(Vanished)] = Old;
+}
+
+/// Nothing else can start in the granule in which an allocation ends.
+static uint64_t endOfGranule(const Entry &Of) {
+  uint64_t End = Of.end() + Of.Padding;
+  return Of.Is == Use::Declared || Of.Is == Use::Host || Of.Begin % Granule
+             ? End
+             : End + -End % Granule;
+}
+
+static Entry freed(const Entry &Old, Use Now) {
+  return {Old.Begin,   endOfGranule(Old) - Old.Begin, 0, 0, Old.Id, Now,
+          Old.IsPooled};
+}
+
 /// Replaces whatever overlaps \p New, but for the rest of freed memory.
 void Allocations::add(Entry New) {
-  // Nothing else can start in the granule in which an allocation ends.
-  bool IsWhole =
-      New.isLive() && New.Is != Use::Declared && !(New.Begin % Granule);
-  uint64_t End = New.end() + New.Padding,
-           FreeFrom = End + (IsWhole ? -End % Granule : 0);
+  uint64_t FreeFrom = New.isLive() ? endOfGranule(New) : New.end();
   for (uint64_t From = New.Begin; From < FreeFrom;) {
     const Entry *Found = Tree.firstFrom(From);
     if (!Found || Found->Begin >= FreeFrom)
@@ -159,6 +173,8 @@ void Allocations::add(Entry New) {
     bool IsKept = Old.Is == Use::Freed || Old.Is == Use::FreedLongAgo;
     if (!IsKept && Old.Begin >= New.end())
       continue;
+    if (New.isLive())
+      noteIfVanished(Old);
     Rest.Is = Old.IsPooled ? Use::FreedLongAgo : Old.Is;
     Rest.Size = New.Begin - Old.Begin;
     if (IsKept && Old.Begin < New.Begin)
@@ -170,6 +186,9 @@ void Allocations::add(Entry New) {
     if (IsKept && Old.end() > FreeFrom)
       Tree.put(Rest);
   }
+  for (std::atomic<uint64_t> &Slot : Watched)
+    if (Slot - New.Begin < FreeFrom - New.Begin)
+      Slot = 0;
   if (New.Size)
     Tree.put(New);
 }
@@ -208,15 +227,18 @@ void Allocations::noteAllocated(uint64_t Begin, uint64_t Size,
 /// and leave no trace. So a kernel takes such memory for freed only if it was
 /// so at the launch, and a launch asks about few addresses.
 void Allocations::watch(uint64_t Freed) {
-  uint64_t *Slot = std::find(Watched, std::end(Watched) - 1, Freed);
-  if (const Entry *Old = *Slot == Freed ? nullptr : Tree.find(*Slot);
-      Old && Old->Begin == *Slot && Old->Is == Use::Freed && Old->IsPooled) {
+  size_t Slot = 0;
+  for (size_t I = 1; I < std::size(Watched) && Watched[Slot]; ++I)
+    if (!Watched[I] || WatchedSince[I] < WatchedSince[Slot])
+      Slot = I;
+  WatchedSince[Slot] = NumFrees;
+  uint64_t Dropped = Watched[Slot].exchange(Freed);
+  if (const Entry *Old = Dropped ? Tree.find(Dropped) : nullptr;
+      Old && Old->Begin == Dropped && Old->Is == Use::Freed && Old->IsPooled) {
     Entry Aged = *Old;
     Aged.Is = Use::FreedLongAgo;
     Tree.put(Aged);
   }
-  std::copy_backward(Watched, Slot, Slot + 1);
-  Watched[0] = Freed;
 }
 
 int Allocations::noteFreed(uint64_t Begin,
@@ -239,7 +261,7 @@ int Allocations::noteFreed(uint64_t Begin,
                                          : nullptr)
     if (Each->Id && int32_t(Each->Id - Freed->Id) > 0)
       return 0;
-  add({Begin, Freed->Size, 0, 0, Freed->Id, Use::Freed, Freed->IsPooled});
+  add(freed(*Freed, Use::Freed));
   LatestFrees[NumFrees++ % std::size(LatestFrees)] = Begin;
   if (Freed->IsPooled)
     watch(Begin);
@@ -247,11 +269,16 @@ int Allocations::noteFreed(uint64_t Begin,
 }
 
 void Allocations::noteInUse(uint64_t Address) {
+  constexpr uint64_t Odd = 0x9e3779b97f4a7c15;
+  std::atomic<uint64_t> &Slot = Noted[(Address * Odd >> 32) % std::size(Noted)];
+  uint64_t Now = Address + Tree.numChanges() * Odd;
+  if (Slot == Now)
+    return;
   Lock Held(TreeMutex);
   // A program seldom leaves it to other code to free what it allocated.
   if (const Entry *Known = Tree.find(Address); Known && Known->WasSeen)
-    return;
-  if (std::optional<Entry> Live = findLive(Address))
+    Slot = Now;
+  else if (std::optional<Entry> Live = findLive(Address))
     learn(*Live);
 }
 
@@ -273,11 +300,12 @@ void Allocations::noteGraph(CUgraph Graph) {
 void Allocations::verify(Entry Believed) {
   if (std::optional<Entry> Live = findLive(Believed.Begin))
     return learn(*Live);
-  // A thread that is freeing it will say so too.
-  if (Believed.Is == Use::Allocated || Believed.Is == Use::Declared)
-    add({Believed.Begin, Believed.Size, 0, 0, Believed.Id,
-         Believed.IsPooled ? Use::FreedLongAgo : Use::Freed,
-         Believed.IsPooled});
+  if (!Believed.isLive() ||
+      (Believed.Is == Use::OfGraph && OfGraphs.find(Believed.Begin)))
+    return;
+  noteIfVanished(Believed);
+  bool LeftNoTrace = Believed.IsPooled || Believed.Is == Use::OfGraph;
+  add(freed(Believed, LeftNoTrace ? Use::FreedLongAgo : Use::Freed));
 }
 
 void Allocations::noteNewContext() {
@@ -314,25 +342,28 @@ CUresult Allocations::allocateOwn(size_t Bytes, CUdeviceptr &Address,
   return Result;
 }
 
-void Allocations::verifySome() {
+uint64_t Allocations::refresh() {
   for (uint64_t Address : Watched)
-    if (const Entry *Freed = Address ? Tree.find(Address) : nullptr;
-        Freed && Freed->Is == Use::Freed)
-      verify(*Freed);
+    if (Address && askDriver(Address)) {
+      Lock Held(TreeMutex);
+      if (std::optional<Entry> Live = findLive(Address))
+        learn(*Live);
+    }
 
   // Nothing else shows that other code has freed an allocation, or replaced it
-  // by a smaller one. In a large table, a query misses every cache.
-  constexpr size_t InTurn = 2, Small = 1024;
-  for (size_t Left = Tree.size() <= Small ? InTurn : 0; Left; --Left) {
-    const Entry *Next = Tree.firstFrom(NextToVerify);
-    NextToVerify = Next ? Next->end() : 0;
-    if (Next)
-      verify(*Next);
-  }
+  // by a smaller one. This is for the first launches, and one in many later.
+  constexpr uint64_t Often = 64;
+  if (uint64_t Count = NumRefreshes++; Count < Often || Count % Often == 0)
+    TreeMutex.ifFree([&] {
+      const Entry *Next = Tree.firstFrom(NextToVerify);
+      NextToVerify = Next ? Next->end() : 0;
+      if (Next)
+        verify(*Next);
+    });
+  return Tree.numChanges();
 }
 
 void Allocations::withTree(FunctionRef<void(AllocationTree &)> Action) {
   Lock Held(TreeMutex);
-  verifySome();
   Action(Tree);
 }

@@ -59,7 +59,9 @@ public:
   CUresult allocateOwn(size_t Bytes, CUdeviceptr &Address,
                        FunctionRef<CUresult(size_t)> Allocate);
 
-  /// Runs \p Action on the tree, once it is as true as a launch can afford.
+  /// Makes the tree as true as a launch can afford, and returns a number that
+  /// changes whenever the tree does. Mostly takes no lock.
+  uint64_t refresh();
   void withTree(FunctionRef<void(AllocationTree &)> Action);
   /// The same for a kernel of version 1, which confirms nothing. \p Action also
   /// gets where its table lies among the entries, and its length.
@@ -71,7 +73,7 @@ public:
     PendingFrees &Pending;
     /// See AllocationTable::oldestOvertaken().
     uint64_t OldestOvertaken;
-    bool ReachesHostMemory;
+    bool HasGraphNodes, ReachesHostMemory;
   };
 
   /// What is true now, on the device, of a belief that has failed a check. In
@@ -90,7 +92,7 @@ private:
   void add(Entry New);
   void learn(const Entry &Live);
   void verify(Entry Believed);
-  void verifySome();
+  void noteIfVanished(const Entry &Old);
   void watch(uint64_t Freed);
 
   const Driver &CUDA;
@@ -101,9 +103,16 @@ private:
   GraphMemory OfGraphs;
   Array<Entry> Own;
   std::atomic<bool> HasParts{false};
-  /// The latest frees of pool memory, newest first.
-  uint64_t Watched[8] = {};
-  uint64_t NextToVerify = 0;
+  /// The latest frees of pool memory, in no order; 0 once allocated again.
+  std::atomic<uint64_t> Watched[4] = {};
+  uint64_t WatchedSince[4] = {};
+  /// The latest pool allocations that other code was found to have freed.
+  Entry Vanished[64];
+  std::atomic<uint64_t> NumRefreshes{0};
+  uint64_t NumVanished = 0, NextToVerify = 0;
+  /// Pointers into allocations that the runtime saw made, each mixed with the
+  /// count of changes at the time.
+  std::atomic<uint64_t> Noted[256] = {};
   struct {
     uint64_t Version = 0;
     uint32_t Index = 0;

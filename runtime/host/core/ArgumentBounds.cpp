@@ -40,7 +40,8 @@ public:
         return in(*Target);
 
     bool IsFreed = Known.wasFreed(Pointer);
-    if (!IsFreed || share(Pointer) != Side::After)
+    if (!IsFreed || Pointer % ABI::AllocationAlignment ||
+        share(Pointer) != Side::After)
       if (std::optional<Allocation> Ended = Known.find(Pointer - 1))
         return in(*Ended);
     if (isHostMemory(Pointer))

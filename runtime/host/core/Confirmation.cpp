@@ -23,8 +23,8 @@ class Allocations::Inquiry {
 public:
   Inquiry(Allocations &Known, const ABI::Question &Asked, const Asker &From)
       : Known(Known), Pending(From.Pending), Overtaken(From.OldestOvertaken),
-        Version(Asked.Version), Address(Asked.Address),
-        Believed(Asked.Believed),
+        HasGraphNodes(From.HasGraphNodes), Version(Asked.Version),
+        Address(Asked.Address), Believed(Asked.Believed),
         Range{Address - Believed.Offset, Believed.Size},
         IsInHostMemory(From.ReachesHostMemory && isHostMemory(Address)) {}
 
@@ -54,7 +54,12 @@ private:
   Answer within(const Entry &Scope, Bounds True) const {
     return {Scope.Begin, Scope.Size, Answer::everywhere(True, Address).AtZero};
   }
-  Answer stands() const { return Answer::everywhere(Believed, Address); }
+  /// Another pointer with the same belief may be right to go the other way.
+  Answer stands() const {
+    return within(Address < Range.Begin ? Entry{0, Range.Begin}
+                                        : Entry{Range.Begin, -Range.Begin},
+                  Believed);
+  }
   Answer unsure() const {
     constexpr uint64_t Page = 4096;
     return within({Address & -Page, Page}, Bounds::unknown());
@@ -66,19 +71,8 @@ private:
            Now->Size == Listed.Size;
   }
 
-  /// Other code can allocate and free pool memory while a kernel is queued, and
-  /// the driver then knows nothing of it. This says whether the pointer may be
-  /// meant for such memory, given the table \p Near an address of its entry.
-  bool mayBeOfOtherCode(ABI::Surroundings Near, const Entry &Listed) const {
-    if (!Listed.IsPooled)
-      return false;
-    // It may be the end of a buffer that lay just before.
-    constexpr uint64_t Granule = 512, Page = 2 << 20;
-    if (Address < Listed.Begin && Listed.Begin % Page &&
-        !(Near.Below && isStillThere(*Near.Below) &&
-          Listed.Begin - Near.Below->end() <= Granule))
-      return true;
-    // The kernel may have been queued before the entry was made.
+  /// Whether the kernel may have been queued before \p Listed came to be.
+  bool mayBeTooNew(const Entry &Listed) const {
     if (!Overtaken)
       return false;
     std::optional<ABI::Surroundings> Then =
@@ -86,6 +80,35 @@ private:
     const Entry *Old = Then ? Then->holder(Listed.Begin) : nullptr;
     return !Old || Old->Begin != Listed.Begin || Old->Size != Listed.Size ||
            Old->Is != Listed.Is;
+  }
+
+  /// Other code can allocate and free pool memory while a kernel is queued, and
+  /// the driver then knows nothing of it. This says whether the pointer that
+  /// was taken for one to \p Listed may be meant for such memory.
+  bool mayBeOfOtherCode(const Entry &Listed) const {
+    if (!Listed.IsPooled)
+      return false;
+    // Nothing shows that a graph which was launched unseen has been overtaken.
+    if (mayBeTooNew(Listed) ||
+        (HasGraphNodes &&
+         std::any_of(Known.Vanished, std::end(Known.Vanished),
+                     [&](const Entry &Old) { return Old.holds(Address); })))
+      return true;
+
+    // It may be at the edge of a buffer that touched this one.
+    constexpr uint64_t Granule = 512, Page = 2 << 20;
+    auto IsSure = [&](const Entry *Next) {
+      return Next && isStillThere(*Next) && !mayBeTooNew(*Next);
+    };
+    if (Address < Listed.Begin) {
+      const Entry *Below = around(Listed.Begin).Below;
+      return Listed.Begin % Page &&
+             !(IsSure(Below) && Listed.Begin - Below->end() <= Granule);
+    }
+    uint64_t Edge = Listed.end() + -Listed.end() % Granule;
+    return Listed.isLive() && Address >= Edge && !Listed.Padding &&
+           Edge - Listed.end() < ABI::OneBasedSlack &&
+           around(Edge).holder(Edge) && !IsSure(around(Edge).holder(Edge));
   }
 
   /// The kernel's table, or today's if that is gone.
@@ -103,8 +126,7 @@ private:
       return unsure();
     const Entry *Listed = Freed ? Freed : Near.Above;
     if (IsInHostMemory || (Overtaken && !Freed) ||
-        (Listed && Listed->Is == ABI::Use::Freed &&
-         mayBeOfOtherCode(around(Listed->Begin), *Listed)))
+        (Listed && Listed->Is == ABI::Use::Freed && mayBeOfOtherCode(*Listed)))
       return unsure();
     return within(Freed ? *Freed
                         : Entry{Address & -ABI::AllocationAlignment,
@@ -129,9 +151,8 @@ private:
     std::optional<const Entry *> Listed = listedAt(Range.Begin);
     if (!Range.Size || (Listed && !spans(*Listed, *listedAt(Range.end() - 1))))
       return stands();
-    ABI::Surroundings Near = around(Range.Begin);
-    const Entry *Then = Near.holder(Range.Begin);
-    bool IsInDoubt = Then && mayBeOfOtherCode(Near, *Then);
+    const Entry *Then = around(Range.Begin).holder(Range.Begin);
+    bool IsInDoubt = Then && mayBeOfOtherCode(*Then);
     bool LeavesNoTrace =
         Then && (Then->IsPooled || Then->Is == ABI::Use::OfGraph);
     std::optional<const Entry *> ListedThere = listedAt(Address);
@@ -174,7 +195,9 @@ private:
 
   Allocations &Known;
   PendingFrees &Pending;
-  uint64_t Overtaken, Version, Address;
+  uint64_t Overtaken;
+  bool HasGraphNodes;
+  uint64_t Version, Address;
   Bounds Believed;
   Entry Range;
   bool IsInHostMemory;

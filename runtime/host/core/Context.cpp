@@ -153,6 +153,10 @@ CUresult Context::writeOnce(CUdeviceptr Address,
 }
 
 CUresult Context::connect(CUmodule Module, CUdeviceptr Sites) {
+  if (Sites && std::binary_search(Connected.begin(), Connected.end(),
+                                  Variable::at(CUDA, Sites)))
+    return cu::Success;
+
   // Relocatable code of both versions can be linked into one module. One in
   // which nothing can fail has neither variable.
   for (const char *Name : {StateName, V1::ModuleStateName}) {
@@ -202,8 +206,8 @@ bool Context::answer() {
     return false;
   Box.Given = Answer::everywhere(Bounds::unknown(), 0);
   whileCurrent([&, Asked = Box.Asked] {
-    Box.Given = Known.answer(
-        Asked, {Frees, Table.oldestOvertaken(), ReachesHostMemory});
+    Box.Given = Known.answer(Asked, {Frees, Table.oldestOvertaken(),
+                                     HasGraphNodes, ReachesHostMemory});
   });
   __atomic_store_n(&Box.NumAnswered, Number, __ATOMIC_RELEASE);
   return true;

@@ -24,8 +24,10 @@ CUresult Kernel::readVariable(const char *Suffix, Array<char> &Out) const {
   return Home.Variables.read(Module, Name, Suffix, Out);
 }
 
-CUresult Kernel::loadManifest() {
-  CUresult Result = readVariable(ABI::ManifestSuffix, ManifestBytes);
+CUresult Kernel::loadManifest(CUfunction Function) {
+  CUresult Result = Home.Variables.recall(Function, ManifestBytes)
+                        ? cu::Success
+                        : readVariable(ABI::ManifestSuffix, ManifestBytes);
   if (!Result &&
       (ManifestBytes.empty() || ManifestBytes[0] == ABI::V1::Version))
     Result = upgradeManifest();
@@ -75,7 +77,7 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   if (!Result)
     Result = Home.prepare(GoOn, Module);
   if (!Result)
-    Result = loadManifest();
+    Result = loadManifest(Function);
   const ABI::Manifest &Header = Manifest.Header;
   if (!Result)
     Result = Home.connect(Module, CUdeviceptr(Header.Sites));
@@ -91,7 +93,7 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   if (!Result && Header.HasNarrow &&
       Entries[Checked].MaxThreads < ABI::MaxBlockThreads)
     Result = loadEntry(Narrow);
-  if (!Result)
+  if (!Result && Header.hasOtherEntries())
     copyAttributes();
   return Result;
 }

@@ -66,7 +66,7 @@ public:
 private:
   /// Leaves \p Out empty if the kernel has no variable with \p Suffix.
   CUresult readVariable(const char *Suffix, Array<char> &Out) const;
-  CUresult loadManifest();
+  CUresult loadManifest(CUfunction Function);
   /// In Version1.cpp.
   CUresult upgradeManifest();
   CUresult loadEntry(EntryKind Kind, CUfunction Function = nullptr);

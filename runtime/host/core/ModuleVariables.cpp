@@ -58,7 +58,7 @@ ModuleVariables::readManifests(CUmodule Module,
   size_t End = Contents.size();
   for (CUfunction Each : Functions) {
     const char *Name = nullptr;
-    if (Held Next{{}, End, 0};
+    if (Held Next{Each, {}, End, 0};
         !CUDA.FuncGetName(&Name, Each) && !std::strchr(Name, '$') &&
         !locate(Module, Name, ABI::ManifestSuffix, Next) && Next.Which.Id &&
         Found.append(Next))
@@ -73,8 +73,10 @@ ModuleVariables::readManifests(CUmodule Module,
                 Found[I].Bytes};
   if (CUresult Result = Copier.read(Reads.begin(), Reads.end()))
     return Result;
-  // A later module has higher ids, so these go at the end.
   std::sort(Found.begin(), Found.end());
+  Copies.eraseIf([&](const Held &Old) {
+    return std::binary_search(Found.begin(), Found.end(), Old);
+  });
   for (const Held &Each : Found) {
     Copies.insert(std::upper_bound(Copies.begin(), Copies.end(), Each), Each);
     Visit(&Contents[Each.Offset], Each.Bytes);
@@ -82,16 +84,23 @@ ModuleVariables::readManifests(CUmodule Module,
   return cu::Success;
 }
 
+bool ModuleVariables::recall(CUfunction Kernel, Array<char> &Out) const {
+  const Held *Copy =
+      std::lower_bound(Copies.begin(), Copies.end(), Held{Kernel, {}, 0, 0});
+  if (Copy == Copies.end() || Copy->Kernel != Kernel ||
+      Variable::at(CUDA, Copy->Which.Address).Id != Copy->Which.Id ||
+      !Out.resize(Copy->Bytes))
+    return false;
+  std::memcpy(Out.begin(), &Contents[Copy->Offset], Copy->Bytes);
+  return true;
+}
+
 CUresult ModuleVariables::read(CUmodule Module, const char *Kernel,
                                const char *Suffix, Array<char> &Out) {
   Held Wanted{};
   if (CUresult Result = locate(Module, Kernel, Suffix, Wanted))
     return Result == cu::NotFound ? cu::Success : Result;
-  if (!Out.resize(Wanted.Bytes))
-    return cu::OutOfMemory;
-  const Held *Copy = std::lower_bound(Copies.begin(), Copies.end(), Wanted);
-  if (Copy == Copies.end() || Wanted < *Copy)
-    return Copier.read({Out.begin(), Wanted.Which.Address, Wanted.Bytes});
-  std::memcpy(Out.begin(), &Contents[Copy->Offset], Wanted.Bytes);
-  return cu::Success;
+  return Out.resize(Wanted.Bytes)
+             ? Copier.read({Out.begin(), Wanted.Which.Address, Wanted.Bytes})
+             : cu::OutOfMemory;
 }

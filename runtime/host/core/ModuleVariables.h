@@ -46,17 +46,23 @@ public:
   CUresult readManifests(CUmodule Module,
                          FunctionRef<void(const char *, size_t)> Visit);
 
+  /// Copies the manifest of \p Kernel, if that has been read.
+  [[nodiscard]] bool recall(CUfunction Kernel, Array<char> &Out) const;
+
   /// Leaves \p Out empty if \p Kernel has no variable with \p Suffix.
   CUresult read(CUmodule Module, const char *Kernel, const char *Suffix,
                 Array<char> &Out);
 
 private:
   struct Held {
+    CUfunction Kernel;
     Variable Which;
     /// Where its copy lies in Contents.
     size_t Offset, Bytes;
 
-    bool operator<(const Held &Other) const { return Which < Other.Which; }
+    bool operator<(const Held &Other) const {
+      return std::less()(Kernel, Other.Kernel);
+    }
   };
 
   CUresult locate(CUmodule Module, const char *Kernel, const char *Suffix,

@@ -9,18 +9,26 @@
 using namespace ptxguard;
 using namespace ptxguard::host;
 
+/// To ask about an event that has yet to happen takes half as long as a launch.
+/// So this runs seldom, and asks no further in a stream that is behind.
+void PendingFrees::sweep() {
+  Array<unsigned long long> Behind;
+  List.eraseIf([&](const Pending &Old) {
+    if (std::count(Behind.begin(), Behind.end(), Old.StreamId))
+      return false;
+    if (CUDA.EventQuery(Old.Reached) != cu::NotReady)
+      return Spare.append(Old.Reached);
+    Behind.append(Old.StreamId);
+    return false;
+  });
+  SweepAt = 2 * List.size() + Batch;
+}
+
 CUevent PendingFrees::takeSpareEvent() {
   Lock Held(ListMutex);
-  // Looking at a few for each that is added keeps the list short.
-  for (size_t Left = std::min<size_t>(List.size(), 2); Left; --Left) {
-    Pending &Old = List[NumPolled++ % List.size()];
-    if (CUevent Spare = Old.Reached; CUDA.EventQuery(Spare) != cu::NotReady) {
-      Old = List.end()[-1];
-      List.erase(List.end() - 1, List.end());
-      return Spare;
-    }
-  }
-  return nullptr;
+  if (Spare.empty() && List.size() >= SweepAt)
+    sweep();
+  return Spare.empty() ? nullptr : Spare.takeLast();
 }
 
 void PendingFrees::add(const ABI::TableEntry &Freed, CUstream Stream) {
@@ -29,9 +37,10 @@ void PendingFrees::add(const ABI::TableEntry &Freed, CUstream Stream) {
   CUevent Reached = takeSpareEvent();
   if (!Reached && CUDA.EventCreate(&Reached, cu::EventDisableTiming))
     return;
-  if (!CUDA.EventRecord(Reached, Stream)) {
+  if (unsigned long long StreamId = 0; !CUDA.StreamGetId(Stream, &StreamId) &&
+                                       !CUDA.EventRecord(Reached, Stream)) {
     Lock Held(ListMutex);
-    if (List.append({Freed, NumAdded++, Reached}))
+    if (List.append({Freed, StreamId, Reached}))
       return;
   }
   CUDA.EventDestroy(Reached);
@@ -39,17 +48,19 @@ void PendingFrees::add(const ABI::TableEntry &Freed, CUstream Stream) {
 
 std::optional<ABI::TableEntry> PendingFrees::find(uint64_t Address) {
   Lock Held(ListMutex);
-  const Pending *First = nullptr;
   for (const Pending &Each : List)
-    if (Each.Freed.holds(Address) && (!First || Each.Serial < First->Serial) &&
+    if (Each.Freed.holds(Address) &&
         CUDA.EventQuery(Each.Reached) == cu::NotReady)
-      First = &Each;
-  return First ? std::optional(First->Freed) : std::nullopt;
+      return Each.Freed;
+  return std::nullopt;
 }
 
 void PendingFrees::release() {
   Lock Held(ListMutex);
   for (const Pending &Each : List)
     CUDA.EventDestroy(Each.Reached);
+  for (CUevent Each : Spare)
+    CUDA.EventDestroy(Each);
   List.clear();
+  Spare.clear();
 }

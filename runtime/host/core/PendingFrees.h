@@ -37,16 +37,21 @@ public:
 private:
   struct Pending {
     ABI::TableEntry Freed;
-    uint64_t Serial;
+    unsigned long long StreamId;
     CUevent Reached;
   };
 
+  static constexpr size_t Batch = 64;
+
+  void sweep();
   CUevent takeSpareEvent();
 
   const Driver &CUDA;
   Mutex ListMutex;
+  /// Oldest first.
   Array<Pending> List;
-  uint64_t NumAdded = 0, NumPolled = 0;
+  Array<CUevent> Spare;
+  size_t SweepAt = Batch;
 };
 
 } // namespace ptxguard::host

@@ -78,6 +78,7 @@ public:
     erase(std::remove_if(begin(), end(), Matches), end());
   }
 
+  T takeLast() { return Items[--Size]; }
   void clear() { Size = 0; }
   void swap(Array &Other) {
     std::swap(Items, Other.Items);

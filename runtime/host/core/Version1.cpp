@@ -149,7 +149,6 @@ host::CUresult host::Kernel::upgradeManifest() {
 void host::Allocations::withVersion1Table(
     FunctionRef<void(AllocationTree &, uint32_t, uint16_t)> Action) {
   Lock Held(TreeMutex);
-  verifySome();
   // Such a kernel believes what it finds, so it gets only as many entries of
   // other code's, and of freed memory, as each launch can verify.
   auto &[Version, Index, Count] = Version1Table;

@@ -133,6 +133,7 @@ KernelHandle *Process::findHandle(const void *Handle) const {
 
 void Process::noteHandle(const KernelHandle &New) {
   Lock Held(KernelsMutex);
+  HasHandles = true;
   // A reset frees the functions of its context.
   if (KernelHandle *Old = findHandle(New.Handle))
     *Old = New;
@@ -149,11 +150,22 @@ void Process::forEachKernelOf(const void *Handle,
       Each.Home->whileCurrent([&] { Visit(*Each.Opened); });
 }
 
+Kernel *Process::findOpen(const void *Symbol, const Context *Home) {
+  Lock Held(KernelsMutex);
+  KnownKernel *At = position(Symbol, Home);
+  return At != Kernels.end() && At->Symbol == Symbol && At->Home == Home
+             ? At->Opened
+             : nullptr;
+}
+
 Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
   CUfunction Function = Find(Symbol);
   if (!Function)
     return nullptr;
 
+  // The thread may only now have got its context.
+  if (Kernel *Known = findOpen(Symbol, Guard.currentContext()))
+    return Known;
   Kernel *Opened = nullptr;
   CUresult Result = Guard.openKernel(Function, Opened);
   Lock Held(KernelsMutex);
@@ -180,17 +192,13 @@ Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
 }
 
 Kernel *Process::kernelOf(const void *Symbol, FunctionFinder *Find) {
-  const Context *Home = Guard.currentContext();
   KernelHandle Named{nullptr, Symbol, Find, /*IsFunction=*/false};
-  Kernel *K = nullptr;
-  {
+  if (HasHandles) {
     Lock Held(KernelsMutex);
     if (const KernelHandle *Known = findHandle(Symbol))
       Named = *Known;
-    KnownKernel *At = position(Named.Symbol, Home);
-    if (At != Kernels.end() && At->Symbol == Named.Symbol && At->Home == Home)
-      K = At->Opened;
   }
+  Kernel *K = findOpen(Named.Symbol, Guard.currentContext());
   if (!K)
     K = open(Named.Symbol, Named.Find);
   return K && Named.IsFunction && K->Entries[Kernel::Plain].Function != Symbol

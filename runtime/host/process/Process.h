@@ -86,6 +86,7 @@ private:
 
   KnownKernel *position(const void *Symbol, const Context *Home) const;
   KernelHandle *findHandle(const void *Handle) const;
+  Kernel *findOpen(const void *Symbol, const Context *Home);
   Kernel *open(const void *Symbol, FunctionFinder *Find);
   void startWatching();
 
@@ -93,7 +94,8 @@ private:
   Array<KnownKernel> Kernels;
   Array<KernelHandle> Handles;
   bool HasSaidUnguarded = false, HasExited = false;
-  std::atomic<bool> HasSaidGraphUnguarded{false}, IsExiting{false};
+  std::atomic<bool> HasSaidGraphUnguarded{false}, IsExiting{false},
+      HasHandles{false};
 
   /// The process that the watcher runs in; a forked child has none.
   int WatchedProcess = 0;

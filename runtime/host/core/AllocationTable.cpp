@@ -64,6 +64,7 @@ void AllocationTable::retireFinished() {
     destroy(Old);
     return true;
   });
+  NumKept = Readers.size();
   findOldestOvertaken();
 }
 
@@ -121,7 +122,11 @@ AllocationTable::readerOf(unsigned long long StreamId) {
         return Each;
       Sent = std::max(Sent, Each->Sent);
     }
-  retireFinished();
+  // Asking about events is expensive, and a stream that is retired comes back.
+  constexpr size_t LittleToSend = 4096, Few = 64;
+  if (Readers.size() >= 2 * NumKept + Few ||
+      Latest->Staged > std::max(Sent, Latest->Landed) + LittleToSend)
+    retireFinished();
   if (CUevent Made = nullptr;
       SpareEvents.empty() && (CUDA.EventCreate(&Made, cu::EventDisableTiming) ||
                               !SpareEvents.append(Made)))

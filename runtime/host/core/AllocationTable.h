@@ -74,6 +74,8 @@ private:
     uint64_t NumChanges = 0;
   } Last;
   Array<Reader *> Readers;
+  /// How many of them were unfinished when that was last asked.
+  size_t NumKept = 0;
   Array<CUevent> SpareEvents;
   std::atomic<uint64_t> OldestOvertaken{0};
 

@@ -129,28 +129,54 @@ private:
   Result (*Call)(const void *, Parameters...);
 };
 
+/// It is mostly held for far less time than a thread takes to fall asleep, so
+/// a thread spins first.
 class Mutex {
 public:
   /// Runs \p Action with the lock held, unless another thread has it.
   void ifFree(FunctionRef<void()> Action) {
-    if (pthread_mutex_trylock(&Handle))
+    if (!tryLock())
       return;
     Action();
-    pthread_mutex_unlock(&Handle);
+    unlock();
   }
 
 private:
   friend class Lock;
-  // It is held for less time than a thread takes to fall asleep.
-  pthread_mutex_t Handle = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+
+  bool tryLock() {
+    if (SeemsHeld.load(std::memory_order_relaxed) ||
+        pthread_mutex_trylock(&Handle))
+      return false;
+    SeemsHeld.store(true, std::memory_order_relaxed);
+    return true;
+  }
+  void lock() {
+    for (int Spins = 0; Spins < 2000; ++Spins) {
+      if (tryLock())
+        return;
+#ifdef __x86_64__
+      __builtin_ia32_pause();
+#endif
+    }
+    pthread_mutex_lock(&Handle);
+    SeemsHeld.store(true, std::memory_order_relaxed);
+  }
+  void unlock() {
+    SeemsHeld.store(false, std::memory_order_relaxed);
+    pthread_mutex_unlock(&Handle);
+  }
+
+  pthread_mutex_t Handle = PTHREAD_MUTEX_INITIALIZER;
+  std::atomic<bool> SeemsHeld{false};
 };
 
 class Lock {
 public:
-  explicit Lock(Mutex &Held) : Held(Held) { pthread_mutex_lock(&Held.Handle); }
+  explicit Lock(Mutex &Held) : Held(Held) { Held.lock(); }
   Lock(const Lock &) = delete;
   Lock &operator=(const Lock &) = delete;
-  ~Lock() { pthread_mutex_unlock(&Held.Handle); }
+  ~Lock() { Held.unlock(); }
 
 private:
   Mutex &Held;

@@ -80,7 +80,7 @@ public:
 
   T takeLast() { return Items[--Size]; }
   void clear() { Size = 0; }
-  void swap(Array &Other) {
+  void swap(Array &Other) noexcept {
     std::swap(Items, Other.Items);
     std::swap(Size, Other.Size);
     std::swap(Capacity, Other.Capacity);

@@ -56,19 +56,19 @@ protected:
     return *K;
   }
 
-  /// Zeroed memory that other code has allocated.
+  /// Memory that other code has allocated.
   template <typename T = int> static T *allocateUnseen(size_t Count) {
     CUdeviceptr Address = 0;
     EXPECT_EQ(CUDA.MemAlloc(&Address, Count * sizeof(T)), cu::Success);
-    T *Memory = reinterpret_cast<T *>(Address);
-    std::fill_n(Memory, Count, T());
-    return Memory;
+    return reinterpret_cast<T *>(Address);
   }
 
-  /// The same as by the cudaMalloc hook, but without padding.
+  /// Zeroed memory that the runtime is told of, as by its cudaMalloc hook but
+  /// without padding.
   template <typename T = int> T *allocate(size_t Count) {
     T *Memory = allocateUnseen<T>(Count);
     Guard->Known.noteAllocated(uint64_t(Memory), Count * sizeof(T));
+    std::fill_n(Memory, Count, T());
     return Memory;
   }
 

@@ -93,14 +93,14 @@ TEST_F(Manifests, AKernelOfVersion1GetsAnArrayThatIsTrueAtItsLaunch) {
         return cu::Success;
       };
   Kernel &K = open("storeThrough");
-  int *Live = allocate(10), *Freed = allocate(20), **Slot = tableOf(Live);
+  int *Live = allocate(10), *Freed = allocate(128), **Slot = tableOf(Live);
   launch(K, block(1), Slot, 0, 7);
   release(Freed);
   launch(K, block(1), Slot, 0, 7);
   EXPECT_EQ(reports(), "");
   Listed OfLive(uint64_t(Live), 40, false), OfSlot(uint64_t(Slot), 8, false);
   EXPECT_THAT(Seen,
-              ElementsAre(OfLive, Listed(uint64_t(Freed), 80, true), OfSlot));
+              ElementsAre(OfLive, Listed(uint64_t(Freed), 512, true), OfSlot));
 
   ASSERT_EQ(allocateUnseen(30), Freed);
   launch(K, block(1), Slot, 0, 7);

@@ -20,7 +20,8 @@ protected:
   static constexpr uint64_t FrameBytes = 2048, SlotPages = 16, MiB = 1 << 20;
 
   HostPool() {
-    EXPECT_EQ(Guard->currentContext()->prepare(/*GoOn=*/false), cu::Success);
+    // That prepares the context.
+    open("fill");
     Link.User = {allocate<ABI::Chunk>(1), "k", 0, FrameBytes, 0};
   }
 

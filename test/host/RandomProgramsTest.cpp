@@ -4,8 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Each program has a process of its own, so that its seed is all that it
-// depends on. gpu/driver/random_programs.cu runs the same programs on a GPU.
+// By default each program has a process of its own, so that its seed is all
+// that it depends on. gpu/driver/random_programs.cu runs the same programs on a
+// GPU.
 //
 //===----------------------------------------------------------------------===//
 

@@ -78,8 +78,8 @@ public:
     if (Old.Kernel == StoreKernel::Direct || N.Temporary ||
         To.Size < Old.Threads * sizeof(int))
       return;
-    int *Last =
-        reinterpret_cast<int *>(To.Begin) + To.Size / sizeof(int) - Old.Threads;
+    size_t Words = To.Size / sizeof(int);
+    int *Last = reinterpret_cast<int *>(To.Begin) + Words - Old.Threads;
     bool IsLoaded = Old.Kernel == StoreKernel::Loaded;
     if (!To.holds(uint64_t(IsLoaded ? Last - Old.First : Old.Target), 0))
       return;

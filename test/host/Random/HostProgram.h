@@ -89,7 +89,7 @@ private:
 
   bool makeFault() {
     HostThread &Self = Threads[Roll.below(Threads.size())];
-    bool IsAfterReset = Roll.oneIn(16);
+    bool IsAfterReset = Roll.oneIn(8);
     if (IsAfterReset)
       reset();
     T.trace("the fault:");

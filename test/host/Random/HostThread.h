@@ -313,9 +313,12 @@ private:
     Graph::Node &Bad = G.anyNode();
     G.update(Bad, How);
     // A new executable has lost the updates of the old one.
-    for (Graph::Node &Each : G.Nodes)
-      if (&Each != &Bad && !(Each.Meant = homeOf(Each)))
+    for (Graph::Node &Each : G.Nodes) {
+      if (&Each != &Bad)
+        Each.Meant = homeOf(Each);
+      if (!Each.Meant)
         return destroy(G);
+    }
     replayOnce(G);
   }
 

@@ -29,8 +29,9 @@ public:
         {Tally::AddressReused, isAddressReused()},
         {Tally::OfOtherCode, isOfOtherCode()},
         {Tally::Touching, isWhereAllocationsTouch()},
+        {Tally::Biased, seemsBiased()},
         {Tally::FreedToThePool, isFreedToThePool()},
-        {Tally::BeforePooled, stepsBackOutOfThePool()},
+        {Tally::AlongThePool, stepsAlongThePool()},
         {Tally::Overtaken, isOvertaken()},
         {Tally::SharedInGraph, sharesAddressesInGraph()}};
     for (auto [Limit, Applies] : All)
@@ -48,7 +49,9 @@ private:
 
   const Allocation &lastOwnerOf(uint64_t Address) const {
     return *std::find_if(Truth.All.rbegin(), Truth.All.rend(), [&](auto &Each) {
-      return &Each == &Meant || Each.holds(Address);
+      // The rest of its last granule, and its padding, are nobody else's.
+      uint64_t Size = Each.Size + (isPadded(Each) ? Slack + 1 : 0);
+      return &Each == &Meant || Address - Each.Begin < Size + -Size % Granule;
     });
   }
 
@@ -70,12 +73,18 @@ private:
       // To the device, another thread's stream may not have freed it yet.
       const Allocation &Last = lastOwnerOf(Address);
       return Last.Number >= Bad.Allocations || Truth.isAllocated(Address) ||
+             Last.State == Allocation::Live ||
              (&Last != &Meant && Last.isPooled() && Bad.isLookedUp());
     };
     return Bad.IsAfterFree && (IsReused(Bad.Pointer) || IsReused(Bad.Address));
   }
 
   bool isOfOtherCode() const {
+    if (Bad.isLookedUp() && any([&](auto &Old) {
+          return Old.State == Allocation::FreedUnseen && Old.isPooled() &&
+                 Old.holds(Bad.Address);
+        }))
+      return true;
     if (const Allocation &Last = lastOwnerOf(Bad.Pointer); Bad.IsAfterFree)
       return Last.State == Allocation::FreedUnseen ||
              (!Last.IsSeen &&
@@ -96,8 +105,10 @@ private:
       bool IsBefore = Meant.Begin - Other.end() <= Slack;
       bool IsAfter = Other.Begin - Meant.end() <= Slack;
       // A kernel that asks the host says where it went, and not from where.
-      bool MayBeItsPointer = Bad.isLookedUp() && !Other.IsSeen &&
-                             Other.holds(Bad.Address) && (IsBefore || IsAfter);
+      bool MayBeItsPointer =
+          Bad.isLookedUp() &&
+          (!Other.IsSeen || Other.Number >= Bad.Allocations) &&
+          Other.holds(Bad.Address) && (IsBefore || IsAfter);
       bool IsKeptApart = !Bad.IsAfterFree &&
                          (Other.State == Allocation::Live &&
                           isPadded(Other.Begin < Meant.Begin ? Other : Meant));
@@ -106,6 +117,15 @@ private:
               (Bad.isLookedUp() ? seemsLive(Other)
                                 : Other.State == Allocation::Live));
     });
+  }
+
+  /// The launch shows that the pointer, which lies in no allocation, is used
+  /// only further on.
+  bool seemsBiased() const {
+    return !Bad.IsAfterFree && !Bad.IsInGraph &&
+           Bad.Kernel == StoreKernel::Direct && Bad.Pointer == Meant.end() &&
+           Bad.Address > Meant.end() &&
+           (Truth.isAllocated(Bad.Address) || !isPadded(Meant));
   }
 
   /// The host runtime watches the start of the latest few for a new owner.
@@ -119,10 +139,16 @@ private:
             }));
   }
 
-  bool stepsBackOutOfThePool() const {
-    return Bad.isLookedUp() && Meant.isPooled() &&
-           Meant.Kind != Memory::OfGraph && Bad.Address < Meant.Begin &&
-           Meant.Begin % Page && !any([&](auto &Before) {
+  /// Other code may have had a buffer there, of which no trace is left.
+  bool stepsAlongThePool() const {
+    if (!Bad.isLookedUp() || !Meant.isPooled() || Meant.Kind == Memory::OfGraph)
+      return false;
+    if (uint64_t Edge = Meant.end() + -Meant.end() % Granule;
+        Bad.Address >= Edge)
+      return !isPadded(Meant) && Edge - Meant.end() < Slack &&
+             any([&](auto &Other) { return Other.holds(Edge); });
+    return Bad.Address < Meant.Begin && Meant.Begin % Page &&
+           !any([&](auto &Before) {
              return Before.IsSeen && Before.State == Allocation::Live &&
                     Before.Number < Bad.Allocations &&
                     Meant.Begin - Before.end() <= Granule;
@@ -146,7 +172,7 @@ private:
   /// pages of the third.
   static constexpr uint64_t Alignment = 256, Granule = 512, Page = 2 << 20;
   static constexpr uint64_t LargestPadded = 512 << 10;
-  static constexpr size_t WatchedFrees = 8;
+  static constexpr size_t WatchedFrees = 4;
 
   const Oracle &Truth;
   const BadAccess &Bad;

@@ -34,8 +34,9 @@ struct Tally {
     AddressReused = FirstLimit,
     OfOtherCode,
     Touching,
+    Biased,
     FreedToThePool,
-    BeforePooled,
+    AlongThePool,
     Overtaken,
     SharedInGraph,
     NumEvents
@@ -60,8 +61,9 @@ struct Tally {
         "limit: the freed address is allocated again",
         "limit: other code has allocated or freed it",
         "limit: the pointer is where two allocations can touch",
+        "limit: a pointer at the end of its buffer is used only far beyond it",
         "limit: a pointer that is looked up lies in freed pooled memory",
-        "limit: a pointer that is looked up steps back out of pooled memory",
+        "limit: a pointer that is looked up steps into unused pooled memory",
         "limit: a later use of a graph overtakes a replay in pooled memory",
         "limit: temporaries of a graph share addresses"};
     return Names[Which];

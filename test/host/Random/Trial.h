@@ -183,10 +183,11 @@ private:
     if (!Expected.empty())
       for (const std::string &Field : Expected.front().fields())
         Wanted += ' ' + Field;
-    for (const std::string &Line : Lines)
-      if (!isExpected(Line))
-        return Expected.empty() ? "a false report: " + Line
-                                : "a wrong report: " + Line + "\nnot" + Wanted;
+    auto Wrong = std::find_if(Lines.begin(), Lines.end(),
+                              [&](auto &Line) { return !isExpected(Line); });
+    if (Wrong != Lines.end())
+      return Expected.empty() ? "a false report: " + *Wrong
+                              : "a wrong report: " + *Wrong + "\nnot" + Wanted;
     if (Lines.empty() && !Expected.empty())
       return "a missed fault:" + Wanted;
     if (Result)

@@ -244,6 +244,13 @@ private:
     expect(Owner == Module, true);
     expect(CUDA.FuncGetName(&Name, Store), cu::Success);
     expect(std::strcmp(Name, "store"), 0);
+
+    unsigned Count = 0;
+    CUfunction All[2] = {};
+    expect(CUDA.ModuleGetFunctionCount(&Count, Module), cu::Success);
+    expect(Count, 2);
+    expect(CUDA.ModuleEnumerateFunctions(All, 2, Module), cu::Success);
+    expect(All[0] == Store || All[1] == Store, true);
   }
 
   void launches() {

@@ -42,6 +42,20 @@ CUresult cuModuleGetFunction(CUfunction *Function, CUmodule Module,
   return cu::Success;
 }
 
+CUresult cuModuleGetFunctionCount(unsigned *Count, CUmodule Module) {
+  *Count = Module->Functions.size();
+  return cu::Success;
+}
+
+CUresult cuModuleEnumerateFunctions(CUfunction *Functions, unsigned Count,
+                                    CUmodule Module) {
+  if (Count < Module->Functions.size())
+    return cu::InvalidValue;
+  for (auto &[Name, Function] : Module->Functions)
+    *Functions++ = &Function;
+  return cu::Success;
+}
+
 /// Loads the module's variables, which can run out of memory.
 CUresult cuModuleGetGlobal_v2(CUdeviceptr *Address, size_t *Size,
                               CUmodule Module, const char *Name) {

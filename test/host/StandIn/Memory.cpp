@@ -122,8 +122,12 @@ struct standin::Temporaries {
   /// One that the graph has freed leaves its addresses to the next.
   CUdeviceptr allocate(size_t Size) {
     CUdeviceptr Begin = Spare.take(Size);
-    if (!Begin && (Begin = arenaOf(Kind::OfGraph).take(Size)))
+    if (!Begin) {
+      Begin = arenaOf(Kind::OfGraph).take(Size);
+      if (!Begin)
+        return 0;
       Reserved[Begin] = Size;
+    }
     Live[Begin] = Size;
     return Begin;
   }

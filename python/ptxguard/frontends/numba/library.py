@@ -94,6 +94,8 @@ class GuardedLibrary(CUDACodeLibrary):
                 f"opt-level={options.get('opt', 3)}",
                 *([f"libdevice={libdevice}"] if libdevice else ()),
                 *(_FAST_MATH if options.get("fastmath") else ()),
+                # A launch gives the bounds of its arrays, and a captured one keeps them.
+                "graph-entries=off",
                 *self.verdict.settings,
             ],
             NUMBA.describe(_symbols.names_in("\n".join(modules))),

@@ -148,6 +148,13 @@ void Allocations::noteIfVanished(const Entry &Old) {
     Vanished[NumVanished++ % std::size(Vanished)] = Old;
 }
 
+void Allocations::forgetVanished(uint64_t First, uint64_t Last) {
+  constexpr uint64_t Kept = sizeof Vanished / sizeof *Vanished;
+  for (First = std::max(First + Kept, NumVanished) - Kept; First < Last;
+       ++First)
+    Vanished[First % Kept] = {};
+}
+
 /// Nothing else can start in the granule in which an allocation ends.
 static uint64_t endOfGranule(const Entry &Of) {
   uint64_t End = Of.end() + Of.Padding;
@@ -244,16 +251,21 @@ void Allocations::watch(uint64_t Freed) {
 int Allocations::noteFreed(uint64_t Begin,
                            FunctionRef<int(const Entry *)> Free) {
   std::optional<Entry> Freed;
+  uint64_t VanishedBefore = 0;
   if (std::optional<Told> Found = askDriver(Begin);
       Found && Found->Begin == Begin) {
     Found->MayBeReserved = false;
     Lock Held(TreeMutex);
     Freed = wholeOf(*Found);
+    VanishedBefore = NumVanished;
   }
   if (int Result = Free(Freed ? &*Freed : nullptr); Result || !Freed)
     return Result;
 
   Lock Held(TreeMutex);
+  // Such a free has waited for the device.
+  if (!Freed->IsPooled)
+    forgetVanished(0, VanishedBefore);
   // Another thread may have got the address by now.
   for (const Entry *Each = Tree.firstFrom(Begin);
        Each && Each->Begin < Freed->end();
@@ -308,12 +320,15 @@ void Allocations::verify(Entry Believed) {
   add(freed(Believed, LeftNoTrace ? Use::FreedLongAgo : Use::Freed));
 }
 
-void Allocations::noteNewContext() {
+void Allocations::verifyAll() {
   Lock Held(TreeMutex);
+  uint64_t Before = NumVanished;
   for (uint64_t From = 0; const Entry *Each = Tree.firstFrom(From);) {
     From = Each->end();
     verify(*Each);
   }
+  // No kernel is left to use what the reset has freed.
+  forgetVanished(Before, NumVanished);
 }
 
 void Allocations::declare(uint64_t Begin, uint64_t Size) {

@@ -47,8 +47,8 @@ public:
   /// Notes an argument that is host memory which the device cannot reach.
   void noteUnreachable(uint64_t Address);
   void noteGraph(CUgraph Graph);
-  /// Finds what was lost with a context.
-  void noteNewContext();
+  /// Finds what was lost with a context. Takes linear time.
+  void verifyAll();
 
   /// A pool allocator's own division of an allocation.
   void declare(uint64_t Begin, uint64_t Size);
@@ -93,6 +93,7 @@ private:
   void learn(const Entry &Live);
   void verify(Entry Believed);
   void noteIfVanished(const Entry &Old);
+  void forgetVanished(uint64_t First, uint64_t Last);
   void watch(uint64_t Freed);
 
   const Driver &CUDA;

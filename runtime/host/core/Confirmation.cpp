@@ -54,6 +54,14 @@ private:
   Answer within(const Entry &Scope, Bounds True) const {
     return {Scope.Begin, Scope.Size, Answer::everywhere(True, Address).AtZero};
   }
+  /// The buffer may grow again while the device keeps this answer, so an access
+  /// that could reach past its end has to ask anew.
+  Answer correctedTo(const Entry &True) const {
+    constexpr uint64_t Widest = 32;
+    Entry Inner{True.Begin, True.Size - std::min(True.Size, Widest)};
+    return within(Inner.holds(Address) ? Inner : Entry{Address, 1},
+                  True.boundsOf(Address));
+  }
   /// Another pointer with the same belief may be right to go the other way.
   Answer stands() const {
     return within(Address < Range.Begin ? Entry{0, Range.Begin}
@@ -119,7 +127,7 @@ private:
   /// The pointer was taken for freed, or for host memory.
   Answer ofNoObject() {
     if (std::optional<Entry> Reached = truthAt(Address))
-      return within(*Reached, Reached->boundsOf(Address));
+      return correctedTo(*Reached);
     ABI::Surroundings Near = around(Address);
     const Entry *Freed = Near.holder(Address);
     if (Freed && Freed->Is == ABI::Use::FreedLongAgo)
@@ -174,7 +182,7 @@ private:
       return ofTrueBounds(*Last);
     if (!IsTrue && Reached && Reached->Begin < Range.end() &&
         Range.Begin < Reached->end())
-      return within(*Reached, Reached->boundsOf(Address));
+      return correctedTo(*Reached);
     if (LeavesNoTrace || (IsInHostMemory && !Reached))
       return unsure();
     // Whatever the pointer is meant for, it does not reach this far.

@@ -35,7 +35,8 @@ Context *Runtime::currentContext() {
   auto *New = create<Context>(CUDA, Known, Handle, Id);
   if (!New)
     return nullptr;
-  Known.noteNewContext();
+  // Other code may have reset the device.
+  Known.verifyAll();
   New->Next = Contexts;
   Contexts = New;
   return New;

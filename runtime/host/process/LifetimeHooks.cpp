@@ -17,7 +17,10 @@ extern "C" int PTXGUARD_ENTRY(cudaDeviceReset)(int (*Real)(),
     P->finish(*Ending);
     Ending->markDestroyed();
   }
-  return Real();
+  int Result = Real();
+  if (P)
+    P->Guard.Known.verifyAll();
+  return Result;
 }
 
 /// CUDA 12's other name for that.

@@ -121,8 +121,8 @@ static void fitGraphEntry(Function &Kernel, FunctionAnalysisManager &FAM) {
     return;
   // Under `.maxntid`, ptxas would spill in hot code to fit two such blocks.
   auto Limit = [&](unsigned Threads) {
-    Graph.addFnAttr("nvvm.maxnreg",
-                    utostr(FullBlockRegisters * ABI::MaxBlockThreads / Threads));
+    Graph.addFnAttr("nvvm.maxnreg", utostr(FullBlockRegisters *
+                                           ABI::MaxBlockThreads / Threads));
   };
   for (Function *Entry : {findEntry(Kernel, ABI::NarrowSuffix), Checked})
     if (Entry && Entry->hasFnAttribute("nvvm.maxntid"))
@@ -164,9 +164,9 @@ public:
         Print->start(*B.F, Policy, !isKernel(*B.F) || B.FullEntryOf);
       bool IsSmallCallee = Opts.Relocatable && !isKernel(*B.F) &&
                            estimateRegisters(*B.F, FAM) < FewRegisters;
-      B.HasChanged = instrument(
-          *B.F, {Calls, B.Launch, B.ReadsCurrentTable, LookUps},
-          Policy, Sites, Names, FAM, Print);
+      B.HasChanged =
+          instrument(*B.F, {Calls, B.Launch, B.ReadsCurrentTable, LookUps},
+                     Policy, Sites, Names, FAM, Print);
       if (B.HasChanged && IsSpecialised)
         WarpSpecialised.push_back(B.F);
       if (B.HasChanged && IsSmallCallee)

@@ -126,7 +126,8 @@ extern "C" __attribute__((noinline, flatten)) TwoWords __ptxguard_confirm(
 #pragma nounroll
     while (shared().IsAsking && shared().NumAsked == Own.NumAsked)
       __nvvm_nanosleep(NapNanoseconds);
-  Bounds True = Answer{0, 0, {Own.Given.AtZero.Offset, Own.Given.AtZero.Size}}
-                    .at(Own.Asked.Address);
+  Bounds True =
+      Answer{0, 0, {Own.Given.AtZero.Offset, Own.Given.AtZero.Size}}.at(
+          Own.Asked.Address);
   return {True.Offset, True.Size};
 }

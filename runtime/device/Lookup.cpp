@@ -54,43 +54,25 @@ searchSlowly(TableEntry *Table, uint64_t Version, uint64_t Address) {
   return toWords(Found);
 }
 
-[[gnu::always_inline]] static TwoWords lookUpByRegion(TableEntry *Table, uint64_t Version,
-                               uint64_t Address) {
+[[gnu::always_inline]] static TwoWords
+lookUp(TableEntry *Table, uint64_t Version, uint64_t Address) {
   if (__builtin_expect(Table != nullptr, true)) {
+    const LookupCache &Cache = cacheOf(Table);
     uint64_t Salted = Address + LookupCache::salt(Version);
+    LookupCache::Exact Exact =
+        read(Cache.ByAddress[LookupCache::exactSlot(Salted)]);
+    if (Exact.Address == Salted)
+      return toWords(Exact.bounds());
     LookupCache::Inside Inside =
-        read(cacheOf(Table).ByRegion[LookupCache::regionSlot(Salted, Version)]);
+        read(Cache.ByRegion[LookupCache::regionSlot(Salted, Version)]);
     if (__builtin_expect(Inside.holds(Salted), true))
       return toWords(Inside.boundsOf(Salted));
   }
   return searchSlowly(Table, Version, Address);
 }
 
-/// The first half of a look-up. It has no branch, so the loads of several
-/// overlap. The pass inlines this and the next two.
-extern "C" [[gnu::always_inline]] TwoWords __ptxguard_start_look_up(TableEntry *Table,
-                                             uint64_t Version,
-                                             uint64_t Address) {
-  static GLOBAL const TwoWords Nothing = {~0ULL, 0};
-  uint64_t Slot = uint64_t(Table) - sizeof(LookupCache) +
-                  LookupCache::exactSlot(Address + LookupCache::salt(Version)) *
-                      sizeof(LookupCache::Exact);
-  return *(Table ? (GLOBAL const TwoWords *)Slot : &Nothing);
-}
-
-extern "C" [[gnu::always_inline]] TwoWords __ptxguard_finish_look_up(TableEntry *Table,
-                                              uint64_t Version,
-                                              uint64_t Address,
-                                              TwoWords Started) {
-  auto Exact = __builtin_bit_cast(LookupCache::Exact, Started);
-  if (__builtin_expect(Exact.Address == Address + LookupCache::salt(Version),
-                       true))
-    return toWords(Exact.bounds());
-  return lookUpByRegion(Table, Version, Address);
-}
-
-/// The last two are the bounds of \p From, where the pointer was loaded, or
-/// unknown.
+/// The pass inlines this. The last two are the bounds of \p From, where the
+/// pointer was loaded, or unknown.
 extern "C" TwoWords __ptxguard_look_up(TableEntry *Table, uint64_t Version,
                                        uint64_t Address, uint64_t From,
                                        uint64_t NearOffset, uint64_t NearSize) {
@@ -100,12 +82,32 @@ extern "C" TwoWords __ptxguard_look_up(TableEntry *Table, uint64_t Version,
                                  NearSize - LookupCache::EdgeBytes};
         __builtin_expect(Same.holds(Address), true))
       return {Address - From + NearOffset, NearSize};
+  return lookUp(Table, Version, Address);
+}
 
-  if (!Table)
-    return toWords(Address ? Bounds::unknown() : Bounds::null(0));
-  return __ptxguard_finish_look_up(
-      Table, Version, Address,
-      __ptxguard_start_look_up(Table, Version, Address));
+using FourWords = uint64_t __attribute__((ext_vector_type(4)));
+
+/// Returns an offset, a size, and 0 if those are right. The pass inlines this,
+/// and it has no branch, so the loads of several overlap.
+extern "C" FourWords __ptxguard_probe(TableEntry *Table, uint64_t Version,
+                                      uint64_t Address) {
+  static GLOBAL const TwoWords Nothing = {~0ULL, 0};
+  uint64_t Salted = Address + LookupCache::salt(Version);
+  uint64_t Slots =
+      Table ? uint64_t(cacheOf(Table).ByAddress) : uint64_t(&Nothing);
+  uint32_t Slot = LookupCache::exactSlot(Salted) & (Table ? ~0U : 0);
+  auto Exact = read(((const LookupCache::Exact *)Slots)[Slot]);
+  return {Exact.bounds().Offset, Exact.bounds().Size, Exact.Address ^ Salted,
+          0};
+}
+
+/// For when a probe has missed.
+extern "C" [[gnu::noinline]] void __ptxguard_look_up_slowly(TableEntry *Table,
+                                                            uint64_t Version,
+                                                            uint64_t Address,
+                                                            Bounds *Out) {
+  TwoWords Found = lookUp(Table, Version, Address);
+  *Out = {Found[0], Found[1]};
 }
 
 /// The first two arguments of a look-up, for code that is not given them. The

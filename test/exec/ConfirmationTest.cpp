@@ -22,9 +22,10 @@ class LookUps : public testing::TestWithParam<const char *> {
 protected:
   static constexpr int Count = 24;
   static constexpr const char *Kernels[] = {
-      "argument", "field",    "loaded",   "counted", "neighbours", "batched",
-      "chosen",   "passed",   "returned", "summed",  "indirect",   "loadedByCallee",
-      "returnedIndirectly",   "weak"};
+      "argument",           "field",   "loaded",   "counted",
+      "neighbours",         "batched", "chosen",   "passed",
+      "returned",           "summed",  "indirect", "loadedByCallee",
+      "returnedIndirectly", "weak"};
 
   void SetUp() override {
     P = cantFail(Program::compileFile("lookups", GetParam()));

@@ -163,9 +163,9 @@ static void expectEveryOptimisation(const Tally &Seen) {
   // No bad access is left to a check that is not there.
   for (const char *Name : {"Proved", "ProvedAtLaunch", "Implied", "Duplicate"})
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
-  for (const char *Name :
-       {"plain entry", "hosted entry", "proved launch", "graph entry", "stale bounds", "Merged", "Hoisted",
-        "HoistedRange", "Batched", "LoadedEarly"}) {
+  for (const char *Name : {"plain entry", "hosted entry", "proved launch",
+                           "graph entry", "stale bounds", "Merged", "Hoisted",
+                           "HoistedRange", "Batched", "LoadedEarly"}) {
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
     EXPECT_GE(Seen.of(Name).Stopped, Enough) << Name;
   }

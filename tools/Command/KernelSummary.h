@@ -31,7 +31,7 @@ struct AccessCounts {
   uint64_t Proved, Checked, Unchecked;
   /// Of those checked: the host may prove them for a whole launch.
   uint64_t AtLaunch;
-  /// Of those checked: their pointer is loaded from memory and looked up.
+  /// Of those checked: their pointer is looked up in the table of allocations.
   uint64_t LookedUp;
 };
 

@@ -168,7 +168,12 @@ struct LookupCache {
     return (Version ^ Version >> 32) * 0x9e3779b97f4a7c15;
   }
   static uint32_t exactSlot(uint64_t Salted) {
-    return uint32_t(Salted >> 3) * 0x9e3779b9 >> (32 - ExactBits);
+    uint32_t Hash = uint32_t(Salted >> 3) * 0x9e3779b9;
+#ifdef __NVPTX__
+    // LLVM would widen the product to 64 bits, which takes three instructions.
+    asm("" : "+r"(Hash));
+#endif
+    return Hash >> (32 - ExactBits);
   }
   static uint32_t regionSlot(uint64_t Salted, uint64_t Version) {
     return uint32_t(Salted >>

@@ -205,9 +205,9 @@ private:
   bool joinBatch(const Check &T, Batch &B) {
     const BoundedAccess &Leader = T.leader();
     SmallSetVector<Instruction *, 16> Plan;
-    for (Value *Needed : {Leader.Bounds.Offset, Leader.Bounds.Size,
-                          Leader.Bounds.Object, Leader.Bytes,
-                          Leader.Bounds.Anchor, Leader.Bounds.AnchorOffset})
+    for (Value *Needed :
+         {Leader.Bounds.Offset, Leader.Bounds.Size, Leader.Bounds.Object,
+          Leader.Bytes, Leader.Bounds.Anchor, Leader.Bounds.AnchorOffset})
       if (Needed && !planMove(Needed, *B.Before, Plan))
         return false;
     append_range(B.Moved, Plan);

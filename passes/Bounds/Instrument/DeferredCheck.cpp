@@ -70,8 +70,8 @@ void bounds::planDeferrals(MutableArrayRef<Batch> Batches,
         !isa<SCEVCouldNotCompute>(Analyses.SE.getBackedgeTakenCount(L)) &&
         L->isLoopInvariant(T.leader().Bounds.Size) &&
         L->isLoopInvariant(T.leader().Bounds.Object) && !T.leader().Bytes &&
-        !T.leader().Bounds.Anchor &&
-        all_of(T.Members, canBeSentAway) && onlyComputes(*L, Checked);
+        !T.leader().Bounds.Anchor && all_of(T.Members, canBeSentAway) &&
+        onlyComputes(*L, Checked);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "Kernel/EmbeddedRuntime.h"
 #include "NVPTX/Target.h"
 #include "NVPTX/Warpgroups.h"
+#include "Support/Markers.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
@@ -27,8 +28,8 @@ StringRef BoundsRuntime(); // NOLINT(readability-identifier-naming)
 } // namespace ptxguard::bitcode
 
 static constexpr StringRef LookUp = "__ptxguard_look_up",
-                           StartLookUp = "__ptxguard_start_look_up",
-                           FinishLookUp = "__ptxguard_finish_look_up",
+                           Probe = "__ptxguard_probe",
+                           SlowLookUp = "__ptxguard_look_up_slowly",
                            CurrentTable = "__ptxguard_current_table",
                            Confirm = "__ptxguard_confirm",
                            FirstBadIteration = "__ptxguard_first_bad_iteration",
@@ -38,19 +39,19 @@ static constexpr StringRef Handlers[] = {
     "__ptxguard_fault_warpgroup", "__ptxguard_fault_hosted",
     "__ptxguard_fault_kernel", "__ptxguard_fault_anywhere"};
 
-static constexpr StringRef Inlined[] = {CurrentTable, StartLookUp, FinishLookUp,
-                                        LookUp};
+static constexpr StringRef Inlined[] = {CurrentTable, Probe, LookUp};
 
 static bool isHandler(const Value *V) {
   return is_contained(Handlers, V->getName());
 }
 
-/// The functions that run only after a check has failed.
+/// The functions that run only after a check has failed, or a probe.
 static SmallVector<Function *> coldFunctions(Module &M) {
   SmallVector<Function *> Found;
   for (Function &F : M)
     if (isHandler(&F) ||
-        is_contained({Confirm, FirstBadIteration, AbandonSlot}, F.getName()))
+        is_contained({SlowLookUp, Confirm, FirstBadIteration, AbandonSlot},
+                     F.getName()))
       Found.push_back(&F);
   return Found;
 }
@@ -80,8 +81,8 @@ static std::pair<Value *, Value *> split(IRBuilderBase &Builder, Value *Both) {
 }
 
 static CallInst *emitReadOfTable(IRBuilderBase &Builder, StringRef Name,
-                                 ArrayRef<Value *> Arguments) {
-  CallInst *Call = emitCall(Builder, Name, twoWords(Builder), Arguments);
+                                 Type *Result, ArrayRef<Value *> Arguments) {
+  CallInst *Call = emitCall(Builder, Name, Result, Arguments);
   // What one version of the table says never changes.
   Call->setDoesNotAccessMemory();
   Call->addFnAttr(Attribute::WillReturn);
@@ -91,25 +92,26 @@ static CallInst *emitReadOfTable(IRBuilderBase &Builder, StringRef Name,
 Value *bounds::emitLookUp(IRBuilderBase &Builder, Value *Table, Value *Version,
                           Value *Pointer, Neighbour Near) {
   return emitReadOfTable(
-      Builder, LookUp,
+      Builder, LookUp, twoWords(Builder),
       {Builder.CreateIntToPtr(Table, Builder.getPtrTy()), Version,
        Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty()),
        Builder.CreatePtrToInt(Near.Pointer, Builder.getInt64Ty()), Near.Offset,
        Near.Size});
 }
 
-CallInst *bounds::emitStartOfLookUp(IRBuilderBase &Builder, Value *Table,
-                                    Value *Version, Value *Pointer) {
+CallInst *bounds::emitProbe(IRBuilderBase &Builder, Value *Table,
+                            Value *Version, Value *Pointer) {
   return emitReadOfTable(
-      Builder, StartLookUp,
+      Builder, Probe, FixedVectorType::get(Builder.getInt64Ty(), 4),
       {Builder.CreateIntToPtr(Table, Builder.getPtrTy()), Version,
        Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty())});
 }
 
-Value *bounds::emitRestOfLookUp(IRBuilderBase &Builder, CallInst &Start) {
-  SmallVector<Value *, 4> Arguments(Start.args());
-  Arguments.push_back(&Start);
-  return emitReadOfTable(Builder, FinishLookUp, Arguments);
+void bounds::emitSlowLookUp(IRBuilderBase &Builder, CallInst &Probe,
+                            Value *Out) {
+  SmallVector<Value *, 4> Arguments(Probe.args());
+  Arguments.push_back(Out);
+  emitCall(Builder, SlowLookUp, Builder.getVoidTy(), Arguments);
 }
 
 std::pair<Value *, Value *>
@@ -207,7 +209,7 @@ void bounds::limitRegisters(Function &F) {
 GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
                                           ArrayRef<Function *> WarpSpecialised,
                                           bool IsRelocatable) {
-  if (coldFunctions(M).empty() && 
+  if (coldFunctions(M).empty() &&
       none_of(Inlined, [&](StringRef Name) { return M.getFunction(Name); }))
     return nullptr;
   StringRef Quiet = Handlers[unsigned(Handler::Warpgroup)];
@@ -218,8 +220,17 @@ GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
                           Word);
   SmallVector<Function *> Linked =
       linkDeviceRuntime(M, bitcode::BoundsRuntime());
-  for (Function *F : Linked)
+  for (Function *F : Linked) {
     F->removeFnAttr(Attribute::NoReturn);
+    // Clang presumes all device code to be convergent. Look-ups are not.
+    if (!isHandler(F))
+      F->setNotConvergent();
+    for (Instruction &I : instructions(F))
+      if (isa<AllocaInst>(I))
+        markInternal(I);
+      else if (auto *Call = dyn_cast<CallInst>(&I); Call && !isHandler(F))
+        Call->setNotConvergent();
+  }
   for (StringRef Name : Inlined)
     if (Function *F = M.getFunction(Name))
       inlineRuntime(F);

@@ -27,13 +27,14 @@ llvm::Value *emitLookUp(llvm::IRBuilderBase &Builder, llvm::Value *Table,
                         llvm::Value *Version, llvm::Value *Pointer,
                         Neighbour Near);
 
-/// The same in two halves, for a pointer with no neighbour. The loads of first
-/// halves that follow each other overlap.
-llvm::CallInst *emitStartOfLookUp(llvm::IRBuilderBase &Builder,
-                                  llvm::Value *Table, llvm::Value *Version,
-                                  llvm::Value *Pointer);
-llvm::Value *emitRestOfLookUp(llvm::IRBuilderBase &Builder,
-                              llvm::CallInst &Start);
+/// Tries the cache alone. Returns a vector of the offset, the size, and 0 if
+/// those are right.
+llvm::CallInst *emitProbe(llvm::IRBuilderBase &Builder, llvm::Value *Table,
+                          llvm::Value *Version, llvm::Value *Pointer);
+/// Makes the whole look-up for the pointer of \p Probe, in a call, which
+/// writes the offset and the size to \p Out.
+void emitSlowLookUp(llvm::IRBuilderBase &Builder, llvm::CallInst &Probe,
+                    llvm::Value *Out);
 
 /// Returns the table and its version.
 std::pair<llvm::Value *, llvm::Value *>

@@ -7,6 +7,7 @@
 #include "Bounds/Instrument/Instrument.h"
 #include "Bounds/EnclosingWord.h"
 #include "Bounds/Instrument/CheckPlan.h"
+#include "Bounds/Instrument/EmittedCheck.h"
 #include "Bounds/Printer.h"
 #include "Bounds/Report/Remarks.h"
 #include "Bounds/Report/SiteTable.h"
@@ -53,43 +54,26 @@ static Value *emitSize(const Access &A, const LoopInfo &Loops) {
 }
 
 namespace {
-/// A check, in values.
-struct EmittedCheck {
-  Value *Passes, *Site, *Object, *Offset, *Size, *Span;
-  /// The span, unless the site has the size of the access. Then it is 0.
-  Value *Bytes;
-  /// How the offset moves through a loop, or 0.
-  Value *Step, *LaterIterations;
-  /// The parts of a NarrowIndex, or 0, and whether it stays an `int`.
-  Value *FirstIndex, *IndexStep, *Scale, *IndexFits;
-  /// As in Shadow.
-  Value *Anchor, *AnchorOffset;
-  /// Set by emitConfirmation(): whether there was an anchor, and a bit that
-  /// stands for the check.
-  Value *MayBeStale, *Bit;
-  /// Set by chooseFirstFailure(): the offset of the first bad iteration.
-  Value *FailsAt;
-  /// How many bits hold the distance to the last iteration; 0 if there is none.
-  unsigned WalkBits = 0;
-  unsigned Copies = 1;
-};
-
-using CheckPart = Value *EmittedCheck::*;
 using EC = EmittedCheck;
 constexpr CheckPart ReportedParts[] = {&EC::Site, &EC::Object, &EC::FailsAt,
                                        &EC::Size, &EC::Bytes};
-constexpr CheckPart RepeatedParts[] = {
-    &EC::Site,      &EC::Object,          &EC::Offset,     &EC::Size,
-    &EC::Span,      &EC::Bytes,           &EC::Step,       &EC::LaterIterations,
-    &EC::FirstIndex, &EC::IndexStep,      &EC::Scale,      &EC::IndexFits,
-    &EC::Anchor,    &EC::AnchorOffset,    &EC::MayBeStale, &EC::Bit};
+// What each step of a confirmation reads.
+constexpr CheckPart AskedParts[] = {&EC::Address, &EC::Offset, &EC::Size,
+                                    &EC::MayBeStale};
+constexpr CheckPart RepeatedParts[] = {&EC::Size,      &EC::MayBeStale,
+                                       &EC::Span,      &EC::Step,
+                                       &EC::IndexFits, &EC::LaterIterations};
+constexpr CheckPart FailedParts[] = {
+    &EC::Site,  &EC::Object, &EC::Offset,     &EC::Size,      &EC::Span,
+    &EC::Bytes, &EC::Step,   &EC::FirstIndex, &EC::IndexStep, &EC::Scale};
 
 class CheckEmitter {
 public:
   CheckEmitter(Function &F, FaultPolicy Policy, SiteTable &Sites,
-               Value *TableVersion, ScalarEvolution &SE)
-      : Policy(Policy), Sites(Sites), TableVersion(TableVersion), SE(SE),
-        Expander(compat::makeExpander(SE)), Builder(F.getContext()),
+               Value *TableVersion, SpillArea &Spills, ScalarEvolution &SE)
+      : Policy(Policy), Sites(Sites), TableVersion(TableVersion),
+        Spills(Spills), SE(SE), Expander(compat::makeExpander(SE)),
+        Builder(F.getContext()),
         Lease(Policy.CanStopAlone ? findMarkedLease(F) : nullptr) {}
 
   SmallVector<EmittedCheck, 2> emitChecks(const Batch &B) {
@@ -111,6 +95,13 @@ public:
   void finishChecks() { Expander.clear(); }
 
   void emitBranch(const Batch &B, ArrayRef<EmittedCheck> Checks) {
+    // A frame of over a kilobyte makes the driver reserve more for all threads.
+    constexpr size_t MaxSpilledWalks = 4;
+    if (any_of(Checks, std::mem_fn(&EmittedCheck::Anchor)) &&
+        B.Checks.front().First)
+      for (; Checks.size() > MaxSpilledWalks;
+           Checks = Checks.drop_front(MaxSpilledWalks))
+        emitBranch(B.Before, Checks.take_front(MaxSpilledWalks));
     if (!B.IsDeferred)
       return emitBranch(B.Before, Checks);
     EmittedCheck E = Checks.front();
@@ -139,7 +130,7 @@ private:
     Builder.SetInsertPoint(Failed);
     EmittedCheck E = any_of(Checks, std::mem_fn(&EmittedCheck::Anchor))
                          ? emitConfirmation(to_vector(Checks), *Rest)
-                         : chooseFirstFailure(Checks, ReportedParts);
+                         : chooseFirstFailure(Checks);
     // A block that all checks shared would be where ptxas lets the lanes of a
     // warp meet again, and no longer after each loop.
     emitFault(Builder, {E.Site, E.Object, E.FailsAt, E.Size, E.Bytes},
@@ -155,54 +146,76 @@ private:
     auto NewBlock = [&](StringRef Name) {
       return BasicBlock::Create(Rest.getContext(), Name, Rest.getParent());
     };
-    Value *Failed = Builder.getInt32(0), *Zero = Builder.getInt64(0);
-    for (auto [Index, E] : enumerate(Checks)) {
-      E.Bit = Builder.getInt32(1 << Index);
-      E.MayBeStale = Builder.getInt1(E.Anchor);
-      E.Anchor =
-          E.Anchor ? Builder.CreateBitOrPointerCast(E.Anchor, Zero->getType())
-                   : Zero;
-      E.AnchorOffset = E.AnchorOffset ? E.AnchorOffset : Zero;
-      if (Checks.size() > 1)
-        Failed = Builder.CreateOr(
-            Builder.CreateSelect(E.Passes, Builder.getInt32(0), E.Bit), Failed);
-    }
-    BasicBlock *First = Builder.GetInsertBlock(), *Next = &Rest;
+    BasicBlock *First = Builder.GetInsertBlock(), *Fault = NewBlock("fault");
     First->setName("confirm");
-    PHINode *Pending = nullptr;
-    if (Checks.size() > 1) {
-      Builder.SetInsertPoint(
-          Builder.CreateBr(NewBlock("confirm.one"))->getSuccessor(0));
-      Pending = Builder.CreatePHI(Failed->getType(), 2, "pending");
-      Pending->addIncoming(Failed, First);
-      for (EmittedCheck &E : Checks)
-        E.Passes = Builder.CreateIsNull(Builder.CreateAnd(Pending, E.Bit));
-      Next = NewBlock("confirm.next");
+    for (EmittedCheck &E : Checks) {
+      E.MayBeStale = Builder.getInt1(E.Anchor);
+      E.Address = Builder.getInt64(0);
+      if (E.Anchor)
+        E.Address = Builder.CreateAdd(
+            Builder.CreateBitOrPointerCast(E.Anchor, Builder.getInt64Ty()),
+            Builder.CreateSub(E.Offset, E.AnchorOffset));
+    }
+    if (Checks.size() == 1) {
+      EmittedCheck &E = Checks.front();
+      std::tie(E.Offset, E.Size) =
+          emitConfirm(Builder, TableVersion, E.Address, E.Offset, E.Size);
+      Builder.CreateCondBr(emitFits(E), &Rest, Fault);
+      Builder.SetInsertPoint(Fault);
+      return chooseFirstFailure(E);
     }
 
-    EmittedCheck E =
-        Pending ? chooseFirstFailure(Checks, RepeatedParts) : Checks.front();
-    Value *Address =
-        Builder.CreateAdd(E.Anchor, Builder.CreateSub(E.Offset, E.AnchorOffset));
+    Value *Failed = Builder.getInt32(0);
+    for (auto [Index, E] : enumerate(Checks))
+      Failed =
+          Builder.CreateOr(Builder.CreateSelect(E.Passes, Builder.getInt32(0),
+                                                Builder.getInt32(1 << Index)),
+                           Failed);
+    SpilledChecks Spilled(Builder, Spills, Checks,
+                          to_vector_of<CheckPart>(concat<const CheckPart>(
+                              AskedParts, RepeatedParts, FailedParts)));
+    BasicBlock *Turn = NewBlock("confirm.one"), *Done = NewBlock("confirm.all");
+    Builder.CreateBr(Turn);
+
+    Builder.SetInsertPoint(Turn);
+    PHINode *Pending = Builder.CreatePHI(Failed->getType(), 2, "pending");
+    PHINode *Failing = Builder.CreatePHI(Failed->getType(), 2, "failing");
+    Value *Index = Builder.CreateBinaryIntrinsic(Intrinsic::cttz, Pending,
+                                                 Builder.getTrue());
+    EmittedCheck E = Spilled.load(Index, AskedParts);
     // Unknown bounds come back at once.
     auto [Offset, Size] = emitConfirm(
-        Builder, TableVersion, Address, E.Offset,
+        Builder, TableVersion, E.Address, E.Offset,
         Builder.CreateSelect(E.MayBeStale, E.Size,
                              Shadow::unknown(Rest.getContext()).Size));
+    E = Spilled.load(Index, RepeatedParts);
     E.Offset = Offset;
     E.Size = Builder.CreateSelect(E.MayBeStale, Size, E.Size);
-    BasicBlock *Fault = NewBlock("fault");
-    Builder.CreateCondBr(emitFits(E), Next, Fault);
-
-    if (Pending) {
-      Builder.SetInsertPoint(Next);
-      Value *Left = Builder.CreateXor(Pending, E.Bit);
-      Pending->addIncoming(Left, Next);
-      Builder.CreateCondBr(Builder.CreateIsNull(Left), &Rest,
-                           Pending->getParent());
+    Spilled.storeBounds(Index, E);
+    Value *Bit = Builder.CreateShl(Builder.getInt32(1), Index);
+    Value *Left = Builder.CreateXor(Pending, Bit);
+    Value *Still = Builder.CreateSelect(
+        emitFits(E), Builder.CreateXor(Failing, Bit), Failing);
+    for (auto [Phi, Next] : {std::pair(Pending, Left), {Failing, Still}}) {
+      Phi->addIncoming(Failed, First);
+      Phi->addIncoming(Next, Turn);
     }
+    Builder.CreateCondBr(Builder.CreateIsNull(Left), Done, Turn);
+
+    Builder.SetInsertPoint(Done);
+    Builder.CreateCondBr(Builder.CreateIsNull(Still), &Rest, Fault);
     Builder.SetInsertPoint(Fault);
-    return chooseFirstFailure(E, ReportedParts);
+    if (!E.WalkBits)
+      return chooseFirstFailure(
+          Spilled.load(Builder.CreateBinaryIntrinsic(Intrinsic::cttz, Still,
+                                                     Builder.getTrue()),
+                       FailedParts));
+    for (auto [Position, Each] : enumerate(Checks)) {
+      Each = Spilled.load(Builder.getInt32(Position), FailedParts);
+      Each.Passes =
+          Builder.CreateIsNull(Builder.CreateAnd(Still, 1 << Position));
+    }
+    return chooseFirstFailure(Checks);
   }
 
   uint32_t addSites(const Check &T, ArrayRef<const BoundedAccess *> InOrder) {
@@ -288,9 +301,9 @@ private:
   std::pair<Value *, Value *> emitFirstFailure(const EmittedCheck &E) {
     if (!E.WalkBits)
       return {Builder.getInt64(0), E.Offset};
-    auto [Iteration, Offset] = emitFirstBadIteration(
-        Builder, {E.Offset, E.Size, E.Span, E.Step, E.FirstIndex, E.IndexStep,
-                  E.Scale});
+    auto [Iteration, Offset] =
+        emitFirstBadIteration(Builder, {E.Offset, E.Size, E.Span, E.Step,
+                                        E.FirstIndex, E.IndexStep, E.Scale});
     return {Builder.CreateUDiv(Iteration, Builder.getInt64(E.Copies)), Offset};
   }
 
@@ -336,10 +349,9 @@ private:
     return E;
   }
 
-  /// The \p Parts of the failed check that the program would have reached
+  /// The ReportedParts of the failed check that the program would have reached
   /// first.
-  EmittedCheck chooseFirstFailure(ArrayRef<EmittedCheck> Checks,
-                                  ArrayRef<CheckPart> Parts) {
+  EmittedCheck chooseFirstFailure(ArrayRef<EmittedCheck> Checks) {
     bool HasIterations = any_of(Checks, std::mem_fn(&EmittedCheck::WalkBits));
     std::optional<EmittedCheck> Chosen;
     Value *ChosenIteration = nullptr;
@@ -355,12 +367,9 @@ private:
         }
         ChosenIteration = Iteration;
       }
-      if (Chosen) {
-        for (CheckPart Part : Parts)
-          if (*Chosen.*Part != E.*Part)
-            E.*Part = Builder.CreateSelect(IsLater, *Chosen.*Part, E.*Part);
-        E.WalkBits = std::max(E.WalkBits, Chosen->WalkBits);
-      }
+      for (CheckPart Part : ReportedParts)
+        if (Chosen && *Chosen.*Part != E.*Part)
+          E.*Part = Builder.CreateSelect(IsLater, *Chosen.*Part, E.*Part);
       Chosen = E;
     }
     return *Chosen;
@@ -369,6 +378,7 @@ private:
   FaultPolicy Policy;
   SiteTable &Sites;
   Value *TableVersion;
+  SpillArea &Spills;
   ScalarEvolution &SE;
   SCEVExpander Expander;
   IRBuilder<> Builder;
@@ -400,8 +410,11 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
     }
   if (Print)
     Print->accesses(F, Accesses);
-  if (Accesses.empty())
+  SpillArea Spills;
+  if (Accesses.empty()) {
+    Shadows.finishProbes(Spills);
     return F.getInstructionCount() != SizeBefore;
+  }
 
   Value *TableVersion =
       any_of(Accesses, [](const BoundedAccess &C) { return C.Bounds.Anchor; })
@@ -420,7 +433,7 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
     Print->plan(Accesses, Batches);
 
   // The analyses hold until the first block is split.
-  CheckEmitter Emitter(F, Policy, Sites, TableVersion, SE);
+  CheckEmitter Emitter(F, Policy, Sites, TableVersion, Spills, SE);
   std::vector<SmallVector<EmittedCheck, 2>> Emitted;
   Emitted.reserve(Batches.size());
   for (const Batch &B : Batches)
@@ -428,5 +441,6 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   Emitter.finishChecks();
   for (auto [B, Checks] : zip_equal(Batches, Emitted))
     Emitter.emitBranch(B, Checks);
+  Shadows.finishProbes(Spills);
   return true;
 }

@@ -11,7 +11,9 @@
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/Support/SaveAndRestore.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -124,13 +126,18 @@ Neighbour ShadowBounds::holderOf(Value *Loaded) {
 /// for its bounds to be in registers from then on.
 Value *ShadowBounds::valueAtEntry(Value *Root, const Origin &O) {
   constexpr size_t MaxAtEntry = 8;
-  if (O.Kind != Origin::Launch)
-    return isa<Argument>(Root) ? Root : nullptr;
-  Argument *Whole = F.getArg(O.Field.Parameter);
+  bool HasRoom = Probes.size() < MaxAtEntry;
+  Argument *Whole = O.Kind == Origin::Launch ? F.getArg(O.Field.Parameter)
+                                             : dyn_cast<Argument>(Root);
+  if (!Whole)
+    return nullptr;
   if (!Whole->hasByValAttr())
-    return Whole->getType()->isIntOrPtrTy() ? Whole : nullptr;
+    return Whole->getType()->isIntOrPtrTy() &&
+                   (HasRoom || FoundAtEntry.contains(Whole))
+               ? Whole
+               : nullptr;
   std::pair Key(Whole, O.Field.Offset);
-  if (!Fields.contains(Key) && Fields.size() < MaxAtEntry) {
+  if (!Fields.contains(Key) && HasRoom) {
     IRBuilder<> Entry(cast<Instruction>(table().second)->getNextNode());
     LoadInst *Load = Entry.CreateAlignedLoad(
         Entry.getInt64Ty(),
@@ -162,11 +169,50 @@ Shadow ShadowBounds::lookUp(Value *Root, const Origin &O) {
   auto [Known, IsNew] = FoundAtEntry.try_emplace(Early);
   if (IsNew) {
     moveAfter(isa<Instruction>(Early) ? Early : Version);
-    CallInst *Started = emitStartOfLookUp(Builder, Table, Version, Early);
+    Probes.push_back(emitProbe(Builder, Table, Version, Early));
     Builder.SetInsertPoint(Start);
-    Known->second = Split(emitRestOfLookUp(Builder, *Started), Early);
+    Known->second = Split(Probes.back(), Early);
   }
   return Known->second;
+}
+
+void ShadowBounds::finishProbes(SpillArea &Spills) {
+  if (Probes.empty())
+    return;
+  // Each went before the earlier ones.
+  Instruction *Next = Probes.front()->getNextNode();
+  Builder.SetInsertPoint(Next);
+  SmallVector<SmallVector<Instruction *, 2>> Parts;
+  SmallVector<Value *> Misses;
+  for (CallInst *Probe : Probes) {
+    Parts.emplace_back(map_range(Probe->users(),
+                                 [](User *U) { return cast<Instruction>(U); }));
+    Misses.push_back(Builder.CreateExtractElement(Probe, 2));
+  }
+  Value *HasMissed = Builder.CreateIsNotNull(Builder.CreateOr(Misses));
+  BasicBlock *Fast = Next->getParent();
+  Instruction *Slow = SplitBlockAndInsertIfThen(
+      HasMissed, Next, /*Unreachable=*/false,
+      MDBuilder(F.getContext()).createUnlikelyBranchWeights());
+  BasicBlock *Join = Next->getParent();
+
+  Builder.SetInsertPoint(Slow);
+  Spills.reserve(F, 2 * Probes.size());
+  for (auto [Index, Probe] : enumerate(Probes))
+    emitSlowLookUp(Builder, *Probe,
+                   Spills.addressOf(Builder, Builder.getInt32(2 * Index)));
+  for (auto [Index, Both] : enumerate(Parts))
+    for (Instruction *Part : Both) {
+      uint64_t Word = cast<ConstantInt>(Part->getOperand(1))->getZExtValue();
+      auto *Either = PHINode::Create(Part->getType(), 2, "", Join->begin());
+      Part->replaceAllUsesWith(Either);
+      Part->moveBefore(Fast->getTerminator()->getIterator());
+      Either->addIncoming(Part, Fast);
+      Either->addIncoming(Spills.load(Builder,
+                                      Builder.getInt32(2 * Index + Word),
+                                      Part->getType()),
+                          Slow->getParent());
+    }
 }
 
 Shadow ShadowBounds::ofRoot(Value *Root) {
@@ -336,9 +382,11 @@ bool ShadowBounds::mayBeLookedUp(Value *Root) {
   case Origin::Loaded:
     return true;
   case Origin::Parameter:
-    return !Own || any_of(Own->Parameters, [&](const Convention::Parameter &Each) {
-      return F.getArg(Each.Pointer) == Root && Each.From.include(Supply.LookUps.Kinds);
-    });
+    return !Own ||
+           any_of(Own->Parameters, [&](const Convention::Parameter &Each) {
+             return F.getArg(Each.Pointer) == Root &&
+                    Each.From.include(Supply.LookUps.Kinds);
+           });
   case Origin::Result:
     if (auto *Extract = dyn_cast<ExtractValueInst>(Root))
       return Supply.Calls

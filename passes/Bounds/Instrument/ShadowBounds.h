@@ -16,6 +16,7 @@
 
 #include "Bounds/Instrument/BoundsFlow.h"
 #include "Bounds/Instrument/DeviceRuntime.h"
+#include "Bounds/Instrument/SpillArea.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Kernel/Manifest.h"
 #include "llvm/IR/Dominators.h"
@@ -57,6 +58,10 @@ public:
   /// Fills in the bounds that the function's calls and returns pass on.
   void supplyCalls();
 
+  /// Completes the look-ups at the function's entry. This splits a block, so it
+  /// comes last.
+  void finishProbes(SpillArea &Spills);
+
   /// For a function that has some anchor. It is 0 under a caller with no table.
   llvm::Value *tableVersion() { return table().second; }
 
@@ -93,6 +98,7 @@ private:
   /// The fields of by-value parameters that are read at entry.
   llvm::DenseMap<std::pair<llvm::Argument *, uint32_t>, llvm::Value *> Fields;
   llvm::DenseMap<llvm::Value *, Shadow> FoundAtEntry;
+  llvm::SmallVector<llvm::CallInst *> Probes;
   llvm::DenseMap<llvm::Value *, bool> StaleAnchors;
   llvm::Value *DynamicSharedSize = nullptr;
   unsigned HolderDepth = 0;

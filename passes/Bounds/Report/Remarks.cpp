@@ -122,7 +122,8 @@ AccessCounts::Counts AccessCounts::count(Function &F,
         Miss("it or its function is exempt");
       } else if (Settled != Verdict::None) {
         ++Total.Proved;
-      } else if (const char *Reason = whyUnchecked(F, A.address(), Manifest, IsLookedUp)) {
+      } else if (const char *Reason =
+                     whyUnchecked(F, A.address(), Manifest, IsLookedUp)) {
         Miss(Reason);
       } else {
         ++Total.Checked;

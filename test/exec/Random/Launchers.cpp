@@ -50,11 +50,11 @@ Outcome HostedLauncher::launch(Shape Size, std::vector<void *> Arguments) {
       nullptr,
       nullptr,
       0};
-  host::LaunchResult Result = Guard->launch(
-      *Opened, {Config.Shape, Arguments.data()},
-      [&](host::CUfunction Entry, void **All) {
-        return submit(Config, Entry, All);
-      });
+  host::LaunchResult Result =
+      Guard->launch(*Opened, {Config.Shape, Arguments.data()},
+                    [&](host::CUfunction Entry, void **All) {
+                      return submit(Config, Entry, All);
+                    });
   EXPECT_EQ(Result.Status, host::cu::Success);
   EXPECT_FALSE(Result.LostChecks);
   Started = Result.Started;

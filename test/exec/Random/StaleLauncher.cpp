@@ -25,8 +25,8 @@ ABI::TableView StaleLauncher::buildTable() {
   host::AllocationTree::Snapshot Now = Tree.publish();
   Table.emplace(sizeof(ABI::LookupCache) +
                 Now.NumEntries * sizeof(ABI::TableEntry));
-  auto *Entries = reinterpret_cast<ABI::TableEntry *>(
-      Table->data<ABI::LookupCache>() + 1);
+  auto *Entries =
+      reinterpret_cast<ABI::TableEntry *>(Table->data<ABI::LookupCache>() + 1);
   std::copy_n(Tree.entries(), Now.NumEntries, Entries);
   return {reinterpret_cast<uint64_t>(Entries), Now.Version};
 }

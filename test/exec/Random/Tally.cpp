@@ -27,10 +27,10 @@ void Tally::add(const Trial &T, const Launcher &Route) {
   ++Launches;
   bool IsClean = T.staysInBounds();
   std::string Entry = Route.entry(), Helper = K->Name + "_helper";
-  count(Route.wasProved()  ? "proved launch"
-        : Entry == K->Name ? "plain entry"
+  count(Route.wasProved()                              ? "proved launch"
+        : Entry == K->Name                             ? "plain entry"
         : StringRef(Entry).ends_with(ABI::GraphSuffix) ? "graph entry"
-                           : "hosted entry",
+                                                       : "hosted entry",
         IsClean);
   if (Route.wasCorrected())
     count("stale bounds", IsClean);

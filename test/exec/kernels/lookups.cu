@@ -6,14 +6,14 @@
 // A loop that no check can leave.
 #define EACH(i) for (volatile int i = 0; i < n; i = i + 1)
 
-ADDS(argument) { EACH(i) ++values[i]; }
+ADDS(argument) { EACH(i)++ values[i]; }
 
 struct Span {
   int *data;
 };
-KERNEL field(Span span, int **place, int n) { EACH(i) ++span.data[i]; }
+KERNEL field(Span span, int **place, int n) { EACH(i)++ span.data[i]; }
 
-ADDS(loaded) { EACH(i) ++(*place)[i]; }
+ADDS(loaded) { EACH(i)++(*place)[i]; }
 
 ADDS(counted) {
 #pragma clang loop vectorize(disable)
@@ -48,7 +48,7 @@ static CALLED void bump(int *p, int i) { ++p[i]; }
 ADDS(passed) { EACH(i) bump(values, i); }
 
 static CALLED int *advance(int *p, int i) { return p + i; }
-ADDS(returned) { EACH(i) ++*advance(values, i); }
+ADDS(returned) { EACH(i)++ *advance(values, i); }
 
 // Its first loop only reads, so its check would be deferred.
 ADDS(summed) {
@@ -73,7 +73,7 @@ ADDS(loadedByCallee) {
 static CALLED int *read(int **p) { return *p; }
 ADDS(returnedIndirectly) {
   auto *volatile callee = read;
-  EACH(i) ++callee(place)[i];
+  EACH(i)++ callee(place)[i];
 }
 
 // Another file may replace these, so they keep their signatures.

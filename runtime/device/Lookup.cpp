@@ -13,7 +13,6 @@ extern "C" GLOBAL ModuleState PTXGUARD_STATE;
 
 static TwoWords toWords(Bounds B) { return {B.Offset, B.Size}; }
 
-/// Reads a slot in one access.
 template <typename Slot> static Slot read(const Slot &InTable) {
   return __builtin_bit_cast(
       Slot, TwoWords(*(GLOBAL const TwoWords *)uint64_t(&InTable)));
@@ -44,12 +43,12 @@ searchSlowly(TableEntry *Table, uint64_t Version, uint64_t Address) {
       Home && Home->isLive() && Address + OneBasedSlack < Home->end())
     write(cacheOf(Kept.Table)
               .ByRegion[LookupCache::regionSlot(Kept.Salted, Kept.Version)],
-          {Kept.Salted - Address + Home->Begin + 1,
-           Home->Size - LookupCache::EdgeBytes});
+          LookupCache::Region::of({Kept.Salted - Address + Home->Begin + 1,
+                                   Home->Size - LookupCache::EdgeBytes}));
   Bounds Found = Near.boundsOf(Address);
-  if (LookupCache::Exact Slot{Kept.Salted, LookupCache::Exact::pack(Found)};
+  if (auto Slot = LookupCache::Exact::of(Kept.Salted, Found);
       Slot.bounds().Offset == Found.Offset && Slot.bounds().Size == Found.Size)
-    write(cacheOf(Kept.Table).ByAddress[LookupCache::exactSlot(Slot.Address)],
+    write(cacheOf(Kept.Table).ByAddress[LookupCache::exactSlot(Slot.address())],
           Slot);
   return toWords(Found);
 }
@@ -61,10 +60,10 @@ lookUp(TableEntry *Table, uint64_t Version, uint64_t Address) {
     uint64_t Salted = Address + LookupCache::salt(Version);
     LookupCache::Exact Exact =
         read(Cache.ByAddress[LookupCache::exactSlot(Salted)]);
-    if (Exact.Address == Salted)
+    if (Exact.address() == Salted)
       return toWords(Exact.bounds());
     LookupCache::Inside Inside =
-        read(Cache.ByRegion[LookupCache::regionSlot(Salted, Version)]);
+        read(Cache.ByRegion[LookupCache::regionSlot(Salted, Version)]).inside();
     if (__builtin_expect(Inside.holds(Salted), true))
       return toWords(Inside.boundsOf(Salted));
   }
@@ -97,7 +96,7 @@ extern "C" FourWords __ptxguard_probe(TableEntry *Table, uint64_t Version,
       Table ? uint64_t(cacheOf(Table).ByAddress) : uint64_t(&Nothing);
   uint32_t Slot = LookupCache::exactSlot(Salted) & (Table ? ~0U : 0);
   auto Exact = read(((const LookupCache::Exact *)Slots)[Slot]);
-  return {Exact.bounds().Offset, Exact.bounds().Size, Exact.Address ^ Salted,
+  return {Exact.bounds().Offset, Exact.bounds().Size, Exact.address() ^ Salted,
           0};
 }
 

@@ -6,6 +6,7 @@
 
 #include "Random/Report.h"
 #include "Random/StaleLauncher.h"
+#include "ptxguard/abi/Lookup.h"
 #include <gtest/gtest.h>
 
 using namespace llvm;
@@ -123,6 +124,26 @@ TEST_P(LookUps, CalleesWorkUnderAnotherLauncher) {
     Outcome Result = P->launch(Name, {1, 1}, Values.data(), Slot.data(), Count);
     EXPECT_TRUE(Result.finished()) << Name << ": " << Result;
     EXPECT_EQ(Values.contents<int>().vec(), std::vector<int>(Count, 1)) << Name;
+  }
+}
+
+TEST(LookupCache, HalvesOfTwoSlotsMatchNeitherAddress) {
+  using Cache = ABI::LookupCache;
+  constexpr uint64_t First = 0x7f0000000000;
+  for (uint64_t Second = First + 256; Second < First + (8ULL << 30);
+       Second += Second - First) {
+    Cache::Exact One = Cache::Exact::of(First, {0, 100});
+    Cache::Exact Other = Cache::Exact::of(Second, {0, 8ULL << 30});
+    EXPECT_EQ(Other.address(), Second);
+    EXPECT_EQ(Other.bounds().Size, 8ULL << 30);
+    Cache::Exact Torn{One.Key, Other.Packed};
+    EXPECT_NE(Torn.address(), First);
+    EXPECT_NE(Torn.address(), Second);
+
+    Cache::Region Low = Cache::Region::of({First, 100});
+    Cache::Region High = Cache::Region::of({Second, 200});
+    EXPECT_TRUE(Low.inside().holds(First + 99));
+    EXPECT_FALSE((Cache::Region{Low.First, High.Tagged}.inside().holds(First)));
   }
 }
 

@@ -131,7 +131,9 @@ inline Surroundings surroundings(const TableEntry *Entries, uint32_t Root,
 }
 
 /// Each address in it has had the salt of its version added, so the slots of
-/// other versions match nothing.
+/// other versions match nothing. Threads overwrite slots that others are
+/// reading, and two words need not be one access, so each word depends on the
+/// other.
 struct LookupCache {
   static constexpr uint32_t ExactBits = 14, Regions = 1024;
   /// The first byte of an allocation, and the slack at its end.
@@ -141,39 +143,63 @@ struct LookupCache {
   struct alignas(16) Exact {
     static constexpr uint32_t OffsetBits = 24;
 
-    uint64_t Address;
+    uint64_t Key;
     /// The size above the offset. Its sign extends to unknown bounds.
     int64_t Packed;
 
-    static int64_t pack(Bounds B) {
-      return int64_t(B.Size << OffsetBits | B.Offset % (1 << OffsetBits));
+    static Exact of(uint64_t Address, Bounds B) {
+      uint64_t Both = B.Size << OffsetBits | B.Offset % (1 << OffsetBits);
+      return {Address ^ Both, int64_t(Both)};
     }
+    uint64_t address() const { return Key ^ Packed; }
     Bounds bounds() const {
       return {Packed & (Bounds::unknown().Offset | ((1 << OffsetBits) - 1)),
               uint64_t(Packed >> OffsetBits)};
     }
   } ByAddress[1 << ExactBits];
 
-  /// For the addresses of an allocation but its EdgeBytes. Starts as zeros.
-  struct alignas(16) Inside {
+  /// The addresses of an allocation but its EdgeBytes.
+  struct Inside {
     uint64_t First, Count;
 
     bool holds(uint64_t Address) const { return Address - First < Count; }
     Bounds boundsOf(uint64_t Address) const {
       return {Address - First + 1, Count + EdgeBytes};
     }
+  };
+
+  /// Starts as zeros.
+  struct alignas(16) Region {
+    static constexpr uint32_t CountBits = 40;
+
+    /// The count has a hash of First above it.
+    uint64_t First, Tagged;
+
+    static uint64_t tagOf(uint64_t First) {
+      return uint64_t(hash(First)) >> (CountBits - 32) << CountBits;
+    }
+    static Region of(Inside Range) {
+      return {Range.First, Range.Count ^ tagOf(Range.First)};
+    }
+    Inside inside() const {
+      uint64_t Count = Tagged ^ tagOf(First);
+      return {First, Count >> CountBits ? 0 : Count};
+    }
   } ByRegion[Regions];
 
   static uint64_t salt(uint64_t Version) {
     return (Version ^ Version >> 32) * 0x9e3779b97f4a7c15;
   }
-  static uint32_t exactSlot(uint64_t Salted) {
+  static uint32_t hash(uint64_t Salted) {
     uint32_t Hash = uint32_t(Salted >> 3) * 0x9e3779b9;
 #ifdef __NVPTX__
     // LLVM would widen the product to 64 bits, which takes three instructions.
     asm("" : "+r"(Hash));
 #endif
-    return Hash >> (32 - ExactBits);
+    return Hash;
+  }
+  static uint32_t exactSlot(uint64_t Salted) {
+    return hash(Salted) >> (32 - ExactBits);
   }
   static uint32_t regionSlot(uint64_t Salted, uint64_t Version) {
     return uint32_t(Salted >>

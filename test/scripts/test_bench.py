@@ -64,7 +64,9 @@ class BenchTest(unittest.TestCase):
             redirect_stdout(io.StringIO()) as output,
         ):
             device().name = "<GPU>"
-            runner = Runner(self.folder, self.folder, quick=False, rounds=3, timeout=60)
+            runner = Runner(
+                self.folder, self.folder, quick=False, rounds=3, timeout=60, processes=2
+            )
             return runner.run_all(bundle.name_filter([])), output.getvalue()
 
     def test_reports_each_tool_against_stock(self):
@@ -101,7 +103,18 @@ class BenchTest(unittest.TestCase):
         self.assertFalse(complete)
         self.assertRegex(output, r"\| To queue \| +2.00 \| +3.00 \| +1.50 \|")
         self.assertRegex(output, r"\| Found +\| +0.00 \| +\| +\|")
-        self.assertRegex(output, r"(?s)guarded build of host exited with status 1.*out of memory")
+        self.assertRegex(output, r"(?s)host exited with status 1.*out of memory")
+
+    def test_takes_the_best_of_several_processes(self):
+        slow_at_first = (
+            '#!/bin/sh\nif mkdir "$0.ran"; then echo figure 9 T; else echo figure 3 T; fi'
+        )
+        self.add_script("host-stock", "#!/bin/sh\necho figure 2 T\n")
+        self.add_script("host", slow_at_first)
+        bundle.write_index(self.folder, {"kernels": {}, "programs": ["host"]})
+        complete, output = self.run_bench()
+        self.assertTrue(complete)
+        self.assertRegex(output, r"\| T \| +2.00 \| +3.00 \| +1.50 \|")
 
     def test_sums_the_remarks_of_all_kernels(self):
         remarks = [("_Z1a", 1, 0, 2), ("_Z1b", 3, 4, 5)]

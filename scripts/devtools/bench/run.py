@@ -26,6 +26,8 @@ class Runner:
     """Leaves out the sanitizers and the programs that time themselves."""
     rounds: int
     timeout: float
+    processes: int
+    """How often each build of a program that is compared with stock runs."""
 
     def run_all(self, wanted: Callable[[str], bool]) -> bool:
         """Returns whether everything could be measured."""
@@ -59,17 +61,23 @@ class Runner:
         return complete
 
     def _compare_program(self, name: str) -> bool:
-        stock, guarded = (
-            execute([self.folder / build], timeout=_COMPARISON_TIMEOUT)
-            for build in (f"{name}-stock", name)
-        )
-        table = report.comparison(*(measure.figures(run.output) for run in (stock, guarded)))
+        """Takes the least of each figure, since processes differ more than rounds in one do."""
+        least: dict[str, dict[str, float]] = {f"{name}-stock": {}, name: {}}
+        complete = True
+        for _ in range(self.processes):
+            for build, figures in least.items():
+                outcome = execute([self.folder / build], timeout=_COMPARISON_TIMEOUT)
+                for title, value in measure.figures(outcome.output).items():
+                    figures[title] = min(value, figures.get(title, value))
+                if not outcome.ok:
+                    print(f"{build} {outcome.ending}:\n{outcome.output[-2000:]}")
+                    complete = False
+            if not complete:
+                break
+        table = report.comparison(*least.values())
         print(f"{name}:\n{table}", flush=True)
         (self.results / f"{name}.md").write_text(table)
-        for build, outcome in {"stock": stock, "guarded": guarded}.items():
-            if not outcome.ok:
-                print(f"The {build} build of {name} {outcome.ending}:\n{outcome.output[-2000:]}")
-        return stock.ok and guarded.ok
+        return complete
 
     def _run_program(self, name: str) -> bool:
         if (self.folder / f"{name}-stock").exists():

@@ -79,6 +79,20 @@ TEST_F(Graphs, FollowABufferThatOtherCodeRegrowsAndThenLaunches) {
   EXPECT_EQ(Out[19], 7);
 }
 
+TEST_F(Graphs, AreNotJudgedByWhatWasAllocatedAfterTheirLaunch) {
+  standin::settings().Stalled = true;
+  int *Out = allocateInStream(20, Stream);
+  capture([&] { fill(Out, 20); });
+  Guard->launchGraph(Stream, [&] { CUDA.GraphLaunch(Exec, Stream); });
+  CUDA.MemFreeAsync(CUdeviceptr(Out), Stream);
+  ASSERT_EQ(allocateInStream(10, Stream), Out);
+  // A graph on another stream gives the queued one a later table.
+  CUstream Other = newStream();
+  Guard->launchGraph(Other, [] {});
+  CUDA.StreamSynchronize(Other);
+  EXPECT_EQ(reports(), "");
+}
+
 TEST_F(Graphs, TakeTheProgramsOwnListOfArguments) {
   int *First = allocate(8), *Second = allocate(20), Count = 20, Value = 9;
   capture([&] { fill(First, 8); });

@@ -158,6 +158,14 @@ TEST_F(Launches, NameAPointerThatWasFreedLongAgo) {
   EXPECT_THAT(reports(), HasSubstr("error: use-after-free"));
 }
 
+TEST_F(Launches, NameAPointerIntoWhatASmallerBufferHasLeftFreed) {
+  int *Freed = allocate(60);
+  release(Freed);
+  release(allocate(40));
+  launch(open("fill"), block(1), Freed + 55, 1, 7);
+  EXPECT_THAT(reports(), HasSubstr("error: use-after-free"));
+}
+
 TEST_F(Launches, NameAPointerThatWasLostWithItsContext) {
   int *Lost = allocate(100'000) + 90'000;
   GPU.reset();

@@ -269,6 +269,18 @@ TEST_F(ProcessDeathTest, PaddingKeepsSmallAllocationsApartAndIsNotTheirs) {
   EXPECT_EXIT(run("pad_allocations=0", Main), ExitedWithCode(0), "^touching");
 }
 
+TEST_F(ProcessDeathTest, ALoadedPointerToTheEndOfAPaddedBufferIsChecked) {
+  auto Main = [] {
+    auto **Table = reinterpret_cast<int **>(allocate(2));
+    *Table = allocate(128) + 128;
+    launch("storeThrough", 1, Table, -1, 7);
+    synchronize();
+    launch("storeThrough", 1, Table, 0, 7);
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(1),
+              "went on.*at byte 512 .*has 512 bytes");
+}
+
 TEST_F(ProcessDeathTest, ALoadedPointerHasTheBoundsOfItsVolume) {
   auto Allocate = [](PitchedPointer *Out, ArraySize Size) {
     *Out = {nullptr, 16, Size.Width, Size.Height};

@@ -4,9 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// By default each program has a process of its own, so that its seed is all
-// that it depends on. gpu/driver/random_programs.cu runs the same programs on a
-// GPU.
+// A few programs share a process, so that what the runtime remembers of one can
+// mislead it in the next. gpu/driver/random_programs.cu runs them on a GPU.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,10 +26,10 @@ namespace cl = llvm::cl;
 
 static cl::opt<uint64_t> FirstSeed("seed", cl::init(0),
                                    cl::desc("The seed of the first program"));
-static cl::opt<unsigned> Programs("programs", cl::init(400),
+static cl::opt<unsigned> Programs("programs", cl::init(1000),
                                   cl::desc("How many random programs to run"));
 static cl::opt<unsigned>
-    Together("together", cl::init(1),
+    Together("together", cl::init(10),
              cl::desc("How many share a process, as on a GPU"));
 static cl::opt<unsigned> Jobs("jobs", cl::init(4),
                               cl::desc("How many of them to run at once"));

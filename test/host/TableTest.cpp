@@ -153,6 +153,28 @@ TEST_F(Confirmation, FindsThatOtherCodeHasRegrownABuffer) {
   EXPECT_EQ(reports(), "");
 }
 
+TEST_F(Confirmation, TrustsNoNeighbourThatOtherCodeHasRegrown) {
+  int *Old = allocate(100), *Next = allocate(100), **Slot = tableOf(Next);
+  store(Slot, 0);
+  CUDA.MemFree(CUdeviceptr(Old));
+  ASSERT_EQ(allocateUnseen(128) + 128, Next);
+  store(Slot, -100);
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Old[28], 7);
+}
+
+TEST_F(Confirmation, AllowsTheEndOfPoolMemoryThatOtherCodeHasFreedSince) {
+  standin::settings().Stalled = true;
+  CUdeviceptr Theirs = 0;
+  CUDA.MemAllocAsync(&Theirs, 512, nullptr);
+  int *Next = allocateInStream(100, nullptr);
+  ASSERT_EQ(CUdeviceptr(Next), Theirs + 512);
+  store(tableOf(Next), -1);
+  CUDA.MemFreeAsync(Theirs, nullptr);
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Next[-1], 7);
+}
+
 TEST_F(Confirmation, AllowsAFreedAddressThatIsNowHostMemoryWithinReach) {
   // Pinned memory of the stand-in stays readable, as if malloc had taken it.
   auto StoreIntoFreed = [&] {

@@ -82,7 +82,7 @@ private:
   bool isOfOtherCode() const {
     if (Bad.isLookedUp() && any([&](auto &Old) {
           return Old.State == Allocation::FreedUnseen && Old.isPooled() &&
-                 Old.holds(Bad.Address);
+                 Old.holds(Bad.Address) && Old.Number >= Truth.FirstOfContext;
         }))
       return true;
     if (const Allocation &Last = lastOwnerOf(Bad.Pointer); Bad.IsAfterFree)

@@ -105,6 +105,7 @@ public:
   }
 
   void reset() {
+    FirstOfContext = All.size();
     for (Allocation &Each : All)
       if (Each.State == Allocation::Live)
         Each.State = Allocation::LostInReset;
@@ -134,7 +135,7 @@ private:
   const TestDriver &CUDA;
   std::mutex Mutex;
   std::deque<Allocation> All;
-  size_t PooledFrees = 0;
+  size_t PooledFrees = 0, FirstOfContext = 0;
   std::atomic<size_t> UsesOfGraphs{0};
 };
 

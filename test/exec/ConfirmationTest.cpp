@@ -15,6 +15,9 @@ using namespace ptxguard::exec;
 using namespace ptxguard::exec::random;
 
 namespace {
+constexpr char NotUnrolled[] =
+    "function(sroa,simplifycfg,loop(loop-rotate),simplifycfg),ptxguard";
+
 enum class Belief { True, Smaller, Freed };
 
 /// Each kernel of lookups.cu adds one to the first N of `values`, which it
@@ -22,11 +25,21 @@ enum class Belief { True, Smaller, Freed };
 class LookUps : public testing::TestWithParam<const char *> {
 protected:
   static constexpr int Count = 24;
-  static constexpr const char *Kernels[] = {
-      "argument",           "field",   "loaded",   "counted",
-      "neighbours",         "batched", "chosen",   "passed",
-      "returned",           "summed",  "indirect", "loadedByCallee",
-      "returnedIndirectly", "weak"};
+  static constexpr const char *Kernels[] = {"argument",
+                                            "field",
+                                            "loaded",
+                                            "counted",
+                                            "walks",
+                                            "neighbours",
+                                            "batched",
+                                            "chosen",
+                                            "passed",
+                                            "returned",
+                                            "summed",
+                                            "indirect",
+                                            "loadedByCallee",
+                                            "returnedIndirectly",
+                                            "weak"};
 
   void SetUp() override {
     P = cantFail(Program::compileFile("lookups", GetParam()));
@@ -47,7 +60,8 @@ protected:
       Table[0].IsFreed = Held == Belief::Freed;
     };
     By.prepare({Values, Slot});
-    Last = By.launch({1, 1}, {&Pointer, &Place, &N});
+    Last = By.launch({1, 1}, {static_cast<void *>(&Pointer),
+                              static_cast<void *>(&Place), &N});
     Mail = By.Mail;
     EXPECT_TRUE(Values->marginsAreIntact());
 
@@ -110,6 +124,17 @@ TEST_P(LookUps, AReportNamesTheArgumentThatWasLookedUp) {
   }
 }
 
+TEST(Confirmation, ALoopSkipsNoLoadThatMayBeRight) {
+  Program P = cantFail(Program::compileFile("lookups", NotUnrolled));
+  auto Defers = [&](StringRef Entry) {
+    return any_of(P.remarks(), [&](const Remark &R) {
+      return R.Name == "Deferred" && R.Function == Entry;
+    });
+  };
+  EXPECT_TRUE(Defers("summed$checked"));
+  EXPECT_FALSE(Defers("summed$graph"));
+}
+
 TEST_P(LookUps, WithoutAnAnswerTheAccessGoesAhead) {
   EXPECT_EQ(run("argument", Belief::Smaller, Count, /*IsGraph=*/true,
                 /*Answers=*/false),
@@ -147,8 +172,6 @@ TEST(LookupCache, HalvesOfTwoSlotsMatchNeitherAddress) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, LookUps,
-                         testing::Values("default<O0>", "default<O2>"),
-                         [](const auto &Info) {
-                           return std::string(Info.param).substr(8, 2);
-                         });
+INSTANTIATE_TEST_SUITE_P(Pipelines, LookUps,
+                         testing::Values("default<O0>", "default<O2>",
+                                         &NotUnrolled[0]));

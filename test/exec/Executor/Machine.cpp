@@ -333,9 +333,10 @@ uint64_t Machine::perform(Operation Op, unsigned Line,
   case Operation::Sleep:
     // A grid that only naps may be waiting for a thread of the host runtime,
     // and must not run out of naps before that has had its turn.
+    ++Naps;
     if (Order.WhileAsleep)
       Order.WhileAsleep();
-    else if (++Naps % LiveThreads == 0 && Naps / LiveThreads > 100 &&
+    else if (Naps % LiveThreads == 0 && Naps / LiveThreads > 100 &&
              Order.HasHost)
       usleep(20);
     EndOfTurn = 0;

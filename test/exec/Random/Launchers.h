@@ -35,7 +35,7 @@ public:
 class PlainLauncher : public Launcher {
 public:
   PlainLauncher(Program &P, std::string Kernel, Schedule Order)
-      : P(P), Kernel(std::move(Kernel)), Order(Order) {}
+      : P(P), Kernel(std::move(Kernel)), Order(std::move(Order)) {}
 
   void prepare(llvm::ArrayRef<std::shared_ptr<Buffer>> Buffers) override {
     P.reset();
@@ -58,7 +58,8 @@ class HostedLauncher : public Launcher {
 public:
   HostedLauncher(Program &P, std::string Kernel, Schedule Order,
                  const host::RuntimeOptions &Options)
-      : P(P), Kernel(std::move(Kernel)), Order(Order), Options(Options) {}
+      : P(P), Kernel(std::move(Kernel)), Order(std::move(Order)),
+        Options(Options) {}
   ~HostedLauncher() override { close(); }
 
   void prepare(llvm::ArrayRef<std::shared_ptr<Buffer>> Buffers) override;

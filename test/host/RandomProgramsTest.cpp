@@ -272,8 +272,12 @@ TEST(RandomPrograms, AgreeWithTheOracle) {
   if (Programs.getNumOccurrences())
     std::fputs(Totals.describe().c_str(), stdout);
   // A generator that has stopped reaching something would still pass.
-  if (!Failures && Programs >= Programs.getDefault().getValue())
+  if (!Failures && Programs >= Programs.getDefault().getValue()) {
     for (int Which = 0; Which < Tally::FirstLimit; ++Which)
       EXPECT_GT(Totals.Counts[Which], 0U) << Tally::nameOf(Which);
+    // This one is granted only after a miss, and to many programs.
+    EXPECT_LT(Totals.Counts[Tally::Overtaken] * 5,
+              Totals.Counts[Tally::FaultInGraph]);
+  }
   munmap(Page, sizeof(Tally));
 }

@@ -24,6 +24,8 @@ struct Buffer {
   CUstream Stream;
   /// By address.
   std::map<uint64_t, int> Written = {};
+  /// A graph that other code has launched may be about to use it.
+  bool IsInUnseenReplay = false;
 };
 
 /// Keeps the program free of races: a buffer moves to another stream only after
@@ -98,7 +100,7 @@ public:
     allocate(Memory::LeftByGraph, anySize(), /*IsSeen=*/true, On);
     T.require(T.Runtime.endCapture(On, &Graph), "cudaStreamEndCapture");
     T.require(T.Runtime.instantiate(&Exec, Graph), "cudaGraphInstantiate");
-    T.Truth.noteUseOfGraph();
+    T.Truth.noteReplay();
     T.require(T.Runtime.replay(Exec, On), "cudaGraphLaunch");
     T.require(T.Runtime.destroy(Exec), "cudaGraphExecDestroy");
     T.require(T.Runtime.destroy(Graph), "cudaGraphDestroy");
@@ -114,6 +116,10 @@ public:
   void release(Buffer &Old, bool IsSeen) {
     copyOut(Old);
     Memory Kind = asUsual(Old.Is.Kind);
+    // The host runtime would have seen nothing of either, and may report that:
+    // see "Reports that may surprise" in docs/bounds.md.
+    if (Kind == Memory::Pooled && Old.IsInUnseenReplay)
+      IsSeen = true;
     if (Kind == Memory::Pooled && MayWait && Roll.oneIn(6)) {
       // cudaFree takes pooled memory too, but does not wait for it.
       synchronize(Old.Stream);

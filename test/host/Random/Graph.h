@@ -94,7 +94,7 @@ public:
   void replay(CUstream On, bool IsSeen) {
     if (Stream)
       Owned.order(*Stream, On);
-    T.Truth.noteUseOfGraph();
+    T.Truth.noteReplay();
     Stream = On;
     HasRun = true;
     T.trace("%d: replay %p, %s, stream %s", Thread, static_cast<void *>(Handle),
@@ -204,7 +204,7 @@ private:
   }
 
   void instantiate() {
-    T.Truth.noteUseOfGraph();
+    T.Truth.noteChangeOfGraph();
     if (Exec && !HasTemporaries && Roll.oneIn(2)) {
       T.trace("%d: update the executable of %p", Thread,
               static_cast<void *>(Handle));
@@ -262,7 +262,7 @@ private:
                     : T.CUDA.GraphKernelNodeSetParams(N.Handle, &Held),
                 "setting a node through the driver");
     }
-    T.Truth.noteUseOfGraph();
+    T.Truth.noteChangeOfGraph();
     T.count(Tally::NodeUpdate);
     HasRun = false;
     (IsInExec ? N.InExec : N.InGraph) = New;

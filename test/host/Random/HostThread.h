@@ -147,7 +147,7 @@ private:
       for (unsigned Thread = 0; Thread < S.Arguments.Threads; ++Thread)
         if (std::optional<BadAccess> Bad = Judge(S, Thread))
           if (std::optional<Tally::Event> Limit =
-                  Limits(T.Truth, *Bad).first()) {
+                  Limits(T.Truth, *Bad, /*HasRun=*/false).first()) {
             T.count(*Limit);
             return false;
           }
@@ -296,6 +296,9 @@ private:
     if (CUstream Stream = Owned.anyStream();
         announce(Stores, /*IsInGraph=*/true, Stream))
       G.replay(Stream, IsSeen);
+    for (const AimedStore &S : Stores)
+      if (Buffer *B = bufferOf(S.Meant))
+        B->IsInUnseenReplay |= !IsSeen;
   }
 
   void replay(Graph &G) {

@@ -20,10 +20,10 @@ namespace ptxguard::host::random {
 
 class Limits {
 public:
-  Limits(const Oracle &Truth, const BadAccess &Bad)
-      : Truth(Truth), Bad(Bad), Meant(*Bad.Meant) {}
+  /// Once it \p HasRun, what has happened since its launch counts too.
+  Limits(const Oracle &Truth, const BadAccess &Bad, bool HasRun)
+      : Truth(Truth), Bad(Bad), Meant(*Bad.Meant), HasRun(HasRun) {}
 
-  /// Asked again later, this also counts what has happened since the launch.
   std::optional<Tally::Event> first() const {
     const std::pair<Tally::Event, bool> All[] = {
         {Tally::AddressReused, isAddressReused()},
@@ -95,9 +95,12 @@ private:
   }
 
   bool isWhereAllocationsTouch() const {
-    // One that the host runtime knows nothing of could start there.
-    if (Bad.isLookedUp() && Bad.Pointer == Meant.end() &&
-        Bad.Pointer % Alignment == 0 && !isPadded(Meant))
+    // One that the host runtime knows nothing of, or takes for freed, could
+    // start there.
+    if (Bad.Pointer == Meant.end() && Bad.Pointer % Alignment == 0 &&
+        !isPadded(Meant) && (Bad.isLookedUp() || any([&](auto &Old) {
+                               return Old.holds(Bad.Pointer);
+                             })))
       return true;
     return any([&](const Allocation &Other) {
       bool IsAtItsEdge =
@@ -155,9 +158,11 @@ private:
            });
   }
 
+  /// A queued graph may get a later table than that of its launch. So while one
+  /// is queued, the host runtime doubts whatever has changed in a pool.
   bool isOvertaken() const {
-    return Bad.IsInGraph && Meant.isPooled() && Meant.Kind != Memory::OfGraph &&
-           Truth.UsesOfGraphs > Bad.UsesOfGraphs;
+    return HasRun && Bad.isLookedUp() && Meant.isPooled() &&
+           Meant.Kind != Memory::OfGraph && Truth.UsesOfGraphs > 1;
   }
 
   bool sharesAddressesInGraph() const {
@@ -177,6 +182,7 @@ private:
   const Oracle &Truth;
   const BadAccess &Bad;
   const Allocation &Meant;
+  bool HasRun;
 };
 
 } // namespace ptxguard::host::random

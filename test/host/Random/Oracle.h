@@ -60,8 +60,8 @@ struct Access {
 /// An access that must be stopped.
 struct BadAccess : Access {
   bool IsAfterFree;
-  /// How many there had been, up to and with the launch.
-  size_t Allocations, UsesOfGraphs;
+  /// How many had been made before the launch.
+  size_t Allocations;
 
   /// What the JSON line of its report holds.
   std::vector<std::string> fields() const {
@@ -105,6 +105,7 @@ public:
   }
 
   void reset() {
+    noteIdle();
     FirstOfContext = All.size();
     for (Allocation &Each : All)
       if (Each.State == Allocation::Live)
@@ -116,11 +117,12 @@ public:
     if (!IsAfterFree && A.Meant->holds(A.Address, sizeof(int)))
       return std::nullopt;
     std::lock_guard Held(Mutex);
-    return BadAccess{A, IsAfterFree, All.size(), UsesOfGraphs + A.IsInGraph};
+    return BadAccess{A, IsAfterFree, All.size()};
   }
 
-  /// A launch, an instantiation or a change of any graph.
-  void noteUseOfGraph() { ++UsesOfGraphs; }
+  void noteReplay() { ++UsesOfGraphs; }
+  void noteChangeOfGraph() { UsesOfGraphs += UsesOfGraphs > 0; }
+  void noteIdle() { UsesOfGraphs = 0; }
 
   /// This knows what CUDA has allocated for itself too, and any padding.
   bool isAllocated(uint64_t Address) const {
@@ -136,6 +138,7 @@ private:
   std::mutex Mutex;
   std::deque<Allocation> All;
   size_t PooledFrees = 0, FirstOfContext = 0;
+  /// Replays and changes, from the first replay since the device was idle.
   std::atomic<size_t> UsesOfGraphs{0};
 };
 

@@ -64,7 +64,7 @@ struct Tally {
         "limit: a pointer at the end of its buffer is used only far beyond it",
         "limit: a pointer that is looked up lies in freed pooled memory",
         "limit: a pointer that is looked up steps into unused pooled memory",
-        "limit: a later use of a graph overtakes a replay in pooled memory",
+        "limit: pooled memory has changed hands while a graph was queued",
         "limit: temporaries of a graph share addresses"};
     return Names[Which];
   }

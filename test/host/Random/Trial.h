@@ -155,12 +155,14 @@ public:
     if (Problem.empty()) {
       for (Tally::Event Kind : ExpectedKinds)
         count(Kind);
+      Truth.noteIdle();
       Expected.clear();
       ExpectedKinds.clear();
       return true;
     }
     for (const BadAccess &Bad : Expected)
-      if (std::optional<Tally::Event> Limit = Limits(Truth, Bad).first()) {
+      if (std::optional<Tally::Event> Limit =
+              Limits(Truth, Bad, /*HasRun=*/true).first()) {
         count(*Limit);
         return false;
       }

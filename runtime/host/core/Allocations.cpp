@@ -14,9 +14,6 @@ using namespace ptxguard::host;
 using ABI::Use;
 using Entry = Allocations::Entry;
 
-/// The driver rounds small allocations up to this, and packs them into pages.
-static constexpr uint64_t Granule = 512, Page = 2 << 20;
-
 /// Padding costs a granule, or a little more where fewer then fit a page.
 static constexpr uint64_t LargestPadded = 512 << 10, MostPaddedBytes = 64 << 20;
 
@@ -137,7 +134,7 @@ std::optional<Entry> Allocations::findOnSamePage(uint64_t Address) const {
   Lock Held(TreeMutex);
   auto [Below, Above] = Tree.around(Address);
   for (uint64_t Edge : {Below ? Below->end() - 1 : 0, Above ? Above->Begin : 0})
-    if (Edge / Page == Address / Page)
+    if (Edge / DriverPage == Address / DriverPage)
       if (std::optional<Entry> Live = findLive(Edge); Live && Live->WasSeen)
         return Live;
   return std::nullopt;

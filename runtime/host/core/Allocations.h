@@ -22,6 +22,10 @@ namespace ptxguard::host {
 
 class PendingFrees;
 
+/// The driver rounds small allocations up to a granule, and packs them into
+/// pages.
+inline constexpr uint64_t Granule = 512, DriverPage = 2 << 20;
+
 /// Thread-safe. A context must be current.
 class Allocations {
 public:

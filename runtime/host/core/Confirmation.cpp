@@ -63,14 +63,17 @@ private:
                   True.boundsOf(Address));
   }
   /// Another pointer with the same belief may be right to go the other way.
-  Answer stands() const {
-    return within(Address < Range.Begin ? Entry{0, Range.Begin}
-                                        : Entry{Range.Begin, -Range.Begin},
-                  Believed);
+  Entry sameSide() const {
+    return Address < Range.Begin ? Entry{0, Range.Begin}
+                                 : Entry{Range.Begin, -Range.Begin};
   }
+  Entry aligned(uint64_t Bytes) const { return {Address & -Bytes, Bytes}; }
+  Answer stands() const { return within(sameSide(), Believed); }
+  /// The scope is wide, so that a correct kernel does not keep asking.
   Answer unsure() const {
-    constexpr uint64_t Page = 4096;
-    return within({Address & -Page, Page}, Bounds::unknown());
+    return within(Believed.cause() == Cause::OutOfBounds ? sameSide()
+                                                         : aligned(DriverPage),
+                  Bounds::unknown());
   }
 
   bool isStillThere(const Entry &Listed) const {
@@ -97,20 +100,22 @@ private:
     if (!Listed.IsPooled)
       return false;
     // Nothing shows that a graph which was launched unseen has been overtaken.
-    if (mayBeTooNew(Listed) ||
-        (HasGraphNodes &&
-         std::any_of(Known.Vanished, std::end(Known.Vanished),
-                     [&](const Entry &Old) { return Old.holds(Address); })))
+    auto WasThere = [&](const Entry &Old) {
+      return (HasGraphNodes && Old.holds(Address)) ||
+             (Old.Begin == Listed.Begin && Old.Size == Listed.Size);
+    };
+    std::optional<Entry> Now = truthAt(Listed.Begin);
+    if (mayBeTooNew(Listed) || (Now && !Now->WasSeen && Now->Id != Listed.Id) ||
+        std::any_of(Known.Vanished, std::end(Known.Vanished), WasThere))
       return true;
 
     // It may be at the edge of a buffer that touched this one.
-    constexpr uint64_t Granule = 512, Page = 2 << 20;
     auto IsSure = [&](const Entry *Next) {
       return Next && isStillThere(*Next) && !mayBeTooNew(*Next);
     };
     if (Address < Listed.Begin) {
       const Entry *Below = around(Listed.Begin).Below;
-      return Listed.Begin % Page &&
+      return Listed.Begin % DriverPage &&
              !(IsSure(Below) && Listed.Begin - Below->end() <= Granule);
     }
     uint64_t Edge = Listed.end() + -Listed.end() % Granule;
@@ -127,18 +132,21 @@ private:
   /// The pointer was taken for freed, or for host memory.
   Answer ofNoObject() {
     if (std::optional<Entry> Reached = truthAt(Address))
-      return correctedTo(*Reached);
+      return Reached->IsPooled ? unsure() : correctedTo(*Reached);
     ABI::Surroundings Near = around(Address);
     const Entry *Freed = Near.holder(Address);
-    if (Freed && Freed->Is == ABI::Use::FreedLongAgo)
+    if (Freed && Freed->Is != ABI::Use::Freed &&
+        (Freed->IsPooled || Freed->Is == ABI::Use::FreedLongAgo))
       return unsure();
     const Entry *Listed = Freed ? Freed : Near.Above;
     if (IsInHostMemory || (Overtaken && !Freed) ||
         (Listed && Listed->Is == ABI::Use::Freed && mayBeOfOtherCode(*Listed)))
       return unsure();
-    return within(Freed ? *Freed
-                        : Entry{Address & -ABI::AllocationAlignment,
-                                ABI::AllocationAlignment},
+    // Other code may have a part of it, but a large one takes too long to ask
+    // about piece by piece.
+    return within(Freed && Freed->Size > DriverPage
+                      ? *Freed
+                      : aligned(ABI::AllocationAlignment),
                   Believed);
   }
 
@@ -180,13 +188,15 @@ private:
     }
     if (IsTrue && !IsInDoubt)
       return ofTrueBounds(*Last);
-    if (!IsTrue && Reached && Reached->Begin < Range.end() &&
-        Range.Begin < Reached->end())
+    if (LeavesNoTrace)
+      return unsure();
+    if (Reached && Reached->Begin < Range.end() && Range.Begin < Reached->end())
       return correctedTo(*Reached);
-    if (LeavesNoTrace || (IsInHostMemory && !Reached))
+    if (IsInHostMemory && !Reached)
       return unsure();
     // Whatever the pointer is meant for, it does not reach this far.
-    return within({Address, 1}, First ? First->boundsOf(Address) : Believed);
+    return within(aligned(ABI::AllocationAlignment),
+                  First ? First->boundsOf(Address) : Believed);
   }
 
   /// Where two allocations touch, the pointer is most likely the start of the

@@ -56,6 +56,8 @@ private:
       startUnchecked();
     else if (Header.HasChecked && (!IsNode || Freezes))
       startWithBounds();
+    else if (IsNode && isProvedForGood())
+      start(Kernel::Plain);
     else if (Header.HasGraph || Header.ReadsCurrentTable)
       startWithOwnSignature();
     else if (Header.hasOtherEntries() && !IsNode)
@@ -188,20 +190,15 @@ private:
     return Chosen.Checked;
   }
 
-  void startWithBounds() {
+  /// Fills in Extra but for the table, and says whether the launch is proved.
+  /// Empty if memory has run out.
+  std::optional<bool> findBounds() {
     // The view of the table takes the room of one pointer's bounds.
     static_assert(offsetof(ABI::LaunchBounds, Pointers) == sizeof(ABI::Bounds));
-    Array<ABI::Bounds> Extra;
     Array<LaunchFootprints::PerPointer> Reach;
-    Array<void *> All;
     if (!Extra.resize(1 + Header.NumPointers) ||
-        !Reach.resize(Header.NumPointers) ||
-        !All.resize(Header.NumParameters + 1))
-      return startUnchecked();
-    std::copy_n(Parameters, Header.NumParameters, All.begin());
-    All[Header.NumParameters] = Extra.begin();
-    Parameters = All.begin();
-
+        !Reach.resize(Header.NumPointers))
+      return std::nullopt;
     bool IsProved =
         K.Footprints.evaluate(Request.Shape, Parameters, Reach.begin()) &&
         Guard.Options.LaunchProof;
@@ -209,11 +206,33 @@ private:
       Extra[1 + I] = boundsOf(K.Manifest.Pointers[I], Reach[I].Reached);
       IsProved &= isWithin(Reach[I].Assumed, Extra[1 + I]);
     }
+    return IsProved;
+  }
+
+  /// The kernel itself believes nothing, so a proof that has gone stale can
+  /// only make it miss a fault. The user has to ask for that.
+  bool isProvedForGood() {
+    if (!Guard.Options.GraphProof || !Header.PlainIfProved ||
+        Header.ReadsCurrentTable || !findBounds().value_or(false))
+      return false;
+    // The driver knows nothing of a graph's own memory.
+    return std::none_of(Extra.begin() + 1, Extra.end(),
+                        [](ABI::Bounds B) { return B.isUnknown(); });
+  }
+
+  void startWithBounds() {
+    Array<void *> All;
+    std::optional<bool> IsProved = findBounds();
+    if (!IsProved || !All.resize(Header.NumParameters + 1))
+      return startUnchecked();
+    std::copy_n(Parameters, Header.NumParameters, All.begin());
+    All[Header.NumParameters] = Extra.begin();
+    Parameters = All.begin();
 
     auto Start = [&](ABI::TableView View) {
       Extra[0] = {View.Table, View.Version};
-      if (!(IsProved && tryToStart(Header.PlainIfProved ? Kernel::Plain
-                                                        : Kernel::Proved)) &&
+      if (!(*IsProved && tryToStart(Header.PlainIfProved ? Kernel::Plain
+                                                         : Kernel::Proved)) &&
           !tryToStart(Header.HasChecked ? Kernel::Checked : Kernel::Plain) &&
           !tryToStart(Kernel::Narrow))
         startUnchecked();
@@ -233,6 +252,8 @@ private:
   const LaunchRequest &Request;
   FunctionRef<CUresult(CUfunction, void **)> Submit;
   void **Parameters;
+  /// The words of an ABI::LaunchBounds.
+  Array<ABI::Bounds> Extra;
   const bool IsCaptured, IsNode;
   LaunchResult Result{cu::Success, Kernel::Plain, false};
 };

@@ -29,7 +29,7 @@ static Request requestOf(const IntrinsicInst &Annotation) {
 StackFrame::StackFrame(Function &F) {
   SmallDenseMap<const Value *, Request> Requests;
   for (Instruction &I : instructions(F)) {
-    if (auto *Alloca = dyn_cast<AllocaInst>(&I); Alloca && !isInternal(I)) {
+    if (auto *Alloca = dyn_cast<AllocaInst>(&I); Alloca && !isSpillSlot(I)) {
       std::optional<TypeSize> Size =
           Alloca->getAllocationSize(F.getDataLayout());
       if (Alloca->isStaticAlloca() && Size && Size->isFixed())

@@ -87,6 +87,16 @@ void ptxguard::removeMarkers(Module &M) {
     F->eraseFromParent();
 }
 
+static constexpr StringLiteral SpillSlotKind = "ptxguard.spills";
+
+void ptxguard::markSpillSlot(Instruction &Alloca) {
+  Alloca.setMetadata(SpillSlotKind, MDNode::get(Alloca.getContext(), {}));
+}
+
+bool ptxguard::isSpillSlot(const Instruction &I) {
+  return I.hasMetadata(SpillSlotKind);
+}
+
 void ptxguard::markInternal(Instruction &I) {
   I.setMetadata(InternalKind, MDNode::get(I.getContext(), {}));
 }

@@ -50,6 +50,11 @@ void removeMarkers(llvm::Module &M);
 void markInternal(llvm::Instruction &I);
 bool isInternal(const llvm::Instruction &I);
 
+/// An alloca for the cold paths of checks. Like the spills of ptxas, it is no
+/// part of the frame that promotion plans for.
+void markSpillSlot(llvm::Instruction &Alloca);
+bool isSpillSlot(const llvm::Instruction &I);
+
 /// Whether the user or a front end has asked that \p I get no checks, by a
 /// plain
 /// `!nosanitize` or by `disable_sanitizer_instrumentation`.

@@ -227,7 +227,7 @@ GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
       F->setNotConvergent();
     for (Instruction &I : instructions(F))
       if (isa<AllocaInst>(I))
-        markInternal(I);
+        markSpillSlot(I);
       else if (auto *Call = dyn_cast<CallInst>(&I); Call && !isHandler(F))
         Call->setNotConvergent();
   }

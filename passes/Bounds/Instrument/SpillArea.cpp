@@ -18,7 +18,7 @@ void SpillArea::reserve(Function &F, unsigned Count) {
                            "spills", F.getEntryBlock().begin());
   else if (Words->getAllocatedType()->getArrayNumElements() < Count)
     Words->setAllocatedType(Needed);
-  markInternal(*Words);
+  markSpillSlot(*Words);
 }
 
 Value *SpillArea::addressOf(IRBuilderBase &Builder, Value *Word) {

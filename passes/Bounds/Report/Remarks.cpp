@@ -83,8 +83,10 @@ const char *AccessCounts::whyUnchecked(Function &F, Value *Address,
   Sources.forEachRoot(Address, Seen, [&](Value *Root) {
     Origin O = Sources.classify(Root);
     Suppliers From = Flow.suppliersOf(F, Root);
-    IsLookedUp |= From.include(Suppliers::Table) ||
-                  (O.Kind == Origin::Launch && !Manifest.findSlot(O.Field));
+    IsLookedUp |=
+        From.include(Suppliers::Table) ||
+        (From.include(Suppliers::Launch) && !Manifest.hasRoomForBounds()) ||
+        (O.Kind == Origin::Launch && !Manifest.findSlot(O.Field));
     if (From.include(Suppliers::Nobody))
       Reason = O.Kind == Origin::Parameter
                    ? "a caller passes a pointer whose origin is not known"
@@ -92,7 +94,7 @@ const char *AccessCounts::whyUnchecked(Function &F, Value *Address,
                    ? "the size of its variable is not known in this module"
                    : "the origin of its pointer is not known";
     else if (From.include(Suppliers::Launch | Suppliers::Table) &&
-             !Manifest.hasRoomForBounds())
+             !Manifest.hasRoomForBounds() && !Manifest.Header.HasGraph)
       Reason = "the kernel's parameters leave no room for its bounds";
   });
   return Reason;

@@ -1,5 +1,9 @@
 ; The graph entry where the checked one cannot serve as its model, and what is never confirmed.
 ; RUN: %opt -passes=ptxguard -S %s | FileCheck %s
+; RUN: %opt -passes=ptxguard -pass-remarks=ptxguard -disable-output %s 2>&1 | FileCheck %s --check-prefix=ON
+; RUN: %opt -passes='ptxguard<graph-entries=off>' -pass-remarks=ptxguard -disable-output %s 2>&1 | FileCheck %s --check-prefix=OFF
+; ON: full: {{.*}} 1 checked (0 provable at launch, 1 only if {{.*}} 0 unchecked
+; OFF: full: {{.*}} 0 checked {{.*}} 1 unchecked
 
 target triple = "nvptx64-nvidia-cuda"
 

@@ -111,6 +111,29 @@ TEST_F(Graphs, TakeTheProgramsOwnListOfArguments) {
   EXPECT_THAT(replay(), HasSubstr("which has 80 bytes"));
 }
 
+TEST_F(Graphs, AreProvedWhenTheyAreMadeOnlyIfThatIsAskedFor) {
+  auto InCapture = [&](int Count) {
+    int *Out = allocate(8);
+    CUDA.GraphExecDestroy(Exec);
+    CUDA.GraphDestroy(Graph);
+    Kernel::EntryKind Started = Kernel::Narrow;
+    capture([&] {
+      Started = launch(open("fill"), block(32, Stream), Out, Count, 7).Started;
+    });
+    return Started;
+  };
+  EXPECT_EQ(InCapture(8), Kernel::Graph);
+
+  RuntimeOptions Options;
+  Options.GraphProof = true;
+  restart(Options);
+  Stream = newStream();
+  EXPECT_EQ(InCapture(8), Kernel::Plain);
+  EXPECT_EQ(replay(), "");
+  EXPECT_EQ(InCapture(9), Kernel::Graph);
+  EXPECT_THAT(replay(), HasSubstr("at byte 32"));
+}
+
 TEST_F(Graphs, BoundTheirOwnTemporaries) {
   int **Table = tableOf(nullptr), *Temporary = nullptr;
   capture([&] {

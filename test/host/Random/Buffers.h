@@ -169,12 +169,18 @@ public:
     disperseCrowd();
   }
 
-  /// Comes before a reset, which frees everything.
+  /// Comes before a reset, which frees all but stream-ordered memory.
   void abandonAll() {
-    for (Buffer &Each : Live) {
-      copyOut(Each);
-      Dead.push_back(&Each.Is);
-    }
+    while (!Live.empty())
+      if (Buffer &Old = Live.front(); Old.Is.isPooled()) {
+        release(Old);
+      } else {
+        copyOut(Old);
+        Dead.push_back(&Old.Is);
+        Live.pop_front();
+      }
+    if (!Crowd.empty() && Crowd.front()->isPooled())
+      disperseCrowd();
     Crowd.clear();
   }
 

@@ -82,13 +82,17 @@ private:
   bool isOfOtherCode() const {
     if (Bad.isLookedUp() && any([&](auto &Old) {
           return Old.State == Allocation::FreedUnseen && Old.isPooled() &&
-                 Old.holds(Bad.Address) && Old.Number >= Truth.FirstOfContext;
+                 Old.holds(Bad.Address) && Old.Number >= Truth.FirstInDoubt;
         }))
       return true;
-    if (const Allocation &Last = lastOwnerOf(Bad.Pointer); Bad.IsAfterFree)
+    auto WasTheirs = [&](const Allocation &Last) {
       return Last.State == Allocation::FreedUnseen ||
              (!Last.IsSeen &&
               (Bad.isLookedUp() || Last.State == Allocation::LostInReset));
+    };
+    if (Bad.IsAfterFree)
+      return WasTheirs(lastOwnerOf(Bad.Pointer)) ||
+             (Bad.isLookedUp() && WasTheirs(lastOwnerOf(Bad.Address)));
     return Bad.isLookedUp() &&
            (!Meant.IsSeen ||
             (Meant.isPooled() && Meant.State == Allocation::FreedUnseen));
@@ -101,6 +105,10 @@ private:
         !isPadded(Meant) && (Bad.isLookedUp() || any([&](auto &Old) {
                                return Old.holds(Bad.Pointer);
                              })))
+      return true;
+    // CUDA allocates for itself too, as it does for a module's variables.
+    if (Bad.IsAfterFree && (Truth.isAllocated(Bad.Pointer - 1) ||
+                            Truth.isAllocated(Bad.Pointer + Slack)))
       return true;
     return any([&](const Allocation &Other) {
       bool IsAtItsEdge =

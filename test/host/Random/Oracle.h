@@ -102,13 +102,16 @@ public:
     Old.State = IsSeen ? Allocation::Freed : Allocation::FreedUnseen;
     Old.EarlierFrees = PooledFrees;
     PooledFrees += IsSeen && Old.isPooled();
+    // A reset does not wait for other devices, so it takes this to end a doubt.
+    if (IsSeen && !Old.isPooled())
+      FirstInDoubt = FirstOfContext;
   }
 
   void reset() {
     noteIdle();
     FirstOfContext = All.size();
     for (Allocation &Each : All)
-      if (Each.State == Allocation::Live)
+      if (Each.State == Allocation::Live && Each.Kind != Memory::Pooled)
         Each.State = Allocation::LostInReset;
   }
 
@@ -138,6 +141,8 @@ private:
   std::mutex Mutex;
   std::deque<Allocation> All;
   size_t PooledFrees = 0, FirstOfContext = 0;
+  /// Other code's free of an earlier allocation has ceased to matter.
+  size_t FirstInDoubt = 0;
   /// Replays and changes, from the first replay since the device was idle.
   std::atomic<size_t> UsesOfGraphs{0};
 };

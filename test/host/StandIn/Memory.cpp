@@ -219,6 +219,8 @@ static CUresult releaseWhenIdle(CUcontext Context, CUdeviceptr Begin) {
   return Result;
 }
 
+/// The real driver keeps stream-ordered memory. Here that goes too, so that no
+/// test leaves any to the next.
 void standin::releaseMemoryOf(CUcontext Context) {
   for (auto Each = Regions.begin(); Each != Regions.end();)
     Each = Each->second.Home == Context ? removeRegion(Each) : std::next(Each);

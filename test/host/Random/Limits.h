@@ -61,7 +61,7 @@ private:
 
   /// Whether the host runtime may take \p A for live.
   bool seemsLive(const Allocation &A) const {
-    return A.State == Allocation::Live ||
+    return A.State == Allocation::Live || A.Number >= Bad.Allocations ||
            (A.State == Allocation::FreedUnseen && !any([&](auto &Later) {
               return Later.Number > A.Number && Later.IsSeen &&
                      Later.overlaps(A);
@@ -102,9 +102,9 @@ private:
     // One that the host runtime knows nothing of, or takes for freed, could
     // start there.
     if (Bad.Pointer == Meant.end() && Bad.Pointer % Alignment == 0 &&
-        !isPadded(Meant) && (Bad.isLookedUp() || any([&](auto &Old) {
-                               return Old.holds(Bad.Pointer);
-                             })))
+        (!isPadded(Meant) || Bad.Pointer % Granule) &&
+        (Bad.isLookedUp() ||
+         any([&](auto &Old) { return Old.holds(Bad.Pointer); })))
       return true;
     // CUDA allocates for itself too, as it does for a module's variables.
     if (Bad.IsAfterFree && (Truth.isAllocated(Bad.Pointer - 1) ||

@@ -154,7 +154,8 @@ public:
                                       Awaited.contains(&Manifest.Kernel);
     SiteTable Sites;
     LocalNames Names;
-    SmallVector<Function *> WarpSpecialised, SmallCallees;
+    SmallVector<Function *> WarpSpecialised;
+    SmallVector<std::pair<Function *, unsigned>> LimitedCallees;
     for (Body &B : Bodies) {
       bool HasWgmma = WithWgmma.contains(B.F);
       bool IsSpecialised = HasWgmma || WithSetMaxNReg.contains(B.F);
@@ -162,15 +163,16 @@ public:
                          !Awaited.contains(B.F)};
       if (Print)
         Print->start(*B.F, Policy, !isKernel(*B.F) || B.FullEntryOf);
-      bool IsSmallCallee = Opts.Relocatable && !isKernel(*B.F) &&
-                           estimateRegisters(*B.F, FAM) < FewRegisters;
+      unsigned Limit = Opts.Relocatable && !isKernel(*B.F)
+                           ? limitOfCallee(*B.F, Opts.MaxRegisters, FAM)
+                           : 0;
       B.HasChanged =
           instrument(*B.F, {Calls, B.Launch, B.ReadsCurrentTable, LookUps},
                      Policy, Sites, Names, FAM, Print);
       if (B.HasChanged && IsSpecialised)
         WarpSpecialised.push_back(B.F);
-      if (B.HasChanged && IsSmallCallee)
-        SmallCallees.push_back(B.F);
+      if (B.HasChanged && Limit)
+        LimitedCallees.emplace_back(B.F, Limit);
     }
     FAM.clear();
     removeMarkers(M);
@@ -185,8 +187,8 @@ public:
         tidy(*B.F, FAM);
     GlobalVariable *Table =
         linkBoundsRuntime(M, Sites, WarpSpecialised, Opts.Relocatable);
-    for (Function *F : SmallCallees)
-      limitRegisters(*F);
+    for (auto [F, Limit] : LimitedCallees)
+      limitRegisters(*F, Limit);
     FAM.clear();
     for (Body &B : Bodies)
       if (B.FullEntryOf && B.HasChanged)

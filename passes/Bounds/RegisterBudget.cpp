@@ -79,6 +79,16 @@ unsigned bounds::estimateRegisters(Function &F, FunctionAnalysisManager &FAM) {
   return Most;
 }
 
+unsigned bounds::limitOfCallee(Function &Callee, uint64_t Given,
+                               FunctionAnalysisManager &FAM) {
+  unsigned Own = estimateRegisters(Callee, FAM);
+  unsigned Limit = Own < FewRegisters              ? FullBlockRegisters / 2
+                   : Own <= FullBlockRegisters     ? FullBlockRegisters
+                   : Own <= 2 * FullBlockRegisters ? 2 * FullBlockRegisters
+                                                   : 0;
+  return Given && Given <= Limit ? 0 : Limit;
+}
+
 bool bounds::canLimitCallees(Function &Entry) {
   CallTree Tree(&Entry);
   return !Tree.callsUnseenCode() &&

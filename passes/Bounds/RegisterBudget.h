@@ -56,6 +56,12 @@ void exemptPlainEntry(llvm::Function &Kernel);
 void limitPlainEntry(llvm::Function &Kernel,
                      llvm::FunctionAnalysisManager &FAM);
 
+/// The registers that relocatable \p Callee, which has no checks yet, may take
+/// with them, or 0 for any number. A kernel of another file may have launch
+/// bounds that it only just meets. \p Given is --maxrregcount, or 0.
+unsigned limitOfCallee(llvm::Function &Callee, uint64_t Given,
+                       llvm::FunctionAnalysisManager &FAM);
+
 /// In relocatable code ptxas applies an entry's limit only to internal callees,
 /// and the linker refuses one that another callee exceeds.
 bool canLimitCallees(llvm::Function &Entry);

@@ -192,16 +192,14 @@ static void fitToWarpgroups(Function &F, Function &Quiet, bool IsRelocatable) {
   fenceEachWgmmaBlock(F);
 }
 
-void bounds::limitRegisters(Function &F) {
-  // Whoever calls the rest of the runtime keeps its own values above these.
-  StringRef Count = isUserCode(F) || isHandler(&F) ? "32" : "24";
+void bounds::limitRegisters(Function &F, unsigned Count) {
   // The limit would hold for the function that this one is inlined into.
   F.removeFnAttr(Attribute::AlwaysInline);
   F.addFnAttr(Attribute::NoInline);
   // PTX does not document this pragma, but ptxas only warns of an unknown one.
   auto *Limit = InlineAsm::get(
       FunctionType::get(Type::getVoidTy(F.getContext()), /*isVarArg=*/false),
-      (".pragma \"local_maxnreg " + Count + "\";").str(), "",
+      (".pragma \"local_maxnreg " + Twine(Count) + "\";").str(), "",
       /*hasSideEffects=*/true);
   CallInst::Create(Limit, "", F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
 }
@@ -242,7 +240,8 @@ GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
     if (F->isDefTriviallyDead())
       F->eraseFromParent();
     else if (IsRelocatable)
-      limitRegisters(*F);
+      // Whoever calls the rest of the runtime keeps its own values above these.
+      limitRegisters(*F, isHandler(F) ? 32 : 24);
 
   GlobalVariable *Declared = M.getNamedGlobal(Table);
   if (!Declared)

@@ -84,8 +84,8 @@ linkBoundsRuntime(llvm::Module &M, const SiteTable &Sites,
 
 /// For relocatable code, where ptxas compiles each function alone, with no
 /// thought for the registers that it costs every kernel which calls it. The
-/// limit overrules --maxrregcount, so it is as low as launch bounds can ask.
-void limitRegisters(llvm::Function &F);
+/// limit overrules --maxrregcount.
+void limitRegisters(llvm::Function &F, unsigned Count);
 
 } // namespace ptxguard::bounds
 

@@ -294,7 +294,8 @@ void Reader::readLanguage() {
   if (choice(OPT_default_stream, {"legacy", "null", "per-thread"}) ==
       "per-thread") {
     Result.SourceFlags.emplace_back("-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1");
-    Result.CUDAFlags.emplace_back("-fgpu-default-stream=per-thread");
+    // The driver hands this on for HIP alone.
+    Result.CUDAFlags.emplace_back("-Xclang=-fgpu-default-stream=per-thread");
   }
 }
 
@@ -345,6 +346,8 @@ void Reader::readDeviceCode() {
     fail("-maxrregcount takes a number");
   if (Registers)
     Result.PTXASFlags.push_back("--maxrregcount=" + std::to_string(Registers));
+  if (Registers && Device.Relocatable)
+    Device.PassOptions.push_back("max-registers=" + std::to_string(Registers));
   append(Result.PTXASFlags, allWords(Args, OPT_Xptxas));
   append(Result.FatbinaryFlags, allWords(Args, OPT_Xfatbin));
 }

@@ -61,6 +61,19 @@ TEST_F(Graphs, CheckPointersThatTheirNodesLoad) {
   EXPECT_THAT(replay(), HasSubstr("which has 36 bytes"));
 }
 
+TEST_F(Graphs, KeepThePartsThatTheirAllocatorHasHandedOutAgain) {
+  int *Pool = allocate(100);
+  capture([&] {
+    Guard->Known.declare(uint64_t(Pool), 128);
+    fill(Pool, 32);
+    Guard->Known.undeclare(uint64_t(Pool));
+    Guard->Known.declare(uint64_t(Pool), 16);
+    fill(Pool, 4);
+  });
+  EXPECT_EQ(replay(), "");
+  EXPECT_EQ(Pool[31], 7);
+}
+
 TEST_F(Graphs, AreCheckedAgainAtEachReplay) {
   int *Out = allocate(8);
   capture([&] { fill(Out, 8); });

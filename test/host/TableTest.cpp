@@ -42,6 +42,15 @@ TEST_F(Table, KnowsThePartsThatAnAllocatorDeclares) {
   EXPECT_THAT(reports(), HasSubstr("which has 40 bytes"));
 }
 
+TEST_F(Table, KnowsAPartThatIsForgottenBeforeTheKernelRuns) {
+  standin::settings().Stalled = true;
+  int *Part = allocate(100) + 20;
+  Guard->Known.declare(uint64_t(Part), 40);
+  store(tableOf(Part), 10);
+  Guard->Known.undeclare(uint64_t(Part));
+  EXPECT_THAT(reports(), HasSubstr("which has 40 bytes"));
+}
+
 TEST_F(Table, IsThatOfTheLaunchHoweverLateItRuns) {
   standin::settings().Stalled = true;
   int *Pool = allocate(100), **Slot = tableOf(Pool);

@@ -30,12 +30,6 @@ bool host::isHostMemory(uint64_t Address) {
   return process_vm_readv(getpid(), &To, 1, &From, 1, 0) == 1;
 }
 
-struct Allocations::Told : Entry {
-  /// Virtual memory, which the program may go on with in the next reservation.
-  bool MayBeReserved = false;
-  bool HasPool = false;
-};
-
 std::optional<Allocations::Told>
 Allocations::askDriver(uint64_t Address) const {
   CUdeviceptr Begin = 0;
@@ -140,6 +134,19 @@ std::optional<Entry> Allocations::findOnSamePage(uint64_t Address) const {
   return std::nullopt;
 }
 
+void Allocations::keepForGraphs(Entry Part) {
+  if (!HasNodes || Part.Is != Use::Declared)
+    return;
+  for (const Entry *Old; (Old = PartsOfGraphs.firstFrom(Part.Begin)) &&
+                         Old->Begin < Part.end();) {
+    uint64_t End = std::max(Part.end(), Old->end());
+    Part.Begin = std::min(Part.Begin, Old->Begin);
+    Part.Size = End - Part.Begin;
+    PartsOfGraphs.erase(Old->Begin);
+  }
+  PartsOfGraphs.put(Part);
+}
+
 void Allocations::noteIfVanished(const Entry &Old) {
   if (Old.Is == Use::Allocated && Old.IsPooled)
     Vanished[NumVanished++ % std::size(Vanished)] = Old;
@@ -177,8 +184,10 @@ void Allocations::add(Entry New) {
     bool IsKept = Old.Is == Use::Freed || Old.Is == Use::FreedLongAgo;
     if (!IsKept && Old.Begin >= New.end())
       continue;
-    if (New.isLive())
+    if (New.isLive()) {
       noteIfVanished(Old);
+      keepForGraphs(Old);
+    }
     Rest.Is = Old.IsPooled ? Use::FreedLongAgo : Old.Is;
     Rest.Size = New.Begin - Old.Begin;
     if (IsKept && Old.Begin < New.Begin)
@@ -339,8 +348,10 @@ void Allocations::declare(uint64_t Begin, uint64_t Size) {
 
 void Allocations::undeclare(uint64_t Begin) {
   Lock Held(TreeMutex);
-  if (const Entry *Part = Tree.find(Begin); Part && Part->Is == Use::Declared)
+  if (const Entry *Part = Tree.find(Begin); Part && Part->Is == Use::Declared) {
+    keepForGraphs(*Part);
     Tree.erase(Part->Begin);
+  }
 }
 
 CUresult Allocations::allocateOwn(size_t Bytes, CUdeviceptr &Address,

@@ -50,6 +50,7 @@ public:
   void noteInUse(uint64_t Address);
   /// Notes an argument that is host memory which the device cannot reach.
   void noteUnreachable(uint64_t Address);
+  void noteNode() { HasNodes = true; }
   void noteGraph(CUgraph Graph);
   /// Finds what was lost with a context. Takes linear time.
   void verifyAll();
@@ -86,7 +87,14 @@ public:
 
 private:
   class Inquiry;
-  struct Told;
+
+  /// What the driver says of an allocation.
+  struct Told : Entry {
+    /// Virtual memory, which the program may go on with in the next
+    /// reservation.
+    bool MayBeReserved = false;
+    bool HasPool = false;
+  };
 
   std::optional<Told> askDriver(uint64_t Address) const;
 
@@ -96,6 +104,7 @@ private:
   void add(Entry New);
   void learn(const Entry &Live);
   void verify(Entry Believed);
+  void keepForGraphs(Entry Part);
   void noteIfVanished(const Entry &Old);
   void forgetVanished(uint64_t First, uint64_t Last);
   void watch(uint64_t Freed);
@@ -105,6 +114,11 @@ private:
   /// calls of the driver then block, so only queries are made under this.
   mutable Mutex TreeMutex;
   AllocationTree Tree;
+  /// A replay uses the parts of its capture, whatever has been declared since.
+  /// These are all that were forgotten after the first node was made, joined
+  /// where they overlap.
+  AllocationTree PartsOfGraphs;
+  std::atomic<bool> HasNodes{false};
   GraphMemory OfGraphs;
   Array<Entry> Own;
   std::atomic<bool> HasParts{false};

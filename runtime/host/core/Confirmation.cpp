@@ -168,6 +168,8 @@ private:
     if (!Range.Size || (Listed && !spans(*Listed, *listedAt(Range.end() - 1))))
       return stands();
     const Entry *Then = around(Range.Begin).holder(Range.Begin);
+    if (Then && Then->Is == ABI::Use::Declared)
+      return ofPart(*Then);
     bool IsInDoubt = Then && mayBeOfOtherCode(*Then);
     bool LeavesNoTrace =
         Then && (Then->IsPooled || Then->Is == ABI::Use::OfGraph);
@@ -182,6 +184,8 @@ private:
         (Range.Begin - Reached->end() <= ABI::OneBasedSlack ||
          Reached->Begin - Range.end() <= ABI::OneBasedSlack)) {
       // The pointer may be at the edge of an allocation that was not listed.
+      if (LeavesNoTrace)
+        return unsure();
       uint64_t Begin = std::min(Range.Begin, Reached->Begin);
       uint64_t End = std::max(Range.end(), Reached->end());
       return within(*Reached, {Address - Begin, End - Begin});
@@ -197,6 +201,24 @@ private:
     // Whatever the pointer is meant for, it does not reach this far.
     return within(aligned(ABI::AllocationAlignment),
                   First ? First->boundsOf(Address) : Believed);
+  }
+
+  /// An allocator tells of each change to its parts, and runs ahead of the
+  /// device like a pool. So the belief was right at the launch, if its memory
+  /// was.
+  Answer ofPart(const Entry &Listed) const {
+    auto MayBeMeant = [&](const Entry *Part) {
+      return Part && Part->holds(Address) && Part->Begin < Range.end() &&
+             Range.Begin < Part->end() &&
+             !(Range.holds(Part->Begin) && Range.holds(Part->end() - 1));
+    };
+    std::optional<Told> Whole = Known.askDriver(Listed.Begin);
+    if (MayBeMeant(Known.Tree.find(Address)) ||
+        MayBeMeant(Known.PartsOfGraphs.find(Address)) ||
+        (Listed.Id && (!Whole || Whole->Id != Listed.Id)))
+      return unsure();
+    const Entry *Last = around(Range.end() - 1).holder(Range.end() - 1);
+    return ofTrueBounds(Last ? *Last : Listed);
   }
 
   /// Where two allocations touch, the pointer is most likely the start of the

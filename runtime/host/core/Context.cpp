@@ -186,6 +186,7 @@ void Context::lendTable(AllocationTable::Form Wanted, CUstream Stream,
 
 bool Context::publishForGraphs() {
   HasGraphNodes = true;
+  Known.noteNode();
   bool HasRoom = false;
   RelaxedCapture Relaxed(CUDA);
   Copier.write([&](CUstream Own) {

@@ -57,19 +57,6 @@ CUresult Kernel::loadEntry(EntryKind Kind, CUfunction Function) {
   return cu::Success;
 }
 
-bool Kernel::loadGraphEntry() {
-  if (!Manifest.Header.HasGraph || Entries[Graph].Function)
-    return Manifest.Header.HasGraph;
-  Lock Held(GraphMutex);
-  RelaxedCapture Relaxed(Home.CUDA);
-  if (!Entries[Graph].Function && loadEntry(Graph))
-    return false;
-  copyAttributes();
-  if (CacheConfig)
-    Home.CUDA.FuncSetCacheConfig(Entries[Graph].Function, *CacheConfig);
-  return true;
-}
-
 CUresult Kernel::load(CUfunction Function, bool GoOn) {
   CUresult Result = Home.CUDA.FuncGetModule(&Module, Function);
   if (!Result)
@@ -88,8 +75,10 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   // end. So whatever a later launch may need is loaded with the first.
   if (!Result && Header.HasProved)
     Result = loadEntry(Proved);
-  if (!Result && (Header.HasChecked || Header.HasGraph))
-    Result = loadEntry(Header.HasChecked ? Checked : Graph);
+  if (!Result && Header.HasChecked)
+    Result = loadEntry(Checked);
+  if (!Result && Header.HasGraph)
+    Result = loadEntry(Graph);
   if (!Result && Header.HasNarrow &&
       Entries[Checked].MaxThreads < ABI::MaxBlockThreads)
     Result = loadEntry(Narrow);
@@ -114,19 +103,17 @@ bool Kernel::copyAttributes() const {
   return Changed;
 }
 
-void Kernel::setCacheConfig(int Config) {
-  Lock Held(GraphMutex);
-  CacheConfig = Config;
+void Kernel::setCacheConfig(int Config) const {
   for (int Kind = 0; Kind < Plain; ++Kind)
     if (Entries[Kind].Function)
       Home.CUDA.FuncSetCacheConfig(Entries[Kind].Function, Config);
 }
 
 void Kernel::limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
-                            unsigned Flags) {
+                            unsigned Flags) const {
   // The entry for graphs has the most registers, and would shrink the grid of
   // every launch.
-  bool CountsGraph = Manifest.Header.BlocksMayWait && loadGraphEntry();
+  bool CountsGraph = Manifest.Header.BlocksMayWait;
   for (int Kind = 0; Kind < Plain; ++Kind) {
     int Own = 0;
     if ((Kind != Graph || CountsGraph) && Entries[Kind].fits(Threads) &&

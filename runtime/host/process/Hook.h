@@ -51,6 +51,13 @@ struct ArraySize {
   size_t Width, Height, Depth;
 };
 
+/// The start of cudaMemPoolProps
+struct PoolProperties {
+  int Kinds[4];
+  void *Security;
+  size_t MostBytes;
+};
+
 /// cudaLaunchConfig_t
 struct RuntimeLaunchConfig {
   ABI::Dim3 Grid, Block;

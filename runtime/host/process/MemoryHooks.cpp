@@ -23,8 +23,8 @@ allocate(void **Pointer, size_t Size, FunctionRef<int(size_t)> Real,
   if (!P || !Size || (Stream && P->Guard.isCaptured(*Stream)))
     return Real(Size);
   Allocations &Known = P->Guard.Known;
-  uint8_t Padding =
-      P->Guard.Options.PadAllocations ? Known.paddingFor(Size) : 0;
+  bool Pads = P->Guard.Options.PadAllocations && !(Stream && P->HasLimitedPool);
+  uint8_t Padding = Pads ? Known.paddingFor(Size) : 0;
   int Result = Real(Size + Padding);
   if (!Result)
     Known.noteAllocated(uint64_t(*Pointer), Size, Padding);
@@ -85,6 +85,23 @@ FREE_HOOK(cudaFree)
 FREE_HOOK(cudaFreeHost)
 STREAM_ORDERED_HOOKS(, Legacy)
 STREAM_ORDERED_HOOKS(_ptsz, PerThread)
+
+/// Padding would leave room for fewer buffers in a pool of a fixed size.
+PTXGUARD_HOOK(cudaMemPoolCreate, void **Pool,
+              const PoolProperties *Properties) {
+  int Result = Real(Pool, Properties);
+  if (Process *P = Result || !Properties->MostBytes ? nullptr : Process::get())
+    P->HasLimitedPool = true;
+  return Result;
+}
+
+/// The program may store the address where a kernel loads it.
+PTXGUARD_HOOK(cudaGetSymbolAddress, void **Pointer, const void *Symbol) {
+  int Result = Real(Pointer, Symbol);
+  if (Process *P = Result ? nullptr : Process::get())
+    P->Guard.Known.noteInUse(uint64_t(*Pointer));
+  return Result;
+}
 
 PTXGUARD_HOOK(cudaMallocPitch, void **Pointer, size_t *Pitch, size_t Width,
               size_t Height) {

@@ -72,6 +72,8 @@ public:
   const Driver CUDA;
   Runtime Guard;
   Reporter Reports;
+  /// The program has made a stream-ordered pool with a greatest size.
+  std::atomic<bool> HasLimitedPool{false};
 
 private:
   struct KnownKernel {

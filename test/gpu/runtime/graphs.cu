@@ -89,8 +89,21 @@ void refused_while_capturing(int blocks, int threads) {
   cudaGetLastError();
 }
 
+// Loading a function would make it wait for the gate.
+void captured_beside_a_running_kernel() {
+  int *p = zeros<int>(1), *n = on_device(1);
+  count<<<1, 1>>>(p, n);
+  CHECK(cudaDeviceSynchronize());
+  Gate *gate = closed_gate(new_stream());
+  CHECK(cudaGraphLaunch(instantiate(capture(stream, [&] { count<<<1, 1, 0, stream>>>(p, n); })),
+                        stream));
+  CHECK(cudaStreamSynchronize(stream));
+  open_gate(gate);
+}
+
 int main() {
   stream = new_stream();
+  captured_beside_a_running_kernel();
   buffer_regrown(true);
   buffer_regrown(false);
   new_list_through_the_driver();

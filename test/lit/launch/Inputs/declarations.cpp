@@ -99,6 +99,7 @@ static_assert(isCopied(CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE));
 
 static_assert(sizeof(host::PitchedPointer) == sizeof(cudaPitchedPtr));
 SAME_PLACE(PitchedPointer, Pitch, cudaPitchedPtr, pitch);
+SAME_PLACE(PoolProperties, MostBytes, cudaMemPoolProps, maxSize);
 static_assert(sizeof(host::ArraySize) == sizeof(cudaExtent));
 static_assert(sizeof(host::RuntimeLaunchConfig) == sizeof(cudaLaunchConfig_t));
 SAME_PLACE(RuntimeLaunchConfig, Stream, cudaLaunchConfig_t, stream);

@@ -357,9 +357,13 @@ TEST_F(ProcessDeathTest, TheLastLibraryToGoLeavesNothingInTheDriver) {
              Before.Allocations - Before.Registrations - Before.Streams -
              Before.Events;
     };
-    std::fputs(Extra() ? "holds some\n" : "holds none\n", stderr);
+    // The first of its modules to go is not the one that ran.
     PTXGUARD_ENTRY(__cudaUnregisterFatBinary)(
         nullptr, [](void **) {}, PTXGUARD_ENTRY(find));
+    std::fputs(Extra() ? "holds some\n" : "holds none\n", stderr);
+    PTXGUARD_ENTRY(__cudaUnregisterFatBinary)(
+        nullptr, [](void **) { standin::replaceModules(); },
+        PTXGUARD_ENTRY(find));
     std::fputs(Extra() ? "holds some\n" : "holds none\n", stderr);
   };
   auto Main = [&] {

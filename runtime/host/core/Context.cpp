@@ -152,6 +152,16 @@ CUresult Context::writeOnce(CUdeviceptr Address,
   return Result;
 }
 
+void Context::noteModuleOf(CUdeviceptr Address) {
+  writeOnce(Address, [] { return cu::Success; });
+}
+
+bool Context::hasModules() const {
+  return std::any_of(Connected.begin(), Connected.end(), [&](Variable Each) {
+    return Variable::at(CUDA, Each.Address).Id == Each.Id;
+  });
+}
+
 CUresult Context::connect(CUmodule Module, CUdeviceptr Sites) {
   if (Sites && std::binary_search(Connected.begin(), Connected.end(),
                                   Variable::at(CUDA, Sites)))

@@ -32,6 +32,11 @@ public:
   /// Frees what the runtime holds in the driver. Nothing may run afterwards.
   void release();
 
+  /// Whether a module that leads to those is still loaded.
+  bool hasModules() const;
+  /// Counts the module of the variable at \p Address as one.
+  void noteModuleOf(CUdeviceptr Address);
+
   /// Sets up the fault log, and reads what the kernels of \p Module will need,
   /// unless that is done. A failure can be retried.
   CUresult prepare(bool GoOn, CUmodule Module);

@@ -117,6 +117,7 @@ void Pool::attach(PoolLink &Kernel) const {
   // running blocks know their slots by their place in it. That is too rare to
   // wait for other kernels over.
   auto Static = reinterpret_cast<CUdeviceptr>(Kernel.User.Static);
+  Home.noteModuleOf(Static);
   ABI::Chunk Head{};
   CUresult Result =
       Home.Copier.read({&Head, Static, sizeof Head}, /*Milliseconds=*/100);

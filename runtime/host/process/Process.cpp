@@ -103,7 +103,11 @@ void Process::atExit() {
 void Process::releaseIfDone() {
   Lock Held(KernelsMutex);
   if (HasExited && Kernels.empty() && WatchedProcess == getpid())
-    Guard.forEachContext([](Context &Each) { Each.release(); });
+    Guard.forEachContext([](Context &Each) {
+      // A static destructor may yet launch one of their kernels.
+      if (!Each.hasModules())
+        Each.release();
+    });
 }
 
 void Process::sayGraphLacksTable() {

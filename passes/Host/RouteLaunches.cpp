@@ -132,6 +132,20 @@ static void wrap(Function &Real, const Function *Hook) {
   Builder.CreateRet(Call->getType()->isVoidTy() ? nullptr : Call);
 }
 
+static bool makesGraphs(const Function *Real) {
+  return Real->getName().starts_with("cudaStreamBeginCapture") ||
+         Real->getName().starts_with("cudaGraph");
+}
+
+/// The runtime asks whether this function exists.
+static void markAsMakingGraphs(Module &M) {
+  LLVMContext &C = M.getContext();
+  Function *Mark = Function::Create(
+      FunctionType::get(Type::getVoidTy(C), /*isVarArg=*/false),
+      GlobalValue::WeakAnyLinkage, "__ptxguard_makes_graphs", M);
+  ReturnInst::Create(C, BasicBlock::Create(C, "", Mark));
+}
+
 /// \p Runtime is the work of PrecompileRuntime.cpp.
 static void linkRuntime(Module &M, std::unique_ptr<Module> Runtime) {
   // A weak reference in assembly would weaken the program's own as well.
@@ -180,6 +194,8 @@ PreservedAnalyses RouteLaunchesPass::run(Module &M, ModuleAnalysisManager &) {
   }
   if (none_of(Called, [](Function *Real) { return canBeWrapped(*Real); }))
     return PreservedAnalyses::all();
+  if (any_of(Called, makesGraphs))
+    markAsMakingGraphs(M);
   linkRuntime(M, std::move(Runtime));
   return PreservedAnalyses::none();
 }

@@ -357,14 +357,14 @@ TEST_F(ProcessDeathTest, TheLastLibraryToGoLeavesNothingInTheDriver) {
              Before.Allocations - Before.Registrations - Before.Streams -
              Before.Events;
     };
-    // The first of its modules to go is not the one that ran.
+    std::fputs(Extra() ? "holds some\n" : "holds none\n", stderr);
     PTXGUARD_ENTRY(__cudaUnregisterFatBinary)(
         nullptr, [](void **) {}, PTXGUARD_ENTRY(find));
     std::fputs(Extra() ? "holds some\n" : "holds none\n", stderr);
-    PTXGUARD_ENTRY(__cudaUnregisterFatBinary)(
-        nullptr, [](void **) { standin::replaceModules(); },
-        PTXGUARD_ENTRY(find));
-    std::fputs(Extra() ? "holds some\n" : "holds none\n", stderr);
+    if (static_cast<ABI::ModuleState *>(
+            GPU->Image.Globals.at(ABI::StateName).Address)
+            ->Log)
+      std::fputs("left a pointer to its log\n", stderr);
   };
   auto Main = [&] {
     std::atexit(Unload);

@@ -28,8 +28,19 @@ Context::Context(const Driver &CUDA, Allocations &Known, CUcontext Handle,
   ReachesHostMemory = Pageable;
 }
 
+void Context::noteLink(CUdeviceptr Address) {
+  if (Variable Link = Variable::at(CUDA, Address); Link.Id)
+    Links.append(Link);
+}
+
 void Context::release() {
   whileCurrent([&] {
+    // A static destructor may yet launch one of their kernels.
+    const CUdeviceptr Null = 0;
+    for (Variable Each : Links)
+      if (Variable::at(CUDA, Each.Address).Id == Each.Id)
+        Copier.write(Each.Address, &Null, sizeof Null);
+    Copier.settle();
     Table.release();
     Frees.release();
     Copies.release();
@@ -152,16 +163,6 @@ CUresult Context::writeOnce(CUdeviceptr Address,
   return Result;
 }
 
-void Context::noteModuleOf(CUdeviceptr Address) {
-  writeOnce(Address, [] { return cu::Success; });
-}
-
-bool Context::hasModules() const {
-  return std::any_of(Connected.begin(), Connected.end(), [&](Variable Each) {
-    return Variable::at(CUDA, Each.Address).Id == Each.Id;
-  });
-}
-
 CUresult Context::connect(CUmodule Module, CUdeviceptr Sites) {
   if (Sites && std::binary_search(Connected.begin(), Connected.end(),
                                   Variable::at(CUDA, Sites)))
@@ -175,6 +176,7 @@ CUresult Context::connect(CUmodule Module, CUdeviceptr Sites) {
     CUresult Result = CUDA.ModuleGetGlobal(&State, &Size, Module, Name);
     if (!Result && Size == sizeof(ModuleState))
       Result = writeOnce(State, [&] {
+        noteLink(State + offsetof(ModuleState, Log));
         return Copier.write(State + offsetof(ModuleState, Log), &Log,
                             sizeof Log);
       });

@@ -29,13 +29,11 @@ public:
   Context &operator=(const Context &) = delete;
   ~Context();
 
-  /// Frees what the runtime holds in the driver. Nothing may run afterwards.
+  /// Frees what the runtime holds in the driver, and leaves the modules that
+  /// are still loaded as they were before it came.
   void release();
-
-  /// Whether a module that leads to those is still loaded.
-  bool hasModules() const;
-  /// Counts the module of the variable at \p Address as one.
-  void noteModuleOf(CUdeviceptr Address);
+  /// Notes a pointer to the runtime's memory, in a variable of a module.
+  void noteLink(CUdeviceptr Address);
 
   /// Sets up the fault log, and reads what the kernels of \p Module will need,
   /// unless that is done. A failure can be retried.
@@ -127,6 +125,7 @@ private:
   HostPages *const Pages;
   /// The variables that have been set up, in order.
   Array<Variable> Connected;
+  Array<Variable> Links;
   std::atomic<HeldTable *> Tables{nullptr};
   std::atomic<uint32_t> NumTaken{0}, NumAbandoned{0};
 };

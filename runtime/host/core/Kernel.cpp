@@ -57,6 +57,19 @@ CUresult Kernel::loadEntry(EntryKind Kind, CUfunction Function) {
   return cu::Success;
 }
 
+bool Kernel::loadGraphEntry() {
+  if (!Manifest.Header.HasGraph || Entries[Graph].Function)
+    return Manifest.Header.HasGraph;
+  Lock Held(GraphMutex);
+  RelaxedCapture Relaxed(Home.CUDA);
+  if (!Entries[Graph].Function && loadEntry(Graph))
+    return false;
+  copyAttributes();
+  if (CacheConfig)
+    Home.CUDA.FuncSetCacheConfig(Entries[Graph].Function, *CacheConfig);
+  return true;
+}
+
 CUresult Kernel::load(CUfunction Function, bool GoOn) {
   CUresult Result = Home.CUDA.FuncGetModule(&Module, Function);
   if (!Result)
@@ -75,10 +88,8 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   // end. So whatever a later launch may need is loaded with the first.
   if (!Result && Header.HasProved)
     Result = loadEntry(Proved);
-  if (!Result && Header.HasChecked)
-    Result = loadEntry(Checked);
-  if (!Result && Header.HasGraph)
-    Result = loadEntry(Graph);
+  if (!Result && (Header.HasChecked || Header.HasGraph))
+    Result = loadEntry(Header.HasChecked ? Checked : Graph);
   if (!Result && Header.HasNarrow &&
       Entries[Checked].MaxThreads < ABI::MaxBlockThreads)
     Result = loadEntry(Narrow);
@@ -103,17 +114,19 @@ bool Kernel::copyAttributes() const {
   return Changed;
 }
 
-void Kernel::setCacheConfig(int Config) const {
+void Kernel::setCacheConfig(int Config) {
+  Lock Held(GraphMutex);
+  CacheConfig = Config;
   for (int Kind = 0; Kind < Plain; ++Kind)
     if (Entries[Kind].Function)
       Home.CUDA.FuncSetCacheConfig(Entries[Kind].Function, Config);
 }
 
 void Kernel::limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
-                            unsigned Flags) const {
+                            unsigned Flags) {
   // The entry for graphs has the most registers, and would shrink the grid of
   // every launch.
-  bool CountsGraph = Manifest.Header.BlocksMayWait;
+  bool CountsGraph = Manifest.Header.BlocksMayWait && loadGraphEntry();
   for (int Kind = 0; Kind < Plain; ++Kind) {
     int Own = 0;
     if ((Kind != Graph || CountsGraph) && Entries[Kind].fits(Threads) &&

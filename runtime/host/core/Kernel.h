@@ -21,7 +21,8 @@ public:
   enum EntryKind { Proved, Checked, Narrow, Graph, Plain, NumEntries };
 
   struct Entry {
-    CUfunction Function = nullptr;
+    /// Set last.
+    std::atomic<CUfunction> Function{nullptr};
     uint64_t MaxThreads = 0;
 
     bool fits(uint64_t Threads) const {
@@ -35,15 +36,19 @@ public:
   /// to the fault log. The caller holds a RelaxedCapture.
   CUresult load(CUfunction Function, bool GoOn);
 
+  /// Loads the entry for graphs, unless that is done, and says whether there is
+  /// one.
+  bool loadGraphEntry();
+
   /// Gives the other entries the attributes that the program set on the kernel.
   /// Returns whether any differed.
   bool copyAttributes() const;
-  void setCacheConfig(int Config) const;
+  void setCacheConfig(int Config);
 
   /// Changes \p Blocks, the plain entry's count of resident blocks on a
   /// multiprocessor, to one that holds for whichever entry starts.
   void limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
-                      unsigned Flags) const;
+                      unsigned Flags);
 
   bool hasEntry(CUfunction Function) const;
   static const char *suffixOf(EntryKind Kind);
@@ -67,6 +72,8 @@ private:
   CUresult loadEntry(EntryKind Kind, CUfunction Function = nullptr);
 
   Array<char> ManifestBytes;
+  Mutex GraphMutex;
+  std::optional<int> CacheConfig;
 };
 
 } // namespace ptxguard::host

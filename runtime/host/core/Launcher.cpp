@@ -73,6 +73,7 @@ private:
     auto [Grid, Block, SharedBytes] = Request.Shape;
     const Kernel::Entry &Plain = K.Entries[Kernel::Plain];
     int MostShared = 0;
+    K.loadGraphEntry();
     K.copyAttributes();
     return Grid.volume() && Grid.X <= INT32_MAX && Grid.Y <= MostInGrid &&
            Grid.Z <= MostInGrid && Block.volume() && Block.Z <= MostInBlockZ &&
@@ -151,7 +152,7 @@ private:
 
   void startWithOwnSignature() {
     auto Start = [&](ABI::TableView) {
-      if (!tryToStart(Kernel::Graph))
+      if (!K.loadGraphEntry() || !tryToStart(Kernel::Graph))
         startUnchecked();
     };
     for (uint32_t I = 0; I < Header.NumPointers && !K.Home.ReachesHostMemory;

@@ -117,12 +117,13 @@ void Pool::attach(PoolLink &Kernel) const {
   // running blocks know their slots by their place in it. That is too rare to
   // wait for other kernels over.
   auto Static = reinterpret_cast<CUdeviceptr>(Kernel.User.Static);
-  Home.noteModuleOf(Static);
   ABI::Chunk Head{};
   CUresult Result =
       Home.Copier.read({&Head, Static, sizeof Head}, /*Milliseconds=*/100);
   Kernel.IsAttached = (!Result || Result == cu::NotReady) &&
                       (Head.Next || link(Static, Chunks[0]));
+  if (Kernel.IsAttached && !Head.Next)
+    Home.noteLink(Static + offsetof(ABI::Chunk, Next));
 }
 
 PoolShortage Pool::prepare(PoolLink &Kernel, const PoolRequest &Request) {

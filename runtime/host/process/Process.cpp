@@ -11,6 +11,9 @@
 
 using namespace ptxguard::host;
 
+/// The plugin defines this in each object that captures or builds graphs.
+extern "C" __attribute__((weak)) void __ptxguard_makes_graphs();
+
 static std::atomic<Process *> Instance{nullptr};
 
 [[noreturn]] static void refuseOptions(const Text &Error) {
@@ -103,11 +106,7 @@ void Process::atExit() {
 void Process::releaseIfDone() {
   Lock Held(KernelsMutex);
   if (HasExited && Kernels.empty() && WatchedProcess == getpid())
-    Guard.forEachContext([](Context &Each) {
-      // A static destructor may yet launch one of their kernels.
-      if (!Each.hasModules())
-        Each.release();
-    });
+    Guard.forEachContext([](Context &Each) { Each.release(); });
 }
 
 void Process::sayGraphLacksTable() {
@@ -172,6 +171,9 @@ Kernel *Process::open(const void *Symbol, FunctionFinder *Find) {
     return Known;
   Kernel *Opened = nullptr;
   CUresult Result = Guard.openKernel(Function, Opened);
+  // Later it might have to wait for running kernels, but it is the largest.
+  if (Opened && __ptxguard_makes_graphs)
+    Opened->loadGraphEntry();
   Lock Held(KernelsMutex);
   if (Result && !std::exchange(HasSaidUnguarded, true))
     Reports.say("warning",

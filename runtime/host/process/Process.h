@@ -62,7 +62,7 @@ public:
   bool finish(Context &Ending);
 
   /// A shared library that has the runtime takes it along when it is unloaded.
-  /// So once the runtime has had its exit and the last module is gone, this
+  /// So once the runtime has had its exit and the last kernel is gone, this
   /// frees what it holds on the devices.
   void releaseIfDone();
 

@@ -249,12 +249,6 @@ void standin::adopt(void *Begin, size_t Size) {
   addRegion(Current.Context, CUdeviceptr(Begin), Size, Kind::Adopted);
 }
 
-void standin::replaceModules() {
-  Call Current;
-  for (Module_ &Module : Current.Context->Modules)
-    Module.Id = newBufferId();
-}
-
 Inventory standin::inventory() {
   Call Current;
   Inventory Held{};

@@ -62,10 +62,6 @@ Settings &settings();
 /// cuMemFree.
 void adopt(void *Begin, size_t Size);
 
-/// To queries, the modules of the current context look as if they had been
-/// unloaded, and others loaded in their place.
-void replaceModules();
-
 /// How often the calling thread has waited for work on any stream, or polled
 /// work that is stalled. On a GPU, streams share queues, so each such wait can
 /// be behind any kernel.

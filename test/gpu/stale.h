@@ -6,8 +6,8 @@
 #include <chrono>
 #include <ptxguard/Allocator.h>
 
-// `launch` is given a stream. Its table says that `buffer` has only `believed` bytes.
-template <class Launch> void with_stale_table(void *buffer, size_t believed, Launch launch) {
+// `launch` is given a stream. Its table says that `buffer` has only half of its `bytes`.
+template <class Launch> void with_stale_table(void *buffer, size_t bytes, Launch launch) {
   std::atomic<bool> open{false};
   cudaHostFn_t gate = [](void *flag) {
     auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(10);
@@ -16,11 +16,12 @@ template <class Launch> void with_stale_table(void *buffer, size_t believed, Lau
   };
   cudaStream_t stream;
   CHECK(cudaStreamCreate(&stream));
-  ptxguard_declare_allocation(buffer, believed);
+  ptxguard_declare_allocation(buffer, bytes / 2);
   CHECK(cudaLaunchHostFunc(stream, gate, &open));
   launch(stream);
-  ptxguard_forget_allocation(buffer);
+  ptxguard_declare_allocation(buffer, bytes);
   open = true;
   CHECK(cudaStreamSynchronize(stream));
+  ptxguard_forget_allocation(buffer);
   CHECK(cudaStreamDestroy(stream));
 }

@@ -152,6 +152,16 @@ TEST_F(Confirmation, FindsThatOtherCodeHasTakenAFreedAddress) {
   EXPECT_EQ(Freed[19], 7);
 }
 
+TEST_F(Confirmation, AllowsAPartThatHasBeenDeclaredAgainLarger) {
+  standin::settings().Stalled = true;
+  int *Whole = allocate(64);
+  Guard->Known.declare(uint64_t(Whole), 32 * sizeof(int));
+  store(tableOf(Whole), 63);
+  Guard->Known.declare(uint64_t(Whole), 64 * sizeof(int));
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Whole[63], 7);
+}
+
 TEST_F(Confirmation, FindsThatOtherCodeHasRegrownABuffer) {
   int *Old = allocateInStream(10, nullptr);
   store(tableOf(Old), 19);

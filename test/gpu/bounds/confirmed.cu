@@ -39,7 +39,7 @@ int main() {
   // Loading a kernel may wait for the device, so not behind the gate.
   multiply<<<blocks, threads>>>(out, other, slot);
   verify();
-  with_stale_table(ones, count / 2 * sizeof(float), [&](cudaStream_t stream) {
+  with_stale_table(ones, count * sizeof(float), [&](cudaStream_t stream) {
     multiply<<<blocks, threads, 0, stream>>>(out, other, slot);
   });
   verify();
@@ -54,7 +54,7 @@ int main() {
   CHECK(cudaGraphInstantiate(&ready, graph));
   CHECK(cudaGraphLaunch(ready, captured));
   verify();
-  with_stale_table(ones, count / 2 * sizeof(float),
+  with_stale_table(ones, count * sizeof(float),
                    [&](cudaStream_t stream) { CHECK(cudaGraphLaunch(ready, stream)); });
   verify();
   puts("PASS");

@@ -16,7 +16,7 @@ int main() {
   // Loading a kernel may wait for the device, so not behind the gate.
   multiply<<<1, threads>>>(zeros<float>(threads), tables, index, rounds);
   float *out = zeros<float>(threads);
-  with_stale_table(table, 32 * sizeof(int), [&](cudaStream_t stream) {
+  with_stale_table(table, 64 * sizeof(int), [&](cudaStream_t stream) {
     multiply<<<1, threads, 0, stream>>>(out, tables, index, rounds);
   });
   std::vector<float> got = from_device(out, threads);

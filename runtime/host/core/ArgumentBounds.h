@@ -42,6 +42,8 @@ class OpenChoices {
 public:
   void note(const ABI::LaunchShape &Shape, const ABI::PointerSlot &Slot,
             const ArgumentBounds &Chosen);
+  /// A node of a graph makes no choice, and its report must not get an old one.
+  void clear() { std::fill(Latest, std::end(Latest), Choice{}); }
   /// \p Reached, in the likely buffer.
   ABI::Bounds narrow(const ABI::LaunchShape &Shape,
                      const ABI::PointerSlot &Slot, ABI::Bounds Reached) const;

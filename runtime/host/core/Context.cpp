@@ -199,6 +199,7 @@ void Context::lendTable(AllocationTable::Form Wanted, CUstream Stream,
 bool Context::publishForGraphs() {
   HasGraphNodes = true;
   Known.noteNode();
+  Choices.clear();
   bool HasRoom = false;
   RelaxedCapture Relaxed(CUDA);
   Copier.write([&](CUstream Own) {

@@ -218,7 +218,8 @@ bool AllocationTable::update(Form Wanted, Loan &Out) {
           });
     else
       Known.withTree([&](AllocationTree &Tree) {
-        if ((IsStaged = stage(Tree, Out)))
+        IsStaged = stage(Tree, Out);
+        if (IsStaged)
           Last = {Out.View, Tree.numChanges()};
       });
     if (IsStaged)

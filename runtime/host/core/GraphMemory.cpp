@@ -49,7 +49,7 @@ GraphMemory::Owner *GraphMemory::inspect(const Driver &CUDA, CUgraph Graph) {
   // The driver calls this on a thread of its own, perhaps after the library
   // that has the runtime was unloaded.
   auto *End =
-      reinterpret_cast<void (*)(void *)>(reinterpret_cast<void *>(sem_post));
+      reinterpret_cast<void (*)(void *)>(reinterpret_cast<uintptr_t>(sem_post));
   CUuserObject Reference = nullptr;
   if (!New || New->Ranges.empty() || sem_init(&New->Gone, 0, 0) ||
       CUDA.UserObjectCreate(&Reference, &New->Gone, End, 1,

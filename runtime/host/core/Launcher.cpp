@@ -46,22 +46,25 @@ private:
   void choose() {
     if (IsNode)
       K.Home.Copier.settle();
-    else if ((Result.Status = K.Home.Copier.precede(Request.Stream)))
+    else
+      Result.Status = K.Home.Copier.precede(Request.Stream);
+    if (Result.Status)
       return;
+    if (Header.NumParameters && !Parameters)
+      return startUnchecked();
 
     // Bounds that the caller gives are frozen in a node, and so are those of
     // version 1, which has no other way.
-    bool Freezes = Header.HasChecked && (Request.NumGiven || K.IsOfVersion1);
-    if (Header.NumParameters && !Parameters)
-      startUnchecked();
-    else if (Header.HasChecked && (!IsNode || Freezes))
+    bool Freezes = Request.NumGiven || K.IsOfVersion1;
+    bool NeedsCurrent = Header.HasGraph || Header.ReadsCurrentTable;
+    if (Header.HasChecked
+            ? !IsNode || Freezes
+            : !IsNode && !NeedsCurrent && Header.hasOtherEntries())
       startWithBounds();
     else if (IsNode && isProvedForGood())
       start(Kernel::Plain);
-    else if (Header.HasGraph || Header.ReadsCurrentTable)
+    else if (NeedsCurrent)
       startWithOwnSignature();
-    else if (Header.hasOtherEntries() && !IsNode)
-      startWithBounds();
     else
       startUnchecked();
   }

@@ -88,7 +88,10 @@ long Runtime::answerQuestions(void *Self) {
   for (Context *Each = This.Contexts; Each; Each = Each->Next)
     if (Each->answer())
       This.NumEagerLooks = Idle / Eager;
-  return This.NumEagerLooks && This.NumEagerLooks-- ? Eager : Idle;
+  if (!This.NumEagerLooks)
+    return Idle;
+  --This.NumEagerLooks;
+  return Eager;
 }
 
 bool Runtime::launchGraph(CUstream Stream, FunctionRef<void()> Launch) {

@@ -18,7 +18,9 @@ void Text::add(const char *Format, ...) {
 }
 
 void Text::addList(const char *Format, va_list Values) {
-  if (!Characters && !(Characters = static_cast<char *>(std::malloc(Room))))
+  if (!Characters)
+    Characters = static_cast<char *>(std::malloc(Room));
+  if (!Characters)
     return;
   int Wanted = std::vsnprintf(Characters + Size, Room - Size, Format, Values);
   Size = std::min(Size + std::max(Wanted, 0), Room - 1);

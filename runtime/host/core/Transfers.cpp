@@ -69,7 +69,8 @@ CUresult Transfers::read(const Read *First, const Read *Last,
                  At.Next->From + At.Done, Bytes},
             Staging + Used);
       Used += Bytes;
-      if ((At.Done += Bytes) == At.Next->Bytes)
+      At.Done += Bytes;
+      if (At.Done == At.Next->Bytes)
         At = {At.Next + 1, 0};
     }
     return At;

@@ -9,7 +9,7 @@
   [] {                                                                                             \
     void *found = nullptr;                                                                         \
     CHECK(cudaGetDriverEntryPointByVersion(#name, &found, 12040, cudaEnableDefault));              \
-    return reinterpret_cast<decltype(&name)>(found);                                               \
+    return reinterpret_cast<decltype(&(name))>(found);                                             \
   }()
 
 inline cudaStream_t new_stream() {

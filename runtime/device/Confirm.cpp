@@ -20,7 +20,7 @@ using namespace ptxguard::ABI;
 
 extern "C" GLOBAL ModuleState PTXGUARD_STATE;
 
-/// The host answers within a twentieth of a second, unless it is stopped.
+/// The host answers within milliseconds, unless it is stopped.
 static constexpr uint32_t NapNanoseconds = 20000, NapsForTheHost = 200000;
 
 using Word = uint64_t __attribute__((may_alias));

@@ -29,9 +29,6 @@ struct Answer {
   static constexpr Answer everywhere(Bounds B, uint64_t Address) {
     return {0, ~0ULL, {B.Offset - Address, B.Size}};
   }
-  constexpr bool covers(uint64_t Address) const {
-    return Address - From < Count;
-  }
   constexpr Bounds at(uint64_t Address) const {
     return AtZero.Size == Bounds::unknown().Size
                ? Bounds::unknown()

@@ -58,8 +58,9 @@ struct Manifest {
   /// FrameBytes is 0 if the kernel has no pooled arrays.
   PoolUser Pool;
 
+  bool hasCheckedCopy() const { return HasChecked || HasGraph; }
   bool hasOtherEntries() const {
-    return HasChecked || HasNarrow || HasProved || HasGraph;
+    return hasCheckedCopy() || HasNarrow || HasProved;
   }
 };
 

@@ -55,7 +55,6 @@ public:
 
   /// Grows with each change. This alone is thread-safe.
   uint64_t numChanges() const { return NumChanges; }
-  size_t size() const { return Sums.Count; }
   uint64_t paddedBytes() const { return Sums.PaddedBytes; }
 
   /// Gives the last snapshot again if the allocations are the same, as they are

@@ -98,8 +98,9 @@ std::optional<Entry> Allocations::wholeOf(const Told &Found) const {
   return Entry{Begin, End - Begin, 0, 0, 0, Use::Allocated, true};
 }
 
-std::optional<Entry> Allocations::findLive(uint64_t Address) const {
-  std::optional<Told> Found = askDriver(Address);
+std::optional<Entry>
+Allocations::findLive(uint64_t Address,
+                      const std::optional<Told> &Found) const {
   if (const Entry *Part = HasParts ? Tree.find(Address) : nullptr;
       Part && Part->Is == Use::Declared &&
       (!Part->Id || (Found && Found->Id == Part->Id)))
@@ -109,19 +110,22 @@ std::optional<Entry> Allocations::findLive(uint64_t Address) const {
 }
 
 std::optional<Entry> Allocations::find(uint64_t Address) const {
-  if (!HasParts) {
-    std::optional<Told> Found = askDriver(Address);
-    if (!Found || (!Found->MayBeReserved && Found->Size != marked(Found->Size)))
-      return Found;
-  }
+  std::optional<Told> Found = askDriver(Address);
+  if (!HasParts &&
+      (!Found || (!Found->MayBeReserved && Found->Size != marked(Found->Size))))
+    return Found;
   Lock Held(TreeMutex);
-  return findLive(Address);
+  return findLive(Address, Found);
+}
+
+static bool isFreed(const Entry &Listed) {
+  return Listed.Is == Use::Freed || Listed.Is == Use::FreedLongAgo;
 }
 
 bool Allocations::wasFreed(uint64_t Address) const {
   Lock Held(TreeMutex);
   const Entry *Found = Tree.find(Address);
-  return Found && (Found->Is == Use::Freed || Found->Is == Use::FreedLongAgo);
+  return Found && isFreed(*Found);
 }
 
 std::optional<Entry> Allocations::findOnSamePage(uint64_t Address) const {
@@ -181,7 +185,7 @@ void Allocations::add(Entry New) {
       break;
     Entry Old = *Found, Rest = Old;
     From = Old.end();
-    bool IsKept = Old.Is == Use::Freed || Old.Is == Use::FreedLongAgo;
+    bool IsKept = isFreed(Old);
     if (!IsKept && Old.Begin >= New.end())
       continue;
     if (New.isLive()) {

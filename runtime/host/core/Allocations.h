@@ -100,7 +100,12 @@ private:
 
   // These need the lock.
   std::optional<Entry> wholeOf(const Told &Found) const;
-  std::optional<Entry> findLive(uint64_t Address) const;
+  /// \p Found is what the driver has said of \p Address.
+  std::optional<Entry> findLive(uint64_t Address,
+                                const std::optional<Told> &Found) const;
+  std::optional<Entry> findLive(uint64_t Address) const {
+    return findLive(Address, askDriver(Address));
+  }
   void add(Entry New);
   void learn(const Entry &Live);
   void verify(Entry Believed);

@@ -119,15 +119,16 @@ private:
              !(IsSure(Below) && Listed.Begin - Below->end() <= Granule);
     }
     uint64_t Edge = Listed.end() + -Listed.end() % Granule;
+    const Entry *Next = holderOf(Edge);
     return Listed.isLive() && Address >= Edge && !Listed.Padding &&
-           Edge - Listed.end() < ABI::OneBasedSlack &&
-           around(Edge).holder(Edge) && !IsSure(around(Edge).holder(Edge));
+           Edge - Listed.end() < ABI::OneBasedSlack && Next && !IsSure(Next);
   }
 
   /// The kernel's table, or today's if that is gone.
   ABI::Surroundings around(uint64_t At) const {
     return Known.Tree.aroundIn(Version, At).value_or(Known.Tree.around(At));
   }
+  const Entry *holderOf(uint64_t At) const { return around(At).holder(At); }
 
   /// The pointer was taken for freed, or for host memory.
   Answer ofNoObject() {
@@ -167,7 +168,7 @@ private:
     std::optional<const Entry *> Listed = listedAt(Range.Begin);
     if (!Range.Size || (Listed && !spans(*Listed, *listedAt(Range.end() - 1))))
       return stands();
-    const Entry *Then = around(Range.Begin).holder(Range.Begin);
+    const Entry *Then = holderOf(Range.Begin);
     if (Then && Then->Is == ABI::Use::Declared)
       return ofPart(*Then);
     bool IsInDoubt = Then && mayBeOfOtherCode(*Then);
@@ -208,8 +209,7 @@ private:
   /// was.
   Answer ofPart(const Entry &Listed) const {
     auto MayBeMeant = [&](const Entry *Part) {
-      return Part && Part->holds(Address) && Part->Begin < Range.end() &&
-             Range.Begin < Part->end() &&
+      return Part && Part->Begin < Range.end() && Range.Begin < Part->end() &&
              !(Range.holds(Part->Begin) && Range.holds(Part->end() - 1));
     };
     std::optional<Told> Whole = Known.askDriver(Listed.Begin);
@@ -217,7 +217,7 @@ private:
         MayBeMeant(Known.PartsOfGraphs.find(Address)) ||
         (Listed.Id && (!Whole || Whole->Id != Listed.Id)))
       return unsure();
-    const Entry *Last = around(Range.end() - 1).holder(Range.end() - 1);
+    const Entry *Last = holderOf(Range.end() - 1);
     return ofTrueBounds(Last ? *Last : Listed);
   }
 

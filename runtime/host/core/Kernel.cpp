@@ -88,7 +88,7 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   // end. So whatever a later launch may need is loaded with the first.
   if (!Result && Header.HasProved)
     Result = loadEntry(Proved);
-  if (!Result && (Header.HasChecked || Header.HasGraph))
+  if (!Result && Header.hasCheckedCopy())
     Result = loadEntry(Header.HasChecked ? Checked : Graph);
   if (!Result && Header.HasNarrow &&
       Entries[Checked].MaxThreads < ABI::MaxBlockThreads)

@@ -53,12 +53,9 @@ private:
     if (Header.NumParameters && !Parameters)
       return startUnchecked();
 
-    // Bounds that the caller gives are frozen in a node, and so are those of
-    // version 1, which has no other way.
-    bool Freezes = Request.NumGiven || K.IsOfVersion1;
     bool NeedsCurrent = Header.HasGraph || Header.ReadsCurrentTable;
     if (Header.HasChecked
-            ? !IsNode || Freezes
+            ? !IsNode || freezesBounds()
             : !IsNode && !NeedsCurrent && Header.hasOtherEntries())
       startWithBounds();
     else if (IsNode && isProvedForGood())
@@ -119,12 +116,16 @@ private:
            start(Kind);
   }
 
+  /// Bounds that the caller gives are frozen in a node, and so are those of
+  /// version 1, which has no other way.
+  bool freezesBounds() const { return Request.NumGiven || K.IsOfVersion1; }
+
   /// If no entry fits, the driver is left to say so.
   void startUnchecked() {
     start(Kernel::Plain);
-    Result.LostChecks = Header.HasChecked || Header.HasGraph;
-    Result.LacksGraphEntry = IsNode && Header.HasChecked && !Header.HasGraph &&
-                             !K.IsOfVersion1 && !Request.NumGiven;
+    Result.LostChecks = Header.hasCheckedCopy();
+    Result.LacksGraphEntry =
+        IsNode && Header.HasChecked && !Header.HasGraph && !freezesBounds();
   }
 
   uint64_t pointerAt(const ABI::PointerSlot &Slot) const {

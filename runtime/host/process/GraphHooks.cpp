@@ -54,7 +54,7 @@ SavedArguments::SavedArguments(RuntimeKernelNode &Launch,
   Process *P = Process::get();
   Kernel *K =
       P && Launch.Parameters ? P->kernelOf(Launch.Symbol, Find) : nullptr;
-  if (!K || !(K->Manifest.Header.HasChecked || K->Manifest.Header.HasGraph))
+  if (!K || !K->Manifest.Header.hasCheckedCopy())
     return;
   size_t Count = K->Manifest.Header.NumParameters, Offset = 0, Size = 0;
   auto Locate = [&](size_t Index) {

@@ -1,64 +1,13 @@
-"""Turns ptxguard on and off, and attaches it to each front end that the program imports."""
+"""Turns ptxguard on and off."""
 
 import atexit
 import functools
-import importlib
 import sys
-from typing import NamedTuple
 
-from ptxguard import _faults, _imports, _settings
+from ptxguard import _faults, _front_ends, _settings
 from ptxguard._compiler import Option, compile_modules, spell_options
-from ptxguard._errors import (
-    OutOfBoundsError,
-    UnguardableError,
-    UntestedVersionWarning,
-    warn_at,
-    warn_unguarded,
-)
+from ptxguard._errors import OutOfBoundsError
 from ptxguard._library import library
-from ptxguard._places import caller
-
-
-class FrontEnd(NamedTuple):
-    title: str
-    trigger: str  # The module whose import brings it in.
-    adapter: str
-    version: str  # MODULE.ATTRIBUTE
-    tested: str
-
-
-FRONT_ENDS = (
-    FrontEnd(
-        "numba-cuda",
-        "numba.cuda",
-        "ptxguard.frontends.numba.hooks",
-        "numba_cuda.__version__",
-        "0.30",
-    ),
-    FrontEnd("CuPy", "cupy", "ptxguard.frontends.cxx.cupy", "cupy.__version__", "14.2"),
-    FrontEnd(
-        "PyCUDA",
-        "pycuda.compiler",
-        "ptxguard.frontends.cxx.pycuda",
-        "pycuda.VERSION_TEXT",
-        "2026.1",
-    ),
-)
-
-
-def _attach(front_end: FrontEnd) -> None:
-    try:
-        module, _, attribute = front_end.version.partition(".")
-        version = getattr(importlib.import_module(module), attribute)
-        if not f"{version}.".startswith(f"{front_end.tested}."):
-            message = f"ptxguard is tested with {front_end.title} {front_end.tested}, not {version}"
-            warn_at(caller(), UntestedVersionWarning, message)
-        importlib.import_module(front_end.adapter).attach()
-    except UnguardableError as problem:
-        warn_unguarded(caller(), front_end.trigger, problem)
-    except (ImportError, AttributeError) as problem:
-        reason = f"it needs {front_end.title} {front_end.tested} ({problem})"
-        warn_unguarded(caller(), front_end.trigger, reason)
 
 
 def _report_at_exit() -> None:
@@ -71,8 +20,7 @@ def _report_at_exit() -> None:
 @functools.cache
 def _watch_front_ends() -> None:
     atexit.register(_report_at_exit)
-    for front_end in FRONT_ENDS:
-        _imports.when_imported(front_end.trigger, functools.partial(_attach, front_end))
+    _front_ends.watch()
 
 
 def _check(settings: tuple[str, ...]) -> None:

@@ -2,7 +2,9 @@
 
 import ctypes
 import functools
+import hashlib
 import os
+import re
 import struct
 from ctypes import (
     POINTER,
@@ -197,3 +199,37 @@ def text(raw: bytes) -> str:
 
 def version() -> str:
     return text(library().ptxguard_version())
+
+
+_BINARIES = (
+    "lib/libptxguard-c.so.0",
+    "lib/libPTXGuard.so",
+    "lib/libPTXGuardDialect.so",
+    "bin/ptxguard-nvcc",
+)
+# The head of an ELF note of the type NT_GNU_BUILD_ID, with the size of what follows it.
+_BUILD_ID = re.compile(rb"\x04\0\0\0([\x08-\x40])\0\0\0\x03\0\0\0GNU\0")
+
+
+def _identity_of(file: Path) -> bytes:
+    """A build ID spares reading a binary, and outlasts `strip`. Linkers put it on the first page."""
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(4096)
+            if start.startswith(b"\x7fELF") and (note := _BUILD_ID.search(start)):
+                return start[note.end() :][: ord(note[1])]
+            return start + stream.read()
+    except OSError:
+        return b""
+
+
+@functools.cache
+def build_id() -> str:
+    """Changes with all that makes a kernel's code, and not with where that is installed."""
+    files = [
+        *(root() / name for name in _BINARIES),
+        *sorted((root() / "lib" / "ptxguard").glob("**/*")),
+        *sorted(Path(__file__).parent.glob("**/*.py")),
+    ]
+    digests = (hashlib.sha256(_identity_of(file)).digest() for file in files)
+    return hashlib.sha256(b"".join(digests)).hexdigest()[:32]

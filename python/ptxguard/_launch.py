@@ -5,7 +5,7 @@ import functools
 import struct
 import sys
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ptxguard import _driver, _faults, _hooks
@@ -27,6 +27,7 @@ class Shape(NamedTuple):
     shared_bytes: int
     stream: int
     is_cooperative: bool = False
+    attributes: tuple[int, int] = (0, 0)  # The address of some CUlaunchAttribute, and how many.
 
 
 def dim3(extents: Sequence[int]) -> Dim3:
@@ -47,12 +48,20 @@ def _report_after_torch_waits() -> None:
 
 
 class Kernel:
-    """`find_function` gives the CUfunction for the current context."""
+    """`find_function` gives the CUfunction for the current context.
+
+    `name` is what the user calls the kernel, and `names` what they call its arrays.
+    """
 
     def __init__(
-        self, symbol: str, find_function: Callable[[], int], language: Language, name: str = ""
+        self,
+        symbol: str,
+        find_function: Callable[[], int],
+        language: Language,
+        name: str = "",
+        names: Mapping[str, str] | None = None,
     ) -> None:
-        self._front_end = language.describe({symbol: name} if name else {})
+        self._front_end = language.describe({**(names or {}), **({symbol: name} if name else {})})
         self._find_function = find_function
         self._opened: dict[int | None, ctypes.c_void_p] = {}
         self._losses: set[int] = set()  # Those that have had their warning.
@@ -77,8 +86,9 @@ class Kernel:
 
     def launch(self, shape: Shape, parameters: Any, arrays: Sequence[Argument]) -> None:
         """`parameters` is a `void **`, as for cuLaunchKernel."""
-        grid, block, shared_bytes, stream, is_cooperative = shape
-        attributes = (ctypes.addressof(_COOPERATIVE), 1) if is_cooperative else (0, 0)
+        grid, block, shared_bytes, stream, is_cooperative, attributes = shape
+        if is_cooperative:
+            attributes = ctypes.addressof(_COOPERATIVE), 1
         try:
             config = LAUNCH_CONFIG.pack(*grid, *block, shared_bytes, stream, *attributes)
         except struct.error:

@@ -129,6 +129,9 @@ class Fault(Structure):
         ("array", POINTER(Array)),
         ("index", POINTER(c_int64)),
         ("is_ambiguous", c_int),
+        ("axis", c_int),
+        ("axis_index", c_int64),
+        ("axis_size", c_uint64),
     )
 
 

@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 # Each of these may use those before it. Every other folder of passes/ is a pass, which may use
 # them all.
-SHARED = ["Support", "NVPTX", "Analysis", "Kernel"]
+SHARED = ["Support", "NVPTX", "Analysis", "Flatten", "Kernel"]
 
 
 def may_include(source: Path, header: Path) -> bool:

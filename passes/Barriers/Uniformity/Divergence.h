@@ -7,7 +7,7 @@
 #ifndef PTXGUARD_BARRIERS_UNIFORMITY_DIVERGENCE_H
 #define PTXGUARD_BARRIERS_UNIFORMITY_DIVERGENCE_H
 
-#include "Barriers/Flatten/FlatModule.h"
+#include "Flatten/FlatModule.h"
 #include "Barriers/Uniformity/ThreadTable.h"
 #include "Barriers/Uniformity/Uniformity.h"
 #include "NVPTX/SpecialRegisters.h"

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Barriers/Flatten/FlatModule.h"
+#include "Flatten/FlatModule.h"
 #include "Barriers/Uniformity/Uniformity.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/SyncOps.h"

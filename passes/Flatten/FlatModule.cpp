@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Barriers/Flatten/FlatModule.h"
+#include "Flatten/FlatModule.h"
 #include "Analysis/CallTree.h"
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"
@@ -17,7 +17,6 @@
 
 using namespace llvm;
 using namespace ptxguard;
-using namespace ptxguard::barriers;
 
 // Limits on inlining, in instructions and levels of calls.
 static constexpr size_t MaxFunctionSize = 50'000;
@@ -40,7 +39,7 @@ static StringRef outermostName(StringRef Name) {
   return Name.consumeInteger(10, Length) ? "" : Name.take_front(Length);
 }
 
-bool barriers::isLibraryFunction(const Function &F) {
+bool ptxguard::isLibraryFunction(const Function &F) {
   return F.getName().starts_with("_Z") &&
          is_contained(
              {"cooperative_groups", "cub", "cuda", "nvcuda", "std", "thrust"},
@@ -62,6 +61,27 @@ bool CallLevel::isUsers() const {
   return isKernel(F) || !outermostName(F.getName()).starts_with("__");
 }
 
+Diagnostics::Note CallLevel::note(const Diagnostics &Output,
+                                  const Twine &Message) const {
+  if (Loc && Loc->getLine())
+    return {Loc, Message.str()};
+  return {nullptr,
+          ("in " + Output.nameOf(*Site->getFunction()) + ": " + Message).str()};
+}
+
+const CallLevel &ptxguard::usersLevel(const CallChain &Chain) {
+  const CallLevel *Found = find_if(Chain, std::mem_fn(&CallLevel::isUsers));
+  return Found == Chain.end() ? Chain.back() : *Found;
+}
+
+bool ptxguard::isAutoInit(const Instruction &I) {
+  const MDNode *Notes = I.getMetadata(LLVMContext::MD_annotation);
+  return Notes && isa<StoreInst, MemIntrinsic>(I) &&
+         any_of(Notes->operands(), [](const MDOperand &Note) {
+           return Note.equalsStr("auto-init");
+         });
+}
+
 static bool canCopy(Function &F) {
   if (!isUserCode(F) || F.hasPersonalityFn() || isUniformMarker(F))
     return false;
@@ -73,8 +93,25 @@ static bool canCopy(Function &F) {
   });
 }
 
-FlatModule::FlatModule(Module &M)
-    : Scratch("ptxguard.barriers", M.getContext()), InlineBudget(BaseBudget) {
+FlatModule::FlatModule(Module &M) : Scratch("ptxguard.flat", M.getContext()) {
+  // A library's own kernels are of interest only if they call the user's code.
+  build(M, [&](Function &F) {
+    return Syncing.contains(&F) &&
+           CallLevel{&F.front().front(), nullptr}.isUsers();
+  });
+}
+
+FlatModule::FlatModule(Module &M, const DenseSet<const Function *> &Wanted,
+                       DenseSet<const AllocaInst *> Pinned)
+    : Scratch("ptxguard.flat", M.getContext()), Pinned(std::move(Pinned)),
+      Pin(Function::Create(
+          FunctionType::get(Type::getVoidTy(M.getContext()), /*isVarArg=*/true),
+          GlobalValue::ExternalLinkage, "ptxguard.pin", Scratch)) {
+  build(M, [&](Function &F) { return Wanted.contains(&F); });
+}
+
+void FlatModule::build(Module &M, function_ref<bool(Function &)> IsWanted) {
+  InlineBudget = BaseBudget;
   Scratch.setDataLayout(M.getDataLayout());
   Scratch.setTargetTriple(M.getTargetTriple());
   SiteScope = DIBuilder(Scratch).createFunction(nullptr, "", "", nullptr, 0,
@@ -86,11 +123,7 @@ FlatModule::FlatModule(Module &M)
     return any_of(instructions(F),
                   [](Instruction &I) { return !describeSyncOps(I).empty(); });
   });
-  // A library's own kernels are of interest only if they call the user's code.
-  DenseSet<const Function *> Wanted = Whole.reaching([&](Function &F) {
-    return Syncing.contains(&F) &&
-           CallLevel{&F.front().front(), nullptr}.isUsers();
-  });
+  DenseSet<const Function *> Wanted = Whole.reaching(IsWanted);
 
   // A function that no kernel calls never runs, unless the module is a library.
   bool HasKernels =
@@ -182,8 +215,10 @@ static bool isHint(const Instruction &I) {
           Call->getIntrinsicID() == Intrinsic::fake_use);
 }
 
-/// Whether \p I has little bearing on uniformity, and costs time to keep.
-static bool isDroppable(const Instruction &I) {
+bool FlatModule::isDroppable(const Instruction &I) const {
+  if (Pin)
+    return isHint(I) || isAutoInit(I);
+  // A large aggregate has little bearing on uniformity, and costs time to keep.
   if (!isa<LoadInst, StoreInst>(I))
     return isHint(I);
   Type *T = getLoadStoreType(&I);
@@ -192,9 +227,11 @@ static bool isDroppable(const Instruction &I) {
              MaxAggregateBytes;
 }
 
-static bool needsOrigin(const Instruction &I) {
-  if (const Value *Pointer = getLoadStorePointerOperand(&I))
-    return !isa<AllocaInst>(Pointer);
+bool FlatModule::needsOrigin(const Instruction &I) const {
+  if (const Value *Pointer = getLoadStorePointerOperand(&I)) {
+    auto *Slot = dyn_cast<AllocaInst>(Pointer);
+    return !Slot || Pinned.contains(Slot);
+  }
   return I.isTerminator() || I.isAtomic() || isa<CallBase>(I);
 }
 
@@ -207,6 +244,11 @@ void FlatModule::copyBody(Function &F) {
     Copied.removeAttr(Attribute::NoAlias);
     Locals[&Parameter] = &Copied;
   }
+
+  auto OriginOf = [&](const Instruction &I) {
+    Sites.push_back(&I);
+    return DILocation::getDistinct(Context, Sites.size(), 0, SiteScope);
+  };
 
   // CloneFunctionInto would copy the debug info, at many times the cost.
   for (BasicBlock &Block : F) {
@@ -221,17 +263,23 @@ void FlatModule::copyBody(Function &F) {
       Instruction *Clone = I.clone();
       Clone->dropUnknownNonDebugMetadata();
       Clone->setMetadata(LLVMContext::MD_DIAssignID, nullptr);
-      Clone->setDebugLoc(DebugLoc());
-      if (needsOrigin(I)) {
-        Sites.push_back(&I);
-        Clone->setDebugLoc(
-            DILocation::getDistinct(Context, Sites.size(), 0, SiteScope));
-      }
+      Clone->setDebugLoc(needsOrigin(I) ? OriginOf(I) : DebugLoc());
       Clone->insertInto(Copied, Copied->end());
       Locals[&I] = Clone;
       InlineBudget += BudgetPerInstruction;
     }
   }
+
+  // The inliner moves only the allocas that start a function.
+  Instruction *Start = &*Copy.front().getFirstNonPHIOrDbgOrAlloca();
+  for (Instruction &I : F.front())
+    if (auto *Alloca = dyn_cast<AllocaInst>(&I); Pinned.contains(Alloca)) {
+      auto *Copied = cast<Instruction>(Locals[Alloca]);
+      if (!Copied->comesBefore(Start))
+        Copied->moveBefore(Copy.front().begin());
+      CallInst::Create(Pin, {Copied}, "", Start->getIterator())
+          ->setDebugLoc(OriginOf(I));
+    }
 
   for (Instruction &I : instructions(Copy)) {
     for (Use &Operand : I.operands()) {
@@ -285,6 +333,13 @@ void FlatModule::finish(Function &Copy) {
   assert(Copy.getParent() == &Scratch && "the user's module must not change");
   if (Finished.insert(&Copy).second)
     finishCopy(Copy, [&](Instruction &I) { return maySync(I); });
+}
+
+const AllocaInst *FlatModule::pinnedBy(const Instruction &I) const {
+  auto *Call = dyn_cast<CallInst>(&I);
+  return Call && Call->getCalledOperand() == Pin
+             ? cast<AllocaInst>(innermostLevel(I)->Site)
+             : nullptr;
 }
 
 bool FlatModule::maySync(Instruction &I) const {

@@ -6,11 +6,12 @@
 //
 // These steps take away what a front end adds to a function and keep every
 // branch that its source has. They are for scratch copies only: what they
-// leave has the uniformity of the original, and not always its meaning.
+// leave has the uniformity and the accesses of the original, and not always its
+// meaning.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Barriers/Flatten/FlatModule.h"
+#include "Flatten/FlatModule.h"
 #include "NVPTX/SyncOps.h"
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/PostOrderIterator.h"
@@ -36,7 +37,6 @@
 using namespace llvm;
 using namespace llvm::PatternMatch;
 using namespace ptxguard;
-using namespace ptxguard::barriers;
 
 template <typename PassT> static void run(PassT Pass, Function &F) {
   FunctionAnalysisManager Analyses;
@@ -115,7 +115,7 @@ static void threadScopeExit(StoreInst &Store, InstructionFilter MaySync) {
   Jump->setSuccessor(0, Target);
 }
 
-void barriers::normalizeCopy(Function &F, InstructionFilter MaySync) {
+void ptxguard::normalizeCopy(Function &F, InstructionFilter MaySync) {
   for (BasicBlock &Block : F) {
     auto End = find_if(Block, [](Instruction &I) {
       return abortsKernel(I) || exitsThread(I) == ThreadExit::Always;
@@ -205,7 +205,7 @@ static bool foldConstants(Function &F) {
   return FoldedBranch;
 }
 
-void barriers::simplifyCopy(Function &F) {
+void ptxguard::simplifyCopy(Function &F) {
   constexpr unsigned MaxRounds = 4;
   EliminateUnreachableBlocks(F);
   if (hasStackSlots(F))
@@ -282,7 +282,7 @@ static void giveLoopsExits(Function &F) {
   }
 }
 
-void barriers::finishCopy(Function &F, InstructionFilter MaySync) {
+void ptxguard::finishCopy(Function &F, InstructionFilter MaySync) {
   // SCCP sends the cases that it rules out to `unreachable`, so it goes first.
   run(SCCPPass(), F);
   pruneAborts(F, MaySync);

@@ -12,16 +12,17 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_BARRIERS_FLATTEN_FLATMODULE_H
-#define PTXGUARD_BARRIERS_FLATTEN_FLATMODULE_H
+#ifndef PTXGUARD_FLATTEN_FLATMODULE_H
+#define PTXGUARD_FLATTEN_FLATMODULE_H
 
+#include "Support/Diagnostics.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
 #include <vector>
 
-namespace ptxguard::barriers {
+namespace ptxguard {
 
 /// Whether \p F belongs to one of the toolkit's C++ libraries. Goes by name, so
 /// that the answer does not depend on line tables.
@@ -40,6 +41,10 @@ struct CallLevel {
   /// Whether this is a place to show to the user.
   bool isUsers() const;
 
+  /// A note at this place or, without line tables, one that names its function.
+  Diagnostics::Note note(const Diagnostics &Output,
+                         const llvm::Twine &Message) const;
+
   bool operator==(const CallLevel &Other) const {
     return Site == Other.Site && Loc == Other.Loc;
   }
@@ -48,6 +53,13 @@ struct CallLevel {
 /// From the instruction out to the kernel.
 using CallChain = llvm::SmallVector<CallLevel, 4>;
 
+/// The innermost level that the user wrote, or failing that the outermost.
+const CallLevel &usersLevel(const CallChain &Chain);
+
+/// Whether \p I is a store that a compiler added to clear a variable which its
+/// language leaves undefined, as with `-ftrivial-auto-var-init`.
+bool isAutoInit(const llvm::Instruction &I);
+
 /// Whether \p F is the identity function behind PTXGUARD_UNIFORM.
 inline bool isUniformMarker(const llvm::Function &F) {
   return F.getName() == "__ptxguard_uniform";
@@ -55,10 +67,26 @@ inline bool isUniformMarker(const llvm::Function &F) {
 
 class FlatModule final : llvm::ValueMaterializer {
 public:
+  /// Copies the code that leads to the user's barriers.
   explicit FlatModule(llvm::Module &M);
 
-  /// The copies at which execution can start and reach the user's barriers.
+  /// Copies the code that leads to \p Wanted, with every write that its source
+  /// has and no auto-init. Each of \p Pinned stays in memory, and a pin stands
+  /// where a call of its function creates it.
+  FlatModule(llvm::Module &M,
+             const llvm::DenseSet<const llvm::Function *> &Wanted,
+             llvm::DenseSet<const llvm::AllocaInst *> Pinned);
+
+  /// The copies at which execution can start and reach that code.
   llvm::ArrayRef<llvm::Function *> entries() const { return Entries; }
+
+  /// The user's alloca, if \p I is a pin. Its operand is the copy.
+  const llvm::AllocaInst *pinnedBy(const llvm::Instruction &I) const;
+
+  /// What stands for \p Variable in the copies; null if none uses it.
+  llvm::Value *findCopy(const llvm::GlobalVariable &Variable) const {
+    return Copies.lookup(&Variable);
+  }
 
   /// Readies \p Copy for analysis, if that has not been done.
   void finish(llvm::Function &Copy);
@@ -80,6 +108,10 @@ public:
   std::optional<CallLevel> innermostLevel(const llvm::Instruction &I) const;
 
 private:
+  void build(llvm::Module &M,
+             llvm::function_ref<bool(llvm::Function &)> IsWanted);
+  bool isDroppable(const llvm::Instruction &I) const;
+  bool needsOrigin(const llvm::Instruction &I) const;
   llvm::Value *materialize(llvm::Value *V) override;
   llvm::Function &copyOf(llvm::Function &F);
   void flatten(llvm::Function &F);
@@ -91,10 +123,15 @@ private:
   llvm::ValueToValueMapTy Copies;
   std::vector<llvm::Function *> Entries;
 
+  llvm::DenseSet<const llvm::AllocaInst *> Pinned;
+  /// An unknown function, which keeps SROA from the alloca that it is passed.
+  /// Null in a module for barriers.
+  llvm::Function *Pin = nullptr;
+
   /// In a copy, the line of a debug location is an index into this table. The
   /// inliner then records the chain of calls, with or without line tables.
   std::vector<const llvm::Instruction *> Sites;
-  llvm::DISubprogram *SiteScope;
+  llvm::DISubprogram *SiteScope = nullptr;
 
   /// The functions that may synchronise, and their copies.
   llvm::DenseSet<const llvm::Function *> Syncing;
@@ -106,7 +143,7 @@ private:
   };
   /// Has an entry for each copy that is ready to be inlined.
   llvm::DenseMap<const llvm::Function *, InlinedSize> InlinedSizes;
-  size_t InlineBudget;
+  size_t InlineBudget = 0;
 };
 
 // The steps that each copy goes through, in Cleanup.cpp.
@@ -124,6 +161,6 @@ void simplifyCopy(llvm::Function &F);
 /// and values leave loops through phis.
 void finishCopy(llvm::Function &F, InstructionFilter MaySync);
 
-} // namespace ptxguard::barriers
+} // namespace ptxguard
 
-#endif // PTXGUARD_BARRIERS_FLATTEN_FLATMODULE_H
+#endif // PTXGUARD_FLATTEN_FLATMODULE_H

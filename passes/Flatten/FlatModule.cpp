@@ -263,7 +263,7 @@ void FlatModule::copyBody(Function &F) {
       Instruction *Clone = I.clone();
       Clone->dropUnknownNonDebugMetadata();
       Clone->setMetadata(LLVMContext::MD_DIAssignID, nullptr);
-      Clone->setDebugLoc(needsOrigin(I) ? OriginOf(I) : DebugLoc());
+      Clone->setDebugLoc(needsOrigin(I) ? OriginOf(I) : nullptr);
       Clone->insertInto(Copied, Copied->end());
       Locals[&I] = Clone;
       InlineBudget += BudgetPerInstruction;

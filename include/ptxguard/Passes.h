@@ -41,6 +41,12 @@ struct CheckBarriersPass : ConfiguredPass<CheckBarriersPass> {
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
 };
 
+/// Warns of reads of arrays that nothing can have set. Changes nothing.
+struct CheckUnsetReadsPass : ConfiguredPass<CheckUnsetReadsPass> {
+  explicit CheckUnsetReadsPass(Options O = {}) : ConfiguredPass(std::move(O)) {}
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
+};
+
 /// Passes arguments through global memory until the parameter space fits.
 struct MoveLargeArgumentsPass : ConfiguredPass<MoveLargeArgumentsPass> {
   explicit MoveLargeArgumentsPass(Options O = {})

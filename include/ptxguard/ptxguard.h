@@ -279,7 +279,9 @@ typedef enum ptxguard_frame_role {
   PTXGUARD_FRAME_USER = 0,
   PTXGUARD_FRAME_LIBRARY = 1,
   /// No call, but an access that the optimiser merged with this one.
-  PTXGUARD_FRAME_MERGED = 2
+  PTXGUARD_FRAME_MERGED = 2,
+  /// No call, but the access through a view whose own index is at fault.
+  PTXGUARD_FRAME_ACCESS = 3
 } ptxguard_frame_role;
 
 /// A place in the source. This struct will not grow.
@@ -318,7 +320,7 @@ typedef struct ptxguard_fault {
   /// The size of the access.
   uint64_t bytes;
   /// Out of bounds: where the access starts in the object, and the object's
-  /// size.
+  /// size. With an `axis`, both are 0 unless there is an `index`.
   int64_t offset;
   uint64_t size;
   /// Any other cause: the address that it would have reached.
@@ -351,12 +353,18 @@ typedef struct ptxguard_fault {
   /// The object as it was described, or null. It has strides, and no `data`.
   const ptxguard_array *array;
   /// The element that was reached, from the front end's index_base, or null if
-  /// there is no array or the access falls between its elements. Only the axis
-  /// with the longest stride is out of range.
+  /// there is no array or the access falls between its elements. Without an
+  /// `axis`, only the one with the longest stride is out of range.
   const int64_t *index;
   /// 1 if there is no `array` because launches that describe it differently
   /// could each have made this fault.
   int is_ambiguous;
+
+  /// The axis of a marked index that is out of bounds, from 0; else -1.
+  int axis;
+  /// That index as the user wrote it, and the extent of its axis.
+  int64_t axis_index;
+  uint64_t axis_size;
 } ptxguard_fault;
 
 /// Takes the oldest fault of any context, or returns null. It does not wait for

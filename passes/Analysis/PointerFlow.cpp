@@ -7,6 +7,7 @@
 #include "Analysis/PointerFlow.h"
 #include "NVPTX/Target.h"
 #include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
@@ -102,7 +103,7 @@ private:
 
   bool followCall(CallBase &Call, Use &U) {
     if (!Call.isArgOperand(&U))
-      return Call.isDroppable();
+      return isAssumeLikeIntrinsic(&Call);
     Function *Callee = Call.getCalledFunction();
     if (!Callee || Callee->isDeclaration() || Callee->isInterposable() ||
         Callee->isVarArg() || isKernel(*Callee))

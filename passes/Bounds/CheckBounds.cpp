@@ -30,7 +30,7 @@
 #include "Analysis/Waits.h"
 #include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Instrument/Instrument.h"
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Printer.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/RegisterBudget.h"

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Printer.h"
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Verdicts.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/StringExtras.h"
@@ -74,6 +74,12 @@ void Printer::accesses(Function &F, ArrayRef<BoundedAccess> Bounded) {
       OS << " at " << Place.str();
     OS << "\n  ";
     I.print(OS, Slots);
+    if (std::optional<IndexWitness> W = readIndexWitness(I); W && IsOpen) {
+      OS << "\n    index on axis " << W->Indexed.Axis - 1 << " of "
+         << (W->Indexed.IsView ? "a view of " : "")
+         << readWitness(I)->Object.phrase() << "\n    checked\n";
+      continue;
+    }
     for (const Access &A : All.Known) {
       OS << "\n    " << nameOf(A.Kind) << " of "
          << (A.Size.isConstant() ? utostr(A.Size.Bytes) : "any number of")

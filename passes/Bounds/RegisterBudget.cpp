@@ -7,7 +7,7 @@
 #include "Bounds/RegisterBudget.h"
 #include "Analysis/CallTree.h"
 #include "Analysis/Origins.h"
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Verdicts.h"
 #include "Kernel/Manifest.h"
 #include "NVPTX/Target.h"
@@ -102,6 +102,8 @@ static bool hasChecksWithoutHost(Function *F) {
   Origins Sources(*F);
   return any_of(instructions(F), [&](Instruction &I) {
     return any_of(accessesToCheck(I).Known, [&](const Access &A) {
+      if (isIndexWitness(I))
+        return !isIndexOfArgument(I);
       // A callee has the same checks for each entry.
       Roots All = Sources.rootsOf(addressOf(A));
       return !isKernel(*F) || All.include(Origin::Static) ||
@@ -179,6 +181,9 @@ static void callUncheckedCopies(Function &Kernel) {
 }
 
 void bounds::exemptPlainEntry(Function &Kernel) {
+  for (Instruction &I : make_early_inc_range(instructions(Kernel)))
+    if (isIndexOfArgument(I))
+      eraseWitness(I);
   if (plainEntryOf(Kernel) != PlainEntry::Unchecked)
     return;
   Kernel.addFnAttr(Attribute::DisableSanitizerInstrumentation);

@@ -6,7 +6,7 @@
 
 #include "Bounds/Verdicts.h"
 #include "Bounds/EnclosingWord.h"
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
 
@@ -69,7 +69,7 @@ InstructionAccesses bounds::accessesToCheck(Instruction &I) {
   if (isInternal(I) || verdictOf(I) != Verdict::None)
     return {};
   if (std::optional<Witness> W = readWitness(I))
-    return {{{W->Offset, W->Kind, {W->Bytes}}}};
+    return {{{W->Offset, W->Kind, {isIndexWitness(I) ? 1 : W->Bytes}}}};
   InstructionAccesses Accesses = describeAccesses(I);
   erase_if(Accesses.Known, [](const Access &A) {
     return A.Size.isConstant() && !A.Size.Bytes;
@@ -81,5 +81,8 @@ InstructionAccesses bounds::accessesToCheck(Instruction &I) {
 Value *bounds::addressOf(const Access &A) {
   if (A.MeantByte)
     return A.MeantByte;
+  if (std::optional<IndexWitness> W = readIndexWitness(*A.instruction());
+      W && W->Array)
+    return W->Array;
   return isWitness(*A.instruction()) ? A.instruction() : A.address();
 }

@@ -5,7 +5,7 @@ import linecache
 import os
 from typing import Any
 
-from ptxguard import _sources, _symbols
+from ptxguard import _launch_sites, _sources, _symbols
 from ptxguard._arrays import Argument, Layout, pack
 from ptxguard._errors import Error, OutOfBoundsError
 from ptxguard._library import Amendment, Frame, library, text
@@ -37,6 +37,10 @@ def _amend(fault: Any) -> None:
     name, layout = _identify(fault)
     array, _owners = pack([Argument(0, 0, layout)] if layout else [])
     frames = list(map(_in_python, fault.frames[: fault.frame_count]))
+    file, line = os.fsdecode(fault.file), fault.line
+    if call := _launch_sites.in_place_of(text(fault.function), file):
+        file, line = call
+        frames[0].file, frames[0].line = os.fsencode(file), line
     amendment = Amendment(
         ctypes.sizeof(Amendment),
         function=_symbols.function_of(text(fault.function)).encode(),
@@ -44,7 +48,7 @@ def _amend(fault: Any) -> None:
         array=array or None,
         frames=(Frame * len(frames))(*frames),
         origin=ctypes.pointer(_in_python(fault.origin)),
-        source_line=_source_line(os.fsdecode(fault.file), fault.line).encode(),
+        source_line=_source_line(file, line).encode(),
     )
     if library().ptxguard_fault_amend(fault, amendment):
         raise Error(text(library().ptxguard_last_error()))
@@ -64,4 +68,6 @@ def to_error(fault: Any) -> OutOfBoundsError:
         array = fault.array.contents
         error.shape = tuple(array.shape[: array.rank])
         error.index = tuple(fault.index[: array.rank]) if fault.index else None
+    if fault.axis >= 0:
+        error.axis, error.axis_index, error.axis_size = fault.axis, fault.axis_index, fault.axis_size
     return error

@@ -58,7 +58,8 @@ struct Failure {
   void narrow() {
 #pragma nounroll
     while (!access().IsLastOfCheck &&
-           Bounds{Offset + access().Displacement, Size}.holds(access().Bytes))
+           Bounds{Offset + access().Displacement, Size}.holds(
+               access().Indexed.Axis ? 1 : access().Bytes))
       Site += sizeof(SiteRecord);
     Offset += access().Displacement;
     __nvvm_nanosleep(access().Rank * 4000);
@@ -157,26 +158,27 @@ static void print(const Failure &F) {
     uint64_t Bytes;
     const char *Plural, *Place, *Function;
     uint32_t Numbers[13];
-    uint64_t Offset;
-    const char *Object;
-    uint64_t Size;
-    const char *Help;
+    uint64_t Rest[5];
   } Arguments;
   const ObjectRecord &Object = fromTable<ObjectRecord>(F.Object);
   // Without a launcher there are no bounds for freed or host memory.
   bool IsNull = F.Size == Bounds::null(0).Size;
-  Arguments.Offset = F.Offset;
-  Arguments.Size = F.Size;
+  const Subscript &Indexed = F.access().Indexed;
+  auto Phrase = reinterpret_cast<uint64_t>(text(Object.Printed));
+  Arguments.Rest[0] = Indexed.asWritten({F.Offset, F.Size});
+  Arguments.Rest[1] = Indexed.Axis ? Indexed.Axis - 1 : Phrase;
+  Arguments.Rest[2] = F.Size;
+  Arguments.Rest[3] = Phrase;
+  Arguments.Rest[Indexed.Axis ? 4 : 3] =
+      reinterpret_cast<uint64_t>(text(F.access().PrintedHelp));
   uint64_t Bytes = F.access().Bytes ? F.access().Bytes : F.Bytes;
   Arguments.Bytes = Bytes;
   Arguments.Plural = &"s"[Bytes == 1];
   Arguments.Cause = nameOf(IsNull ? Cause::Null : Cause::OutOfBounds);
   Arguments.Space = nameOf(Object.Info.Where);
-  Arguments.Object = text(Object.Printed);
   Arguments.Kind = nameOf(F.access().Kind);
   Arguments.Place = text(F.access().Printed);
   Arguments.Function = text(F.access().Function);
-  Arguments.Help = text(F.access().PrintedHelp);
   volatile uint32_t *Number = Arguments.Numbers;
   auto Add = [&](Dim3 Each) {
     *Number++ = Each.X;
@@ -188,8 +190,10 @@ static void print(const Failure &F) {
   Add(SPECIAL_REGISTERS(nctaid));
   Add(SPECIAL_REGISTERS(ntid));
   *Number = dynamicSharedBytes();
-  vprintf(IsNull ? REPORT_HEAD
-                 : REPORT_HEAD
+  vprintf(IsNull         ? REPORT_HEAD
+          : Indexed.Axis ? REPORT_HEAD "  index %lld is out of bounds for axis "
+                                       "%llu with size %llu, in %s\n%s"
+                         : REPORT_HEAD
               "  the access is at byte %lld of %s, which has %llu bytes\n%s",
           (const void *)&Arguments);
   // Unlike a trap, a failed assertion lets the output above reach the host.

@@ -173,13 +173,20 @@ Attribution History::attribute(const host::Fault &F,
           find_if(L.Arrays, [&](auto &A) { return A.pointer() == Pointer; });
       const ArrayInfo *Given = It == L.Arrays.end() ? nullptr : &*It;
       if (!is_contained(L.Kernel->Pointers, Pointer) ||
-          (Given && (F.cause() != ABI::Cause::OutOfBounds ||
-                     uint64_t(Given->Elements.Bytes) != F.Reached.Size)))
+          (Given && !F.Indexed.Axis &&
+           (F.cause() != ABI::Cause::OutOfBounds ||
+            uint64_t(Given->Elements.Bytes) != F.Reached.Size)))
         continue;
       Arrays.push_back(Given);
     }
     Suspects.push_back(L.Kernel.get());
   }
+  // An array without that axis was indexed only if a view of it was.
+  auto LacksAxis = [&](const ArrayInfo *A) {
+    return A && !A->Elements.hasAxis(F.Indexed.Axis - 1, F.Reached.Size);
+  };
+  if (F.Indexed.Axis && !F.Indexed.IsView && !all_of(Arrays, LacksAxis))
+    erase_if(Arrays, LacksAxis);
   if (Suspects.empty())
     for (const KernelRef &K : Named)
       Suspects.push_back(K.get());

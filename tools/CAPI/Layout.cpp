@@ -66,3 +66,10 @@ Numbers Layout::indexAt(int64_t Offset) const {
   }
   return Offset >= 0 && Offset < ElementBytes ? Index : Numbers();
 }
+
+int64_t Layout::offsetOf(ArrayRef<int64_t> Index) const {
+  uint64_t Offset = -uint64_t(Lowest);
+  for (auto [Each, Stride] : zip_equal(Index, Strides))
+    Offset += uint64_t(Each) * Stride;
+  return int64_t(Offset);
+}

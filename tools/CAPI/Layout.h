@@ -26,6 +26,13 @@ struct Layout {
   /// is the one that is out of range only on the outermost axis.
   Numbers indexAt(int64_t Offset) const;
 
+  /// The inverse of indexAt(), modulo 2^64.
+  int64_t offsetOf(llvm::ArrayRef<int64_t> Index) const;
+
+  bool hasAxis(size_t Axis, uint64_t Extent) const {
+    return Axis < Shape.size() && uint64_t(Shape[Axis]) == Extent;
+  }
+
   auto key() const { return std::tie(Shape, Strides, ElementBytes); }
 
   Numbers Shape, Strides;

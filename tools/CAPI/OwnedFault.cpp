@@ -17,7 +17,8 @@ using host::Text;
 
 static_assert(PTXGUARD_FRAME_USER == int(ABI::FrameRole::User) &&
               PTXGUARD_FRAME_LIBRARY == int(ABI::FrameRole::Library) &&
-              PTXGUARD_FRAME_MERGED == int(ABI::FrameRole::Merged));
+              PTXGUARD_FRAME_MERGED == int(ABI::FrameRole::Merged) &&
+              PTXGUARD_FRAME_ACCESS == int(ABI::FrameRole::Access));
 
 static void copyDimensions(ABI::Dim3 From, unsigned (&To)[3]) {
   To[0] = From.X;
@@ -46,7 +47,12 @@ OwnedFault::OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts)
   field_offset = Record.Object.FieldOffset;
   context_lost = Halts || !Record.CanStopAlone;
   bytes = Record.Bytes;
-  if (Record.cause() == ABI::Cause::OutOfBounds) {
+  axis = Record.Indexed.Axis - 1;
+  if (Record.Indexed.Axis) {
+    axis_index = int64_t(uint64_t(Record.Indexed.asWritten(Record.Reached)) +
+                         this->Known.Language.IndexBase);
+    axis_size = Record.Reached.Size;
+  } else if (Record.cause() == ABI::Cause::OutOfBounds) {
     offset = Record.Reached.Offset;
     size = Record.Reached.Size;
   } else {
@@ -109,6 +115,34 @@ Error OwnedFault::amend(const ptxguard_amendment &Change) {
   return Error::success();
 }
 
+bool OwnedFault::isOfView() const {
+  return axis >= 0 &&
+         (Record.Indexed.IsView ||
+          (Known.Elements && !Known.Elements->hasAxis(axis, axis_size)));
+}
+
+/// All indices of the subscript, from 0; empty if they are not known.
+Numbers OwnedFault::markedElement() const {
+  const ABI::Subscript &Indexed = Record.Indexed;
+  const Numbers &Shape = Known.Elements->Shape;
+  if (isOfView() || Indexed.Rank != Shape.size())
+    return {};
+  Numbers All;
+  uint64_t Others = Record.OtherIndices;
+  for (auto [Axis, Extent] : enumerate(Shape)) {
+    if (int(Axis) == axis) {
+      All.push_back(Indexed.asWritten(Record.Reached));
+      continue;
+    }
+    unsigned Bits = Indexed.bitsOfOthers();
+    if (!isIntN(Bits, Extent))
+      return {};
+    All.push_back(SignExtend64(Others, Bits));
+    Others = Bits == 64 ? 0 : int64_t(Others - All.back()) >> Bits;
+  }
+  return All;
+}
+
 void OwnedFault::findElement() {
   is_ambiguous = Known.IsAmbiguous;
   if (!Known.Elements)
@@ -125,8 +159,16 @@ void OwnedFault::findElement() {
            Elements.Shape.data(),
            Elements.Strides.data()};
   array = &Array;
-  Index = Record.cause() == ABI::Cause::OutOfBounds ? Elements.indexAt(offset)
-                                                    : Numbers();
+  if (axis >= 0) {
+    Numbers Reached = Index = markedElement();
+    if (!Reached.empty())
+      Reached[axis] = int64_t(Record.Reached.Offset);
+    offset = Index.empty() ? 0 : Elements.offsetOf(Reached);
+    size = Index.empty() ? 0 : Elements.Bytes;
+  } else {
+    Index = Record.cause() == ABI::Cause::OutOfBounds ? Elements.indexAt(offset)
+                                                      : Numbers();
+  }
   for (int64_t &Each : Index)
     Each = uint64_t(Each) + Known.Language.IndexBase;
   index = Index.empty() ? nullptr : Index.data();
@@ -174,7 +216,7 @@ void OwnedFault::addObject(Text &Out) const {
   // To a user who passes arrays, the argument is the array, not a pointer.
   bool IsArray = Record.Object.Kind == ObjectKind::Argument ||
                  (Record.Object.Kind == ObjectKind::ArgumentField &&
-                  (array || is_ambiguous));
+                  (array || is_ambiguous || axis >= 0));
   if (Known.IsHiddenArgument)
     Out.add("a hidden argument");
   else if (!IsArray)
@@ -185,16 +227,26 @@ void OwnedFault::addObject(Text &Out) const {
     Out.add("argument %u", argument);
 }
 
-void OwnedFault::addMessage(Text &Out) const {
+void OwnedFault::addAccess(Text &Out) const {
   Text Object;
   addObject(Object);
   Out.add("%s %s %s of ", cause, space, kind);
+  if (!index && axis < 0)
+    return addReached(Record, Object.str(), Out);
   if (index)
-    Out.add("element [%s] of %s, which has shape (%s%s)", listed(Index).c_str(),
-            Object.str(), listed(Known.Elements->Shape).c_str(),
-            Index.size() == 1 ? "," : "");
-  else
-    addReached(Record, Object.str(), Out);
+    Out.add("element [%s] of ", listed(Index).c_str());
+  Out.add("%s%s", isOfView() ? "a view of " : "", Object.str());
+  if (array)
+    Out.add(", which has shape (%s%s)", listed(Known.Elements->Shape).c_str(),
+            array->rank == 1 ? "," : "");
+}
+
+void OwnedFault::addMessage(Text &Out) const {
+  if (axis >= 0) {
+    addIndex(Record, Out, Known.Language.IndexBase);
+    Out.add("\n  ");
+  }
+  addAccess(Out);
   Out.add("\n");
   if (line)
     Out.add("  at %s:%u\n", file, line);
@@ -205,7 +257,7 @@ void OwnedFault::addMessage(Text &Out) const {
   Out.add("  in %s, block (%s) of (%s), thread (%s) of (%s)\n", function,
           listed(block, Base).c_str(), listed(grid_dim).c_str(),
           listed(thread, Base).c_str(), listed(block_dim).c_str());
-  if (is_ambiguous)
+  if (is_ambiguous && axis < 0)
     Out.add("  note: the element is not known, since several launches could "
             "have done this and their arrays may differ in shape\n");
   addHelp(Record, help, Known.Language.Spelling, Out);

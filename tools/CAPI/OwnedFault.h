@@ -33,7 +33,10 @@ private:
   /// Sets the members that an amendment may change.
   void refresh();
   void findElement();
+  bool isOfView() const;
+  Numbers markedElement() const;
   void addObject(host::Text &Out) const;
+  void addAccess(host::Text &Out) const;
   void addMessage(host::Text &Out) const;
 
   host::Fault Record;

@@ -120,8 +120,10 @@ void ptxguard::lowerAggregateStores(Module &M) {
       if (Bytes <= MaxAggregateStoreBytes)
         continue;
       if (Value *Byte = isBytewiseValue(Stored, Layout)) {
-        IRBuilder<>(Store).CreateMemSet(Store->getPointerOperand(), Byte, Bytes,
-                                        Store->getAlign(), Store->isVolatile());
+        IRBuilder<>(Store)
+            .CreateMemSet(Store->getPointerOperand(), Byte, Bytes,
+                          Store->getAlign(), Store->isVolatile())
+            ->copyMetadata(*Store, {LLVMContext::MD_annotation});
         Store->eraseFromParent();
       }
     }

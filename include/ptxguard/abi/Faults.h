@@ -60,7 +60,9 @@ enum class FrameRole : uint32_t {
   User,
   Library,
   /// Another access that the optimiser merged with this one. These come last.
-  Merged
+  Merged,
+  /// The access, if the place is that of an index on another line.
+  Access
 };
 
 /// A place in the source: an access, or one of the inlined calls around it.
@@ -97,6 +99,28 @@ struct ObjectRecord {
   uint32_t Printed;
 };
 
+/// For a check of an index against its axis, whose Bounds count elements.
+struct Subscript {
+  /// From 1; 0 for a check of bytes against their object.
+  uint8_t Axis;
+  /// How many indices the subscript has, or 0 if a fault lacks the others.
+  uint8_t Rank;
+  /// The extent has been added to an index that was negative.
+  bool Wraps;
+  /// The array is a part of its object that starts elsewhere.
+  bool IsView;
+
+  int64_t asWritten(Bounds Reached) const {
+    bool HasWrapped = Wraps && int64_t(Reached.Offset) < 0;
+    return int64_t(Reached.Offset - (HasWrapped ? Reached.Size : 0));
+  }
+
+  /// The other indices travel in one word: a sum in which each is shifted by
+  /// this many bits more than the one before.
+  unsigned bitsOfOthers() const { return 64 / (Rank - 1); }
+  static constexpr unsigned MaxRank = 5;
+};
+
 /// An access in the source. The accesses that share one check lie side by side.
 struct SiteRecord {
   /// The same for every copy of the access; never 0.
@@ -117,6 +141,7 @@ struct SiteRecord {
   /// How many accesses that come earlier in the program are checked at the same
   /// moment. A thread yields to the threads that failed at one of those.
   uint8_t Rank;
+  Subscript Indexed;
 };
 
 /// The part of a site table that one fault needs, as a table of its own.
@@ -127,7 +152,7 @@ struct Excerpt {
   SiteRecord Site;
   ObjectRecord Object;
   FrameRecord Frames[MaxFrames];
-  char Text[3580];
+  char Text[3576];
 };
 
 /// Lies in host memory, where it outlives the kernel and its context.
@@ -137,7 +162,7 @@ struct LoggedFault {
   LaunchShape Launch;
   Dim3 Block, Thread;
   Bounds Reached;
-  /// The size of the access, unless its site has it.
+  /// The size of the access, unless its site has it; or a Subscript's others.
   uint64_t Bytes;
   /// The identity of the site table, or 0 for the excerpt below.
   uint64_t Table;

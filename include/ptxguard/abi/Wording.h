@@ -99,6 +99,9 @@ void addCalls(const Frame *Begin, const Frame *End, Sink &Out) {
     if (Each->Role == FrameRole::Merged)
       Out.add("  or at %s:%u:%u, since the optimiser merged the two\n",
               Each->File, Each->Line, Each->Column);
+    else if (Each->Role == FrameRole::Access)
+      Out.add("  the access is at %s:%u%s%.0u\n", Each->File, Each->Line,
+              Each->Column ? ":" : "", Each->Column);
     else if (Each->Role == FrameRole::User && Each->Line)
       Out.add("  %s was called at %s:%u%s%.0u\n", Each[-1].Function, Each->File,
               Each->Line, Each->Column ? ":" : "", Each->Column);

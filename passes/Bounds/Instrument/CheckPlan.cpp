@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/CheckPlan.h"
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"
@@ -101,7 +101,8 @@ private:
       auto Join = [&](Check &T) {
         const BoundedAccess &Leader = T.leader();
         if (C.Bytes || Leader.Bytes || C.Bounds.Size != Leader.Bounds.Size ||
-            C.Bounds.Object != Leader.Bounds.Object)
+            C.Bounds.Object != Leader.Bounds.Object ||
+            C.Others != Leader.Others)
           return false;
         std::optional<int64_t> Apart = distance(offsetOf(C), offsetOf(Leader));
         if (!Apart)
@@ -168,13 +169,20 @@ private:
             kernelParameterOf(Load.getPointerOperand()));
   }
 
+  /// Whether a later load may need the check of \p I and not use its result.
+  /// Unrolling replaces one that moves with a loop by the index itself.
+  bool mayRelyOn(Instruction &I) {
+    return isIndexWitness(I) && Unchecked.contains(&I) &&
+           SE.containsAddRecurrence(SE.getSCEV(&I));
+  }
+
   bool canMoveLoad(LoadInst &Load, Instruction &Before) {
     if (!Load.isSimple() || Unchecked.contains(&Load))
       return false;
     unsigned Distance = 0;
     return all_of(make_range(Before.getIterator(), Load.getIterator()),
                   [&](Instruction &I) {
-                    if (++Distance > 256)
+                    if (++Distance > 256 || mayRelyOn(I))
                       return false;
                     return !I.mayWriteToMemory() || isWitness(I) ||
                            isAccessMarker(I) || writesElsewhere(I, Load);
@@ -192,7 +200,9 @@ private:
       return false;
     auto *Load = dyn_cast<LoadInst>(I);
     if (Load ? !canMoveLoad(*Load, Before)
-             : I->mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(I))
+        : isIndexWitness(*I)
+            ? Unchecked.contains(I)
+            : I->mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(I))
       return false;
     if (!all_of(I->operands(), [&](Value *Part) {
           return planMove(Part, Before, Plan, Depth + 1);
@@ -205,9 +215,9 @@ private:
   bool joinBatch(const Check &T, Batch &B) {
     const BoundedAccess &Leader = T.leader();
     SmallSetVector<Instruction *, 16> Plan;
-    for (Value *Needed :
-         {Leader.Bounds.Offset, Leader.Bounds.Size, Leader.Bounds.Object,
-          Leader.Bytes, Leader.Bounds.Anchor, Leader.Bounds.AnchorOffset})
+    for (Value *Needed : {Leader.Bounds.Offset, Leader.Bounds.Size,
+                          Leader.Bounds.Object, Leader.Bytes, Leader.Others,
+                          Leader.Bounds.Anchor, Leader.Bounds.AnchorOffset})
       if (Needed && !planMove(Needed, *B.Before, Plan))
         return false;
     append_range(B.Moved, Plan);
@@ -264,7 +274,12 @@ std::vector<Batch> bounds::planChecks(ArrayRef<BoundedAccess> Accesses,
     Plan.planSegment(Accesses.take_front(Length));
     Accesses = Accesses.drop_front(Length);
   }
-  for (Batch &B : Plan.Batches)
+  for (Batch &B : Plan.Batches) {
     reroll(B, Analyses.SE);
+    // The first check that fails is reported, and an index says more.
+    std::stable_partition(B.Checks.begin(), B.Checks.end(), [](const Check &T) {
+      return isIndexWitness(*T.leader().A.instruction());
+    });
+  }
   return std::move(Plan.Batches);
 }

@@ -35,6 +35,8 @@ struct BoundedAccess {
   Shadow Bounds;
   /// The size as an i64, if it is not a small constant. It may be 0.
   llvm::Value *Bytes;
+  /// For an index, the others of its subscript, which only a report needs.
+  llvm::Value *Others = nullptr;
 };
 
 /// The offset is `Base + Scale * (First + Iteration * Step)`, all in 64 bits,
@@ -63,6 +65,8 @@ struct Check {
   std::optional<NarrowIndex> Index = std::nullopt;
   /// How many of those iterations one iteration of the unrolled loop makes.
   unsigned Copies = 1;
+  /// The same for the other indices, if there are any and they can be followed.
+  const llvm::SCEV *FirstOthers = nullptr, *OthersStep = nullptr;
 
   const BoundedAccess &leader() const { return *Members.front().Of; }
 };
@@ -97,6 +101,10 @@ bool mayStopIn(const llvm::Loop &L);
 
 /// The answers of mayStopIn() so far.
 using LoopStops = llvm::DenseMap<llvm::Loop *, bool>;
+
+/// Whether each iteration of \p L that starts also runs \p Block.
+bool runsInEachIteration(llvm::BasicBlock *Block, llvm::Loop &L,
+                         const llvm::DominatorTree &DT, LoopStops &StopsIn);
 
 /// Makes \p T cover all iterations of as many loops as it can. Returns the
 /// preheader where it then belongs, or null.

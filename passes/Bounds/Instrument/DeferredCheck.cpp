@@ -13,6 +13,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/CheckPlan.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Verdicts.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -45,7 +46,8 @@ static bool onlyComputes(const Loop &L,
       return Load->isSimple() && !Load->hasMetadata(LLVMContext::MD_range) &&
              (Checked.contains(Load) || verdictOf(I) == Verdict::Proved ||
               verdictOf(I) == Verdict::Assumed);
-    return isa<PHINode, BranchInst>(I) || isSafeToSpeculativelyExecute(&I);
+    return isa<PHINode, BranchInst>(I) || isIndexWitness(I) ||
+           isSafeToSpeculativelyExecute(&I);
   });
 }
 

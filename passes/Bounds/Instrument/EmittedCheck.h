@@ -13,8 +13,10 @@ namespace ptxguard::bounds {
 
 struct EmittedCheck {
   llvm::Value *Passes, *Site, *Object, *Offset, *Size, *Span;
-  /// The span, unless the site has the size of the access. Then it is 0.
+  /// As in ABI::LoggedFault: the span, a subscript's other indices, or 0.
   llvm::Value *Bytes;
+  /// How those indices move through a loop, or 0.
+  llvm::Value *BytesStep;
   /// How the offset moves through a loop, or 0.
   llvm::Value *Step, *LaterIterations;
   /// The parts of a NarrowIndex, or 0, and whether it stays an `int`.

@@ -8,6 +8,7 @@
 #include "Bounds/EnclosingWord.h"
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Instrument/EmittedCheck.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Printer.h"
 #include "Bounds/Report/Remarks.h"
 #include "Bounds/Report/SiteTable.h"
@@ -64,8 +65,9 @@ constexpr CheckPart RepeatedParts[] = {&EC::Size,      &EC::MayBeStale,
                                        &EC::Span,      &EC::Step,
                                        &EC::IndexFits, &EC::LaterIterations};
 constexpr CheckPart FailedParts[] = {
-    &EC::Site,  &EC::Object, &EC::Offset,     &EC::Size,      &EC::Span,
-    &EC::Bytes, &EC::Step,   &EC::FirstIndex, &EC::IndexStep, &EC::Scale};
+    &EC::Site,      &EC::Object, &EC::Offset,   &EC::Size,
+    &EC::Span,      &EC::Bytes,  &EC::Step,     &EC::FirstIndex,
+    &EC::IndexStep, &EC::Scale,  &EC::BytesStep};
 
 class CheckEmitter {
 public:
@@ -224,7 +226,10 @@ private:
       ABI::SiteRecord &Site = All.emplace_back(
           Sites.describe(Each.Of->A, Policy.Kind >= Handler::Kernel));
       Site.Displacement = Each.Begin - T.Begin;
-      Site.Bytes = Each.Of->Bytes ? 0 : Each.Of->A.Size.Bytes;
+      if (Each.Of->Bytes)
+        Site.Bytes = 0;
+      if (Each.Of->Others && T.First && !T.FirstOthers)
+        Site.Indexed.Rank = 0;
       Site.CanStopAlone = Policy.CanStopAlone;
       assert(Each.Begin >= T.Begin && "a check starts at its lowest member");
       Site.Rank = std::min<size_t>(
@@ -329,7 +334,11 @@ private:
       E.Offset = Builder.CreateAdd(E.Offset, Builder.getInt64(T.Begin));
     E.Size = Leader.Bounds.Size;
     E.Span = Leader.Bytes ? Leader.Bytes : Builder.getInt64(T.End - T.Begin);
-    E.Bytes = Leader.Bytes ? Leader.Bytes : Zero;
+    E.Bytes = Leader.Bytes                ? Leader.Bytes
+              : T.FirstOthers             ? expand(T.FirstOthers)
+              : Leader.Others && !T.First ? Leader.Others
+                                          : Zero;
+    E.BytesStep = T.OthersStep ? expand(T.OthersStep) : Zero;
     E.Step = T.Step ? expand(T.Step) : Zero;
     E.LaterIterations = T.Step ? expand(T.LaterIterations) : Zero;
     E.FirstIndex = T.Index ? expand(T.Index->First) : Zero;
@@ -358,6 +367,9 @@ private:
     for (EmittedCheck E : reverse(Checks)) {
       Value *Iteration = nullptr, *IsLater = E.Passes;
       std::tie(Iteration, E.FailsAt) = emitFirstFailure(E);
+      if (!match(E.BytesStep, m_Zero()))
+        E.Bytes = Builder.CreateAdd(E.Bytes,
+                                    Builder.CreateMul(Iteration, E.BytesStep));
       if (HasIterations && Checks.size() > 1) {
         Iteration = Builder.CreateSelect(E.Passes, Builder.getInt64(UINT64_MAX),
                                          Iteration);
@@ -404,7 +416,10 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   Shadows.supplyCalls();
   std::vector<BoundedAccess> Accesses;
   for (const Access &A : Unsettled)
-    if (std::optional<Shadow> S = Shadows.of(addressOf(A))) {
+    if (std::optional<Shadow> Axis = Shadows.ofIndex(*A.instruction())) {
+      Accesses.push_back(
+          {A, *Axis, nullptr, readIndexWitness(*A.instruction())->Others});
+    } else if (std::optional<Shadow> S = Shadows.of(addressOf(A))) {
       S->Offset = emitCheckedOffset(A, S->Offset);
       Accesses.push_back({A, *S, emitSize(A, Loops)});
     }

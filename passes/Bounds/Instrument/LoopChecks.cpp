@@ -84,9 +84,8 @@ static std::optional<NarrowIndex> interleave(ArrayRef<NarrowIndex> Copies,
   return Whole;
 }
 
-/// Whether each iteration of \p L that starts also runs \p Block.
-static bool runsInEachIteration(BasicBlock *Block, Loop &L,
-                                const DominatorTree &DT, LoopStops &StopsIn) {
+bool bounds::runsInEachIteration(BasicBlock *Block, Loop &L,
+                                 const DominatorTree &DT, LoopStops &StopsIn) {
   auto [Known, IsNew] = StopsIn.try_emplace(&L);
   if (IsNew)
     Known->second = mayStopIn(L);
@@ -139,12 +138,32 @@ static bool describeWalk(Check &T, const Loop &L, ScalarEvolution &SE) {
   return true;
 }
 
+/// Sets the other indices for a check that has moved to before \p L.
+static void followOthers(Check &T, const Loop &L, ScalarEvolution &SE) {
+  const SCEV *First = SE.getSCEV(T.leader().Others);
+  const SCEV *Step = SE.getZero(First->getType());
+  for (const auto *Walk = dyn_cast<SCEVAddRecExpr>(First);
+       Walk && L.contains(Walk->getLoop());
+       Walk = dyn_cast<SCEVAddRecExpr>(First)) {
+    if (Walk->getLoop() == &L && T.Step)
+      Step = Walk->getStepRecurrence(SE);
+    First = Walk->getStart();
+  }
+  if (all_of(ArrayRef({First, Step}), [&](const SCEV *S) {
+        return SE.isLoopInvariant(S, &L) && isCheapBefore(S, L, SE);
+      })) {
+    T.FirstOthers = First;
+    T.OthersStep = Step;
+  }
+}
+
 BasicBlock *bounds::hoistCheck(Check &T, const FunctionAnalyses &Analyses,
                                LoopStops &StopsIn) {
   ScalarEvolution &SE = Analyses.SE;
   const BoundedAccess &Leader = T.leader();
   const SCEV *Offset = SE.getSCEV(Leader.Bounds.Offset);
   BasicBlock *Block = Leader.A.instruction()->getParent();
+  const Loop *Left = nullptr;
   for (Loop *L = Analyses.Loops.getLoopFor(Block); L && !T.Step;
        L = L->getParentLoop()) {
     if (!runsInEachIteration(Block, *L, Analyses.DT, StopsIn) ||
@@ -160,7 +179,10 @@ BasicBlock *bounds::hoistCheck(Check &T, const FunctionAnalyses &Analyses,
       break;
     }
     Block = L->getLoopPreheader();
+    Left = L;
   }
+  if (Left && Leader.Others)
+    followOthers(T, *Left, SE);
   return T.First ? Block : nullptr;
 }
 
@@ -170,7 +192,7 @@ void bounds::reroll(Batch &B, ScalarEvolution &SE) {
     auto IsCopy = [&](const Check &T) {
       const BoundedAccess &C = T.leader();
       return T.Index && T.Copies == 1 && T.Members.size() == 1 && !C.Bytes &&
-             C.Bounds.Size == Leader.Bounds.Size &&
+             !C.Others && C.Bounds.Size == Leader.Bounds.Size &&
              C.Bounds.Object == Leader.Bounds.Object &&
              C.A.Kind == Leader.A.Kind &&
              C.A.Size.Bytes == Leader.A.Size.Bytes &&

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/ShadowBounds.h"
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Support/Compat.h"
 #include "Support/Markers.h"
 #include "llvm/Analysis/Utils/Local.h"
@@ -423,6 +423,16 @@ std::optional<Shadow> ShadowBounds::of(Value *Address) {
   if (!mayBeStale(S.Anchor))
     S.Anchor = S.AnchorOffset = nullptr;
   return S;
+}
+
+std::optional<Shadow> ShadowBounds::ofIndex(Instruction &I) {
+  std::optional<IndexWitness> W = readIndexWitness(I);
+  if (!W)
+    return std::nullopt;
+  Value *Object =
+      W->Array ? of(W->Array).value_or(Shadow::unknown(F.getContext())).Object
+               : Builder.getInt32(Sites.addObject(readWitness(I)->Object));
+  return Shadow{W->Index, W->Extent, Object};
 }
 
 void ShadowBounds::supplyCalls() {

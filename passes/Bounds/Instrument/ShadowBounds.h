@@ -55,6 +55,9 @@ public:
   /// Emits the shadow of \p Address, unless none of its origins has bounds.
   std::optional<Shadow> of(llvm::Value *Address);
 
+  /// The bounds of an axis, in elements, if \p I is the witness of an index.
+  std::optional<Shadow> ofIndex(llvm::Instruction &I);
+
   /// Fills in the bounds that the function's calls and returns pass on.
   void supplyCalls();
 

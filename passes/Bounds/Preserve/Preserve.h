@@ -11,6 +11,7 @@
 #include "NVPTX/MemoryAccess.h"
 #include "Support/Diagnostics.h"
 #include "ptxguard/Passes.h"
+#include "llvm/IR/IRBuilder.h"
 
 namespace ptxguard::bounds {
 
@@ -39,6 +40,14 @@ struct Witness {
 bool isWitness(const llvm::Value &V);
 std::optional<Witness> readWitness(const llvm::Value &V);
 
+/// Emits a call that yields \p Checked, for writeWitness() to make one of.
+llvm::CallInst *
+emitBlankWitness(llvm::IRBuilderBase &Builder, llvm::Value *Checked,
+                 llvm::ArrayRef<llvm::OperandBundleDef> More = {});
+void writeWitness(llvm::CallInst &Call, const ObjectDescription &Object,
+                  uint64_t Bytes, ABI::AccessKind Kind);
+void eraseWitness(llvm::Instruction &I);
+
 /// Gives a witness to each access of \p F that needs one and has none.
 bool addWitnesses(llvm::Function &F, LocalNames &Names);
 
@@ -50,7 +59,8 @@ struct AddWitnessesPass : llvm::PassInfoMixin<AddWitnessesPass> {
                               llvm::FunctionAnalysisManager &AM);
 };
 
-/// Removes the witnesses whose offset has turned out constant and in bounds.
+/// Removes the witnesses that have turned out constant and in bounds, or to
+/// repeat another.
 struct PruneWitnessesPass : llvm::PassInfoMixin<PruneWitnessesPass> {
   llvm::PreservedAnalyses run(llvm::Function &F,
                               llvm::FunctionAnalysisManager &AM);

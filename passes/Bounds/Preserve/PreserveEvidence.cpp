@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/EnclosingWord.h"
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "Support/Annotations.h"
@@ -76,6 +76,8 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
   auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   auto Exempt = findAnnotated(M, PTXGUARD_UNCHECKED_ANNOTATION);
   Diagnostics Diags(M, Opts);
+  Function *Mark = Opts.InnerBounds ? takeIndexMark(M, Diags) : nullptr;
+  erase(Functions, Mark);
   LocalNames Names;
   for (Function *F : Functions) {
     setStage(*F, Stage::Preserved);
@@ -95,5 +97,7 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
     if (!F->hasOptNone())
       pinPlaces(*F);
   }
+  if (Mark)
+    lowerIndexMarks(*Mark, FAM, Diags);
   return PreservedAnalyses::none();
 }

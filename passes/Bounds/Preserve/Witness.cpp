@@ -16,6 +16,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
 #include "Support/Markers.h"
@@ -59,7 +60,43 @@ std::optional<Witness> bounds::readWitness(const Value &V) {
   W.Object.Size = Number(2);
   W.Object.Kind = ABI::ObjectKind(Number(5));
   W.Object.Parameter = Number(6);
+  W.Object.FieldOffset = Number(7);
   return W;
+}
+
+CallInst *bounds::emitBlankWitness(IRBuilderBase &Builder, Value *Checked,
+                                   ArrayRef<OperandBundleDef> More) {
+  Constant *NoText = ConstantPointerNull::get(Builder.getPtrTy());
+  CallInst *Call = Builder.CreateCall(
+      Intrinsic::getOrInsertDeclaration(
+          Builder.GetInsertBlock()->getModule(), Intrinsic::annotation,
+          {Builder.getInt64Ty(), Builder.getPtrTy()}),
+      {Checked, NoText, NoText, Builder.getInt32(0)}, More);
+  Call->addFnAttr(Attribute::NoMerge);
+  // LLVM takes a call with a bundle that it does not know to access anything.
+  if (!More.empty())
+    Call->setMemoryEffects(MemoryEffects::inaccessibleMemOnly());
+  return Call;
+}
+
+void bounds::writeWitness(CallInst &Call, const ObjectDescription &Object,
+                          uint64_t Bytes, ABI::AccessKind Kind) {
+  LLVMContext &C = Call.getContext();
+  auto Number = [&](uint64_t N) {
+    return ConstantAsMetadata::get(ConstantInt::get(Type::getInt64Ty(C), N));
+  };
+  Call.setMetadata(
+      WitnessKind,
+      MDNode::get(C, {MDString::get(C, Object.Name),
+                      Number(uint64_t(Object.Where)), Number(Object.Size),
+                      Number(Bytes), Number(uint64_t(Kind)),
+                      Number(uint64_t(Object.Kind)), Number(Object.Parameter),
+                      Number(Object.FieldOffset)}));
+}
+
+void bounds::eraseWitness(Instruction &I) {
+  I.replaceAllUsesWith(I.getOperand(0));
+  I.eraseFromParent();
 }
 
 static void emitWitness(const Access &A, ArrayRef<GEPOperator *> Steps,
@@ -74,25 +111,10 @@ static void emitWitness(const Access &A, ArrayRef<GEPOperator *> Steps,
         Builder.getInt64Ty());
     Offset = Offset ? Builder.CreateAdd(Offset, Part) : Part;
   }
-  Constant *NoText = ConstantPointerNull::get(Builder.getPtrTy());
-  CallInst *Call = Builder.CreateIntrinsic(
-      Intrinsic::annotation, {Builder.getInt64Ty(), Builder.getPtrTy()},
-      {Offset ? Offset : Builder.getInt64(0), NoText, NoText,
-       Builder.getInt32(0)});
-  Call->addFnAttr(Attribute::NoMerge);
+  CallInst *Call =
+      emitBlankWitness(Builder, Offset ? Offset : Builder.getInt64(0));
   markObject(*Call, {"", Object.Size});
-
-  auto Number = [&](uint64_t N) {
-    return ConstantAsMetadata::get(Builder.getInt64(N));
-  };
-  LLVMContext &C = At.getContext();
-  Call->setMetadata(
-      WitnessKind,
-      MDNode::get(C,
-                  {MDString::get(C, Object.Name),
-                   Number(uint64_t(Object.Where)), Number(Object.Size),
-                   Number(A.Size.Bytes), Number(uint64_t(A.Kind)),
-                   Number(uint64_t(Object.Kind)), Number(Object.Parameter)}));
+  writeWitness(*Call, Object, A.Size.Bytes, A.Kind);
 }
 
 /// Whether an index of \p Step can only be 0, if it is in bounds.
@@ -195,8 +217,8 @@ bool bounds::addWitnesses(Function &F, LocalNames &Names) {
 
 void bounds::removeWitnesses(Function &F) {
   for (Instruction &I : make_early_inc_range(instructions(F))) {
-    if (hasWitnessForm(I) && I.use_empty())
-      I.eraseFromParent();
+    if (hasWitnessForm(I))
+      eraseWitness(I);
     else if (I.hasMetadataOtherThanDebugLoc())
       I.setMetadata(WitnessedKind, nullptr);
   }
@@ -215,15 +237,15 @@ PreservedAnalyses AddWitnessesPass::run(Function &F,
 }
 
 PreservedAnalyses PruneWitnessesPass::run(Function &F,
-                                          FunctionAnalysisManager &) {
+                                          FunctionAnalysisManager &FAM) {
   if (stageOf(F) == Stage::Untouched)
     return PreservedAnalyses::all();
-  bool Changed = false;
+  bool Changed = simplifyIndexWitnesses(F, FAM);
   for (Instruction &I : make_early_inc_range(instructions(F))) {
     auto *Offset =
         hasWitnessForm(I) ? dyn_cast<ConstantInt>(I.getOperand(0)) : nullptr;
     std::optional<Witness> W = Offset ? readWitness(I) : std::nullopt;
-    if (W &&
+    if (W && !isIndexWitness(I) &&
         ABI::Bounds{Offset->getZExtValue(), W->Object.Size}.holds(W->Bytes)) {
       I.eraseFromParent();
       Changed = true;

@@ -24,7 +24,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Verdicts.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -202,10 +202,10 @@ static void wrapWitness(const Witness &W, const DataLayout &DL) {
 void bounds::wrapVariableIndices(Function &F) {
   for (Instruction &I : instructions(F))
     for (const Access &A : accessesToCheck(I).Known)
-      if (std::optional<Witness> W = readWitness(I))
-        wrapWitness(*W, F.getDataLayout());
-      else
+      if (!isWitness(I))
         wrapAccess(A, isNarrowVariable);
+      else if (!isIndexWitness(I))
+        wrapWitness(*readWitness(I), F.getDataLayout());
 }
 
 /// Whether \p Address is more than subscripts of arrays, which cannot be meant

@@ -41,8 +41,11 @@ FootprintAnalysis::FootprintAnalysis(Function &F, const DominatorTree &DT,
         continue;
       InstructionRanges &Out = Instructions.emplace_back(
           InstructionRanges{&I, {}, !Accesses.HasUnknown});
-      for (const Access &A : Accesses.Known)
-        describe(A, Out);
+      if (std::optional<IndexWitness> W = readIndexWitness(I))
+        describeIndex(*W, Out);
+      else
+        for (const Access &A : Accesses.Known)
+          describe(A, Out);
     }
 }
 
@@ -51,6 +54,27 @@ void FootprintAnalysis::markUncovered(Value *Address) {
     if (Origin O = Sources.classify(Root); O.Kind == Origin::Launch)
       Uncovered.push_back(O.Field);
   });
+}
+
+/// A footprint has no size that varies. So this one is in an object of one
+/// byte, and lies as far below that as the index lies outside its axis.
+void FootprintAnalysis::describeIndex(const IndexWitness &W,
+                                      InstructionRanges &Out) {
+  RangeProgram &Program = Ranges.Program;
+  StepId Room =
+      Ranges.roomInAxis(W.Index, W.Extent, Ranges.Facts.at(Out.I->getParent()));
+  StepId Excess = Program.binary(Op::Min, Room, Program.constant(0));
+  // An index often moves with an extent that varies, which ranges do not show.
+  bool IsProvable = Program.isBounded(Excess) &&
+                    Program.dependsOnLaunch(Excess) &&
+                    Ranges.Forms.isLaunchConstant(Ranges.Forms.of(W.Extent));
+  Out.NeedsHost = isIndexOfArgument(*Out.I);
+  Out.Accesses.push_back({{Origin::Static, 1},
+                          Excess,
+                          0,
+                          1,
+                          ABI::isWithin(Program.widest(Excess), {0, 1}),
+                          IsProvable});
 }
 
 void FootprintAnalysis::describe(const Access &A, InstructionRanges &Out) {

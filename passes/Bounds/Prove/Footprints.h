@@ -7,6 +7,7 @@
 #ifndef PTXGUARD_BOUNDS_PROVE_FOOTPRINTS_H
 #define PTXGUARD_BOUNDS_PROVE_FOOTPRINTS_H
 
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Prove/IndexRanges.h"
 #include "Bounds/Verdicts.h"
 
@@ -50,6 +51,7 @@ public:
 
 private:
   void describe(const Access &A, InstructionRanges &Out);
+  void describeIndex(const IndexWitness &W, InstructionRanges &Out);
   void markUncovered(llvm::Value *Address);
 
   Origins Sources;

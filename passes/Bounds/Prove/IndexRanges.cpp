@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Prove/IndexRanges.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/ConstantRange.h"
@@ -158,6 +159,29 @@ StepId IndexRanges::unsignedRange(Value *V, const Fact *Known) {
                        widthOf({V, false}));
 }
 
+StepId IndexRanges::roomInAxis(Value *Index, Value *Extent, const Fact *Known) {
+  std::optional<LinearForm> Above = Forms.of(Extent).plus(Forms.of(Index), -1);
+  if (!Above)
+    return RangeProgram::Any;
+  Above->Needs.append({{Index, true}, {Extent, true}});
+  StepId Below = rangeOf(Forms.of(Index), Known);
+  return Program.binary(Op::Min, Below,
+                        Program.add(rangeOf(*Above, Known), -1));
+}
+
+/// The range of \p Index once it has passed its check.
+StepId IndexRanges::checkedRange(Value *Index, Value *Extent,
+                                 const Fact *Known) {
+  StepId Own = signedRange({Index, false}, Known);
+  // The largest of several extents would promise a proof that then fails.
+  if (!Forms.isLaunchConstant(Forms.of(Extent)))
+    return Own;
+  StepId Count = signedRange({Extent, false}, nullptr);
+  StepId Axis = Program.between(Program.constant(0), Program.add(Count, -1));
+  return Program.binary(Op::Meet, Own,
+                        provided(Axis, {{Op::IfUnsigned, Count, 64}}));
+}
+
 StepId IndexRanges::opaqueRange(Quantity Q) {
   // Libraries read the lane with inline PTX, which has no range attribute.
   if (!Q.getInt() && specialRegister(*Q.getPointer()) == "laneid")
@@ -189,6 +213,8 @@ StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
   }
   if (!I || Q.getInt())
     return opaqueRange(Q);
+  if (std::optional<IndexWitness> W = readIndexWitness(*I))
+    return checkedRange(W->Index, W->Extent, Known);
 
   auto Signed = [&](unsigned N) {
     return signedRange({I->getOperand(N), false}, Known);

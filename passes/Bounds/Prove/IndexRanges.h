@@ -27,6 +27,9 @@ public:
   /// The range of \p Form where \p Known holds; Any where its needs do not.
   StepId rangeOf(const LinearForm &Form, const Fact *Known);
   StepId unsignedRange(llvm::Value *V, const Fact *Known);
+  /// How many elements lie between an index and the nearer end of its axis. It
+  /// is negative for an index that is out of bounds.
+  StepId roomInAxis(llvm::Value *Index, llvm::Value *Extent, const Fact *Known);
 
   RangeProgram Program;
   LinearForms Forms;
@@ -52,6 +55,8 @@ private:
   StepId atomRange(unsigned Atom, const Fact *Known);
   StepId derivedRange(unsigned Atom, const Fact *Known);
   StepId operationRange(Quantity Q, const Fact *Known);
+  StepId checkedRange(llvm::Value *Index, llvm::Value *Extent,
+                      const Fact *Known);
   StepId opaqueRange(Quantity Q);
 
   Preconditions preconditionsOf(const LinearForm &Form, const Fact *Known);

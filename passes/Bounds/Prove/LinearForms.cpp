@@ -211,6 +211,11 @@ bool LinearForms::isLaunchConstant(unsigned Id) {
   return Known->second;
 }
 
+bool LinearForms::isLaunchConstant(const LinearForm &Form) {
+  return all_of(Form.Terms,
+                [&](LinearForm::Term T) { return isLaunchConstant(T.Atom); });
+}
+
 bool LinearForms::isInvariant(const LinearForm &Form, const Loop &L) {
   return all_of(Form.Terms, [&](LinearForm::Term T) {
     Value *V = Atoms[T.Atom].getPointer();

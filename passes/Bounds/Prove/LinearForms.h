@@ -69,6 +69,7 @@ public:
 
   /// Whether the atom is the same for every thread of a launch.
   bool isLaunchConstant(unsigned Id);
+  bool isLaunchConstant(const LinearForm &Form);
   bool isInvariant(const LinearForm &Form, const llvm::Loop &L);
 
   static std::optional<ABI::ShapeField> shapeField(const llvm::Value *V);

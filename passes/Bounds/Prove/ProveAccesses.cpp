@@ -11,7 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Prove/Footprints.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/RegisterBudget.h"
@@ -144,7 +144,7 @@ static bool addProvedEntry(Function &Kernel,
   for (const InstructionRanges *Each : Assumed) {
     auto *Copy = cast<Instruction>(Copies[Each->I]);
     if (isWitness(*Copy))
-      Copy->eraseFromParent();
+      eraseWitness(*Copy);
     else
       setVerdict(*Copy, Verdict::Assumed);
   }
@@ -188,12 +188,14 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
 
   for (Function *F : functionsBefore(M, Stage::Proved)) {
     setStage(*F, Stage::Proved);
+    hoistIndexWitnesses(*F, FAM);
+    simplifyIndexWitnesses(*F, FAM);
     const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*F);
     FootprintAnalysis Analysis(*F, FAM.getResult<DominatorTreeAnalysis>(*F),
                                Loops);
     for (const InstructionRanges &Each : Analysis.Instructions)
       if (Each.isProved() && isWitness(*Each.I))
-        Each.I->eraseFromParent();
+        eraseWitness(*Each.I);
       else if (Each.isProved())
         setVerdict(*Each.I, Verdict::Proved);
     if (isUserKernel(*F)) {

@@ -56,6 +56,8 @@ ObjectDescription bounds::describeObject(const Function &F, const Value &Root,
   };
   if (std::optional<MarkedObject> Marked = getMarkedObject(Root)) {
     Local(ObjectKind::Array, Marked->Name);
+    if (Marked->IsBuffer)
+      Out.Where = Space::Global;
   } else if (const auto *Alloca = dyn_cast<AllocaInst>(&Root)) {
     Local(kindOf(Alloca->getAllocatedType()), Names.nameOf(*Alloca));
   } else if (const auto *Variable = dyn_cast<GlobalVariable>(&Root)) {

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Report/SiteTable.h"
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/abi/Wording.h"
 #include "llvm/IR/Function.h"
@@ -95,6 +95,10 @@ static SmallVector<SourceFrame> framesOf(const Instruction &I) {
     if (Other.Line != Places.front().Line)
       Add(nullptr, Other, FrameRole::Merged);
 
+  if (std::optional<IndexWitness> W = readIndexWitness(I);
+      W && W->AccessPlace.Line)
+    Add(nullptr, W->AccessPlace, FrameRole::Access);
+
   // Those nearest to the user's place are kept.
   for (; Inside && Frames.size() > ABI::MaxFrames; --Inside)
     Frames.erase(Frames.begin());
@@ -127,6 +131,11 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
       add(bytesOf<ABI::FrameRecord>(Records), alignof(ABI::FrameRecord));
   Site.NumFrames = Records.size();
   Site.Kind = A.Kind;
+  Site.Bytes = A.Size.Bytes;
+  if (std::optional<IndexWitness> W = readIndexWitness(*A.instruction())) {
+    Site.Bytes = readWitness(*A.instruction())->Bytes;
+    Site.Indexed = W->Indexed;
+  }
   if (IsPrinted) {
     Place.Text += '\n';
     ABI::addCalls(Frames.begin(), Frames.end(), Place);

@@ -32,6 +32,7 @@ host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
   SiteRecord Site = Read(Record.Site, SiteRecord{});
   Kind = Site.Kind, CanStopAlone = Site.CanStopAlone;
   Bytes = Site.Bytes ? Site.Bytes : Record.Bytes, Reached = Record.Reached;
+  Indexed = Site.Indexed, OtherIndices = Record.Bytes;
   Block = Record.Block, Thread = Record.Thread, Launch = Record.Launch;
   Function = Text(Site.Function);
   Object = Read(Record.Object, ObjectRecord{}).Info.map(Text);

@@ -21,7 +21,9 @@ public:
   Fault(const Fault &Other) : Fault(Other.Record, Other.Table) {}
   Fault &operator=(const Fault &) = delete;
 
-  ABI::Cause cause() const { return Reached.cause(); }
+  ABI::Cause cause() const {
+    return Indexed.Axis ? ABI::Cause::OutOfBounds : Reached.cause();
+  }
   /// The user's line, or null without line tables.
   const ABI::Frame *place() const {
     const ABI::Frame *Found = ABI::placeAmong(Frames, Frames + NumFrames);
@@ -30,7 +32,10 @@ public:
 
   ABI::AccessKind Kind{};
   uint64_t Bytes = 0;
+  /// In elements if there is an axis, and otherwise in bytes.
   ABI::Bounds Reached{};
+  ABI::Subscript Indexed{};
+  uint64_t OtherIndices = 0;
   ABI::ObjectInfo Object{"", ""};
   /// The demangled name of the kernel, or of a function that was not inlined.
   const char *Function = "";

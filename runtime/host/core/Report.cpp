@@ -7,6 +7,7 @@
 #include "host/core/Report.h"
 #include "host/core/Text.h"
 #include <cinttypes>
+#include <initializer_list>
 
 using namespace ptxguard;
 using namespace ptxguard::ABI;
@@ -20,6 +21,43 @@ const char *host::nameOf(ObjectKind Kind) {
       "buffer", "argument", "argument-field", "by-value-argument", "loaded",
       "malloc", "array",    "variable",       "dynamic-shared"};
   return Names[static_cast<int>(Kind)];
+}
+
+namespace {
+/// The faulting thread, with all threads counted along one line.
+struct GridPosition {
+  uint64_t Index, Threads, PerBlock;
+
+  GridPosition(uint64_t Block, uint64_t Thread, uint64_t Blocks,
+               uint64_t PerBlock)
+      : Index(Block * PerBlock + Thread), Threads(Blocks * PerBlock),
+        PerBlock(PerBlock) {}
+
+  /// Whether the grid is \p Count rounded up to whole blocks.
+  bool justCovers(uint64_t Count) const {
+    return Count <= Threads && Count + PerBlock > Threads;
+  }
+};
+} // namespace
+
+static GridPosition flatThread(const Fault &F) {
+  return {F.Block.X, F.Thread.X, F.Launch.Grid.volume(),
+          F.Launch.Block.volume()};
+}
+
+static bool hasSpareThreads(const Fault &F) {
+  uint64_t Unit = F.Indexed.Axis ? 1 : F.Bytes;
+  auto IsSpare = [&](GridPosition At) {
+    return F.Reached.Offset == At.Index * Unit && F.Reached.Size % Unit == 0 &&
+           At.justCovers(F.Reached.Size / Unit);
+  };
+  if (!F.Indexed.Axis)
+    return Unit && IsSpare(flatThread(F));
+  for (uint32_t Dim3::*Along : {&Dim3::X, &Dim3::Y, &Dim3::Z})
+    if (IsSpare({F.Block.*Along, F.Thread.*Along, F.Launch.Grid.*Along,
+                 F.Launch.Block.*Along}))
+      return true;
+  return false;
 }
 
 const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
@@ -41,37 +79,32 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
 
   auto [Offset, Size] = F.Reached;
   uint64_t Bytes = F.Bytes, PerBlock = F.Launch.Block.volume();
-  uint64_t Threads = F.Launch.Grid.volume() * PerBlock;
   bool IsDynamicShared = F.Object.Kind == ObjectKind::DynamicShared;
-  if (IsDynamicShared && Size == 0)
+  if (IsDynamicShared && F.Launch.SharedBytes == 0)
     return Say(
         "no-dynamic-shared",
         "the launch asked for no dynamic shared memory; give its size as ",
         Spelling.SharedSize);
   if (int64_t(Offset) < 0)
-    return Say("negative-index", "the index is ",
-               IndexBase ? "less than 1" : "negative");
-  if (IsDynamicShared && Size == PerBlock && Bytes > 1)
+    return F.Indexed.Wraps ? ""
+                           : Say("negative-index", "the index is ",
+                                 IndexBase ? "less than 1" : "negative");
+  if (IsDynamicShared && F.Launch.SharedBytes == PerBlock && Bytes > 1)
     return Say("shared-size-in-elements",
                "the size equals the number of threads in a block; ",
                Spelling.SharedSize, " is in bytes, not elements");
 
-  uint64_t Thread = uint64_t(F.Block.X) * PerBlock + F.Thread.X;
-  auto IsJustCovered = [&](uint64_t Count) {
-    return Count <= Threads && Count + PerBlock > Threads;
-  };
-  if (F.Object.Where == Space::Global && Offset == Thread * Bytes) {
-    if (Size % Bytes == 0 && IsJustCovered(Size / Bytes))
-      return Say(
-          "spare-threads",
-          "the grid has more threads than the buffer has elements; return "
-          "early from the spare ones, as in `",
-          Spelling.EarlyReturn, "`");
-    if (Bytes > 1 && IsJustCovered(Size) && Threads > PerBlock)
-      return Say("size-in-elements",
-                 "the buffer has about one byte for each thread; was its size "
-                 "given in elements, without sizeof?");
-  }
+  bool IsGlobal = F.Object.Where == Space::Global;
+  if (IsGlobal && hasSpareThreads(F))
+    return Say("spare-threads", "the grid has more threads than the ",
+               F.Indexed.Axis ? "axis" : "buffer",
+               " has elements; return early from the spare ones, as in `",
+               Spelling.EarlyReturn, "`");
+  if (IsGlobal && !F.Indexed.Axis && Bytes > 1 && F.Launch.Grid.volume() > 1 &&
+      Offset == flatThread(F).Index * Bytes && flatThread(F).justCovers(Size))
+    return Say("size-in-elements",
+               "the buffer has about one byte for each thread; was its size "
+               "given in elements, without sizeof?");
   if (Offset < Size)
     return Say("straddles-end",
                "the access starts inside the object and runs past its end");
@@ -85,6 +118,12 @@ void host::addReached(const Fault &F, const char *Object, Text &Out) {
             plural(F.Reached.Size));
   else
     Out.add("address 0x%" PRIx64 ", meant for %s", F.Reached.address(), Object);
+}
+
+void host::addIndex(const Fault &F, Text &Out, int IndexBase) {
+  Out.add("index %" PRId64 " is out of bounds for axis %d with size %" PRIu64,
+          int64_t(uint64_t(F.Indexed.asWritten(F.Reached)) + IndexBase),
+          F.Indexed.Axis - 1 + IndexBase, F.Reached.Size);
 }
 
 void host::addHelp(const Fault &F, const char *Advice, const Terms &Spelling,
@@ -124,8 +163,14 @@ void host::describeFault(const Fault &F, Text &Out) {
 
   Text Phrase, Advice;
   addObject(F.Object, Phrase);
-  Out.add("  the access is at ");
-  addReached(F, Phrase.str(), Out);
+  if (F.Indexed.Axis) {
+    Out.add("  ");
+    addIndex(F, Out);
+    Out.add(", in %s", Phrase.str());
+  } else {
+    Out.add("  the access is at ");
+    addReached(F, Phrase.str(), Out);
+  }
   Out.add("\n");
   advise(F, Advice);
   addHelp(F, Advice.str(), {}, Out);
@@ -157,7 +202,10 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out) {
   Text Phrase, Advice;
   addObject(F.Object, Phrase);
   addField("object", Phrase.str(), Out);
-  if (F.cause() == Cause::OutOfBounds)
+  if (F.Indexed.Axis)
+    Out.add(",\"axis\":%d,\"axis_index\":%" PRId64 ",\"axis_size\":%" PRIu64,
+            F.Indexed.Axis - 1, F.Indexed.asWritten(F.Reached), F.Reached.Size);
+  else if (F.cause() == Cause::OutOfBounds)
     Out.add(",\"offset\":%" PRId64 ",\"size\":%" PRIu64,
             int64_t(F.Reached.Offset), F.Reached.Size);
   else

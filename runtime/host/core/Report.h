@@ -31,6 +31,10 @@ const char *advise(const Fault &F, Text &Out, const Terms &Spelling = {},
                    int IndexBase = 0);
 /// The byte or the address, in the object that \p Object names.
 void addReached(const Fault &F, const char *Object, Text &Out);
+
+/// "index 32 is out of bounds for axis 1 with size 32", for a fault with an
+/// axis.
+void addIndex(const Fault &F, Text &Out, int IndexBase = 0);
 /// The lines of help, which start with \p Advice unless that is empty.
 void addHelp(const Fault &F, const char *Advice, const Terms &Spelling,
              Text &Out);

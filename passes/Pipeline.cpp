@@ -15,6 +15,7 @@
 #include "Locals/Printer.h"
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
+#include "Unset/Printer.h"
 #include "llvm/Passes/PassBuilder.h"
 
 using namespace llvm;
@@ -62,6 +63,7 @@ static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
   MPM.addPass(MarkLibrariesPass(Opts));
   if (Opts.CheckBarriers)
     MPM.addPass(CheckBarriersPass(Opts));
+  MPM.addPass(CheckUnsetReadsPass(Opts));
   if (Opts.DemoteConstants)
     MPM.addPass(MoveLargeArgumentsPass(Opts));
   if (Opts.CheckBounds)
@@ -121,6 +123,8 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
         return addNamedPass<GuardPass>("ptxguard", Text, Opts, MPM) ||
                addNamedPass<CheckBarriersPass>("ptxguard-check-barriers", Text,
                                                Opts, MPM) ||
+               addNamedPass<CheckUnsetReadsPass>("ptxguard-check-unset-reads",
+                                                 Text, Opts, MPM) ||
                addNamedPass<MoveLargeArgumentsPass, DemoteConstantsPass,
                             DropReportsPass>("ptxguard-demote-constants", Text,
                                              Opts, MPM) ||
@@ -134,6 +138,8 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
                    "print<ptxguard-host>", Text, Opts, MPM) ||
                addNamedPass<ReadOnlyPass<printBarriers>>(
                    "print<ptxguard-barriers>", Text, Opts, MPM) ||
+               addNamedPass<ReadOnlyPass<printUnset>>("print<ptxguard-unset>",
+                                                      Text, Opts, MPM) ||
                addNamedPass<ReadOnlyPass<printConstants>>(
                    "print<ptxguard-constants>", Text, Opts, MPM) ||
                addNamedPass<ReadOnlyPass<printLocals>>("print<ptxguard-locals>",

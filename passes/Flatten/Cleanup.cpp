@@ -17,6 +17,7 @@
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/InstructionSimplify.h"
+#include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -26,6 +27,7 @@
 #include "llvm/IR/PassInstrumentation.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/KnownBits.h"
+#include "llvm/Transforms/Scalar/CorrelatedValuePropagation.h"
 #include "llvm/Transforms/Scalar/SCCP.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -42,6 +44,8 @@ template <typename PassT> static void run(PassT Pass, Function &F) {
   FunctionAnalysisManager Analyses;
   Analyses.registerPass([] { return AssumptionAnalysis(); });
   Analyses.registerPass([] { return DominatorTreeAnalysis(); });
+  Analyses.registerPass([] { return LazyValueAnalysis(); });
+  Analyses.registerPass([] { return LoopAnalysis(); });
   Analyses.registerPass([] { return PassInstrumentationAnalysis(); });
   Analyses.registerPass([] { return TargetIRAnalysis(); });
   Analyses.registerPass([] { return TargetLibraryAnalysis(); });
@@ -214,6 +218,12 @@ void ptxguard::simplifyCopy(Function &F) {
     ;
   for (BasicBlock &Block : make_early_inc_range(F))
     MergeBlockIntoPredecessor(&Block);
+}
+
+void ptxguard::removeDeadPaths(Function &F) {
+  run(SCCPPass(), F);
+  run(CorrelatedValuePropagationPass(), F);
+  simplifyCopy(F);
 }
 
 using BlockSet = df_iterator_default_set<BasicBlock *, 32>;

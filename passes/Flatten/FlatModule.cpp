@@ -82,6 +82,13 @@ bool ptxguard::isAutoInit(const Instruction &I) {
          });
 }
 
+static constexpr StringLiteral PinName = "ptxguard.pin";
+
+bool ptxguard::isPin(const Instruction &I) {
+  auto *Call = dyn_cast<CallInst>(&I);
+  return Call && Call->getCalledOperand()->getName() == PinName;
+}
+
 static bool canCopy(Function &F) {
   if (!isUserCode(F) || F.hasPersonalityFn() || isUniformMarker(F))
     return false;
@@ -106,7 +113,7 @@ FlatModule::FlatModule(Module &M, const DenseSet<const Function *> &Wanted,
     : Scratch("ptxguard.flat", M.getContext()), Pinned(std::move(Pinned)),
       Pin(Function::Create(
           FunctionType::get(Type::getVoidTy(M.getContext()), /*isVarArg=*/true),
-          GlobalValue::ExternalLinkage, "ptxguard.pin", Scratch)) {
+          GlobalValue::ExternalLinkage, PinName, Scratch)) {
   build(M, [&](Function &F) { return Wanted.contains(&F); });
 }
 
@@ -162,11 +169,15 @@ Value *FlatModule::materialize(Value *V) {
   auto *F = dyn_cast<Function>(Global);
   if (!F) {
     Type *T = Global->getValueType();
+    // Only its lack of an initializer tells dynamic shared memory apart.
+    bool IsStaticShared =
+        Pin && !Global->isDeclaration() &&
+        Global->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
     return new GlobalVariable(
         Scratch, T->isSized() ? T : Type::getInt8Ty(V->getContext()),
-        /*isConstant=*/false, GlobalValue::ExternalLinkage, nullptr,
-        Global->getName(), nullptr, GlobalValue::NotThreadLocal,
-        Global->getAddressSpace());
+        /*isConstant=*/false, GlobalValue::ExternalLinkage,
+        IsStaticShared ? UndefValue::get(T) : nullptr, Global->getName(),
+        nullptr, GlobalValue::NotThreadLocal, Global->getAddressSpace());
   }
   Function *Copy =
       Function::Create(F->getFunctionType(), GlobalValue::ExternalLinkage,
@@ -270,17 +281,6 @@ void FlatModule::copyBody(Function &F) {
     }
   }
 
-  // The inliner moves only the allocas that start a function.
-  Instruction *Start = &*Copy.front().getFirstNonPHIOrDbgOrAlloca();
-  for (Instruction &I : F.front())
-    if (auto *Alloca = dyn_cast<AllocaInst>(&I); Pinned.contains(Alloca)) {
-      auto *Copied = cast<Instruction>(Locals[Alloca]);
-      if (!Copied->comesBefore(Start))
-        Copied->moveBefore(Copy.front().begin());
-      CallInst::Create(Pin, {Copied}, "", Start->getIterator())
-          ->setDebugLoc(OriginOf(I));
-    }
-
   for (Instruction &I : instructions(Copy)) {
     for (Use &Operand : I.operands()) {
       if (Value *Local = Locals.lookup(Operand))
@@ -293,6 +293,17 @@ void FlatModule::copyBody(Function &F) {
         Phi->setIncomingBlock(
             Index, cast<BasicBlock>(Locals[Phi->getIncomingBlock(Index)]));
   }
+
+  // The inliner moves only the allocas that start a function.
+  Instruction *Start = &*Copy.front().getFirstNonPHIOrDbgOrAlloca();
+  for (Instruction &I : F.front())
+    if (auto *Alloca = dyn_cast<AllocaInst>(&I); Pinned.contains(Alloca)) {
+      auto *Copied = cast<Instruction>(Locals[Alloca]);
+      if (!Copied->comesBefore(Start))
+        Copied->moveBefore(Copy.front().begin());
+      CallInst::Create(Pin, {Copied}, "", Start->getIterator())
+          ->setDebugLoc(OriginOf(I));
+    }
 }
 
 bool FlatModule::inlineCalls(Function &Copy) {
@@ -335,13 +346,6 @@ void FlatModule::finish(Function &Copy) {
     finishCopy(Copy, [&](Instruction &I) { return maySync(I); });
 }
 
-const AllocaInst *FlatModule::pinnedBy(const Instruction &I) const {
-  auto *Call = dyn_cast<CallInst>(&I);
-  return Call && Call->getCalledOperand() == Pin
-             ? cast<AllocaInst>(innermostLevel(I)->Site)
-             : nullptr;
-}
-
 bool FlatModule::maySync(Instruction &I) const {
   auto *Call = dyn_cast<CallBase>(&I);
   return Call && (Syncing.contains(Call->getCalledFunction()) ||
@@ -377,4 +381,13 @@ CallChain FlatModule::chainOf(const Instruction &I) const {
     while (Loc && (Loc = Loc->getInlinedAt()));
   }
   return Chain;
+}
+
+std::string FlatModule::placeOf(const Instruction &I) const {
+  SmallVector<std::string> Levels;
+  for (const CallLevel &Level : chainOf(I))
+    Levels.push_back(Level.Loc
+                         ? toSourceLocation(Level.Loc).str()
+                         : "@" + Level.Site->getFunction()->getName().str());
+  return Levels.empty() ? "an unknown place" : join(Levels, " from ");
 }

@@ -65,6 +65,9 @@ inline bool isUniformMarker(const llvm::Function &F) {
   return F.getName() == "__ptxguard_uniform";
 }
 
+/// Whether \p I is a pin. Its operand is an alloca, and its origin the user's.
+bool isPin(const llvm::Instruction &I);
+
 class FlatModule final : llvm::ValueMaterializer {
 public:
   /// Copies the code that leads to the user's barriers.
@@ -79,9 +82,6 @@ public:
 
   /// The copies at which execution can start and reach that code.
   llvm::ArrayRef<llvm::Function *> entries() const { return Entries; }
-
-  /// The user's alloca, if \p I is a pin. Its operand is the copy.
-  const llvm::AllocaInst *pinnedBy(const llvm::Instruction &I) const;
 
   /// What stands for \p Variable in the copies; null if none uses it.
   llvm::Value *findCopy(const llvm::GlobalVariable &Variable) const {
@@ -103,6 +103,9 @@ public:
   /// Where an instruction of a copy came from. Exact for calls, branches and
   /// accesses of memory other than the stack; empty if unknown.
   CallChain chainOf(const llvm::Instruction &I) const;
+
+  /// chainOf() as text, for a printer.
+  std::string placeOf(const llvm::Instruction &I) const;
 
   /// The first level of chainOf(), at a constant cost.
   std::optional<CallLevel> innermostLevel(const llvm::Instruction &I) const;
@@ -156,6 +159,9 @@ void normalizeCopy(llvm::Function &F, InstructionFilter MaySync);
 
 /// Turns stack slots into values, and drops dead code.
 void simplifyCopy(llvm::Function &F);
+
+/// Also drops the paths that the ranges of values rule out.
+void removeDeadPaths(llvm::Function &F);
 
 /// Readies \p F for analysis: no path ends in a trap, every loop has an exit,
 /// and values leave loops through phis.

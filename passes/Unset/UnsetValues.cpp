@@ -1,0 +1,276 @@
+//===- UnsetValues.cpp - Where the value of an unset read goes ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Two questions have opposite safe answers. A write fails to set its array only
+// if its value is unset on every path and in every bit. A read matters if its
+// value can reach a use on some path.
+//
+//===----------------------------------------------------------------------===//
+
+#include "NVPTX/InlinePTX.h"
+#include "NVPTX/MemoryAccess.h"
+#include "Unset/Unset.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+using namespace ptxguard;
+using namespace ptxguard::unset;
+
+namespace {
+/// What an instruction makes of an unset operand.
+enum class Effect {
+  /// It may ignore it, as `wgmma` can its accumulator.
+  Unknown,
+  /// It passes it on as it is.
+  Moves,
+  /// The result has other parts, which may be all that is used.
+  Packs,
+  /// It can drop or overwrite the unset bits.
+  Masks,
+  Computes,
+};
+} // namespace
+
+static Effect effectOfInlinePTX(const CallBase &Call) {
+  Effect Result = Effect::Unknown;
+  for (const PTXStatement &S : inlinePTXOf(Call)) {
+    if (!S.Guard.empty())
+      return Effect::Unknown;
+    if (is_contained({"abs", "add", "cvt", "ex2", "fma", "max", "min", "mma",
+                      "mul", "neg", "setp", "sub", "tanh"},
+                     S.Opcode))
+      Result = Effect::Computes;
+    else if (S.Opcode != "mov" && S.Opcode != "selp")
+      return Effect::Unknown;
+  }
+  return Result;
+}
+
+static Effect effectOfCall(const CallBase &Call) {
+  if (Call.getType()->isVoidTy())
+    return Effect::Unknown;
+  if (Call.isInlineAsm())
+    return effectOfInlinePTX(Call);
+  const Function *Callee = Call.getCalledFunction();
+  StringRef Name = nvvmName(Call);
+  if (Name.starts_with("shfl."))
+    return Effect::Moves;
+  if (Name.starts_with("prmt") || Name.starts_with("lop3") ||
+      is_contained({Intrinsic::fshl, Intrinsic::fshr}, Call.getIntrinsicID()))
+    return Effect::Masks;
+  return Callee && (Callee->getName().starts_with("__nv_") ||
+                    (Callee->isIntrinsic() && Call.doesNotAccessMemory()))
+             ? Effect::Computes
+             : Effect::Unknown;
+}
+
+static Effect effectOf(const Instruction &I) {
+  if (auto *Call = dyn_cast<CallBase>(&I))
+    return effectOfCall(*Call);
+  if (isa<InsertValueInst, InsertElementInst, ShuffleVectorInst>(I))
+    return Effect::Packs;
+  if (I.isShift() || I.getOpcode() == Instruction::And)
+    return Effect::Masks;
+  if (isa<BitCastInst, TruncInst, ZExtInst, FreezeInst, ExtractValueInst,
+          ExtractElementInst, PHINode, SelectInst>(I))
+    return Effect::Moves;
+  return isa<BinaryOperator, UnaryOperator, CastInst, CmpInst,
+             GetElementPtrInst, LoadInst>(I)
+             ? Effect::Computes
+             : Effect::Unknown;
+}
+
+UnsetValues::UnsetValues(ArrayRef<ArrayUse> Reads, const ControlFlow &Flow)
+    : Flow(Flow) {
+  SetVector<Instruction *> Reached;
+  for (const ArrayUse &Read : Reads)
+    Reached.insert(Read.I);
+  size_t Seeds = Reached.size();
+  for (size_t Next = 0; Next != Reached.size(); ++Next) {
+    for (User *Consumer : Reached[Next]->users()) {
+      auto *I = cast<Instruction>(Consumer);
+      if (isa<BranchInst, SwitchInst>(I)) {
+        Branches.push_back(I->getParent());
+        if (BasicBlock *Join = Flow.meetingPoint(I->getParent()))
+          Reached.insert_range(make_pointer_range(Join->phis()));
+        continue;
+      }
+      // An integer is also multiplied by a flag to start it afresh.
+      if (is_contained({Effect::Moves, Effect::Computes}, effectOf(*I)) &&
+          I->getOpcode() != Instruction::Mul)
+        Reached.insert(I);
+    }
+  }
+
+  // Values in a loop depend on each other, so all count until one is refuted.
+  Values.insert_range(Reached);
+  for (bool Changed = true; std::exchange(Changed, false);)
+    for (Instruction *I : drop_begin(Reached, Seeds))
+      if (contains(I) && !isUnset(*I))
+        Changed |= Values.erase(I);
+  erase_if(Branches, [&](BasicBlock *Block) {
+    return !contains(branchCondition(*Block));
+  });
+}
+
+/// `if (a[i] != x) a[i] = x;` leaves x there, whatever was there before.
+static bool isEqualityWith(const Value *Condition, const Value *V) {
+  auto *Comparison = dyn_cast<CmpInst>(Condition);
+  return Comparison && Comparison->isEquality() &&
+         is_contained(Comparison->operands(), V);
+}
+
+bool UnsetValues::isUnset(const Instruction &I) const {
+  auto Contains = [&](const Value *V) { return contains(V); };
+  if (!isa<PHINode, SelectInst>(I))
+    return any_of(I.operands(), Contains);
+  auto Choices = drop_begin(I.operands(), isa<SelectInst>(I));
+  if (all_of(Choices, Contains))
+    return true;
+  const Value *Condition = nullptr;
+  if (isa<SelectInst>(I))
+    Condition = I.getOperand(0);
+  else if (const DomTreeNode *Node = Flow.Dominators.getNode(I.getParent()))
+    Condition = branchCondition(*Node->getIDom()->getBlock());
+  return contains(Condition) && none_of(Choices, [&](const Value *Choice) {
+           return isEqualityWith(Condition, Choice);
+         });
+}
+
+bool UnsetValues::decide(const Instruction &Write) const {
+  const Value *Stored = nullptr;
+  if (auto *Store = dyn_cast<StoreInst>(&Write))
+    Stored = Store->getValueOperand();
+  else if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(&Write))
+    Stored = Exchange->getNewValOperand();
+  else
+    return false;
+  return contains(Stored) || any_of(Branches, [&](BasicBlock *Branch) {
+           return !isEqualityWith(branchCondition(*Branch), Stored) &&
+                  any_of(successors(Branch), [&](BasicBlock *Side) {
+                    return Side != Flow.meetingPoint(Branch) &&
+                           Flow.Dominators.dominates(
+                               BasicBlockEdge(Branch, Side), Write.getParent());
+                  });
+         });
+}
+
+namespace {
+/// Each follow function returns whether it has come to a use.
+class FateFinder {
+public:
+  FateFinder(const Instructions &Writes, const Instructions &Updates,
+             bool IsPartlySet, const ControlFlow &Flow)
+      : Writes(Writes), Updates(Updates), IsPartlySet(IsPartlySet), Flow(Flow) {
+  }
+
+  Fate find(Instruction &Read) {
+    IsWrittenBack = Updates.contains(&Read);
+    Reached.insert({&Read, false});
+    for (size_t Next = 0; Next != Reached.size(); ++Next) {
+      auto [I, IsComputed] = Reached[Next];
+      if (auto *Copy = dyn_cast<MemTransferInst>(I);
+          Copy && followWrite(*Copy, Copy->getRawDest(), IsComputed))
+        return Fate::Used;
+      for (Use &U : I->uses())
+        if (follow(U, IsComputed))
+          return Fate::Used;
+    }
+    return IsWrittenBack ? Fate::WrittenBack : Fate::Discarded;
+  }
+
+private:
+  bool follow(Use &U, bool IsComputed) {
+    auto &I = *cast<Instruction>(U.getUser());
+    if (isa<BranchInst, SwitchInst>(I))
+      return followBranch(*I.getParent());
+    if (isa<ReturnInst>(I))
+      return IsComputed || (!IsPartlySet && !U->getType()->isAggregateType());
+    for (const Access &A : describeAccesses(I).Known)
+      if (A.Kind != ABI::AccessKind::Read && !A.Guard)
+        return A.Address == &U || followWrite(I, A.address(), IsComputed);
+
+    Effect Made = effectOf(I);
+    // Padding shares a register with what is set.
+    bool Combines = Made == Effect::Packs || I.getOpcode() == Instruction::Or ||
+                    (isa<CallBase>(I) && (cast<CallBase>(I).isInlineAsm() ||
+                                          I.getType()->isAggregateType()));
+    if (Made != Effect::Unknown && !(IsPartlySet && Combines))
+      Reached.insert({&I, IsComputed || Made == Effect::Computes});
+    return false;
+  }
+
+  bool followBranch(BasicBlock &Block) {
+    auto HasEffect = [&](const BasicBlock *Side) {
+      return any_of(*Side, [&](const Instruction &I) {
+        IsWrittenBack |= Updates.contains(&I);
+        return I.mayWriteToMemory() && !Writes.contains(&I) && !isPin(I) &&
+               !isa<AssumeInst>(I) && effectOf(I) == Effect::Unknown;
+      });
+    };
+    if (Flow.leavesLoopAround(&Block, &Block) ||
+        any_of(successors(&Block), [&](const BasicBlock *Side) {
+          return Flow.sideHas(&Block, Side, HasEffect);
+        }))
+      return true;
+    if (BasicBlock *Join = Flow.meetingPoint(&Block))
+      for (PHINode &Phi : Join->phis())
+        Reached.insert({&Phi, true});
+    return false;
+  }
+
+  bool followWrite(Instruction &Write, Value *Address, bool IsComputed) {
+    if (Writes.contains(&Write)) {
+      IsWrittenBack |= Updates.contains(&Write);
+      return false;
+    }
+    SmallVector<const Value *> Targets;
+    getUnderlyingObjects(Address, Targets, nullptr, /*MaxLookup=*/0);
+    if (none_of(Targets, IsaPred<AllocaInst>))
+      return IsComputed || !IsPartlySet;
+    return Targets.size() == 1 &&
+           followLocal(Write, *const_cast<Value *>(Targets[0]), IsComputed);
+  }
+
+  /// A copy that is made early is often overwritten before it is read.
+  bool followLocal(Instruction &Write, Value &Local, bool IsComputed) {
+    SmallVector<ArrayUse> Uses = findUses(&Local);
+    const ArrayUse *Own =
+        find_if(Uses, [&](const ArrayUse &U) { return U.I == &Write; });
+    if (Own == Uses.end())
+      return false;
+    bool IsOverwritten = any_of(Uses, [&](const ArrayUse &U) {
+      return U.I != &Write && U.Bytes.overlaps(Own->Bytes) &&
+             (U.Kind == ArrayUse::Write ||
+              (U.Kind == ArrayUse::Escape && !isPin(*U.I)));
+    });
+    for (const ArrayUse &U : Uses) {
+      auto *Call = dyn_cast<CallBase>(U.I);
+      if (Call && Call->getCalledOperand()->getName() == "vprintf")
+        return true;
+      if (U.Kind == ArrayUse::Read && U.Bytes.overlaps(Own->Bytes) &&
+          (IsComputed || (!IsOverwritten && !IsPartlySet)))
+        Reached.insert({U.I, IsComputed});
+    }
+    return false;
+  }
+
+  const Instructions &Writes, &Updates;
+  bool IsPartlySet;
+  const ControlFlow &Flow;
+  /// Each with whether more than copies lie between it and the read.
+  SetVector<std::pair<Instruction *, unsigned>> Reached;
+  bool IsWrittenBack = false;
+};
+} // namespace
+
+Fate unset::fateOf(Instruction &Read, const Instructions &Writes,
+                   const Instructions &Updates, bool IsPartlySet,
+                   const ControlFlow &Flow) {
+  return FateFinder(Writes, Updates, IsPartlySet, Flow).find(Read);
+}

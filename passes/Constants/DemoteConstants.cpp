@@ -31,6 +31,9 @@ using namespace ptxguard;
 
 static constexpr char PassName[] = "ptxguard-demote-constants";
 
+/// A front end's phrase for what a variable copies: "a global of the script".
+static constexpr StringLiteral CapturedAttribute = "ptxguard-captured";
+
 /// Further moves share one warning.
 static constexpr size_t MaxSeparateWarnings = 8;
 
@@ -108,6 +111,17 @@ private:
                    formatBytes(Verdict.Object.Bytes));
   }
 
+  /// What the front end says of where a variable comes from, and its advice.
+  std::string sourceAndCure(const ConstantVerdict *Verdict) const {
+    StringRef Source =
+        Verdict ? Verdict->Object.Variable->getAttribute(CapturedAttribute)
+                      .getValueAsString()
+                : "";
+    StringRef Cure = Diags.language().Spelling.ConstantCure;
+    return (Source.empty() ? "" : "; it is a copy of " + Source.str()) +
+           (Cure.empty() ? "" : "; " + Cure.str());
+  }
+
   void warn(Warning Id, const ConstantVerdict &Verdict, const Twine &Message) {
     const Instruction *I = Verdict.Place;
     if (!I)
@@ -174,14 +188,15 @@ private:
     for (const ConstantVerdict *Move : Moves.take_front(MaxSeparateWarnings))
       warn(Warning::ConstantDemoted, *Move,
            "moved constant " + nameAndSize(*Move) +
-               " to global memory: " + whyItMoves(*Move, Plan));
+               " to global memory: " + whyItMoves(*Move, Plan) +
+               sourceAndCure(Move));
     if (Moves.size() <= MaxSeparateWarnings)
       return;
     auto Rest = Moves.drop_front(MaxSeparateWarnings);
     auto Name = [&](const ConstantVerdict *Move) { return nameAndSize(*Move); };
     warn(Warning::ConstantDemoted, *Rest.front(),
          "to make the constant bank fit, also moved " +
-             join(map_range(Rest, Name), ", "));
+             join(map_range(Rest, Name), ", ") + sourceAndCure(nullptr));
   }
 
   Module &M;

@@ -25,7 +25,22 @@ void ptxguard::markObject(Instruction &Start, MarkedObject Object) {
                                     ConstantAsMetadata::get(Size)}));
 }
 
+static std::optional<MarkedObject> getStatedBuffer(const CallInst &Call) {
+  AttributeSet Stated = Call.getAttributes().getFnAttrs();
+  Attribute Size = Stated.getAttribute("ptxguard-buffer-size");
+  uint64_t Bytes = 0;
+  if (!Size.isValid() || Size.getValueAsString().getAsInteger(10, Bytes))
+    return std::nullopt;
+  return MarkedObject{
+      Stated.getAttribute("ptxguard-buffer-name").getValueAsString(), Bytes,
+      /*IsBuffer=*/true};
+}
+
 std::optional<MarkedObject> ptxguard::getMarkedObject(const Value &V) {
+  if (const auto *Call = dyn_cast<CallInst>(&V);
+      Call && Call->getType()->isPointerTy())
+    if (std::optional<MarkedObject> Buffer = getStatedBuffer(*Call))
+      return Buffer;
   const auto *I = dyn_cast<Instruction>(&V);
   const MDNode *Node = I && I->hasMetadataOtherThanDebugLoc()
                            ? I->getMetadata(ObjectKind)

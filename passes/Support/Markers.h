@@ -23,10 +23,14 @@ namespace ptxguard {
 struct MarkedObject {
   llvm::StringRef Name;
   uint64_t Size;
+  /// In global memory, as a front end has stated. Otherwise it is a local.
+  bool IsBuffer = false;
 };
 
 /// Records that \p Start stands for the first byte of an object.
 void markObject(llvm::Instruction &Start, MarkedObject Object);
+/// Also reads the attributes by which a front end states that a call gives the
+/// first byte of a buffer. Unlike metadata, they outlast the merging of calls.
 std::optional<MarkedObject> getMarkedObject(const llvm::Value &V);
 
 /// Emits a call that counts as an access of \p Bytes through \p Pointer at the

@@ -1,4 +1,7 @@
-"""Memory and barrier checks for the CUDA kernels of Numba, CuPy and PyCUDA."""
+"""Memory and barrier checks for the CUDA kernels of Numba, CuPy and PyCUDA.
+
+A process may import this before pytest does, and it has no assertions: PYTEST_DONT_REWRITE
+"""
 
 from ptxguard._activation import disable, enable, is_enabled
 from ptxguard._compiler import Compilation, CompileError, Diagnostic, compile

@@ -2,25 +2,26 @@
 
 import atexit
 import functools
-import sys
+import os
 
-from ptxguard import _faults, _front_ends, _settings
+from ptxguard import _children, _faults, _front_ends, _settings
 from ptxguard._compiler import Option, compile_modules, spell_options
-from ptxguard._errors import OutOfBoundsError
 from ptxguard._library import library
 
 
-def _report_at_exit() -> None:
-    try:
-        _faults.synchronize()
-    except OutOfBoundsError as fault:
-        print(f"ptxguard: error: {fault}", file=sys.stderr)
-
-
 @functools.cache
-def _watch_front_ends() -> None:
-    atexit.register(_report_at_exit)
+def _watch() -> None:
+    atexit.register(_faults.print_pending)
+    _children.watch()
     _front_ends.watch()
+
+
+def switch(settings: tuple[str, ...] | None) -> None:
+    """Takes settings that have been checked, or None to disable."""
+    if settings is not None:
+        _watch()
+    _settings.current = settings
+    _children.export_to(os.environ)
 
 
 def _check(settings: tuple[str, ...]) -> None:
@@ -44,7 +45,7 @@ class Scope:
         pass
 
     def __exit__(self, *exception: object) -> None:
-        _settings.current = self._earlier
+        switch(self._earlier)
         if exception[0] is not KeyboardInterrupt:
             _faults.synchronize()
 
@@ -56,15 +57,14 @@ def enable(**options: Option) -> Scope:
     """
     settings = spell_options(options)
     _check(settings)
-    _watch_front_ends()
     scope = Scope(_settings.current)
-    _settings.current = settings
+    switch(settings)
     return scope
 
 
 def disable() -> None:
-    """Leaves new kernels unguarded. Those that were compiled with checks keep them."""
-    _settings.current = None
+    """Leaves new kernels and processes unguarded. Those that have checks keep them."""
+    switch(None)
 
 
 def is_enabled() -> bool:

@@ -59,6 +59,10 @@ class CompileError(Error):
         return all(each.name for each in self.diagnostics if each.severity == "error")
 
 
+# Where Python's defaults differ from those of the passes.
+DEFAULTS = ("inner-bounds=on",)
+
+
 def spell_options(options: Mapping[str, Option]) -> tuple[str, ...]:
     """Each as NAME=VALUE."""
     return tuple(
@@ -102,6 +106,7 @@ def compile_modules(
     inputs = (_library.Input * len(data))(
         *(_library.Input(b"<ir>", each, len(each)) for each in data)
     )
+    settings = [*DEFAULTS, *settings]
     options = (ctypes.c_char_p * len(settings))(*map(os.fsencode, settings))
     result, size = ctypes.c_void_p(), ctypes.c_size_t()
     status = library().ptxguard_compile_for(

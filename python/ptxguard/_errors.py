@@ -33,6 +33,9 @@ class OutOfBoundsError(Error, IndexError):
     array: str | None
     shape: tuple[int, ...] | None
     index: tuple[int, ...] | None
+    axis: int | None = None  # That of an index which is out of bounds.
+    axis_index: int | None = None
+    axis_size: int | None = None
     block: tuple[int, ...]
     thread: tuple[int, ...]
     context_lost: bool

@@ -1,8 +1,9 @@
 """Turns the faults that kernels have left into an exception."""
 
+import sys
 import threading
 
-from ptxguard import _driver
+from ptxguard import _driver, _launch_sites
 from ptxguard._errors import OutOfBoundsError
 from ptxguard._library import library
 from ptxguard._report import to_error
@@ -36,6 +37,7 @@ def raise_pending() -> None:
     if not _needs_rearming:
         return
     with lock:
+        _launch_sites.note_wait()
         if not (taken := _take_all()):
             return
         _needs_rearming.update(dict.fromkeys(_needs_rearming, True))
@@ -56,3 +58,18 @@ def synchronize() -> None:
         # Any other failure stays with the context, for the front end to report.
         _driver.status_of("cuCtxSynchronize")
     raise_pending()
+
+
+def print_pending() -> bool:
+    """For the end of a process. Says whether there was a fault."""
+    try:
+        synchronize()
+    except OutOfBoundsError as fault:
+        print(f"ptxguard: error: {fault}", file=sys.stderr, flush=True)
+        return True
+    return False
+
+
+def forget() -> None:
+    """A forked process has neither the contexts of its parent nor its faults."""
+    _needs_rearming.clear()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ptxguard import _hooks, _imports
 from ptxguard._errors import UnguardableError, UntestedVersionWarning, warn_at, warn_unguarded
 from ptxguard._places import caller
+from ptxguard.frontends import unguarded
 
 
 class FrontEnd(NamedTuple):
@@ -25,7 +26,16 @@ FRONT_ENDS = (
         "numba_cuda.__version__",
         ("0.30",),
     ),
-    FrontEnd("CuPy", "cupy", "ptxguard.frontends.cxx.cupy", "cupy.__version__", ("14.2",)),
+    FrontEnd(
+        "numba-cuda-mlir",
+        "numba_cuda_mlir",
+        "ptxguard.frontends.mlir.hooks",
+        "numba_cuda_mlir.__version__",
+        ("0.6",),
+    ),
+    FrontEnd(
+        "CuPy", "cupy", "ptxguard.frontends.cxx.cupy", "cupy.__version__", ("13.6", "14.2", "14.3")
+    ),
     FrontEnd(
         "PyCUDA",
         "pycuda.compiler",
@@ -56,5 +66,6 @@ def attach(front_end: FrontEnd) -> None:
 
 
 def watch() -> None:
+    unguarded.watch()
     for front_end in FRONT_ENDS:
         _imports.when_imported(front_end.trigger, functools.partial(attach, front_end))

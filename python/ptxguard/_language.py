@@ -17,6 +17,10 @@ class Language(NamedTuple):
     terms: Mapping[str, str]  # By the keys of Terms.def.
     library_paths: Sequence[str] = ()
 
+    def owns(self, file: str) -> bool:
+        """Whether a file is the front end's own source."""
+        return any(file.startswith(f"{folder}/") for folder in self.library_paths)
+
     def describe(self, names: Mapping[str, str]) -> _library.FrontEnd:
         """`names` gives what the user calls each symbol."""
         paths = (ctypes.c_char_p * len(self.library_paths))(*map(os.fsencode, self.library_paths))

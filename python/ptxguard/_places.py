@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import NamedTuple
 
-_MACHINERY = {"ptxguard", "numba", "cupy", "cupyx", "pycuda", "importlib", "contextlib"}
+_MACHINERY = {
+    *("ptxguard", "importlib", "contextlib"),
+    *("numba", "numba_cuda", "numba_cuda_mlir", "cupy", "cupyx", "pycuda", "triton", "cuda"),
+}
 
 
 class Place(NamedTuple):

@@ -7,7 +7,10 @@ import re
 
 from ptxguard._arrays import Layout
 
-_SYMBOL = re.compile(r"py\$([\w$]*?)\$\$(\d+)([CF])([\dx]*)\$\$\w+(?:\.\d+|_\$_\d+)*", re.ASCII)
+# The name, the size of an item, the order, the shape, and any strides, with `m` for a minus.
+_SYMBOL = re.compile(
+    r"py\$([\w$]*?)\$\$(\d+)([CF])([\dx]*)(?:s([\dxm]+))?\$\$\w+(?:\.\d+|_\$_\d+)*", re.ASCII
+)
 # Numba passes an array as several parameters, of which the fifth is its pointer.
 _PARAMETER = re.compile(r"(\w+)((?:\.\d+)*?)(?:\.4)?")
 # Numba tags each function with its version and flags.
@@ -15,17 +18,27 @@ _DEMANGLED = re.compile(r"(?:\w+::)*(\w+)(?:\[abi:\w+\]?)+.*")
 _DEFINITION = re.compile(r'^define [^@]*@"?(_Z[^"(]*)|[@%]"?(py\$[\w$]+)', re.MULTILINE)
 
 
-def encode(name: str, shape: tuple[int, ...], itemsize: int, order: str, serial: object) -> str:
+def _spell(numbers: tuple[int, ...]) -> str:
+    return "x".join(map(str, numbers)).replace("-", "m")
+
+
+def _read(numbers: str) -> tuple[int, ...]:
+    return tuple(int(each) for each in numbers.replace("m", "-").split("x") if each)
+
+
+def encode(name: str, layout: Layout, serial: object) -> str:
     escaped = re.sub(r"\W", lambda match: f"${ord(match[0]):06x}", name, flags=re.ASCII)
-    return f"py${escaped}$${itemsize}{order}{'x'.join(map(str, shape))}$${serial}"
+    is_plain = layout == Layout.contiguous(layout.shape, layout.itemsize)
+    strides = "" if is_plain else f"s{_spell(layout.strides)}"
+    return f"py${escaped}$${layout.itemsize}C{_spell(layout.shape)}{strides}$${serial}"
 
 
 def decode(symbol: str) -> tuple[str, Layout | None]:
     """The name in the source, and the layout if the symbol holds one."""
     if match := _SYMBOL.fullmatch(symbol):
         name = re.sub(r"\$(.{6})", lambda escape: chr(int(escape[1], 16)), match[1])
-        shape = [int(extent) for extent in match[4].split("x") if extent]
-        return name, Layout.contiguous(shape, int(match[2]), match[3])
+        layout = Layout.contiguous(_read(match[4]), int(match[2]), match[3])
+        return name, layout._replace(strides=_read(match[5])) if match[5] else layout
     return symbol, None
 
 

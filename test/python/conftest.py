@@ -8,6 +8,7 @@ import pytest
 from run import has_gpu
 
 import ptxguard
+from ptxguard import _activation, _settings
 
 # numba-cuda 0.30 needs this with NumPy 2.5, also where ptxguard is not enabled.
 vars(numpy).setdefault("row_stack", numpy.vstack)
@@ -32,13 +33,19 @@ def python(tmp_path):
     def run(*arguments, env=None, **files):
         for name, text in files.items():
             (tmp_path / f"{name}.py").write_text(textwrap.dedent(text).lstrip("\n"))
-        return subprocess.run(
-            [sys.executable, *map(str, arguments)],
-            cwd=tmp_path,
-            env={**os.environ, **(env or {})},
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        # Or the new Python would be guarded whenever the test is.
+        settings = _settings.current
+        ptxguard.disable()
+        try:
+            return subprocess.run(
+                [sys.executable, *map(str, arguments)],
+                cwd=tmp_path,
+                env={**os.environ, **(env or {})},
+                capture_output=True,
+                text=True,
+                timeout=120,
+            )
+        finally:
+            _activation.switch(settings)
 
     return run

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import ptxguard
@@ -65,10 +67,7 @@ def test_a_missing_library_is_explained(python):
 def test_another_version_of_a_front_end_is_named(python):
     done = python("-m", "ptxguard", "main.py", main="import cupy", cupy="__version__ = '9.1'")
     assert done.returncode == 0
-    assert (
-        "main.py:1: UntestedVersionWarning: ptxguard is tested with CuPy 14.2, not 9.1"
-        in done.stderr
-    )
+    assert re.search("main.py:1: UntestedVersionWarning: .* with CuPy .*, not 9.1", done.stderr)
     assert "main.py:1: UnguardedWarning: cupy runs without ptxguard" in done.stderr
 
 

@@ -149,6 +149,51 @@ def test_a_captured_array_is_moved_once_and_named():
     assert (warning.filename, warning.lineno) == place("weights")
 
 
+def test_a_moved_capture_says_where_it_comes_from_and_what_to_do():
+    gains = WEIGHTS + 1
+
+    def enclosed(out):
+        out[0] = gains[cuda.grid(1)] + WEIGHTS[cuda.grid(1)]
+
+    scripted = types.FunctionType(weigh.__code__, {**globals(), "__name__": "__main__"})
+    with pytest.warns(ptxguard.KernelWarning, match="pass it .* as a device array") as caught:
+        build(enclosed, "(float64[::1],)")
+        build(scripted, "(float64[::1],)")
+    found = [re.search("'(.*?)'.* a copy of (.*?);", str(each.message)).groups() for each in caught]
+    assert sorted(found) == [
+        ("WEIGHTS", "a global of the module 'test_numba_compile'"),
+        ("WEIGHTS", "a global of the script"),
+        ("gains", "a variable of an enclosing function"),
+    ]
+
+
+TABLE = types.SimpleNamespace(
+    __cuda_array_interface__={"shape": (8,), "typestr": "<i4", "data": (4096, False), "version": 3}
+)
+
+
+def test_a_captured_device_array_is_the_same_for_every_thread():
+    def repeat(out):
+        for _ in range(TABLE[0]):
+            cuda.syncthreads()
+        out[0] = TABLE[out[1]]
+
+    counts = accesses(repeat, "(int32[::1],)")
+    assert counts["Unchecked"] == counts["LookedUp"] == 0
+
+
+def test_a_capture_that_was_lowered_before_enable_is_warned_of():
+    ptxguard.disable()
+    early = cuda.jit("int32(int32)", device=True)(lambda at: TABLE[at])
+    ptxguard.enable()
+
+    def late(out):
+        out[0] = early(out[1])
+
+    with pytest.warns(ptxguard.UnguardedWarning, match="that kernel 'late' captures"):
+        build(late, "(int32[::1],)")
+
+
 def test_stock_numba_cannot_link_that():
     ptxguard.disable()
     with pytest.raises(Exception, match="too much global constant data"):

@@ -5,10 +5,11 @@ from ptxguard._arrays import Layout
 
 
 @pytest.mark.parametrize("name", ["tile", "größe", "<unnamed>", "a_1"])
-def test_a_symbol_carries_name_and_layout(name):
-    symbol = _symbols.encode(name, (3, 4), 8, "F", 7)
+@pytest.mark.parametrize("strides", [(32, 8), (8, 24), (-64, 0)])
+def test_a_symbol_carries_name_and_layout(name, strides):
+    symbol = _symbols.encode(name, Layout((3, 4), strides, 8), 7)
     for suffix in ("", ".1", "_$_2"):
-        assert _symbols.decode(symbol + suffix) == (name, Layout((3, 4), (8, 24), 8))
+        assert _symbols.decode(symbol + suffix) == (name, Layout((3, 4), strides, 8))
     assert _symbols.names_in(f'@"{symbol}" = global i8 0') == {symbol: name}
 
 

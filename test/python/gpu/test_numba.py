@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from marks import place
 from numba import cuda
+from numba.cuda import random
 
 import ptxguard
 
@@ -256,17 +257,64 @@ def test_a_kernel_with_linked_code():
     assert "$manifest" in ptx
 
 
-def test_a_captured_device_array():
-    captured = cuda.to_device(np.arange(4.0))
+@pytest.mark.parametrize("view", [np.s_[8:16], np.s_[8:24:2], np.s_[15:7:-1]], ids=str)
+def test_a_captured_device_array(view):
+    cupy = pytest.importorskip("cupy")
+    whole, expected = cupy.zeros(32), np.zeros(32)
+    captured = whole[view]
 
     @cuda.jit
-    def read(out, at):
-        out[0] = captured[at]
+    def store(at):
+        captured[at] = 7  # store
 
-    out = cuda.device_array(1)
-    with pytest.warns(ptxguard.UnguardedWarning, match="that kernel 'read' captures"):
-        read[1, 1](out, 3)
-    assert out[0] == 3
+    @cuda.jit
+    def write(at):
+        store(at)
+
+    write[1, 1](7)
+    fault = fault_of(lambda: write[1, 1](8))
+    assert (where(fault), fault.array, fault.shape) == (place("store"), "captured", (8,))
+    expected[view][7] = 7
+    assert np.array_equal(whole.get(), expected)
+
+
+def test_too_few_random_states():
+    @cuda.jit
+    def draw(states, out):
+        i = cuda.grid(1)
+        out[i] = random.xoroshiro128p_normal_float32(states, i)  # draw
+
+    states = random.create_xoroshiro128p_states(31, seed=1)
+    fault = fault_of(lambda: draw[1, 32](states, cuda.device_array(32)))
+    assert (where(fault), fault.array) == (place("draw"), "states")
+
+
+def test_a_fault_in_numbas_own_kernel_is_placed_at_the_call():
+    total = cuda.reduce(lambda a, b: a + b)
+    assert total(cuda.to_device(np.arange(1000.0))) == 499_500
+    kernel, one = total._compile(np.dtype(np.float64)), cuda.device_array(1)
+    kernel[2, 128](cuda.device_array(256), one, 0.0, True)  # total
+    assert where(fault_of(lambda: None)) == place("total")
+
+
+def test_vectorize():
+    @cuda.vectorize(["float64(int64)"])
+    def look_up(key):
+        return TABLE[key, 0]  # look up
+
+    assert list(look_up(cuda.to_device(np.arange(3))).copy_to_host()) == [0, 4, 8]
+    fault = fault_of(lambda: look_up(cuda.to_device(np.arange(4))))
+    assert (where(fault), fault.array) == (place("look up"), "TABLE")
+    assert "<" not in str(fault), "it names generated source"
+
+
+def test_guvectorize():
+    @cuda.guvectorize(["void(float64[:], float64[:])"], "(n)->(n)")
+    def shift(row, out):
+        for i in range(row.size):
+            out[i] = row[i + 1]  # shift
+
+    assert where(fault_of(lambda: shift(cuda.to_device(np.zeros((2, 3)))))) == place("shift")
 
 
 @pytest.mark.parametrize("wait", ["stream", "event"])

@@ -1,80 +1,13 @@
 """Guarded kernels run on the executor behind the stand-in driver, and fault as on a GPU."""
 
-import ctypes
-import types
-from ctypes import c_int64, c_uint64
-
 import numpy as np
 import pytest
+from device import fault, launch, storing_kernel
 from marks import place
 from numba import cuda
-from numba.cuda import codegen, dispatcher
-from numba.cuda.core import sigutils
 
 import ptxguard
-from ptxguard import _driver, _launch, _library
-from ptxguard._arrays import Argument, Layout
-from ptxguard._compiler import compile_modules
-from ptxguard._language import Language
 from ptxguard._sources import Source
-from ptxguard.frontends.numba import library
-from ptxguard.frontends.numba.language import NUMBA
-
-DEVICE = ctypes.CDLL(str(_library.root() / "test/python/libpython-device.so"))
-DEVICE.loadKernel.restype = ctypes.c_void_p
-
-
-def load(ir, symbol, language, name="", max_threads=1024):
-    function = DEVICE.loadKernel(ir.encode(), symbol.encode(), max_threads)
-    return _launch.Kernel(symbol, lambda: function, language, name)
-
-
-def launch(kernel, values, arrays=(), threads=1, shared_bytes=0):
-    cells = list(map(c_int64, values))
-    parameters = (ctypes.c_void_p * len(cells))(*map(ctypes.addressof, cells))
-    kernel.launch(_launch.Shape((1, 1, 1), (threads, 1, 1), shared_bytes, 0), parameters, arrays)
-
-
-def allocate():
-    address = c_uint64()
-    _driver.call("cuMemAlloc_v2", ctypes.byref(address), ctypes.c_size_t(4096))
-    return address.value
-
-
-def fault():
-    with pytest.raises(ptxguard.OutOfBoundsError) as caught:
-        ptxguard.synchronize()
-    return caught.value
-
-
-@pytest.fixture
-def numba_kernel(monkeypatch):
-    """Loads `function(matrix, at)`, and gives a function that launches it."""
-    device = types.SimpleNamespace(compute_capability=(9, 0))
-    monkeypatch.setattr(dispatcher, "get_current_device", lambda: device)
-    monkeypatch.setattr(codegen.CUDACodeLibrary, "_ensure_cc", lambda _, cc: cc or (9, 0))
-    monkeypatch.setattr(
-        library,
-        "compile_modules",
-        lambda modules, options, rest: compile_modules(modules, [*options, "emit=ir"], rest),
-    )
-
-    def prepare(function, **limits):
-        ptxguard.enable()
-        signature = sigutils.normalize_signature("(float64[:, ::1], int64)")[0]
-        built = dispatcher._Kernel(function, signature, **cuda.jit(function).targetoptions)
-        ir = built.library.get_asm_str()
-        kernel = load(ir, built.entry_name, NUMBA, function.__name__, **limits)
-        data = allocate()
-
-        def run(shape, at, **rest):
-            layout = Layout.contiguous(shape, 8)
-            values = [0, 0, np.prod(shape), 8, data, *shape, *layout.strides, at]
-            launch(kernel, values, [Argument(4, data, layout)], **rest)
-
-        return run
-
-    return prepare
 
 
 @cuda.jit
@@ -158,28 +91,6 @@ def test_a_loss_of_checks_is_warned_of_once(numba_kernel):
         "the arguments of 'pick' are not checked: "
         "its checked form cannot start with blocks of (8, 1, 1)"
     ]
-
-
-def storing_kernel(file):
-    """`second(p)` stores through `p`, at line 7 of the file if there is one."""
-    lines = f"""
-        !llvm.dbg.cu = !{{!0}}
-        !llvm.module.flags = !{{!4}}
-        !4 = !{{i32 2, !"Debug Info Version", i32 3}}
-        !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: NoDebug)
-        !1 = !DIFile(filename: "{file}", directory: "")
-        !2 = distinct !DISubprogram(name: "second", file: !1, unit: !0)
-        !3 = !DILocation(line: {7 if file else 0}, column: 5, scope: !2)
-    """
-    ir = f"""
-        target triple = "nvptx64-nvidia-cuda"
-        define ptx_kernel void @second(ptr %p) !dbg !2 {{
-          store i32 1, ptr %p, !dbg !3
-          ret void
-        }}
-        {lines}
-    """
-    return load(compile_modules([ir], ["arch=sm_90", "emit=ir"]).ptx, "second", Language({}))
 
 
 def test_a_null_pointer_without_lines():

@@ -1,8 +1,6 @@
 """Where ptxguard enters numba-cuda's compiler, cache, launcher and driver."""
 
-import functools
 import math
-import re
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -10,19 +8,20 @@ from typing import Any
 from cuda.core._utils.cuda_utils import CUDAError
 from numba import cuda
 from numba.cuda import compiler, cudaimpl, dispatcher, target
+from numba.cuda.core import inline_closurecall
 from numba.cuda.cudadrv import driver
 from numba.cuda.lowering import CUDALower
+from numba.cuda.np import arrayobj
 
-from ptxguard import _hooks, _library, _settings
+from ptxguard import _hooks, _settings
 from ptxguard._errors import LaunchError
 from ptxguard._places import Place, caller
-from ptxguard.frontends.numba import lowering
+from ptxguard.frontends.jit import inlining, waits
+from ptxguard.frontends.jit.verdict import cache_key
+from ptxguard.frontends.numba import captures, indexing, lowering
+from ptxguard.frontends.numba.language import NUMBA, source_file
 from ptxguard.frontends.numba.launch import Launcher
 from ptxguard.frontends.numba.library import GuardedLibrary
-
-# Of what GuardedLibrary adds to an entry of Numba's disk cache.
-_CACHE_VERSION = 1
-_WAIT = re.compile(r"cuMemcpy|cu\w+(Synchronize|Query)")
 
 Stock = Callable[..., Any]
 
@@ -37,7 +36,8 @@ _launching = _Launching()
 
 
 def _identify(function: Any) -> tuple[str, Place]:
-    return function.__name__, Place(function.__code__.co_filename, function.__code__.co_firstlineno)
+    name, code = function.__name__, function.__code__
+    return name, Place(source_file(name, code.co_filename), code.co_firstlineno)
 
 
 def _compile(stock: Stock, function: Any, *args: Any, **kwargs: Any) -> Any:
@@ -45,12 +45,6 @@ def _compile(stock: Stock, function: Any, *args: Any, **kwargs: Any) -> Any:
     if (settings := _settings.current) is not None:
         GuardedLibrary.adopt(result.library, *_identify(function), settings)
     return result
-
-
-def _cache_key(stock: Stock, *args: Any) -> Any:
-    if _settings.current is None:
-        return stock(*args)
-    return (*stock(*args), ("ptxguard", _CACHE_VERSION, _library.version(), _settings.current))
 
 
 def _shallow_copy(original: Any) -> Any:
@@ -124,26 +118,19 @@ def _largest_grid(stock: Stock, kernel: Any, blockdim: Any, dynsmemsize: int = 0
     return blocks
 
 
-def _bind_driver_function(stock: Stock, owner: Any, name: str) -> Any:
-    function = stock(owner, name)
-    if _WAIT.match(name):
-        function = functools.partial(_hooks.call_and_report, function)
-        setattr(owner, name, function)
-    return function
-
-
 def attach() -> None:
-    # What makes guarded code comes last, so that none exists if another part is missing.
-    _hooks.wrap(driver.Driver, "_cuda_python_wrap_fn", _bind_driver_function)
-    for bound_earlier in list(filter(_WAIT.match, vars(driver.driver))):
-        delattr(driver.driver, bound_earlier)
+    waits.report_after_those_of(driver)
+    inlining.attach(inline_closurecall, NUMBA)
+    indexing.attach()
     _hooks.wrap(cudaimpl, "_generic_array", lowering.make_shared_or_local_array)
-    _hooks.wrap(target.CUDATargetContext, "make_constant_array", lowering.make_constant_array)
-    compiler.CUDANativeLowering.lowering_class = property(
-        lambda _: CUDALower if _settings.current is None else lowering.Lower
-    )
+    _hooks.wrap(target.CUDATargetContext, "make_constant_array", captures.copy_host_array)
+    _hooks.wrap(arrayobj, "_lower_constant_device_array", captures.refer_to_device_array)
+    lower = property(lambda _: CUDALower if _settings.current is None else lowering.Lower)
+    _hooks.replace(compiler.CUDANativeLowering, "lowering_class", lower)
     _hooks.wrap(dispatcher, "launch", _submit)
-    _hooks.wrap(dispatcher.CUDACache, "_index_key", _cache_key)
+    _hooks.wrap(dispatcher.CUDACache, "_index_key", cache_key)
     _hooks.wrap(dispatcher._Kernel, "launch", _prepare_and_launch)
     _hooks.wrap(dispatcher._Kernel, "max_cooperative_grid_blocks", _largest_grid)
     _hooks.wrap(dispatcher, "compile_cuda", _compile)
+    # Code is generated after compile_cuda has returned, and a misfit there has to start anew.
+    _hooks.wrap(dispatcher.CUDADispatcher, "compile", lambda stock, *a, **k: stock(*a, **k))

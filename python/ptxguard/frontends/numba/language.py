@@ -1,4 +1,4 @@
-"""How Numba differs from CUDA C++, for the wording of messages."""
+"""Which source is numba-cuda's own."""
 
 from pathlib import Path
 
@@ -6,18 +6,16 @@ import numba
 import numba_cuda
 
 from ptxguard._language import Language
+from ptxguard.frontends.jit.terms import TERMS
 
 NUMBA = Language(
-    terms={
-        "ballot": "cuda.ballot_sync",
-        "block-index": "cuda.blockIdx",
-        "device-copy": "cuda.to_device",
-        "early-return": "if i >= n: return",
-        "grid-sync": "use cuda.cg.this_grid().sync()",
-        "line-tables": "enable ptxguard before the kernel is compiled",
-        "mapped-memory": "cuda.mapped_array",
-        "shared-size": "the last item of kernel[grid, block, stream, bytes]",
-        "thread-index": "cuda.threadIdx",
-    },
+    terms=TERMS,
     library_paths=[str(Path(each.__file__).parent) for each in (numba, numba_cuda)],
 )
+
+
+def source_file(function: str, file: str) -> str:
+    """The kernels that vectorize and guvectorize write have no file, but are Numba's own."""
+    if file == "<string>" and function.startswith(("__vectorized_", "__gufunc_")):
+        return str(Path(numba_cuda.__file__).with_name("<generated>"))
+    return file

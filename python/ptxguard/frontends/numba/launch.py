@@ -9,7 +9,7 @@ from cuda.core._kernel_arg_handler import ParamHolder
 from numba.cuda import types
 from numba.cuda.descriptor import cuda_target
 
-from ptxguard import _driver, _launch
+from ptxguard import _driver, _launch, _launch_sites
 from ptxguard._arrays import Argument, Layout
 from ptxguard.frontends.numba.language import NUMBA
 
@@ -66,6 +66,8 @@ class Launcher:
             NUMBA,
             kernel.library.verdict.name,
         )
+        self._verdict = kernel.library.verdict
+        self._is_numbas = NUMBA.owns(self._verdict.place.file)
         self._parameters = find_parameters(kernel.argument_types)
 
     def _find_arrays(self, values: tuple[Any, ...]) -> list[Argument]:
@@ -81,5 +83,7 @@ class Launcher:
         shape = _launch.Shape(
             config.grid, config.block, config.shmem_size, int(stream.handle), config.is_cooperative
         )
+        if self._is_numbas:
+            _launch_sites.note(self._verdict.name, NUMBA)
         parameters = ParamHolder(values)
         self.kernel.launch(shape, parameters.ptr, self._find_arrays(values))

@@ -1,6 +1,5 @@
 """A Numba code library whose PTX comes from ptxguard in place of libNVVM."""
 
-import dataclasses
 import sys
 from typing import Any
 
@@ -10,47 +9,14 @@ from numba.cuda.core import config
 from numba.cuda.cuda_paths import get_cuda_paths
 from numba.cuda.cudadrv import driver, nvvm
 
-from ptxguard import _findings, _symbols
-from ptxguard._compiler import CompileError, Diagnostic, compile_modules
-from ptxguard._errors import UnguardedWarning, warn_at, warn_unguarded
+from ptxguard._errors import UnguardableError
 from ptxguard._places import Place
-from ptxguard.frontends.numba import lowering
+from ptxguard.frontends.jit.verdict import Verdict
+from ptxguard.frontends.numba import captures, lowering
 from ptxguard.frontends.numba.language import NUMBA
-
-_FAST_MATH = ("ftz=on", "prec-div=off", "prec-sqrt=off")
 
 # The pickles in Numba's disk cache may name this module by its first name.
 sys.modules["ptxguard._numba.library"] = sys.modules[__name__]
-
-
-@dataclasses.dataclass
-class Verdict:
-    """What became of a kernel. It is stored with the kernel in Numba's disk cache."""
-
-    name: str
-    place: Place
-    settings: tuple[str, ...]
-    wants_lto: bool
-    diagnostics: list[Diagnostic] = dataclasses.field(default_factory=list)
-    refusal: str = ""  # Why the kernel was compiled the stock way, if it was.
-    captures_device_arrays: bool = False
-
-    def warn(self) -> None:
-        _findings.warn_of(self.diagnostics, self.place)
-        if self.refusal:
-            warn_unguarded(self.place, f"kernel '{self.name}'", self.refusal)
-        elif self.captures_device_arrays:
-            message = (
-                f"the device arrays that kernel '{self.name}' captures are not checked; "
-                "pass them as arguments"
-            )
-            warn_at(self.place, UnguardedWarning, message)
-
-
-def _without_columns(diagnostic: Diagnostic) -> Diagnostic:
-    """Numba's are all the same."""
-    notes = list(map(_without_columns, diagnostic.notes))
-    return dataclasses.replace(diagnostic, column=0, notes=notes)
 
 
 class GuardedLibrary(CUDACodeLibrary):
@@ -60,12 +26,9 @@ class GuardedLibrary(CUDACodeLibrary):
     @classmethod
     def adopt(cls, library: Any, name: str, place: Place, settings: tuple[str, ...]) -> None:
         """Makes one of a stock library that has generated no code yet."""
-        library.__class__ = cls
-        library.verdict = Verdict(name, place, settings, library._lto)
-        library.verdict.captures_device_arrays = any(
-            hasattr(each, "__cuda_array_interface__")
-            for each in library.referenced_objects.values()
-        )
+        verdict = Verdict(name, place, settings, library._lto)
+        verdict.captures_device_arrays = captures.has_unchecked(library)
+        library.__class__, library.verdict = cls, verdict
         # The path of link-time optimisation takes no PTX.
         library._lto = False
 
@@ -75,7 +38,7 @@ class GuardedLibrary(CUDACodeLibrary):
         return self._entry_name is not None and not self.verdict.refusal
 
     def _refuse(self, reason: str) -> None:
-        self.verdict.refusal, self.verdict.diagnostics = reason, []
+        self.verdict.refuse(reason)
         self._lto = self.verdict.wants_lto
         self._ptx_cache.clear()
 
@@ -87,36 +50,25 @@ class GuardedLibrary(CUDACodeLibrary):
         options = self._nvvm_options
         libdevice = get_cuda_paths()["libdevice"].info
         modules = [nvvm.llvm_replace(lowering.annotate(each, text)) for text, each in texts.items()]
-        compilation = compile_modules(
+        ptx = self.verdict.compile(
             modules,
-            [
-                f"arch=sm_{''.join(map(str, config.FORCE_CUDA_CC or cc))}",
-                f"opt-level={options.get('opt', 3)}",
-                *([f"libdevice={libdevice}"] if libdevice else ()),
-                *(_FAST_MATH if options.get("fastmath") else ()),
-                # A launch gives the bounds of its arrays, and a captured one keeps them.
-                "graph-entries=off",
-                *self.verdict.settings,
-            ],
-            NUMBA.describe(_symbols.names_in("\n".join(modules))),
+            NUMBA,
+            arch=f"sm_{''.join(map(str, config.FORCE_CUDA_CC or cc))}",
+            opt_level=options.get("opt", 3),
+            libdevice=libdevice,
+            fastmath=bool(options.get("fastmath")),
         )
-        self.verdict.diagnostics = list(map(_without_columns, compilation.diagnostics))
         if config.DUMP_ASSEMBLY:
-            print(f"ASSEMBLY {self.name}".center(80, "-"), compilation.ptx, "=" * 80, sep="\n")
-        return compilation.ptx
+            print(f"ASSEMBLY {self.name}".center(80, "-"), ptx, "=" * 80, sep="\n")
+        return ptx
 
     def get_asm_strs(self, cc: Any = None) -> Any:
         cc = self._ensure_cc(cc)
         if self.is_guarded and cc not in self._ptx_cache:
             try:
                 self._ptx_cache[cc] = [self._generate(cc)]
-            except ValueError as problem:
+            except UnguardableError as problem:
                 self._refuse(str(problem))
-            except CompileError as problem:
-                diagnostics = list(map(_without_columns, problem.diagnostics))
-                if problem.is_finding:
-                    raise CompileError(diagnostics) from None
-                self._refuse(next(each.message for each in diagnostics if each.severity == "error"))
         return super().get_asm_strs(cc)
 
     def get_lto_ptx(self, cc: Any = None) -> Any:
@@ -142,7 +94,7 @@ class GuardedLibrary(CUDACodeLibrary):
             self._refuse(f"its guarded PTX does not link: {problem}")
             cubin = super().get_cubin(cc)
         if is_new:
-            self.verdict.warn()
+            self.verdict.warn(NUMBA)
         return cubin
 
     def _reduce_states(self) -> dict[str, Any]:
@@ -152,5 +104,5 @@ class GuardedLibrary(CUDACodeLibrary):
     def _rebuild(cls, verdict: Verdict, **states: Any) -> Any:
         library = super()._rebuild(**states)
         library.verdict = verdict
-        verdict.warn()
+        verdict.warn(NUMBA)
         return library

@@ -1,7 +1,5 @@
 """Records what Numba's IR leaves out: the lines of the source, and the names of arrays."""
 
-import functools
-import hashlib
 import itertools
 import math
 import re
@@ -12,11 +10,12 @@ from typing import Any
 from llvmlite import ir as llvm
 from numba.cuda import types
 from numba.cuda.core import ir
-from numba.cuda.cudadrv import nvvm
 from numba.cuda.lowering import CUDALower
 
 from ptxguard import _symbols
 from ptxguard._arrays import Layout
+from ptxguard.frontends.jit import captured
+from ptxguard.frontends.numba.language import NUMBA, source_file
 
 _serials = itertools.count()
 
@@ -26,7 +25,7 @@ class _LineTable:
 
     def __init__(self, function: Any, name: str, definition: Any) -> None:
         self._module = module = function.module
-        file = self._file(definition.filename)
+        file = self._file(source_file(name, definition.filename))
         unit = module.add_debug_info(
             "DICompileUnit",
             {
@@ -66,10 +65,14 @@ class _LineTable:
 class Lower(CUDALower):
     def pre_lower(self) -> None:
         super().pre_lower()
+        name = self.fndesc.qualname.rpartition(".")[2]
         self._lines = None
         if not self.context.enable_debuginfo:
-            name = self.fndesc.qualname.rpartition(".")[2]
             self._lines = _LineTable(self.function, name, self.func_ir.loc)
+        if NUMBA.owns(self.func_ir.loc.filename):
+            # A report knows the calls that lead to an access only if they were inlined.
+            self.function.attributes.difference_update(("noinline", "optnone"))
+            self.function.attributes.add("alwaysinline")
         self.statement = None
         self.module.ptxguard_lower = self
 
@@ -100,7 +103,7 @@ class Lower(CUDALower):
         return value
 
 
-def _variable_of(lower: Lower) -> str:
+def variable_of(lower: Lower) -> str:
     """The captured variable or attribute that a statement reads, or else the one that it sets."""
     statement, names = lower.statement, []
     if isinstance(statement, ir.assign_types):
@@ -127,45 +130,13 @@ def make_shared_or_local_array(
     array, module = stock(context, builder, shape, dtype, **rest), builder.module
     if lower := getattr(module, "ptxguard_lower", None):
         itemsize = context.get_abi_sizeof(context.get_data_type(dtype))
-        extents = tuple(max(extent, 0) for extent in shape)
-        symbol = _symbols.encode(_variable_of(lower), extents, itemsize, "C", next(_serials))
+        layout = Layout.contiguous([max(extent, 0) for extent in shape], itemsize)
+        symbol = _symbols.encode(variable_of(lower), layout, next(_serials))
         symbols = vars(module).setdefault("ptxguard_symbols", {})
         for value in (*module.globals.values(), *builder.function.entry_basic_block.instructions):
             if value.name.startswith(rest["symbol_name"]):
                 symbols.setdefault(value.get_reference(), symbol)
     return array
-
-
-def make_constant_array(
-    stock: Callable[..., Any], context: Any, builder: Any, kind: Any, values: Any
-) -> Any:
-    """Numba would make a copy for each mention, and an object for each of its bytes."""
-    module = builder.module
-    if not (lower := getattr(module, "ptxguard_lower", None)):
-        return stock(context, builder, kind, values)
-    order = "F" if values.flags.fnc else "C"
-    data = bytearray(values.tobytes(order))
-    digest = hashlib.sha256(data).hexdigest()[:16]
-    symbol = _symbols.encode(_variable_of(lower), values.shape, values.itemsize, order, digest)
-    if not (variable := module.globals.get(symbol)):
-        content = llvm.Constant(llvm.ArrayType(llvm.IntType(8), len(data)), data)
-        variable = llvm.GlobalVariable(module, content.type, symbol, nvvm.ADDRSPACE_CONSTANT)
-        variable.initializer, variable.global_constant = content, True
-        variable.linkage = "internal"
-        variable.align = 1 << (values.itemsize - 1).bit_length()
-
-    number = functools.partial(context.get_constant, types.intp)
-    array = context.make_array(kind)(context, builder)
-    strides = Layout.contiguous(values.shape, values.itemsize, order).strides
-    context.populate_array(
-        array,
-        data=builder.addrspacecast(variable, array.data.type),
-        shape=list(map(number, values.shape)),
-        strides=list(map(number, strides)),
-        itemsize=number(values.itemsize),
-        meminfo=None,
-    )
-    return array._getvalue()
 
 
 def _widen(shared: re.Match[str]) -> str:
@@ -188,6 +159,14 @@ def annotate(module: Any, text: str) -> str:
         lambda match: f'!DIFile(directory: "", filename: "{Path(match[1], match[2])}")',
         text,
     )
+    # Numba clears a local array once for each call, but does not promise to. The mark keeps that
+    # store from hiding an unset read.
+    text = re.sub(
+        r'(?m)^  store \[.*\] zeroinitializer, \[.*\]\* %"py\$[^"]*"',
+        r'\g<0>, !annotation !{!"auto-init"}',
+        text,
+    )
+    text = captured.state_sources(text, getattr(module, "ptxguard_captured", {}))
     # Out of line, the exchange by which debug=True records an exception would pass for a lock,
     # and a fault would have to stop the whole kernel.
     text = re.sub(r'(?m)^define void @"[^"]*__exc_helper__"\(.*\)$', r"\g<0> alwaysinline", text)

@@ -127,7 +127,10 @@ private:
     case Instruction::BitCast:
     case Instruction::Freeze:
       return Add(At);
-    // Numba indexes an array that is not contiguous with integers.
+    // Inline PTX takes a shared address as an integer, and Numba indexes an
+    // array that is not contiguous as one.
+    case Instruction::Trunc:
+    case Instruction::ZExt:
     case Instruction::PtrToInt:
     case Instruction::IntToPtr:
     case Instruction::Add:
@@ -209,15 +212,17 @@ private:
     if (auto *Update = dyn_cast<AtomicRMWInst>(&I))
       return is_contained({AtomicRMWInst::Xchg, AtomicRMWInst::And},
                           Update->getOperation());
-    StringRef Name = nvvmName(I);
-    return isa<AtomicCmpXchgInst>(I) || Name.contains(".exch.") ||
-           Name.contains(".cas.") || Name.contains(".and.");
+    return isa<AtomicCmpXchgInst>(I) ||
+           any_of(ptxOperationsOf(I), [](const PTXStatement &S) {
+             return S.has("exch") || S.has("cas") || S.has("and");
+           });
   }
 
   static Extent bytesOf(const Access &A, const Position &At) {
     Extent Whole = extentOf(*At.Root);
     bool IsRead = A.Kind == ABI::AccessKind::Read;
-    if (!A.Size.isConstant() || A.Size.Bytes > uint64_t(Whole.End))
+    if (!A.Size.isConstant() || A.Displacement ||
+        A.Size.Bytes > uint64_t(Whole.End))
       return Whole;
     if (int64_t End = 0;
         At.Offset && !AddOverflow<int64_t>(*At.Offset, A.Size.Bytes, End))
@@ -232,10 +237,9 @@ private:
     auto Add = [&](ArrayUse::UseKind Kind, Extent Bytes) {
       Uses.push_back({I, Kind, At.Root, Bytes, At.IsCertain});
     };
-    // Inline PTX may do anything else with the address as well.
-    auto *Call = dyn_cast<CallBase>(I);
+    // Longer inline PTX may do anything else with the address as well.
     InstructionAccesses Accesses;
-    if (!Call || !Call->isInlineAsm())
+    if (inlinePTXOf(*I).size() <= 1)
       Accesses = describeAccesses(*I);
     const Access *A = find_if(
         Accesses.Known, [&](const Access &Each) { return Each.Address == &U; });

@@ -19,10 +19,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/LocalNames.h"
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
-#include "Unset/Printer.h"
 #include "Unset/Unset.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -30,8 +28,7 @@ using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::unset;
 
-/// "local array 'spent'"
-static std::string describe(const Value &Array, LocalNames &Names,
+std::string unset::describe(const Value &Array, LocalNames &Names,
                             const FrontEnd &Language) {
   std::string Kind, Name;
   if (auto *Alloca = dyn_cast<AllocaInst>(&Array)) {
@@ -48,15 +45,13 @@ static std::string describe(const Value &Array, LocalNames &Names,
 }
 
 static std::string repairFor(const Verdict &Found) {
-  StringRef Values =
-      Found.IsUpdate ? "a starting value, such as zero," : "its values";
-  if (isa<AllocaInst>(Found.Array))
-    return formatv("local memory starts with undefined contents; give it {0} "
-                   "before this line",
-                   Values);
-  return formatv("shared memory starts with undefined contents in each block; "
-                 "give it {0} and then wait at a barrier, before this line",
-                 Values);
+  bool IsLocal = isa<AllocaInst>(Found.Array);
+  return formatv("{0}{1} memory starts with undefined contents; {2}{3}",
+                 Found.IsUpdate ? "an update needs the old value, and " : "",
+                 IsLocal ? "local" : "shared",
+                 Found.IsUpdate ? "first store a starting value, such as zero"
+                                : "store its values first",
+                 IsLocal ? "" : ", and then wait at a barrier");
 }
 
 static SmallVector<Diagnostics::Note> notesFor(const Verdict &Found,
@@ -102,28 +97,10 @@ PreservedAnalyses CheckUnsetReadsPass::run(Module &M, ModuleAnalysisManager &) {
         !Reported.insert({Found.Array, Place.Site}).second)
       return;
     Output.warn(Warning::UnsetRead, Place.Site->getFunction(), Place.Loc,
-                formatv("this {0} {1}{2}, which nothing has set",
-                        Found.IsUpdate ? "updates" : "reads",
+                formatv("this reads {0}{1}, which nothing has set",
                         Found.IsPartlySet ? "a part of " : "",
                         describe(*Found.Array, Names, Opts.Language)),
                 notesFor(Found, Chain, Flat, Output));
   });
   return PreservedAnalyses::all();
-}
-
-void ptxguard::printUnset(Module &M, const Options &Opts,
-                          ModuleAnalysisManager &) {
-  raw_ostream &OS = errs();
-  LocalNames Names;
-  const Function *Last = nullptr;
-  forEachVerdict(M, [&](const Verdict &Found, const FlatModule &Flat) {
-    if (std::exchange(Last, Found.Copy) != Found.Copy)
-      OS << "Arrays of '" << Found.Copy->getName() << "':\n";
-    OS << "  " << describe(*Found.Array, Names, Opts.Language) << "\n    ";
-    if (Found.Read)
-      OS << "unset-read: " << (Found.IsUpdate ? "updated" : "read") << " at "
-         << Flat.placeOf(*Found.Read) << '\n';
-    else
-      OS << "quiet: " << Found.Reason << '\n';
-  });
 }

@@ -8,6 +8,7 @@
 #define PTXGUARD_UNSET_UNSET_H
 
 #include "Analysis/ControlFlow.h"
+#include "Analysis/LocalNames.h"
 #include "Flatten/FlatModule.h"
 #include "Unset/ArrayUses.h"
 
@@ -39,12 +40,19 @@ public:
   bool decide(const llvm::Instruction &Write) const;
 
 private:
+  /// The reads of the array that \p Write goes to, if all its writes are known.
+  /// They bring a value back in `next[i] = f(now[i]); ... now[i] = next[i];`.
+  llvm::SmallVector<llvm::Instruction *> readsBehind(llvm::Instruction &Write);
   bool isUnset(const llvm::Instruction &I) const;
   bool contains(const llvm::Value *V) const { return Values.contains(V); }
 
   const ControlFlow &Flow;
   llvm::SmallPtrSet<const llvm::Value *, 32> Values;
   llvm::SmallVector<llvm::BasicBlock *> Branches;
+  /// For those arrays, all that is stored; null for what is not known.
+  llvm::DenseMap<const llvm::Value *, llvm::SmallVector<const llvm::Value *, 2>>
+      Contents;
+  llvm::DenseMap<const llvm::Instruction *, const llvm::Value *> ReadFrom;
 };
 
 /// What becomes of the value of a read.
@@ -86,6 +94,12 @@ struct Verdict {
 void forEachVerdict(
     llvm::Module &M,
     llvm::function_ref<void(const Verdict &, const FlatModule &)> Visit);
+
+// CheckUnsetReads.cpp
+
+/// "local array 'spent'"
+std::string describe(const llvm::Value &Array, LocalNames &Names,
+                     const FrontEnd &Language);
 
 } // namespace ptxguard::unset
 

@@ -12,10 +12,13 @@
 
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/MemoryAccess.h"
+#include "NVPTX/SyncOps.h"
+#include "NVPTX/Target.h"
 #include "Unset/Unset.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -54,12 +57,14 @@ static Effect effectOfInlinePTX(const CallBase &Call) {
 static Effect effectOfCall(const CallBase &Call) {
   if (Call.getType()->isVoidTy())
     return Effect::Unknown;
+  if (SmallVector<SyncOp, 1> Ops =
+          describeSyncOps(const_cast<CallBase &>(Call));
+      Ops.size() == 1 && !Ops[0].Predicated)
+    return Ops[0].Kind == SyncOp::Shuffle ? Effect::Moves : Effect::Computes;
   if (Call.isInlineAsm())
     return effectOfInlinePTX(Call);
   const Function *Callee = Call.getCalledFunction();
   StringRef Name = nvvmName(Call);
-  if (Name.starts_with("shfl."))
-    return Effect::Moves;
   if (Name.starts_with("prmt") || Name.starts_with("lop3") ||
       is_contained({Intrinsic::fshl, Intrinsic::fshr}, Call.getIntrinsicID()))
     return Effect::Masks;
@@ -69,12 +74,25 @@ static Effect effectOfCall(const CallBase &Call) {
              : Effect::Unknown;
 }
 
+/// An integer is started afresh by `a[i] * (k != 0)`. A NaN is not.
+static bool multipliesByFlag(const Instruction &I) {
+  return I.getOpcode() == Instruction::Mul &&
+         any_of(I.operands(), [](Value *Factor) {
+           if (auto *Widened = dyn_cast<ZExtInst>(Factor))
+             return Widened->getSrcTy()->isIntegerTy(1);
+           return isa<PHINode, SelectInst>(Factor) &&
+                  any_of(cast<User>(Factor)->operands(), [](Value *Choice) {
+                    return match(Choice, PatternMatch::m_Zero());
+                  });
+         });
+}
+
 static Effect effectOf(const Instruction &I) {
   if (auto *Call = dyn_cast<CallBase>(&I))
     return effectOfCall(*Call);
   if (isa<InsertValueInst, InsertElementInst, ShuffleVectorInst>(I))
     return Effect::Packs;
-  if (I.isShift() || I.getOpcode() == Instruction::And)
+  if (I.isShift() || I.getOpcode() == Instruction::And || multipliesByFlag(I))
     return Effect::Masks;
   if (isa<BitCastInst, TruncInst, ZExtInst, FreezeInst, ExtractValueInst,
           ExtractElementInst, PHINode, SelectInst>(I))
@@ -100,11 +118,13 @@ UnsetValues::UnsetValues(ArrayRef<ArrayUse> Reads, const ControlFlow &Flow)
           Reached.insert_range(make_pointer_range(Join->phis()));
         continue;
       }
-      // An integer is also multiplied by a flag to start it afresh.
-      if (is_contained({Effect::Moves, Effect::Computes}, effectOf(*I)) &&
-          I->getOpcode() != Instruction::Mul)
+      if (isa<StoreInst>(I))
+        Reached.insert_range(readsBehind(*I));
+      else if (is_contained({Effect::Moves, Effect::Computes}, effectOf(*I)))
         Reached.insert(I);
     }
+    if (isa<MemTransferInst>(Reached[Next]))
+      Reached.insert_range(readsBehind(*Reached[Next]));
   }
 
   // Values in a loop depend on each other, so all count until one is refuted.
@@ -118,6 +138,38 @@ UnsetValues::UnsetValues(ArrayRef<ArrayUse> Reads, const ControlFlow &Flow)
   });
 }
 
+/// What \p Write stores. A copy stands for the bytes that it reads.
+static const Value *storedBy(const Instruction &Write) {
+  if (auto *Store = dyn_cast<StoreInst>(&Write))
+    return Store->getValueOperand();
+  if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(&Write))
+    return Exchange->getNewValOperand();
+  return dyn_cast<MemTransferInst>(&Write);
+}
+
+SmallVector<Instruction *> UnsetValues::readsBehind(Instruction &Write) {
+  Value *Array = getUnderlyingObject(
+      Write.getOperand(isa<StoreInst>(Write) ? 1 : 0), /*MaxLookup=*/0);
+  auto *Variable = dyn_cast<GlobalVariable>(Array);
+  bool IsShared = Variable && !Variable->isDeclaration() &&
+                  Variable->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
+  if ((!IsShared && !isa<AllocaInst>(Array)) || Contents.contains(Array))
+    return {};
+  SmallVector<Instruction *> Reads;
+  SmallVector<const Value *, 2> &Stored = Contents[Array];
+  for (const ArrayUse &U : findUses(Array, Write.getFunction())) {
+    if (U.Kind == ArrayUse::Write)
+      Stored.push_back(storedBy(*U.I));
+    else if (U.Kind != ArrayUse::Read && !isPin(*U.I))
+      return {};
+    else if (U.Kind == ArrayUse::Read && U.IsCertain)
+      Reads.push_back(U.I);
+  }
+  for (const Instruction *Read : Reads)
+    ReadFrom[Read] = Array;
+  return Reads;
+}
+
 /// `if (a[i] != x) a[i] = x;` leaves x there, whatever was there before.
 static bool isEqualityWith(const Value *Condition, const Value *V) {
   auto *Comparison = dyn_cast<CmpInst>(Condition);
@@ -127,6 +179,8 @@ static bool isEqualityWith(const Value *Condition, const Value *V) {
 
 bool UnsetValues::isUnset(const Instruction &I) const {
   auto Contains = [&](const Value *V) { return contains(V); };
+  if (const Value *Array = ReadFrom.lookup(&I))
+    return all_of(Contents.at(Array), Contains);
   if (!isa<PHINode, SelectInst>(I))
     return any_of(I.operands(), Contains);
   auto Choices = drop_begin(I.operands(), isa<SelectInst>(I));
@@ -143,12 +197,8 @@ bool UnsetValues::isUnset(const Instruction &I) const {
 }
 
 bool UnsetValues::decide(const Instruction &Write) const {
-  const Value *Stored = nullptr;
-  if (auto *Store = dyn_cast<StoreInst>(&Write))
-    Stored = Store->getValueOperand();
-  else if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(&Write))
-    Stored = Exchange->getNewValOperand();
-  else
+  const Value *Stored = storedBy(Write);
+  if (!Stored)
     return false;
   return contains(Stored) || any_of(Branches, [&](BasicBlock *Branch) {
            return !isEqualityWith(branchCondition(*Branch), Stored) &&

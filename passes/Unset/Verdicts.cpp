@@ -69,6 +69,14 @@ struct Subject {
   const Instruction *Pin = nullptr;
 };
 
+/// The uses of one array, as far as they have been told apart.
+struct Sorting {
+  /// The reads that no write is known to set.
+  SmallVector<ArrayUse> Reads;
+  /// The writes and escapes that can set the array, and the others.
+  SmallVector<ArrayUse> Setters, Updates;
+};
+
 class Judge {
 public:
   explicit Judge(Function &Copy) : Copy(Copy), Flow(Copy), Order(Copy) {
@@ -105,50 +113,26 @@ public:
     if (!Array.Pin && (HasUnseenCode || isNamedInPTX(Array)))
       return Quiet("code that is not followed may set it");
 
-    SmallVector<ArrayUse> Reads, Updates, Setters;
-    for (const ArrayUse &U : Uses) {
-      if (U.Kind != ArrayUse::Read)
-        Updates.push_back(U);
-      // A read outside the array is for the bounds pass to report.
-      if (is_contained({ArrayUse::Read, ArrayUse::Update}, U.Kind) &&
-          U.IsCertain && U.Bytes.overlaps(extentOf(*U.Root)))
-        Reads.push_back(U);
-    }
-    if (Reads.empty())
+    Sorting State = startSorting(Uses);
+    if (State.Reads.empty())
       return Quiet("nothing is known to read it");
-    dropSetReads(Reads, Updates, Setters, Array);
-    if (Reads.empty())
+    // Of two arrays that are only set from each other, the one that is read
+    // first is at fault.
+    if (Uses.front().Kind == ArrayUse::Write &&
+        none_of(State.Reads, [&](const ArrayUse &Read) {
+          return Flow.Dominators.dominates(Read.I, Uses.front().I);
+        })) {
+      addSetter(Uses.front(), State, Array);
+      State.Updates.erase(State.Updates.begin());
+    }
+    findSetters(State, Array);
+    if (State.Reads.empty())
       return Quiet("a write may come before each read");
-
-    Instructions Writing, Updating;
-    for (const ArrayUse &U : Updates)
-      Updating.insert(U.I);
-    for (const ArrayUse &U : concat<ArrayUse>(Updates, Setters))
-      Writing.insert(U.I);
-    bool IsUsed = false;
-    for (const ArrayUse &Read : Reads) {
-      bool IsPartlySet = any_of(Setters, [&](const ArrayUse &Write) {
-        return mayPrecede(Write, *Read.I, Array);
-      });
-      Fate Found = fateOf(*Read.I, Writing, Updating, IsPartlySet, Flow);
-      // A compare-and-swap alone can claim a slot whatever it holds.
-      if (Found == Fate::Discarded || isa<AtomicCmpXchgInst>(Read.I))
-        continue;
-      IsUsed |= Found == Fate::Used;
-      if (Result.Read && !comesFirst(*Read.I, *Result.Read, Array))
-        continue;
-      Result.Array = NameOf(Read);
-      Result.Read = Read.I;
-      Result.IsUpdate = Found == Fate::WrittenBack || Updating.contains(Read.I);
-      Result.IsPartlySet = IsPartlySet;
-    }
-    if (!IsUsed) {
-      Result.Read = nullptr;
+    const ArrayUse *First = blameFirstRead(State, Array, Result);
+    if (!First)
       return Quiet("no unset value is known to be used");
-    }
-    const ArrayUse *Other = find_if(
-        Setters, [](const ArrayUse &U) { return U.Kind != ArrayUse::Escape; });
-    Result.OtherWrite = Other == Setters.end() ? nullptr : Other->I;
+    Result.Array = NameOf(*First);
+    Result.Read = First->I;
     return Result;
   }
 
@@ -178,26 +162,75 @@ private:
     return is_contained(Words, Symbol);
   }
 
-  /// Moves from \p Updates to \p Setters each write that can set the array.
-  void dropSetReads(SmallVector<ArrayUse> &Reads,
-                    SmallVector<ArrayUse> &Updates,
-                    SmallVector<ArrayUse> &Setters, const Subject &Array) {
-    for (size_t Before = 0; !Reads.empty() && Before != Reads.size();) {
-      Before = Reads.size();
-      UnsetValues Values(Reads, Flow);
-      erase_if(Updates, [&](const ArrayUse &Write) {
-        if (Write.Kind == ArrayUse::Update
-                ? any_of(Reads, [&](ArrayUse &U) { return U.I == Write.I; })
-                : Write.Kind == ArrayUse::Write && Values.decide(*Write.I))
+  static Sorting startSorting(ArrayRef<ArrayUse> Uses) {
+    Sorting State;
+    for (const ArrayUse &U : Uses) {
+      if (U.Kind != ArrayUse::Read)
+        State.Updates.push_back(U);
+      // A read outside the array is for the bounds pass to report.
+      if (is_contained({ArrayUse::Read, ArrayUse::Update}, U.Kind) &&
+          U.IsCertain && U.Bytes.overlaps(extentOf(*U.Root)))
+        State.Reads.push_back(U);
+    }
+    return State;
+  }
+
+  void findSetters(Sorting &State, const Subject &Array) {
+    for (size_t Before = 0;
+         !State.Reads.empty() && Before != State.Reads.size();) {
+      Before = State.Reads.size();
+      UnsetValues Values(State.Reads, Flow);
+      erase_if(State.Updates, [&](const ArrayUse &Write) {
+        auto IsSame = [&](const ArrayUse &Read) { return Read.I == Write.I; };
+        if ((Write.Kind == ArrayUse::Update && any_of(State.Reads, IsSame)) ||
+            (Write.Kind == ArrayUse::Write && Values.decide(*Write.I)))
           return false;
-        Setters.push_back(Write);
-        erase_if(Reads, [&](const ArrayUse &Read) {
-          return Write.Bytes.overlaps(Read.Bytes) &&
-                 mayPrecede(Write, *Read.I, Array);
-        });
+        addSetter(Write, State, Array);
         return true;
       });
     }
+  }
+
+  void addSetter(const ArrayUse &Write, Sorting &State, const Subject &Array) {
+    State.Setters.push_back(Write);
+    erase_if(State.Reads, [&](const ArrayUse &Read) {
+      return Write.Bytes.overlaps(Read.Bytes) &&
+             mayPrecede(Write, *Read.I, Array);
+    });
+  }
+
+  /// The first read whose value matters, which \p Details then describes. Null
+  /// if no value of the array is used.
+  const ArrayUse *blameFirstRead(Sorting &State, const Subject &Array,
+                                 Verdict &Details) {
+    Instructions Writes, Updates;
+    for (const ArrayUse &U : State.Updates)
+      Updates.insert(U.I);
+    for (const ArrayUse &U : concat<ArrayUse>(State.Updates, State.Setters))
+      Writes.insert(U.I);
+    const ArrayUse *First = nullptr;
+    bool IsUsed = false;
+    for (const ArrayUse &Read : State.Reads) {
+      bool IsEarlier = !First || comesFirst(*Read.I, *First->I, Array);
+      // A compare-and-swap alone can claim a slot whatever it holds.
+      if ((IsUsed && !IsEarlier) || isa<AtomicCmpXchgInst>(Read.I))
+        continue;
+      bool IsPartlySet = any_of(State.Setters, [&](const ArrayUse &Write) {
+        return mayPrecede(Write, *Read.I, Array);
+      });
+      Fate Found = fateOf(*Read.I, Writes, Updates, IsPartlySet, Flow);
+      IsUsed |= Found == Fate::Used;
+      if (Found == Fate::Discarded || !IsEarlier)
+        continue;
+      First = &Read;
+      Details.IsUpdate = Found == Fate::WrittenBack || Updates.contains(Read.I);
+      Details.IsPartlySet = IsPartlySet;
+    }
+    const ArrayUse *Other = find_if(State.Setters, [](const ArrayUse &U) {
+      return U.Kind != ArrayUse::Escape;
+    });
+    Details.OtherWrite = Other == State.Setters.end() ? nullptr : Other->I;
+    return IsUsed ? First : nullptr;
   }
 
   bool mayPrecede(const ArrayUse &Write, const Instruction &Read,

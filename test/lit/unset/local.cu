@@ -22,9 +22,9 @@ __global__ void updates(const int *at, const float *in, int n, float *out) {
   int distinct = 0;
   for (int k = 0; k < n; ++k) {
     int i = at[k];
-    added[i] += in[k];               // expected-warning {{updates local array 'added'}}
-    spelled[i] = spelled[i] + in[k]; // expected-warning {{updates local array 'spelled'}}
-    float old = viaValue[i];         // expected-warning {{updates local array 'viaValue'}}
+    added[i] += in[k];               // expected-warning {{reads local array 'added'}}
+    spelled[i] = spelled[i] + in[k]; // expected-warning {{reads local array 'spelled'}}
+    float old = viaValue[i];         // expected-warning {{reads local array 'viaValue'}}
     viaValue[i] = fmaf(old, 0.5f, in[k]);
     highest[i] = fmaxf(highest[i], in[k]);             // expected-warning {{'highest'}}
     chosen[i] = chosen[i] > in[k] ? chosen[i] : in[k]; // expected-warning {{'chosen'}}
@@ -35,6 +35,28 @@ __global__ void updates(const int *at, const float *in, int n, float *out) {
   }
   out[0] = added[n] + spelled[n] + viaValue[n] + highest[n] + chosen[n] + guarded[n] +
            byReference[n] + bits[n] + distinct;
+}
+
+__global__ void integers(const int *in, int n, int *out) {
+  int product[4], flags[4];
+  for (int k = 0; k < n; ++k) product[k & 3] *= in[k]; // expected-warning {{'product'}}
+  out[0] = product[n];
+  out[1] = __ballot_sync(~0u, flags[n] > 0); // expected-warning {{'flags'}}
+}
+
+// Each array is set from the other, and neither from anything else.
+__device__ void halve(float *to, const float *from) {
+  for (int k = 0; k < 8; ++k) to[k] = from[k] / 2; // expected-warning {{reads local array 'row'}}
+}
+__global__ void copiedBack(int n, float *out) {
+  float now[8], next[8], row[8], below[8];
+  for (int step = 0; step < n; ++step) {
+    for (int k = 0; k < 8; ++k) next[k] = now[7 - k] + out[k]; // expected-warning {{reads local array 'now'}}
+    for (int k = 0; k < 8; ++k) now[k] = next[k];
+    halve(below, row);
+    memcpy(row, below, sizeof row);
+  }
+  *out = now[n] + row[n];
 }
 
 __global__ void tooLate(const float *in, float *out) {
@@ -85,7 +107,7 @@ struct Tally {
   __device__ Tally() : samples(0) {}
   __device__ void add(int i, float value) {
     ++samples;
-    totals[i] += value; // expected-warning {{updates a part of local variable 'tally'}}
+    totals[i] += value; // expected-warning {{reads a part of local variable 'tally'}}
   }
 };
 __global__ void member(const int *at, int n, float *out) {
@@ -126,7 +148,7 @@ __global__ void accumulator(const half *in, int n, float *out) {
   for (int k = 0; k < n; ++k) {
     load_matrix_sync(a, in + k * 256, 16);
     load_matrix_sync(b, in + k * 512, 16);
-    mma_sync(c, a, b, c); // expected-warning {{updates}}
+    mma_sync(c, a, b, c); // expected-warning {{local variable 'c'}}
   }
   store_matrix_sync(out, c, 16, mem_row_major);
 }

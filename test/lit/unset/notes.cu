@@ -16,20 +16,20 @@ __device__ float lookUp(float *out) {
   table[threadIdx.x] = *out;
   return found;
 }
-// CHECK: note: local memory starts with undefined contents; give it its values before this line
+// CHECK: note: local memory starts with undefined contents; store its values first
 
 // The second call gets no warning of its own.
 __global__ void twice(float *out) { out[0] = lookUp(out) + lookUp(out + 1); }
 
 __global__ void count(int *out) {
   __shared__ int bins[8];
-  // CHECK: notes.cu:[[#@LINE+1]]:10: warning: this updates shared array 'bins', which nothing has set
+  // CHECK: notes.cu:[[#@LINE+1]]:10: warning: this reads shared array 'bins', which nothing has set
   *out = atomicAdd(&bins[*out], 1);
 }
-// CHECK: note: shared memory starts with undefined contents in each block; give it a starting value, such as zero, and then wait at a barrier
+// CHECK: note: an update needs the old value, and shared memory starts with undefined contents; first store a starting value, such as zero, and then wait at a barrier
 
 // NOLINES: warning: this reads a local array, which nothing has set
 // NOLINES: note: in pick(float*): reached through this call
 // NOLINES: note: in lookUp(float*): reached through this call
 // NOLINES: note: compile with -gline-tables-only to see lines
-// NOLINES: warning: this updates shared array 'bins', which nothing has set
+// NOLINES: warning: this reads shared array 'bins', which nothing has set

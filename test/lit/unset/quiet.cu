@@ -123,6 +123,17 @@ __global__ void swapped(int n, float *out) {
   *out = from[n] + pong[0];
 }
 
+__global__ void copiedBack(int n, float *out) {
+  float now[8], next[8];
+  for (int step = 0; step < n; ++step) {
+    for (int k = 0; k < 8; ++k)
+      if (step) next[k] = now[7 - k] + 1;
+      else next[k] = out[k];
+    for (int k = 0; k < 8; ++k) now[k] = next[k];
+  }
+  *out = now[n];
+}
+
 // Parts.
 
 struct Flags {

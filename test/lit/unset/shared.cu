@@ -5,7 +5,7 @@
 
 __global__ void histogram(const int *in, int *out) {
   __shared__ int bins[64];
-  atomicAdd(&bins[in[threadIdx.x]], 1); // expected-warning {{this updates shared array 'bins', which nothing has set}}
+  atomicAdd(&bins[in[threadIdx.x]], 1); // expected-warning {{this reads shared array 'bins', which nothing has set}}
   __syncthreads();
   atomicAdd(&out[threadIdx.x], bins[threadIdx.x]);
 }
@@ -19,7 +19,15 @@ __global__ void dynamic(const int *in, int *out) {
 
 __global__ void counter(int *out) {
   __shared__ int next;
-  out[atomicAdd(&next, 1)] = threadIdx.x; // expected-warning {{updates shared variable 'next'}}
+  out[atomicAdd(&next, 1)] = threadIdx.x; // expected-warning {{reads shared variable 'next'}}
+}
+
+__global__ void inlinePTX(int *out) {
+  __shared__ int total[2];
+  unsigned address = __cvta_generic_to_shared(total);
+  asm volatile("red.shared.add.u32 [%0], 1;" ::"r"(address)); // expected-warning {{reads shared array 'total'}}
+  __syncthreads();
+  *out = total[0];
 }
 
 __device__ void raise(float *to, float value) {

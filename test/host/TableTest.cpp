@@ -51,6 +51,18 @@ TEST_F(Table, KnowsAPartThatIsForgottenBeforeTheKernelRuns) {
   EXPECT_THAT(reports(), HasSubstr("which has 40 bytes"));
 }
 
+TEST_F(Table, KeepsWhatStartsInThePaddingOfAnAllocationThatHasVanished) {
+  char *Old = allocateUnseen<char>(513);
+  Guard->Known.noteAllocated(uint64_t(Old), 512, /*Padding=*/1);
+  ASSERT_EQ(CUDA.MemFree(CUdeviceptr(Old)), cu::Success);
+  char *Small = allocateUnseen<char>(100), *Next = allocate<char>(4096);
+  ASSERT_EQ(Next, Old + 512);
+  for (char *Each : {Small, Next})
+    ASSERT_EQ(CUDA.MemFree(CUdeviceptr(Each)), cu::Success);
+  Guard->Known.verifyAll();
+  EXPECT_TRUE(Guard->Known.wasFreed(uint64_t(Next) + 4000));
+}
+
 TEST_F(Table, IsThatOfTheLaunchHoweverLateItRuns) {
   standin::settings().Stalled = true;
   int *Pool = allocate(100), **Slot = tableOf(Pool);

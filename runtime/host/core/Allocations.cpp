@@ -327,7 +327,11 @@ void Allocations::verify(Entry Believed) {
     return;
   noteIfVanished(Believed);
   bool LeftNoTrace = Believed.IsPooled || Believed.Is == Use::OfGraph;
-  add(freed(Believed, LeftNoTrace ? Use::FreedLongAgo : Use::Freed));
+  Entry Gone = freed(Believed, LeftNoTrace ? Use::FreedLongAgo : Use::Freed);
+  // Another allocation may have started in its padding since.
+  if (const Entry *Next = Tree.firstFrom(Believed.end()))
+    Gone.Size = std::min(Gone.Size, Next->Begin - Gone.Begin);
+  add(Gone);
 }
 
 void Allocations::verifyAll() {

@@ -47,6 +47,18 @@ constexpr char Poke[] = R"(
     call void @put(ptr %data, i64 %at)
     ret void
   }
+  define linkonce_odr i64 @__ptxguard_index(i64 %index, i64, i32, ptr, i32) {
+    ret i64 %index
+  }
+  define ptx_kernel void @marked(ptr %state, ptr byval({i64, ptr}) %0, i64 %at, ptr %scratch) {
+    %field = getelementptr i8, ptr %0, i64 8
+    %data = load ptr, ptr %field
+    %i = call i64 @__ptxguard_index(i64 %at, i64 3, i32 0, ptr %data, i32 0)
+    %j = call i64 @__ptxguard_index(i64 1, i64 4, i32 1, ptr %data, i32 0)
+    %element = getelementptr [3 x i32], ptr %data, i64 %j, i64 %i
+    store i32 7, ptr %element
+    ret void
+  }
   !llvm.dbg.cu = !{!0}
   !llvm.module.flags = !{!1}
   !0 = distinct !DICompileUnit(language: DW_LANG_Julia, file: !2, emissionKind: DebugDirectivesOnly)
@@ -81,9 +93,9 @@ using Result =
 Result compile(const ptxguard_front_end &For, std::string_view IR,
                const char *Emit) {
   ptxguard_input Input{"in.ll", IR.data(), IR.size()};
-  const char *Options[] = {"arch=sm_90", Emit};
+  const char *Options[] = {"arch=sm_90", "inner-bounds=on", Emit};
   ptxguard_result *Done = nullptr;
-  ptxguard_compile_for(&For, &Input, 1, Options, 2, &Done);
+  ptxguard_compile_for(&For, &Input, 1, Options, 3, &Done);
   return {Done, ptxguard_result_free};
 }
 
@@ -168,6 +180,7 @@ TEST_F(OtherLanguage, GetsAFaultInItsOwnTerms) {
   EXPECT_EQ(F->parameter, 1);
   EXPECT_EQ(F->argument, 1U);
   EXPECT_EQ(F->field_offset, 8U);
+  EXPECT_EQ(F->axis, -1);
   EXPECT_EQ(F->thread[0], 0U);
   EXPECT_THAT(indexOf(F), ElementsAre(2, 5));
   EXPECT_EQ(F->array->strides[1], 12);
@@ -177,6 +190,22 @@ TEST_F(OtherLanguage, GetsAFaultInItsOwnTerms) {
   EXPECT_EQ(F->frames[1].role, PTXGUARD_FRAME_USER);
   EXPECT_EQ(F->frames[1].line, 3U);
   EXPECT_THAT(F->report, HasSubstr("write of 4 bytes at /home/me/poke.jl:3:0"));
+}
+
+TEST_F(OtherLanguage, CountsIndicesAndAxesInItsOwnWay) {
+  open("marked");
+  poke({4, 3}, 0);
+  poke({3, 4}, 3);
+  Fault F = wait();
+  ASSERT_NE(F, nullptr);
+  EXPECT_THAT(F->message,
+              testing::StartsWith(
+                  "index 4 is out of bounds for axis 1 with size 3\n"
+                  "  out-of-bounds global write of element [4, 2] of argument "
+                  "'m', which has shape (3, 4)\n"));
+  EXPECT_EQ(std::tuple(F->axis, F->axis_index, F->axis_size),
+            std::tuple(0, 4, 3U));
+  EXPECT_EQ(std::pair(F->offset, F->size), std::pair(24L, 48UL));
 }
 
 TEST_F(OtherLanguage, GetsAdviceInItsOwnTerms) {

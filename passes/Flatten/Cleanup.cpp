@@ -15,6 +15,7 @@
 #include "NVPTX/SyncOps.h"
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/LazyValueInfo.h"
@@ -292,10 +293,74 @@ static void giveLoopsExits(Function &F) {
   }
 }
 
+/// Whether the memory at \p Pointer is stored to through it.
+static bool isStoredTo(const Value &Pointer) {
+  return any_of(Pointer.users(), [&](const User *U) {
+    if (auto *Fill = dyn_cast<MemIntrinsic>(U))
+      return Fill->getRawDest() == &Pointer;
+    if (auto *Store = dyn_cast<StoreInst>(U))
+      return Store->getPointerOperand() == &Pointer;
+    return isa<GetElementPtrInst>(U) && isStoredTo(*U);
+  });
+}
+
+/// Gives a stack slot to each struct that changes as \p F runs, such as an
+/// array's descriptor that is swapped with another. SROA then makes a value of
+/// each field.
+static void exposeChangingStructs(Function &F) {
+  IRBuilder<> Builder(&F.getEntryBlock(), F.getEntryBlock().begin());
+  for (Argument &Parameter : F.args()) {
+    if (!Parameter.hasByValAttr() || !isStoredTo(Parameter))
+      continue;
+    Value *Slot =
+        Builder.CreateAlloca(Parameter.getParamByValType(),
+                             Parameter.getType()->getPointerAddressSpace());
+    Parameter.replaceAllUsesWith(Slot);
+    Builder.CreateMemCpy(
+        Slot, {}, &Parameter, {},
+        Parameter.getPassPointeeByValueCopySize(F.getDataLayout()));
+  }
+  for (BasicBlock &Block : F)
+    for (PHINode &Phi : make_early_inc_range(Block.phis()))
+      if (Phi.getType()->isAggregateType())
+        DemotePHIToStack(&Phi);
+}
+
+/// A front end may say that a parameter is a product, as a stride is of the
+/// extents within it: "ptxguard-product"="8,1,2" stands for 8 times the
+/// parameters that come one and two before it.
+static void substituteProducts(Function &F) {
+  IRBuilder<> Builder(&F.getEntryBlock(), F.getEntryBlock().begin());
+  for (Argument &Parameter : F.args()) {
+    Attribute Stated = F.getAttributes().getParamAttr(Parameter.getArgNo(),
+                                                      "ptxguard-product");
+    Type *T = Parameter.getType();
+    if (!Stated.isValid() || !T->isIntegerTy(64))
+      continue;
+    Value *Product = nullptr;
+    for (StringRef Text : split(Stated.getValueAsString(), ',')) {
+      unsigned N = 0;
+      if (Text.getAsInteger(10, N) ||
+          (Product && (!N || N > Parameter.getArgNo() ||
+                       F.getArg(Parameter.getArgNo() - N)->getType() != T))) {
+        Product = nullptr;
+        break;
+      }
+      Product = Product ? Builder.CreateMul(F.getArg(Parameter.getArgNo() - N),
+                                            Product)
+                        : Builder.getInt64(N);
+    }
+    if (Product)
+      Parameter.replaceAllUsesWith(Product);
+  }
+}
+
 void ptxguard::finishCopy(Function &F, InstructionFilter MaySync) {
   // SCCP sends the cases that it rules out to `unreachable`, so it goes first.
   run(SCCPPass(), F);
   pruneAborts(F, MaySync);
+  substituteProducts(F);
+  exposeChangingStructs(F);
   simplifyCopy(F);
   giveLoopsExits(F);
 

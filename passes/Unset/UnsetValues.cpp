@@ -40,13 +40,15 @@ enum class Effect {
 } // namespace
 
 static Effect effectOfInlinePTX(const CallBase &Call) {
+  static constexpr StringLiteral Arithmetic[] = {
+      "abs", "add",   "cos", "cvt",  "div", "dp2a", "dp4a", "ex2",
+      "fma", "lg2",   "mad", "max",  "min", "mma",  "mul",  "neg",
+      "rcp", "rsqrt", "set", "setp", "sin", "sqrt", "sub",  "tanh"};
   Effect Result = Effect::Unknown;
   for (const PTXStatement &S : inlinePTXOf(Call)) {
     if (!S.Guard.empty())
       return Effect::Unknown;
-    if (is_contained({"abs", "add", "cvt", "ex2", "fma", "max", "min", "mma",
-                      "mul", "neg", "setp", "sub", "tanh"},
-                     S.Opcode))
+    if (is_contained(Arithmetic, S.Opcode))
       Result = Effect::Computes;
     else if (S.Opcode != "mov" && S.Opcode != "selp")
       return Effect::Unknown;

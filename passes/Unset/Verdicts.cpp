@@ -116,6 +116,12 @@ public:
     Sorting State = startSorting(Uses);
     if (State.Reads.empty())
       return Quiet("nothing is known to read it");
+    // Dynamic shared memory belongs to the launch. A kernel that neither writes
+    // it nor waits for others to is usually a probe or a benchmark.
+    if (auto *Variable = dyn_cast<GlobalVariable>(Result.Array);
+        Variable && Variable->isDeclaration() && State.Updates.empty() &&
+        Barriers.empty())
+      return Quiet("it is dynamic, and only probed");
     // Of two arrays that are only set from each other, the one that is read
     // first is at fault.
     if (Uses.front().Kind == ArrayUse::Write &&

@@ -61,6 +61,8 @@ __global__ void dynamicAliases(float *out) {
   *out = asFloats[1];
 }
 
+__global__ void probe(float *out) { out[threadIdx.x] = asFloats[threadIdx.x]; }
+
 __global__ void fromAnotherBlock(float *out) {
   __shared__ float inbox[32];
   *(float *)__nvvm_mapa(inbox + threadIdx.x, blockIdx.x ^ 1) = 1;

@@ -17,6 +17,12 @@ __global__ void dynamic(const int *in, int *out) {
   out[threadIdx.x] = counts[threadIdx.x];
 }
 
+__global__ void dynamicNeverStaged(int *out) {
+  extern __shared__ int halo[];
+  __syncthreads();
+  out[threadIdx.x] = halo[threadIdx.x + 1]; // expected-warning {{'halo'}}
+}
+
 __global__ void counter(int *out) {
   __shared__ int next;
   out[atomicAdd(&next, 1)] = threadIdx.x; // expected-warning {{reads shared variable 'next'}}

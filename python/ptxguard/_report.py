@@ -29,7 +29,7 @@ def _identify(fault: Any) -> tuple[str, Layout | None]:
         return _symbols.argument_of(text(fault.name)), None
     name, layout = _symbols.decode(text(fault.name))
     if layout and fault.object_kind == b"dynamic-shared":
-        layout = Layout.contiguous([fault.size // layout.itemsize], layout.itemsize)
+        layout = Layout.contiguous([fault.shared_bytes // layout.itemsize], layout.itemsize)
     return name, layout
 
 

@@ -159,7 +159,8 @@ private:
   void packOthers(IndexWitness &W, ArrayRef<CallInst *> Behind,
                   IRBuilder<> &Builder) const {
     SmallVector<CallInst *, 4> All(make_filter_range(Behind, [&](CallInst *M) {
-      return M->getArgOperand(ArrayOperand) == W.Array;
+      return M->getArgOperand(ArrayOperand)->stripPointerCasts() ==
+             W.Array->stripPointerCasts();
     }));
     stable_sort(All,
                 [](CallInst *A, CallInst *B) { return axisOf(A) < axisOf(B); });

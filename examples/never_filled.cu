@@ -9,7 +9,7 @@ __device__ float width(const float *left, const float *right, int count) {
   float total = 0;
   for (int k = 0; k < count; ++k) {
     float from = left[k]; // WARN
-    float to = right[k];  // WARN
+    float to = right[k]; // WARN
     total += to - from;
   }
   return total / count;

@@ -15,6 +15,7 @@
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"
 #include "Unset/Unset.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -122,7 +123,7 @@ UnsetValues::UnsetValues(ArrayRef<ArrayUse> Reads, const ControlFlow &Flow)
       }
       if (isa<StoreInst>(I))
         Reached.insert_range(readsBehind(*I));
-      else if (is_contained({Effect::Moves, Effect::Computes}, effectOf(*I)))
+      else if (!is_contained({Effect::Unknown, Effect::Masks}, effectOf(*I)))
         Reached.insert(I);
     }
     if (isa<MemTransferInst>(Reached[Next]))
@@ -183,6 +184,11 @@ bool UnsetValues::isUnset(const Instruction &I) const {
   auto Contains = [&](const Value *V) { return contains(V); };
   if (const Value *Array = ReadFrom.lookup(&I))
     return all_of(Contents.at(Array), Contains);
+  if (effectOf(I) == Effect::Packs)
+    return all_of(seq(2), [&](int Part) {
+      return contains(I.getOperand(Part)) ||
+             isa<UndefValue>(I.getOperand(Part));
+    });
   if (!isa<PHINode, SelectInst>(I))
     return any_of(I.operands(), Contains);
   auto Choices = drop_begin(I.operands(), isa<SelectInst>(I));

@@ -57,14 +57,16 @@ def only_updated(picks, out):
     counts = cuda.local.array(8, np.int32)
     highest = cuda.local.array(8, np.float32)
     lowest = cuda.local.array(8, np.float32)
+    waves = cuda.local.array(8, np.complex64)
     for k in range(picks.size):
         at = picks[k]
         totals[at] += out[k]  # unset: totals
         counts[at] = counts[at] + 1  # unset: counts
+        waves[at] += 1j * out[k]  # unset: waves
         highest[at] = max(highest[at], out[k])  # unset: highest
         if out[k] < lowest[at]:  # unset: lowest
             lowest[at] = out[k]
-    out[0] = totals[1] / counts[1] + highest[1] - lowest[1]
+    out[0] = totals[1] / counts[1] + highest[1] - lowest[1] + abs(waves[1])
 
 
 def atomics(picks, out):

@@ -33,5 +33,5 @@ __global__ void forgotten(int *data) {
   int items[4];
   cuda::std::array<int, 4> wrapped;
   data[0] = Reduce(storage).Sum(items); // expected-warning {{which nothing has set}}
-  data[1] = wrapped[threadIdx.x];       // expected-warning {{'wrapped'}}
+  data[1] = wrapped[threadIdx.x]; // expected-warning {{'wrapped'}}
 }

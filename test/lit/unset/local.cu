@@ -11,7 +11,8 @@
 
 __global__ void neverFilled(const int *at, float *out) {
   float table[64];
-  out[0] = table[at[0]]; // expected-warning {{this reads local array 'table', which nothing has set [ptxguard-unset-read]}}
+  out[0] = table
+      [at[0]]; // expected-warning {{this reads local array 'table', which nothing has set [ptxguard-unset-read]}}
   out[1] = table[at[1]];
 }
 
@@ -22,16 +23,16 @@ __global__ void updates(const int *at, const float *in, int n, float *out) {
   int distinct = 0;
   for (int k = 0; k < n; ++k) {
     int i = at[k];
-    added[i] += in[k];               // expected-warning {{reads local array 'added'}}
+    added[i] += in[k]; // expected-warning {{reads local array 'added'}}
     spelled[i] = spelled[i] + in[k]; // expected-warning {{reads local array 'spelled'}}
-    float old = viaValue[i];         // expected-warning {{reads local array 'viaValue'}}
+    float old = viaValue[i]; // expected-warning {{reads local array 'viaValue'}}
     viaValue[i] = fmaf(old, 0.5f, in[k]);
-    highest[i] = fmaxf(highest[i], in[k]);             // expected-warning {{'highest'}}
+    highest[i] = fmaxf(highest[i], in[k]); // expected-warning {{'highest'}}
     chosen[i] = chosen[i] > in[k] ? chosen[i] : in[k]; // expected-warning {{'chosen'}}
-    if (in[k] > guarded[i]) guarded[i] = in[k];        // expected-warning {{'guarded'}}
-    byReference[i] = std::max(byReference[i], in[k]);  // expected-warning {{'byReference'}}
-    bits[i] |= 1u << k;                                // expected-warning {{'bits'}}
-    if (!seen[i]) seen[i] = true, ++distinct;          // expected-warning {{'seen'}}
+    if (in[k] > guarded[i]) guarded[i] = in[k]; // expected-warning {{'guarded'}}
+    byReference[i] = std::max(byReference[i], in[k]); // expected-warning {{'byReference'}}
+    bits[i] |= 1u << k; // expected-warning {{'bits'}}
+    if (!seen[i]) seen[i] = true, ++distinct; // expected-warning {{'seen'}}
   }
   out[0] = added[n] + spelled[n] + viaValue[n] + highest[n] + chosen[n] + guarded[n] +
            byReference[n] + bits[n] + distinct;
@@ -51,7 +52,8 @@ __device__ void halve(float *to, const float *from) {
 __global__ void copiedBack(int n, float *out) {
   float now[8], next[8], row[8], below[8];
   for (int step = 0; step < n; ++step) {
-    for (int k = 0; k < 8; ++k) next[k] = now[7 - k] + out[k]; // expected-warning {{reads local array 'now'}}
+    for (int k = 0; k < 8; ++k)
+      next[k] = now[7 - k] + out[k]; // expected-warning {{reads local array 'now'}}
     for (int k = 0; k < 8; ++k) now[k] = next[k];
     halve(below, row);
     memcpy(row, below, sizeof row);
@@ -132,9 +134,9 @@ __global__ void otherUses(int i, float *out, float4 *vectors) {
   float4 copied[4];
   __half narrow[4];
   float scaled[4], source[4];
-  out[index[i]] = 0;          // expected-warning {{'index'}}
+  out[index[i]] = 0; // expected-warning {{'index'}}
   printf("%d\n", printed[i]); // expected-warning {{'printed'}}
-  vectors[0] = copied[i];     // expected-warning {{'copied'}}
+  vectors[0] = copied[i]; // expected-warning {{'copied'}}
   out[1] = __half2float(narrow[i]); // expected-warning {{'narrow'}}
   for (int k = 0; k < 4; ++k) scaled[k] = 2 * source[k]; // expected-warning {{'source'}}
   out[2] = scaled[i];

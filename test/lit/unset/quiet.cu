@@ -37,13 +37,17 @@ __global__ void inlinePTX(const float *in, const half *matrix, float *out) {
   __shared__ float staged[32], bulk[32], product[256];
   float loaded[2], predicated[2];
   asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(
-                   (unsigned)__cvta_generic_to_shared(staged + threadIdx.x)), "l"(in));
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 128, [%2];"
-               ::"r"((unsigned)__cvta_generic_to_shared(bulk)), "l"(in), "r"(0));
+                   (unsigned)__cvta_generic_to_shared(staged + threadIdx.x)),
+               "l"(in));
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 128, [%2];" ::
+          "r"((unsigned)__cvta_generic_to_shared(bulk)),
+      "l"(in), "r"(0));
   asm volatile("st.shared.f32 [named], 0f00000000;");
   asm("ld.global.f32 %0, [%1];" : "=f"(loaded[0]) : "l"(in));
   asm("{ .reg .pred p; setp.eq.u32 p, 0, 0; @p ld.global.f32 %0, [%1]; }"
-      : "+f"(predicated[0]) : "l"(in));
+      : "+f"(predicated[0])
+      : "l"(in));
   using namespace nvcuda::wmma;
   fragment<accumulator, 16, 16, 16, float> c;
   fill_fragment(c, 1);
@@ -96,7 +100,8 @@ __global__ void consumerComesFirst(float *out) {
 __global__ void polls(float *out) {
   __shared__ volatile float late[1];
   if (threadIdx.x >= 32) {
-    while (atomicAdd(out + 1, 0) == 0) {}
+    while (atomicAdd(out + 1, 0) == 0) {
+    }
     *out = late[0];
   }
   if (threadIdx.x == 0) late[0] = 1, atomicAdd(out + 1, 1);
@@ -129,8 +134,10 @@ __global__ void copiedBack(int n, float *out) {
   float now[8], next[8];
   for (int step = 0; step < n; ++step) {
     for (int k = 0; k < 8; ++k)
-      if (step) next[k] = now[7 - k] + 1;
-      else next[k] = out[k];
+      if (step)
+        next[k] = now[7 - k] + 1;
+      else
+        next[k] = out[k];
     for (int k = 0; k < 8; ++k) now[k] = next[k];
   }
   *out = now[n];

@@ -5,7 +5,8 @@
 
 __global__ void histogram(const int *in, int *out) {
   __shared__ int bins[64];
-  atomicAdd(&bins[in[threadIdx.x]], 1); // expected-warning {{this reads shared array 'bins', which nothing has set}}
+  atomicAdd(&bins[in[threadIdx.x]],
+            1); // expected-warning {{this reads shared array 'bins', which nothing has set}}
   __syncthreads();
   atomicAdd(&out[threadIdx.x], bins[threadIdx.x]);
 }
@@ -31,7 +32,8 @@ __global__ void counter(int *out) {
 __global__ void inlinePTX(int *out) {
   __shared__ int total[2];
   unsigned address = __cvta_generic_to_shared(total);
-  asm volatile("red.shared.add.u32 [%0], 1;" ::"r"(address)); // expected-warning {{reads shared array 'total'}}
+  asm volatile("red.shared.add.u32 [%0], 1;" ::"r"(
+      address)); // expected-warning {{reads shared array 'total'}}
   __syncthreads();
   *out = total[0];
 }
@@ -54,7 +56,8 @@ __global__ void neverStaged(float *out) {
   __shared__ float part[128];
   for (int half = 64; half; half /= 2) {
     __syncthreads();
-    if (threadIdx.x < half) part[threadIdx.x] += part[threadIdx.x + half]; // expected-warning {{'part'}}
+    if (threadIdx.x < half)
+      part[threadIdx.x] += part[threadIdx.x + half]; // expected-warning {{'part'}}
   }
   if (threadIdx.x == 0) *out = part[0];
 }

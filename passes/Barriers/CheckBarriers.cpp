@@ -32,12 +32,6 @@ using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::barriers;
 
-/// The innermost frame that the user wrote, or failing that the outermost.
-static const CallLevel &usersFrame(const CallChain &Chain) {
-  const CallLevel *Found = find_if(Chain, std::mem_fn(&CallLevel::isUsers));
-  return Found == Chain.end() ? Chain.back() : *Found;
-}
-
 static StringRef operationName(const SyncOp &Op) {
   switch (Op.Kind) {
   case SyncOp::BlockBarrier:
@@ -203,7 +197,7 @@ private:
     if (Chain.empty() || Opts.severityOf(Id) == Severity::Off ||
         any_of(Chain, IsSilenced))
       return nullptr;
-    const CallLevel &Place = usersFrame(Chain);
+    const CallLevel &Place = usersLevel(Chain);
     // The user has no part in this, and cannot change the front end's kernels.
     if (Place.Loc && isInLibraryPaths(Place.Loc->getFile()))
       return nullptr;
@@ -221,18 +215,10 @@ private:
     return &(Earlier = {Id, Place, {}, {}});
   }
 
-  Diagnostics::Note noteAt(const CallLevel &Place, const Twine &Message) const {
-    if (Place.Loc && Place.Loc->getLine())
-      return {Place.Loc, Message.str()};
-    return {nullptr,
-            ("in " + Output.nameOf(*Place.Site->getFunction()) + ": " + Message)
-                .str()};
-  }
-
   void addNote(Notes &Details, const Instruction &I,
                const Twine &Message) const {
     if (CallChain Chain = Flat.chainOf(I); !Chain.empty())
-      Details.push_back(noteAt(usersFrame(Chain), Message));
+      Details.push_back(usersLevel(Chain).note(Output, Message));
   }
 
   /// Adds the calls between an operation and the function that holds \p Other.
@@ -241,9 +227,9 @@ private:
     const CallLevel *End = std::mismatch(Chain.rbegin(), Chain.rend(),
                                          Other.rbegin(), Other.rend())
                                .first.base();
-    for (const CallLevel *Call = &usersFrame(Chain) + 1; Call < End; ++Call)
+    for (const CallLevel *Call = &usersLevel(Chain) + 1; Call < End; ++Call)
       if (Call->isUsers())
-        Details.push_back(noteAt(*Call, "reached through this call"));
+        Details.push_back(Call->note(Output, "reached through this call"));
   }
 
   void addCause(Notes &Details, const Divergence &Found) const {

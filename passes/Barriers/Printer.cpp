@@ -6,9 +6,7 @@
 
 #include "Barriers/Printer.h"
 #include "Barriers/Trial/Trial.h"
-#include "Support/SourcePlace.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -39,20 +37,10 @@ static std::string coordinates(Variation V) {
   return V ? Text : "nothing";
 }
 
-/// The place in the user's module that \p I was copied from, and its callers.
-static std::string placeOf(const Instruction &I, const FlatModule &Flat) {
-  SmallVector<std::string> Levels;
-  for (const CallLevel &Level : Flat.chainOf(I))
-    Levels.push_back(Level.Loc
-                         ? toSourceLocation(Level.Loc).str()
-                         : "@" + Level.Site->getFunction()->getName().str());
-  return Levels.empty() ? "an unknown place" : join(Levels, " from ");
-}
-
 static void print(const SyncVerdict &Verdict, const CallContext &Context,
                   raw_ostream &OS) {
   const SyncOp &Op = Verdict.Op;
-  OS << "  " << KindNames[Op.Kind] << " at " << placeOf(*Op.Call, Context.Flat)
+  OS << "  " << KindNames[Op.Kind] << " at " << Context.Flat.placeOf(*Op.Call)
      << "\n    waits across: " << coordinates(Verdict.Scope)
      << "\n    control differs by: "
      << coordinates(Context.Values.ofControl(Op.Call->getParent())) << '\n';
@@ -63,7 +51,7 @@ static void print(const SyncVerdict &Verdict, const CallContext &Context,
   const Divergence &Found = *Verdict.Found;
   OS << "    " << warningName(Found.Id) << ": threads part at the "
      << (Found.BranchEndsLoop ? "loop exit" : "branch") << " at "
-     << placeOf(*Found.Branch, Context.Flat) << '\n';
+     << Context.Flat.placeOf(*Found.Branch) << '\n';
   for (const Instruction *Step : Found.Cause) {
     OS << "      through ";
     if (StringRef Register = specialRegister(*Step); !Register.empty())
@@ -95,12 +83,12 @@ void ptxguard::printBarriers(Module &M, const Options &,
     for (const SyncVerdict &Verdict : Check.checkOperations())
       print(Verdict, Context, OS);
     for (const Shortfall &Found : Check.findShortfalls())
-      OS << "  shortfall at " << placeOf(*Found.Op.Call, Flat) << ": "
+      OS << "  shortfall at " << Flat.placeOf(*Found.Op.Call) << ": "
          << Found.Reaching << " of " << Found.Expected << " threads arrive\n";
     for (const CrossBlockRace &Found : findCrossBlockRaces(Context))
-      OS << "  race across the barrier at " << placeOf(*Found.Barrier, Flat)
-         << "\n    written at " << placeOf(*Found.Write, Flat)
-         << "\n    read by another block at " << placeOf(*Found.Access, Flat)
+      OS << "  race across the barrier at " << Flat.placeOf(*Found.Barrier)
+         << "\n    written at " << Flat.placeOf(*Found.Write)
+         << "\n    read by another block at " << Flat.placeOf(*Found.Access)
          << '\n';
   });
 }

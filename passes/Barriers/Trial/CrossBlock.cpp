@@ -4,311 +4,356 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Waits.h"
-#include "Barriers/Trial/Trial.h"
-#include "NVPTX/MemoryAccess.h"
+#include "Barriers/Trial/TrialProgram.h"
 #include "NVPTX/Target.h"
-#include "llvm/ADT/DepthFirstIterator.h"
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/PatternMatch.h"
 #include <map>
+#include <numeric>
 
 using namespace llvm;
-using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::barriers;
 
-namespace {
-/// Numbers the values that the host passes: parameters, and their fields.
-class HostInputs {
-public:
-  std::optional<unsigned> numberOf(const Value *V) {
-    int64_t Offset = 0;
-    // A narrow integer is a flag, for which no value is typical.
-    if (!V->getType()->isPointerTy() && !V->getType()->isIntegerTy(32) &&
-        !V->getType()->isIntegerTy(64))
-      return std::nullopt;
-    auto *Load = dyn_cast<LoadInst>(V);
-    if (Load)
-      V = GetPointerBaseWithConstantOffset(Load->getPointerOperand(), Offset,
-                                           Load->getDataLayout());
-    auto *Parameter = dyn_cast<Argument>(V);
-    if (!Parameter || Parameter->hasByValAttr() != (Load != nullptr))
-      return std::nullopt;
-    return Numbers.try_emplace({Parameter->getArgNo(), Offset}, Numbers.size())
-        .first->second;
-  }
+// In steps of a TrialProgram: what a trial is meant to take, and the most that
+// a trial, the fitting of the block, and all of a kernel's trials may.
+static constexpr int64_t TrialSteps = 2'000'000, MaxTrialSteps = 16'000'000,
+                         MaxFitSteps = 16'000'000, MaxKernelSteps = 96'000'000;
 
-private:
-  std::map<std::pair<unsigned, int64_t>, unsigned> Numbers;
-};
+/// A kernel that suggests more shapes of block says too little of any.
+static constexpr size_t MaxShapes = 64;
 
-struct GlobalAccess {
-  Instruction *At;
-  AddressSlice::AddressUse Use;
-  /// Variables, or the first value seen for each input.
-  SmallVector<const Value *, 2> Buffers;
-};
-
-class SliceBuilder {
-public:
-  SliceBuilder(Function &Kernel, const ControlFlow &Flow) : Flow(Flow) {
-    Slice.Kernel = &Kernel;
-  }
-
-  /// Returns null if no race is possible, or none could be shown.
-  const AddressSlice *build(const FlatModule &Flat);
-
-  /// The constants in the slice that could be the width of a block.
-  ArrayRef<unsigned> widthHints() const { return Hints.getArrayRef(); }
-
-private:
-  void addAccesses(Instruction &I);
-  void keepAccessesAcrossBarriers();
-  void need(const Value *V);
-  void close();
-
-  const ControlFlow &Flow;
-  AddressSlice Slice;
-  HostInputs Inputs;
-  DenseMap<unsigned, const Value *> InputBuffers;
-  SmallVector<GlobalAccess, 0> Accesses;
-  SmallVector<Instruction *> Barriers;
-  SmallVector<const Instruction *> Pending;
-  SmallSetVector<unsigned, 4> Hints;
-};
-} // namespace
-
-/// Whether \p I may order blocks in a way that is not a wait of the kernel's
-/// own: in code that is out of sight, or by retrying an update.
-static bool mayOrderBlocks(Instruction &I, const ControlFlow &Flow) {
-  if (std::optional<Poll> P = describePoll(I))
-    return P->Kind == Poll::CompareAndSwap &&
-           Flow.Loops.getLoopFor(I.getParent());
-  auto *Call = dyn_cast<CallBase>(&I);
-  if (!Call || Call->isInlineAsm())
-    return false;
-  const Function *Callee = Call->getCalledFunction();
-  return !Callee || !(Callee->isIntrinsic() || isSystemCall(*Callee) ||
-                      Callee->getName().starts_with("__"));
-}
-
-void SliceBuilder::addAccesses(Instruction &I) {
-  InstructionAccesses Described = describeAccesses(I);
-  for (const Access &A : Described.Known) {
-    if (!A.address()->getType()->isPointerTy() || A.Guard || A.Displacement)
-      continue;
-    GlobalAccess Found{&I,
-                       {A.address(), A.Kind != ABI::AccessKind::Write,
-                        A.Kind != ABI::AccessKind::Read},
-                       {}};
-    SmallVector<const Value *, 2> Objects;
-    getUnderlyingObjects(A.address(), Objects, nullptr, /*MaxLookup=*/32);
-    for (const Value *Object : Objects) {
-      if (std::optional<unsigned> Number = Inputs.numberOf(Object))
-        Found.Buffers.push_back(
-            InputBuffers.try_emplace(*Number, Object).first->second);
-      else if (isa<GlobalVariable>(Object) &&
-               Object->getType()->getPointerAddressSpace() ==
-                   NVPTXAS::ADDRESS_SPACE_GLOBAL)
-        Found.Buffers.push_back(Object);
-    }
-    if (Found.Buffers.size() == Objects.size())
-      Accesses.push_back(std::move(Found));
-  }
-}
-
-namespace {
-/// The instructions that can run after one of a given set.
-class LaterCode {
-public:
-  void add(Instruction &I) {
-    Instruction *&Earliest = First[I.getParent()];
-    if (!Earliest || I.comesBefore(Earliest))
-      Earliest = &I;
-    for (BasicBlock *Next : successors(I.getParent()))
-      for ([[maybe_unused]] BasicBlock *Added : depth_first_ext(Next, Whole))
-        ;
-  }
-
-  bool contains(Instruction &I) const {
-    Instruction *Earliest = First.lookup(I.getParent());
-    return Whole.contains(I.getParent()) ||
-           (Earliest && Earliest->comesBefore(&I));
-  }
-
-private:
-  df_iterator_default_set<BasicBlock *> Whole;
-  DenseMap<BasicBlock *, Instruction *> First;
-};
-} // namespace
-
-/// Adds each buffer's writes, barriers and reads, if they can run in that
-/// order.
-void SliceBuilder::keepAccessesAcrossBarriers() {
-  MapVector<const Value *, SmallVector<const GlobalAccess *>> ByBuffer;
-  for (const GlobalAccess &A : Accesses)
-    for (const Value *Buffer : A.Buffers)
-      ByBuffer[Buffer].push_back(&A);
-
-  for (const auto &OfBuffer : make_second_range(ByBuffer)) {
-    if (none_of(OfBuffer, [](auto *A) { return A->Use.Reads; }))
-      continue;
-    LaterCode AfterWrite, AfterBarrier;
-    for (const GlobalAccess *A : OfBuffer)
-      if (A->Use.Writes)
-        AfterWrite.add(*A->At);
-    auto Between = make_filter_range(
-        Barriers, [&](Instruction *I) { return AfterWrite.contains(*I); });
-    for (Instruction *Barrier : Between)
-      AfterBarrier.add(*Barrier);
-    auto ReadsAfter = [&](const GlobalAccess *A) {
-      return A->Use.Reads && AfterBarrier.contains(*A->At);
-    };
-    if (none_of(OfBuffer, ReadsAfter))
-      continue;
-
-    for (const GlobalAccess *A : OfBuffer)
-      if (A->Use.Writes || ReadsAfter(A)) {
-        Slice.Accesses.try_emplace(A->At, A->Use);
-        need(A->At);
-      }
-    for (Instruction *Barrier : Between) {
-      Slice.Barriers.insert(Barrier);
-      need(Barrier);
-    }
-  }
-}
-
-void SliceBuilder::need(const Value *V) {
-  if (auto *Constant = dyn_cast<ConstantInt>(V)) {
-    // Such as 192, or the 191 of `191 - threadIdx.x`.
-    uint64_t Magnitude = Constant->getValue().abs().getLimitedValue(1 << 20);
-    for (uint64_t Width : {Magnitude, Magnitude + 1})
-      if (Width > WarpSize && Width <= MaxBlockThreads && Width % 2 == 0)
-        Hints.insert(Width);
-    return;
-  }
-  if (!Slice.Needed.insert(V).second)
-    return;
-  if (std::optional<unsigned> Number = Inputs.numberOf(V)) {
-    Slice.Inputs[V] = *Number;
-    if (V->getType()->isIntegerTy())
-      Slice.Sizes.insert(*Number);
-  } else if (auto *I = dyn_cast<Instruction>(V)) {
-    Pending.push_back(I);
-  }
-}
-
-void SliceBuilder::close() {
-  constexpr uint64_t MaxSize = 1 << 28;
-  while (!Pending.empty()) {
-    const Instruction *I = Pending.pop_back_val();
-    Slice.UsesY |= specialRegister(*I).ends_with("id.y");
-    if (uint64_t Last = 0;
-        match(I, m_Sub(m_ConstantInt(Last), m_Value())) && Last < MaxSize)
-      Slice.InlinedSize = std::max<unsigned>(Slice.InlinedSize, Last + 1);
-    for (const BasicBlock *Branch : Flow.controllers(I->getParent()))
-      need(Branch->getTerminator());
-    if (auto *Phi = dyn_cast<PHINode>(I))
-      for (const BasicBlock *From : Phi->blocks())
-        need(From->getTerminator());
-
-    if (auto Found = Slice.Accesses.find(I); Found != Slice.Accesses.end())
-      need(Found->second.Address);
-    else if (!I->mayReadOrWriteMemory() && !I->getType()->isFPOrFPVectorTy())
-      for (const Value *Operand : I->operands())
-        need(Operand);
-  }
-}
-
-const AddressSlice *SliceBuilder::build(const FlatModule &Flat) {
-  bool UsesGrid = false;
-  for (Instruction &I : instructions(*Slice.Kernel)) {
-    UsesGrid |= specialRegister(I).starts_with("ctaid");
-    if (any_of(describeSyncOps(I), [](const SyncOp &Op) {
-          return Op.Kind == SyncOp::BlockBarrier;
-        }))
-      Barriers.push_back(&I);
-  }
-  // A kernel that never asks for its block is written for a single one.
-  if (!UsesGrid || Barriers.empty())
-    return nullptr;
-
-  for (Instruction &I : instructions(*Slice.Kernel))
-    addAccesses(I);
-  keepAccessesAcrossBarriers();
-  if (Slice.Accesses.empty() ||
-      any_of(instructions(*Slice.Kernel),
-             [&](Instruction &I) {
-               return Flat.syncingCallee(I) || mayOrderBlocks(I, Flow);
-             }) ||
-      widestWait(*Slice.Kernel) > Wait::WithinBlock)
-    return nullptr;
-
-  close();
-  return &Slice;
-}
+/// No size that a trial makes up is greater.
+static constexpr uint64_t MaxSize = 1 << 28;
 
 /// Block shapes that the kernel may have been written for, smallest first.
-static SmallVector<TrialShape> trialShapes(const AddressSlice &Slice,
-                                           const BlockShape &Shape,
-                                           ArrayRef<unsigned> Hints) {
-  bool HasRows = Slice.UsesY && Shape.HasRows;
-  SmallVector<unsigned> Widths;
-  if (Shape.WidthIsExact) {
-    Widths = {Shape.MaxWidth};
-  } else if (HasRows) {
-    Widths = {8, 16, 32};
-  } else {
-    Widths = {32, 256};
-    append_range(Widths, Hints);
-    sort(Widths);
-    Widths.erase(unique(Widths), Widths.end());
-  }
+static SmallVector<Dim3> blockShapes(const Geometry &Along, const BlockFit &Fit,
+                                     const BlockShape &Shape,
+                                     ArrayRef<unsigned> WidthHints) {
+  SmallVector<Dim3> Shapes;
+  auto Add = [&](Dim3 Block) {
+    if (Shape.WidthIsExact)
+      Block[0] = Shape.MaxWidth;
+    for (unsigned Axis : reverse(seq(1U, Axes)))
+      while (volume(Block) > Shape.MaxThreads && Block[Axis] > Fit[Axis].Least)
+        Block[Axis] = std::max(Block[Axis] / 2, Fit[Axis].Least);
+    if (Block[0] <= Shape.MaxWidth && volume(Block) <= Shape.MaxThreads &&
+        !is_contained(Shapes, Block))
+      Shapes.push_back(Block);
+  };
+  auto Fitted = [&](unsigned Extent) {
+    Dim3 Block{1, 1, 1};
+    for (unsigned Axis : seq(Axes))
+      if (Along[Axis].ReadsThread)
+        Block[Axis] = std::clamp(Extent, Fit[Axis].Least, Fit[Axis].Most);
+    return Block;
+  };
 
-  SmallVector<TrialShape> Shapes;
-  for (unsigned Width : Widths) {
-    unsigned Height = HasRows ? std::min(Width, Shape.MaxThreads / Width) : 1;
-    if (Width <= Shape.MaxWidth)
-      Shapes.push_back({Width, Height, std::nullopt});
+  static const SmallVector<unsigned, 3> UsualExtents[Axes] = {
+      {32, 256}, {8, 16, 32}, {4, 8}};
+  size_t Rank = count_if(Along, std::mem_fn(&AxisGeometry::ReadsThread));
+  ArrayRef<unsigned> Usual = UsualExtents[Rank - 1];
+  for (unsigned Extent : Usual)
+    Add(Fitted(Extent));
+  const Dim3 Smallest = Fitted(Usual.front());
+  // A block that is long along one axis holds any offset along it.
+  for (unsigned Axis : seq(Axes))
+    if (Dim3 Block = Fitted(4); Along[Axis].ReadsThread && Rank > 1) {
+      Block[Axis] = 1;
+      Block[Axis] = std::clamp(Shape.MaxThreads / volume(Block),
+                               Fit[Axis].Least, Fit[Axis].Most);
+      Add(Block);
+    }
+  for (unsigned Width : WidthHints)
+    if (Width >= Fit[0].Least && Width <= Fit[0].Most)
+      Add({Width, Smallest[1], Smallest[2]});
+
+  // A tile that is no part of a larger array may be padded, or have a halo.
+  Dim3 Unpadded = Smallest;
+  for (unsigned Axis : seq(Axes)) {
+    unsigned Tile = Fit[Axis].Least, Round = bit_floor(Tile);
+    if (!Along[Axis].IsBounded && Round >= 16 && Tile - Round <= Round / 8)
+      Unpadded[Axis] = Round;
   }
+  Add(Unpadded);
+
+  SmallVector<unsigned, 2> Named[Axes];
+  for (auto [Found, Range, Extents, Default] :
+       zip(Along, Fit, Named, Smallest)) {
+    // Tiles that overlap take more threads than they are apart.
+    for (unsigned Extent : Found.NamedExtents)
+      if (Found.ReadsThread &&
+          (Extent >= Range.Least || !Found.StoreSteps.contains(Extent)))
+        Extents.push_back(Extent);
+    if (!is_contained(Extents, Default) && (Extents.empty() || Range.Least > 1))
+      Extents.push_back(Default);
+  }
+  if (Named[0].size() * Named[1].size() * Named[2].size() > MaxShapes)
+    return {};
+  for (unsigned X : Named[0])
+    for (unsigned Y : Named[1])
+      for (unsigned Z : Named[2])
+        Add({X, Y, Z});
+
+  stable_sort(Shapes, [](const Dim3 &A, const Dim3 &B) {
+    return volume(A) < volume(B);
+  });
   return Shapes;
+}
+
+namespace {
+/// The races between one barrier and one read, in one trial.
+struct Sighting {
+  unsigned Write;
+  /// One of the first threads of a block is among the readers.
+  bool ByFirstThreads = false;
+  /// All of them are among the last, along some axis.
+  bool OnlyByLastThreads = true;
+};
+
+struct TrialResult {
+  /// By the numbers of the barrier and of the read.
+  std::map<std::pair<unsigned, unsigned>, Sighting> Races;
+  /// For each access, a bit for each block that made it.
+  SmallVector<unsigned> Blocks;
+};
+
+class RaceSearch {
+public:
+  RaceSearch(const KernelSlices &Slices, const CallContext &Context);
+  SmallVector<CrossBlockRace, 1> run();
+
+private:
+  struct Suspect {
+    unsigned Write, Read;
+    bool IsConvincing = false;
+  };
+
+  TrialLaunch launchOf(const Dim3 &Block, unsigned BlocksPerAxis) const;
+  void note(const TrialEvent &Write, const TrialEvent &Read, const Dim3 &Block,
+            TrialResult &Result) const;
+  bool findRaces(ArrayRef<TrialEvent> AtAddress, const Dim3 &Block,
+                 TrialResult &Result) const;
+  std::optional<TrialResult> runTrial(const TrialLaunch &Launch);
+  bool test(const TrialLaunch &Launch, bool IsReduced = false);
+  void shrinkLocalSizes(const TrialLaunch &Base);
+  void reduceSizes(const TrialLaunch &Base);
+
+  const AddressSlice &Slice;
+  const BlockShape &Shape;
+  TrialProgram Program;
+  Geometry Along;
+  BlockFit Fit;
+  int64_t Budget = MaxKernelSteps;
+  /// By barrier, the races of every trial so far that suited the kernel.
+  std::optional<std::map<unsigned, Suspect>> Suspects;
+};
+} // namespace
+
+RaceSearch::RaceSearch(const KernelSlices &Slices, const CallContext &Context)
+    : Slice(Slices.Races), Shape(Context.Shape), Program(Slice, Context.Flow),
+      Along(readGeometry(Slices.Stores, Shape)) {
+  int64_t FitBudget = MaxFitSteps;
+  Fit = fitBlock(Slices.Stores, Along, Context, FitBudget);
+}
+
+/// A square problem that takes at least \p BlocksPerAxis, and a grid that
+/// covers it.
+TrialLaunch RaceSearch::launchOf(const Dim3 &Block,
+                                 unsigned BlocksPerAxis) const {
+  uint64_t Widest = 0, Whole = 1;
+  for (auto [Found, Extent] : zip(Along, Block)) {
+    Widest = std::max<uint64_t>({Widest, Extent, Found.span(Extent)});
+    Whole = std::min(std::lcm(Whole, Found.span(Extent)), MaxSize);
+  }
+  // Many kernels are right only for whole tiles.
+  uint64_t Size = std::min(alignTo(Widest * BlocksPerAxis, Whole), MaxSize);
+
+  TrialLaunch Launch{Block, {1, 1, 1}, {}};
+  for (AddressSlice::Role Role : Slice.Roles)
+    Launch.Sizes.push_back(Role == AddressSlice::RowLength ? Widest : Size);
+  bool HasSizes = is_contained(Slice.Roles, AddressSlice::GridSize);
+  for (auto [Found, Extent, Blocks] : zip(Along, Block, Launch.Grid))
+    if (Found.ReadsBlock)
+      Blocks = std::max<uint64_t>(
+          {BlocksPerAxis, Found.statedBlocks(Extent),
+           HasSizes ? divideCeil(Size, Found.span(Extent)) : 0});
+  return Launch;
+}
+
+void RaceSearch::note(const TrialEvent &Write, const TrialEvent &Read,
+                      const Dim3 &Block, TrialResult &Result) const {
+  Sighting &Seen =
+      Result.Races
+          .try_emplace({Write.Barrier, Read.Access}, Sighting{Write.Access})
+          .first->second;
+  Seen.Write = std::min(Seen.Write, Write.Access);
+  bool IsFirst = true, IsLast = false;
+  Dim3 Thread = threadIndex(Read.Thread, Block);
+  for (auto [Index, Extent, Range] : zip(Thread, Block, Fit)) {
+    if (Range.Least == 1)
+      continue;
+    IsFirst &= Index <= 2;
+    IsLast |= Index + std::clamp(Extent / 8, 2U, 16U) >= Extent;
+  }
+  Seen.ByFirstThreads |= IsFirst;
+  Seen.OnlyByLastThreads &= IsLast;
+}
+
+/// Returns false if two blocks store to the address in one phase.
+bool RaceSearch::findRaces(ArrayRef<TrialEvent> AtAddress, const Dim3 &Block,
+                           TrialResult &Result) const {
+  auto KindOf = [&](const TrialEvent &E) {
+    return Slice.Accesses.begin()[E.Access].second;
+  };
+  // The latest stores and atomic updates before the current phase. Updates
+  // come from many blocks, and one from another than the reader's will do.
+  const TrialEvent *Store = nullptr, *Update = nullptr, *OtherUpdate = nullptr;
+  while (!AtAddress.empty()) {
+    ArrayRef<TrialEvent> Current = AtAddress.take_while(
+        [&](const TrialEvent &E) { return E.Phase == AtAddress[0].Phase; });
+    AtAddress = AtAddress.drop_front(Current.size());
+
+    for (const TrialEvent &E : Current)
+      for (const TrialEvent *Write : {Store, Update, OtherUpdate})
+        if (Write && KindOf(E).Reads && Write->Block != E.Block &&
+            Write->Barrier != TrialEvent::NoBarrier &&
+            (Write == Store || !KindOf(E).Writes))
+          note(*Write, E, Block, Result);
+    for (const TrialEvent &E : Current) {
+      AddressSlice::AddressUse Kind = KindOf(E);
+      if (Kind.Writes && Kind.Reads) {
+        if (Update && Update->Block != E.Block)
+          OtherUpdate = Update;
+        Update = &E;
+      } else if (Kind.Writes) {
+        if (Store && Store->Phase == E.Phase && Store->Block != E.Block)
+          return false;
+        Store = &E;
+      }
+    }
+  }
+  return true;
+}
+
+/// Returns nothing if blocks overwrote each other or one did all the work, as
+/// in a launch for which the kernel was not written.
+std::optional<TrialResult> RaceSearch::runTrial(const TrialLaunch &Launch) {
+  int64_t Allowed = std::min(Budget, MaxTrialSteps), Left = Allowed;
+  std::optional<Trace> Events =
+      Program.run(Launch, Program.limitsFor(Launch, TrialSteps), Left);
+  Budget -= Allowed - Left;
+  TrialResult Result;
+  Result.Blocks.assign(Slice.Accesses.size(), Events ? 0 : ~0U);
+  // The launch that was too long to follow may be the right one.
+  if (!Events)
+    return Result;
+  if (all_equal(map_range(*Events, std::mem_fn(&TrialEvent::Block))))
+    return std::nullopt;
+
+  for (const TrialEvent &E : *Events)
+    Result.Blocks[E.Access] |= 1U << E.Block;
+  for (ArrayRef<TrialEvent> Rest = *Events; !Rest.empty();) {
+    ArrayRef<TrialEvent> AtAddress = Rest.take_while(
+        [&](const TrialEvent &E) { return E.Address == Rest[0].Address; });
+    Rest = Rest.drop_front(AtAddress.size());
+    if (!findRaces(AtAddress, Launch.Block, Result))
+      return std::nullopt;
+  }
+  return Result;
+}
+
+/// The first launch that suits the kernel finds the races, and any other can
+/// refute them. Returns whether \p Launch suits it.
+bool RaceSearch::test(const TrialLaunch &Launch, bool IsReduced) {
+  if (Suspects && Suspects->empty())
+    return false;
+  std::optional<TrialResult> Result = runTrial(Launch);
+  if (!Result)
+    return false;
+
+  std::map<unsigned, Suspect> Remaining;
+  // A problem may be too small to show a race at all.
+  if (IsReduced)
+    for (auto [Barrier, Earlier] : *Suspects)
+      if (!Result->Blocks[Earlier.Read] ||
+          popcount(Result->Blocks[Earlier.Write]) < 2)
+        Remaining.emplace(Barrier, Earlier);
+  for (auto [Numbers, Seen] : Result->Races) {
+    auto [Barrier, Read] = Numbers;
+    if (Suspects && !Suspects->count(Barrier))
+      continue;
+    Suspect Now{Seen.Write, Read};
+    Suspect &Kept =
+        Remaining.try_emplace(Barrier, Suspects ? Suspects->at(Barrier) : Now)
+            .first->second;
+    // A tile may have room for more threads than the block has. If only threads
+    // from the middle onward stray, it may be that they do not exist.
+    if (!Kept.IsConvincing && (Seen.ByFirstThreads || Seen.OnlyByLastThreads))
+      Kept = {Now.Write, Now.Read, /*IsConvincing=*/true};
+  }
+  Suspects = std::move(Remaining);
+  return true;
+}
+
+/// The kernel may be meant for a small grid, or for sizes that differ.
+void RaceSearch::reduceSizes(const TrialLaunch &Base) {
+  if (TrialLaunch Launch = launchOf(Base.Block, 2);
+      Launch.Grid != Base.Grid || Launch.Sizes != Base.Sizes)
+    test(Launch, /*IsReduced=*/true);
+  // One may have to be less than another, as an offset is less than a length.
+  for (auto [Number, Role] : enumerate(Slice.Roles))
+    if (AddressSlice::isSize(Role)) {
+      TrialLaunch Launch = Base;
+      // Two sizes of the grid are often one, so they must still overlap.
+      Launch.Sizes[Number] -=
+          Base.Sizes[Number] / (Role == AddressSlice::GridSize ? 4 : 2);
+      test(Launch, /*IsReduced=*/true);
+    }
+}
+
+/// The arguments may be such that each block stays within its own part.
+void RaceSearch::shrinkLocalSizes(const TrialLaunch &Base) {
+  // Less than a block along any axis, yet enough for a loop to repeat.
+  unsigned Small = 4;
+  for (unsigned Extent : Base.Block)
+    if (Extent > 1 && Extent < 2 * Small)
+      Small = 2;
+  TrialLaunch Launch = Base;
+  for (auto [Role, Size] : zip(Slice.Roles, Launch.Sizes))
+    if (Role == AddressSlice::LocalSize || Role == AddressSlice::RowLength)
+      Size = Small;
+  if (Launch.Sizes != Base.Sizes)
+    test(Launch, /*IsReduced=*/true);
+}
+
+SmallVector<CrossBlockRace, 1> RaceSearch::run() {
+  std::optional<TrialLaunch> Smallest;
+  for (const Dim3 &Block :
+       blockShapes(Along, Fit, Shape, Slice.WidthHints.getArrayRef()))
+    // Rows of a constant length may have no room for four blocks.
+    for (unsigned BlocksPerAxis : {4, 2})
+      if (TrialLaunch Launch = launchOf(Block, BlocksPerAxis); test(Launch)) {
+        shrinkLocalSizes(Launch);
+        Smallest = Smallest.value_or(Launch);
+        break;
+      }
+  if (!Smallest)
+    return {};
+  reduceSizes(*Smallest);
+
+  SmallVector<CrossBlockRace, 1> Races;
+  for (auto [Barrier, Found] : *Suspects)
+    if (Found.IsConvincing)
+      Races.push_back({Slice.Barriers[Barrier],
+                       Slice.Accesses.begin()[Found.Write].first,
+                       Slice.Accesses.begin()[Found.Read].first});
+  return Races;
 }
 
 SmallVector<CrossBlockRace, 1>
 barriers::findCrossBlockRaces(const CallContext &Context) {
-  constexpr size_t MaxTrials = 16;
-  const ControlFlow &Flow = Context.Flow;
-  SliceBuilder Builder(Context.F, Flow);
-  const AddressSlice *Slice =
-      isKernel(Context.F) ? Builder.build(Context.Flat) : nullptr;
-  if (!Slice)
+  std::optional<KernelSlices> Slices =
+      isKernel(Context.F) ? sliceKernel(Context) : std::nullopt;
+  if (!Slices)
     return {};
-  SmallVector<TrialShape> Shapes =
-      trialShapes(*Slice, Context.Shape, Builder.widthHints());
-  if (Shapes.empty() || Shapes.size() + Slice->Sizes.size() > MaxTrials)
-    return {};
-  // One parameter may have to be less than another, as an offset is less than a
-  // length.
-  TrialShape Smallest = Shapes.front();
-  for (unsigned Size : Slice->Sizes)
-    Shapes.push_back({Smallest.BlockWidth, Smallest.BlockHeight, Size});
-
-  // The cheapest trial finds the races, and any other can refute them.
-  SmallVector<CrossBlockRace, 1> Races = runTrial(*Slice, Flow, Smallest).Races;
-  for (const TrialShape &Tried : drop_begin(Shapes)) {
-    if (Races.empty())
-      break;
-    TrialResult Result = runTrial(*Slice, Flow, Tried);
-    if (!Result.IsConclusive)
-      continue;
-    erase_if(Races, [&](const CrossBlockRace &Race) {
-      return none_of(Result.Races, [&](const CrossBlockRace &Again) {
-        return Again.Barrier == Race.Barrier;
-      });
-    });
-  }
-  return Races;
+  return RaceSearch(*Slices, Context).run();
 }

@@ -3,12 +3,21 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
+//
+// The launch and the arguments are unknown, so the evidence asked for is the
+// same race in each of several launches that suit the kernel. Geometry reads
+// what the kernel says of its launch, AddressSlice picks the instructions that
+// decide addresses, TrialProgram runs them, BlockFit finds which blocks fill
+// the kernel's tiles, and CrossBlock chooses the launches and judges them.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_BARRIERS_TRIAL_TRIAL_H
 #define PTXGUARD_BARRIERS_TRIAL_TRIAL_H
 
 #include "Barriers/Uniformity/Divergence.h"
 #include "llvm/ADT/SetVector.h"
+#include <array>
 
 namespace ptxguard::barriers {
 
@@ -22,11 +31,61 @@ struct CrossBlockRace {
 
 /// The block barriers of a kernel that are all that separates a write to
 /// global memory from another block's read of it.
-///
-/// The launch and the arguments are unknown, so the evidence asked for is the
-/// same race in every one of several trial launches that suit the kernel.
 llvm::SmallVector<CrossBlockRace, 1>
 findCrossBlockRaces(const CallContext &Context);
+
+inline constexpr unsigned Axes = 3;
+using Dim3 = std::array<unsigned, Axes>;
+
+inline unsigned volume(const Dim3 &Extents) {
+  return Extents[0] * Extents[1] * Extents[2];
+}
+
+/// The axis of \p V if it reads the register \p Name, such as "tid".
+std::optional<unsigned> axisOfRegister(const llvm::Value &V,
+                                       llvm::StringRef Name);
+
+/// What a kernel's index arithmetic says of one axis of its launch.
+struct AxisGeometry {
+  /// How much an index grows from one block to the next.
+  struct Step {
+    int64_t Fixed = 0;
+    /// In multiples of blockDim.
+    int64_t Scaled = 0;
+
+    int64_t at(unsigned Extent) const { return Fixed + Scaled * Extent; }
+    explicit operator bool() const { return Fixed || Scaled; }
+  };
+
+  /// An index into the whole problem, such as a row or a column.
+  struct Coordinate {
+    Step PerBlock;
+    /// The N of `i < N`, `i % N` or `N - 1 - i`, if that is a constant.
+    uint64_t Length;
+  };
+
+  bool ReadsThread = false, ReadsBlock = false;
+  /// Some index grows by a multiple of blockDim from block to block.
+  bool FollowsBlockDim = false;
+  /// Some index grows by a constant, as that of a tile does.
+  bool HasFixedStep = false;
+  /// Some coordinate is held against a length.
+  bool IsBounded = false;
+  llvm::SmallVector<Coordinate> Coordinates;
+  /// Each N of `blockIdx * N + threadIdx`, of `N - 1 - threadIdx`, of `i / N`
+  /// and of a `shared[N]` that threadIdx indexes; and each extent at which a
+  /// multiple of blockDim equals such a constant.
+  llvm::SmallSetVector<unsigned, 2> NamedExtents;
+  /// Those of the first kind that lead to a store.
+  llvm::SmallSetVector<unsigned, 2> StoreSteps;
+
+  /// How much of the problem a block of this extent covers.
+  uint64_t span(unsigned Extent) const;
+  /// How many such blocks the kernel's constants call for.
+  uint64_t statedBlocks(unsigned Extent) const;
+};
+
+using Geometry = std::array<AxisGeometry, Axes>;
 
 /// The part of a kernel that decides which addresses some accesses touch.
 struct AddressSlice {
@@ -35,39 +94,62 @@ struct AddressSlice {
     bool Reads, Writes;
   };
 
+  /// What a value from the host is to the kernel.
+  enum Role : uint8_t {
+    Buffer,
+    /// A multiplier that reaches addresses, and nothing that is compared.
+    Stride,
+    /// An integer that is held against a block's place in the grid.
+    GridSize,
+    /// The n of `i / n`, which cuts the grid into rows.
+    RowLength,
+    /// Any other integer, which may measure something within one block.
+    LocalSize
+  };
+  static bool isSize(Role R) { return R >= GridSize; }
+
   llvm::Function *Kernel;
-  llvm::DenseMap<const llvm::Instruction *, AddressUse> Accesses;
-  llvm::DenseSet<const llvm::Instruction *> Barriers;
-  /// Those two, and the values and branches on which they depend.
+  /// These two are in the order of the code.
+  llvm::MapVector<const llvm::Instruction *, AddressUse> Accesses;
+  llvm::SetVector<const llvm::Instruction *> Barriers;
+  /// Those, and the values and branches on which they depend.
   llvm::DenseSet<const llvm::Value *> Needed;
-  /// Each value that the host supplies, and the number of its parameter.
-  llvm::DenseMap<const llvm::Value *, unsigned> Inputs;
-  /// Which of those parameters are integers, rather than buffers.
-  llvm::SmallSetVector<unsigned, 4> Sizes;
-  /// Whether the y dimension is used.
-  bool UsesY = false;
-  /// The width of the grid in threads is at least this, the N of `N - 1 - i`.
-  unsigned InlinedSize = 0;
+  /// Each value that the host supplies, and its index in Roles.
+  llvm::MapVector<const llvm::Value *, unsigned> Inputs;
+  llvm::SmallVector<Role> Roles;
+  /// The values that are computed from a stride.
+  llvm::DenseSet<const llvm::Value *> Strided;
+  /// The constants that could be the width of a block.
+  llvm::SmallSetVector<unsigned, 4> WidthHints;
 };
 
-struct TrialShape {
-  unsigned BlockWidth, BlockHeight;
-  /// Every integer parameter is the width of the grid in threads, but for this
-  /// one, which is half that.
-  std::optional<unsigned> Halved;
+struct KernelSlices {
+  /// Of the buffers that are written before a barrier and read after it.
+  AddressSlice Races;
+  /// Of every store to global memory.
+  AddressSlice Stores;
 };
 
-struct TrialResult {
-  /// The first race seen at each barrier.
-  llvm::SmallVector<CrossBlockRace, 1> Races;
-  /// False if blocks overwrote each other or one did all the work, as in a
-  /// launch for which the kernel was not written, or if threads were cut short
-  /// without a race.
-  bool IsConclusive;
+/// Returns nothing if no race is possible, or none could be shown.
+std::optional<KernelSlices> sliceKernel(const CallContext &Context);
+
+/// Sets the Roles and the Strided values of a slice that is otherwise complete.
+void assignRoles(AddressSlice &Slice, const ControlFlow &Flow);
+
+/// Reads the whole kernel of which \p Stores is a slice.
+Geometry readGeometry(const AddressSlice &Stores, const BlockShape &Shape);
+
+/// The extents of a block, along one axis, in which it fills its tile and
+/// stays within it.
+struct ExtentRange {
+  unsigned Least = 1, Most = MaxBlockThreads;
 };
 
-TrialResult runTrial(const AddressSlice &Slice, const ControlFlow &Flow,
-                     const TrialShape &Shape);
+using BlockFit = std::array<ExtentRange, Axes>;
+
+/// \p Budget is the number of instructions that may still be executed.
+BlockFit fitBlock(const AddressSlice &Stores, const Geometry &Along,
+                  const CallContext &Context, int64_t &Budget);
 
 } // namespace ptxguard::barriers
 

@@ -3,280 +3,235 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
-//
-// Runs just the index arithmetic of a kernel, for every thread of a small grid,
-// to see which block touches which address. Data is never known, so whatever
-// depends on it is passed over.
-//
-//===----------------------------------------------------------------------===//
 
-#include "Barriers/Trial/Trial.h"
-#include "llvm/ADT/StringSwitch.h"
-#include "llvm/IR/Constants.h"
-#include "llvm/IR/DataLayout.h"
-#include "llvm/IR/InstIterator.h"
+#include "Barriers/Trial/TrialProgram.h"
 
 using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::barriers;
 
-/// Instructions that one trial may execute, and that each thread may at least.
-static constexpr unsigned TrialSteps = 100'000, MinThreadSteps = 100;
+/// An event has to be kept and sorted, which takes as long as this many steps.
+static constexpr unsigned EventSteps = 16;
 
-/// Blocks run in this many columns, half at each edge of the grid.
-static constexpr unsigned Columns = 4;
+Dim3 barriers::threadIndex(unsigned Thread, const Dim3 &Block) {
+  return {Thread % Block[0], Thread / Block[0] % Block[1],
+          Thread / Block[0] / Block[1]};
+}
 
-/// Buffers lie this many bits apart, so that no index leads from one to
-/// another.
-static constexpr unsigned BufferShift = 44;
+/// The first block, and along each axis the next, the last, and those at which
+/// a reduced size ends. Stencils, products, mirrors and transposes all join two
+/// of them.
+static SmallVector<Dim3> blocksToRun(const Dim3 &Grid) {
+  SmallVector<Dim3> Blocks{Dim3{}};
+  auto Add = [&](const Dim3 &Block) {
+    if (!is_contained(Blocks, Block))
+      Blocks.push_back(Block);
+  };
+  Dim3 Next{}, Last{};
+  for (unsigned Axis : seq(Axes)) {
+    unsigned Count = Grid[Axis];
+    Next[Axis] = Count > 1;
+    Last[Axis] = Count - 1;
+    for (unsigned Index :
+         {Next[Axis], Count / 2, Last[Axis] - Count / 4, Last[Axis]}) {
+      Dim3 Block{};
+      Block[Axis] = Index;
+      Add(Block);
+    }
+  }
+  Add(Next);
+  Add(Last);
+  return Blocks;
+}
 
-namespace {
-struct Event {
-  uint64_t Address;
-  const Instruction *Access;
-  unsigned Block;
-  /// How many barriers the thread had passed.
-  unsigned Phase;
-  size_t Number;
-  /// The next barrier that the thread came to.
-  const Instruction *Barrier = nullptr;
-};
-
-class Trial {
+class TrialProgram::Machine {
 public:
-  Trial(const AddressSlice &Slice, const ControlFlow &Flow,
-        const TrialShape &Shape);
-  TrialResult run();
+  Machine(const TrialProgram &Program, const TrialLaunch &Launch,
+          IterationLimits Limits);
+
+  void startBlock(unsigned Number, const Dim3 &Index) {
+    Running.Block = Number;
+    set(BlockIdx, Index);
+  }
+  /// Returns false if \p Budget ran out.
+  bool runThread(unsigned Thread, int64_t &Budget);
+
+  Trace Events;
 
 private:
-  KnownValue valueOf(const Value *V);
-  KnownValue readRegister(StringRef Name) const;
-  void bindInputs();
-  void execute(const Instruction &I);
-  void enter(const BasicBlock &Block, const BasicBlock *From);
-  void runThread(unsigned Steps);
-  bool findRaces(ArrayRef<Event> AtAddress, TrialResult &Result) const;
+  void set(unsigned First, const Dim3 &Values) {
+    copy(Values, Registers.begin() + First);
+  }
+  static Word compute(const Operation &Op, int64_t A, int64_t B);
+  void execute(const Operation &Op);
+  const Edge &exitOf(const Node &At) const;
+  unsigned follow(const Edge &Taken);
 
-  const AddressSlice &Slice;
-  const ControlFlow &Flow;
-  const TrialShape &Shape;
-  unsigned GridWidth, GridHeight;
-  DenseMap<const BasicBlock *, SmallVector<const Instruction *>> Code;
-  DenseMap<const Instruction *, StringRef> Registers;
-  DenseMap<const Value *, KnownValue> Values;
-  unsigned NextBuffer = 1;
-  std::vector<Event> Events;
-  bool CutShort = false;
-
-  // The running thread.
-  unsigned Block = 0, Thread = 0, Phase = 0;
+  const TrialProgram &Program;
+  Dim3 Extents;
+  IterationLimits Limits;
+  std::vector<Word> Registers, Incoming;
+  /// For the header of each loop.
+  std::vector<unsigned> Iterations;
+  TrialEvent Running{0, 0, 0, 0, 0, TrialEvent::NoBarrier};
   size_t PhaseStart = 0;
 };
-} // namespace
 
-Trial::Trial(const AddressSlice &Slice, const ControlFlow &Flow,
-             const TrialShape &Shape)
-    : Slice(Slice), Flow(Flow), Shape(Shape),
-      GridWidth(std::max<unsigned>(
-          Columns, divideCeil(Slice.InlinedSize, Shape.BlockWidth))),
-      GridHeight(Slice.UsesY ? 2 : 1) {
-  for (const Instruction &I : instructions(*Slice.Kernel)) {
-    if (!Slice.Needed.contains(&I) || Slice.Inputs.contains(&I) ||
-        isa<PHINode>(I) || I.isTerminator())
-      continue;
-    Code[I.getParent()].push_back(&I);
-    if (StringRef Name = specialRegister(I); !Name.empty())
-      Registers[&I] = Name;
-  }
-  bindInputs();
+TrialProgram::Machine::Machine(const TrialProgram &Program,
+                               const TrialLaunch &Launch,
+                               IterationLimits Limits)
+    : Program(Program), Extents(Launch.Block), Limits(Limits),
+      Registers(Program.InitialRegisters), Iterations(Program.Nodes.size()) {
+  set(BlockDim, Launch.Block);
+  set(GridDim, Launch.Grid);
+  for (auto [Number, Role] : enumerate(Program.Roles))
+    if (AddressSlice::isSize(Role))
+      Registers[FirstInput + Number] = Launch.Sizes[Number];
 }
 
-void Trial::bindInputs() {
-  for (auto [Input, Number] : Slice.Inputs) {
-    NextBuffer = std::max(NextBuffer, Number + 2);
-    uint64_t N = uint64_t(Number + 1) << BufferShift;
-    if (Slice.Sizes.contains(Number))
-      N = GridWidth * Shape.BlockWidth / (Number == Shape.Halved ? 2 : 1);
-    Values[Input] =
-        APInt(Slice.Kernel->getDataLayout().getTypeSizeInBits(Input->getType()),
-              N, /*isSigned=*/false, /*implicitTrunc=*/true);
-  }
-}
-
-KnownValue Trial::valueOf(const Value *V) {
-  if (auto Found = Values.find(V); Found != Values.end())
-    return Found->second;
-  if (auto *Number = dyn_cast<ConstantInt>(V))
-    return Number->getValue();
-  if (!isa<Constant>(V) || !V->getType()->isPointerTy())
+TrialProgram::Word TrialProgram::Machine::compute(const Operation &Op,
+                                                  int64_t A, int64_t B) {
+  uint64_t Mask = ~uint64_t(0) >> (64 - Op.Bits), X = A & Mask, Y = B & Mask;
+  auto Wrapped = [&](uint64_t N) { return SignExtend64(N, Op.Bits); };
+  if ((Instruction::isIntDivRem(Op.Opcode) && !Y) ||
+      (Instruction::isShift(Op.Opcode) && Y >= Op.Bits))
     return std::nullopt;
-
-  const DataLayout &Layout = Slice.Kernel->getDataLayout();
-  APInt Address(Layout.getIndexTypeSizeInBits(V->getType()), 0);
-  const Value *Base = V->stripAndAccumulateConstantOffsets(
-      Layout, Address, /*AllowNonInbounds=*/true);
-  if (Address.getBitWidth() <= BufferShift ||
-      !isa<GlobalVariable, ConstantPointerNull>(Base))
-    return std::nullopt;
-  if (Base != V) {
-    KnownValue Start = valueOf(Base);
-    return Values[V] = Start ? KnownValue(Address + Start->getZExtValue())
-                             : std::nullopt;
+  switch (Op.Opcode) {
+  case Instruction::Add:
+    return Wrapped(X + Y);
+  case Instruction::Sub:
+    return Wrapped(X - Y);
+  case Instruction::Mul:
+    return Wrapped(X * Y);
+  case Instruction::UDiv:
+    return Wrapped(X / Y);
+  case Instruction::URem:
+    return Wrapped(X % Y);
+  // The least integer divided by -1 would trap.
+  case Instruction::SDiv:
+    return Wrapped(B == -1 ? -X : A / B);
+  case Instruction::SRem:
+    return B == -1 ? 0 : A % B;
+  case Instruction::Shl:
+    return Wrapped(X << Y);
+  case Instruction::LShr:
+    return Wrapped(X >> Y);
+  case Instruction::AShr:
+    return A >> Y;
+  case Instruction::And:
+    return A & B;
+  case Instruction::Or:
+    return Wrapped(X | Y);
+  case Instruction::Xor:
+    return A ^ B;
+  case Instruction::ZExt:
+    return X;
+  // Extending the sign keeps both the signed and the unsigned order.
+  case Instruction::ICmp:
+    return ICmpInst::compare(APInt(64, A), APInt(64, B), Op.Predicate) ? -1 : 0;
+  default:
+    llvm_unreachable("not an operation on integers");
   }
-  if (isa<GlobalVariable>(V))
-    Address += uint64_t(NextBuffer++) << BufferShift;
-  return Values[V] = Address;
 }
 
-KnownValue Trial::readRegister(StringRef Name) const {
-  std::optional<unsigned> N = StringSwitch<std::optional<unsigned>>(Name)
-                                  .Case("tid.x", Thread % Shape.BlockWidth)
-                                  .Case("tid.y", Thread / Shape.BlockWidth)
-                                  .Case("ntid.x", Shape.BlockWidth)
-                                  .Case("ntid.y", Shape.BlockHeight)
-                                  .Case("ctaid.x", Block % GridWidth)
-                                  .Case("ctaid.y", Block / GridWidth)
-                                  .Case("nctaid.x", GridWidth)
-                                  .Case("nctaid.y", GridHeight)
-                                  .Case("tid.z", 0)
-                                  .Case("ctaid.z", 0)
-                                  .Case("ntid.z", 1)
-                                  .Case("nctaid.z", 1)
-                                  .Case("laneid", Thread % WarpSize)
-                                  .Case("warpsize", WarpSize)
-                                  .Default(std::nullopt);
-  return N ? KnownValue(APInt(32, *N)) : std::nullopt;
-}
-
-void Trial::execute(const Instruction &I) {
-  if (isa<CallBase>(I)) {
-    if (Slice.Barriers.contains(&I)) {
-      for (; PhaseStart < Events.size(); ++PhaseStart)
-        Events[PhaseStart].Barrier = &I;
-      ++Phase;
+void TrialProgram::Machine::execute(const Operation &Op) {
+  const Word &A = Registers[Op.Operands[0]], &B = Registers[Op.Operands[1]];
+  if (Op.Opcode == Instruction::Fence) {
+    for (; PhaseStart < Events.size(); ++PhaseStart)
+      Events[PhaseStart].Barrier = Op.Result;
+    ++Running.Phase;
+  } else if (Op.Opcode == Instruction::Load) {
+    if (!A)
       return;
-    }
-    if (auto Found = Registers.find(&I); Found != Registers.end()) {
-      if (I.getType()->isIntegerTy(32))
-        Values[&I] = readRegister(Found->second);
-      return;
-    }
+    Running.Address = *A;
+    Running.Access = Op.Result;
+    Events.push_back(Running);
+  } else if (Op.Opcode == Instruction::Select) {
+    Registers[Op.Result] = A ? Registers[Op.Operands[*A ? 1 : 2]] : A;
+  } else {
+    Registers[Op.Result] = A && B ? compute(Op, *A, *B) : std::nullopt;
   }
-  if (auto Found = Slice.Accesses.find(&I); Found != Slice.Accesses.end()) {
-    if (KnownValue Address = valueOf(Found->second.Address))
-      Events.push_back(
-          {Address->getLimitedValue(), &I, Block, Phase, Events.size()});
-    return;
-  }
-  KnownValue Result = evaluate(I, [&](const Value *V) { return valueOf(V); });
-  Values[&I] = std::move(Result);
 }
 
-/// \p From is null after a stretch that was passed over.
-void Trial::enter(const BasicBlock &Block, const BasicBlock *From) {
-  SmallVector<std::pair<const PHINode *, KnownValue>, 4> Incoming;
-  for (const PHINode &Phi : Block.phis())
-    if (Slice.Needed.contains(&Phi))
-      Incoming.emplace_back(&Phi,
-                            From ? valueOf(Phi.getIncomingValueForBlock(From))
-                                 : std::nullopt);
-  for (auto &[Phi, V] : Incoming)
-    Values[Phi] = std::move(V);
+const TrialProgram::Edge &TrialProgram::Machine::exitOf(const Node &At) const {
+  const Word &Choice = Registers[At.Condition];
+  if (!Choice)
+    return At.Skip;
+  for (const auto &[Case, Taken] : At.Cases)
+    if (Case == *Choice)
+      return Taken;
+  return At.Default;
 }
 
-void Trial::runThread(unsigned Steps) {
-  Phase = 0;
+/// Returns the node to run next.
+unsigned TrialProgram::Machine::follow(const Edge &Taken) {
+  if (Taken.Target == Edge::Exit)
+    return Edge::Exit;
+  const Node &Target = Program.Nodes[Taken.Target];
+  unsigned &Count = Iterations[Taken.Target];
+  Count = Taken.IsBackEdge ? Count + 1 : 0;
+  if (Count > (Target.LoopHasBarrier ? Limits.WithBarrier : Limits.Other))
+    return follow(Target.Leave);
+
+  Incoming.clear();
+  for (auto [Phi, Source] : Taken.Moves)
+    Incoming.push_back(Registers[Source]);
+  for (size_t Index = 0; Index < Incoming.size(); ++Index)
+    Registers[Taken.Moves[Index].first] = Incoming[Index];
+  return Taken.Target;
+}
+
+bool TrialProgram::Machine::runThread(unsigned Thread, int64_t &Budget) {
+  set(ThreadIdx, threadIndex(Thread, Extents));
+  Registers[Lane] = Thread % WarpSize;
+  Running.Thread = Thread;
+  Running.Phase = 0;
   PhaseStart = Events.size();
-  BasicBlock *At = &Slice.Kernel->getEntryBlock();
-  for (unsigned Taken = 0; Taken < Steps; ++Taken) {
-    for (const Instruction *I : Code[At]) {
-      execute(*I);
-      ++Taken;
-    }
-
-    BasicBlock *From = At;
-    const Value *Condition = branchCondition(*At);
-    KnownValue Choice;
-    if (Condition && Slice.Needed.contains(At->getTerminator()))
-      Choice = valueOf(Condition);
-    At = Choice ? successorFor(*At, Choice->getLimitedValue())
-                : Flow.meetingPoint(At);
-    if (!At)
-      return;
-    enter(*At, Choice || From->getUniqueSuccessor() ? From : nullptr);
+  for (unsigned Next = 0; Next != Edge::Exit && Budget >= 0;) {
+    const Node &At = Program.Nodes[Next];
+    size_t Before = Events.size();
+    for (const Operation &Op : At.Code)
+      execute(Op);
+    const Edge &Taken = exitOf(At);
+    Budget -= 1 + At.Code.size() + Taken.Moves.size() +
+              (Events.size() - Before) * EventSteps;
+    Next = follow(Taken);
   }
-  CutShort = true;
+  return Budget >= 0;
 }
 
-/// Returns false if two blocks store to the address in one phase.
-bool Trial::findRaces(ArrayRef<Event> AtAddress, TrialResult &Result) const {
-  // The latest stores and atomic updates before the current phase. Updates
-  // come from many blocks, and one from another than the reader's will do.
-  const Event *Store = nullptr, *Update = nullptr, *OtherUpdate = nullptr;
-  while (!AtAddress.empty()) {
-    ArrayRef<Event> Current = AtAddress.take_while(
-        [&](const Event &E) { return E.Phase == AtAddress.front().Phase; });
-    AtAddress = AtAddress.drop_front(Current.size());
-
-    for (const Event &E : Current) {
-      AddressSlice::AddressUse Kind = Slice.Accesses.at(E.Access);
-      for (const Event *Write : {Store, Update, OtherUpdate})
-        if (Write && Kind.Reads && Write->Block != E.Block && Write->Barrier &&
-            (Write == Store || !Kind.Writes) &&
-            none_of(Result.Races, [&](const CrossBlockRace &Known) {
-              return Known.Barrier == Write->Barrier;
-            }))
-          Result.Races.push_back({Write->Barrier, Write->Access, E.Access});
-    }
-    for (const Event &E : Current) {
-      AddressSlice::AddressUse Kind = Slice.Accesses.at(E.Access);
-      if (Kind.Writes && Kind.Reads) {
-        if (Update && Update->Block != E.Block)
-          OtherUpdate = Update;
-        Update = &E;
-      } else if (Kind.Writes) {
-        if (Store && Store->Phase == E.Phase && Store->Block != E.Block)
-          return false;
-        Store = &E;
-      }
-    }
-  }
-  return true;
+IterationLimits TrialProgram::limitsFor(const TrialLaunch &Launch,
+                                        int64_t Steps) const {
+  unsigned Threads = volume(Launch.Block);
+  int64_t PerThread = Steps / (blocksToRun(Launch.Grid).size() * Threads);
+  auto Suffice = [&](IterationLimits Limits) {
+    Machine Sample(*this, Launch, Limits);
+    Sample.startBlock(0, {});
+    // The first thread may be on a boundary and idle, or a leader and busy.
+    int64_t Budget = 2 * PerThread;
+    return Sample.runThread(0, Budget) && Sample.runThread(Threads - 1, Budget);
+  };
+  // Time steps are much alike, while only the last of a thread's elements may
+  // lie next to another block's. So the former are cut first.
+  IterationLimits Limits{16, 64};
+  while (Limits.Other > 4 && !Suffice(Limits))
+    (Limits.WithBarrier > 2 ? Limits.WithBarrier : Limits.Other) /= 2;
+  return Limits;
 }
 
-TrialResult Trial::run() {
-  unsigned Blocks = Columns * GridHeight;
-  unsigned Threads = Shape.BlockWidth * Shape.BlockHeight;
-  unsigned Steps = std::max(TrialSteps / (Blocks * Threads), MinThreadSteps);
-  for (unsigned Next = 0; Next < Blocks; ++Next) {
-    unsigned Column = Next % Columns;
-    if (Column >= Columns / 2)
-      Column += GridWidth - Columns;
-    Block = Next / Columns * GridWidth + Column;
-    for (Thread = 0; Thread < Threads; ++Thread)
-      runThread(Steps);
+std::optional<Trace> TrialProgram::run(const TrialLaunch &Launch,
+                                       IterationLimits Limits,
+                                       int64_t &Budget) const {
+  Machine Device(*this, Launch, Limits);
+  SmallVector<Dim3> Blocks = blocksToRun(Launch.Grid);
+  for (auto [Number, Index] : enumerate(Blocks)) {
+    Device.startBlock(Number, Index);
+    for (unsigned Thread : seq(volume(Launch.Block)))
+      if (!Device.runThread(Thread, Budget))
+        return std::nullopt;
   }
-  if (Events.empty() || Events.front().Block == Events.back().Block)
-    return {{}, false};
-
-  sort(Events, [](const Event &A, const Event &B) {
-    return std::tie(A.Address, A.Phase, A.Number) <
-           std::tie(B.Address, B.Phase, B.Number);
+  stable_sort(Device.Events, [](const TrialEvent &A, const TrialEvent &B) {
+    return A.Address != B.Address ? A.Address < B.Address : A.Phase < B.Phase;
   });
-  TrialResult Result{{}, true};
-  for (ArrayRef<Event> Rest = Events; !Rest.empty();) {
-    ArrayRef<Event> AtAddress = Rest.take_while(
-        [&](const Event &E) { return E.Address == Rest.front().Address; });
-    Rest = Rest.drop_front(AtAddress.size());
-    if (!findRaces(AtAddress, Result))
-      return {{}, false};
-  }
-  Result.IsConclusive = !CutShort || !Result.Races.empty();
-  return Result;
-}
-
-TrialResult barriers::runTrial(const AddressSlice &Slice,
-                               const ControlFlow &Flow,
-                               const TrialShape &Shape) {
-  return Trial(Slice, Flow, Shape).run();
+  return std::move(Device.Events);
 }

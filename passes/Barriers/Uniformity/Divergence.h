@@ -7,9 +7,9 @@
 #ifndef PTXGUARD_BARRIERS_UNIFORMITY_DIVERGENCE_H
 #define PTXGUARD_BARRIERS_UNIFORMITY_DIVERGENCE_H
 
-#include "Flatten/FlatModule.h"
 #include "Barriers/Uniformity/ThreadTable.h"
 #include "Barriers/Uniformity/Uniformity.h"
+#include "Flatten/FlatModule.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/SyncOps.h"
 #include "ptxguard/Diagnostic.h"

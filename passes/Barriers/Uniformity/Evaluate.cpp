@@ -5,14 +5,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Uniformity/ThreadTable.h"
-#include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::barriers;
-
-using OperandLookup = function_ref<KnownValue(unsigned)>;
 
 static KnownValue binary(unsigned Opcode, const APInt &A, const APInt &B) {
   if (Instruction::isIntDivRem(Opcode) && B.isZero())
@@ -49,27 +46,9 @@ static KnownValue binary(unsigned Opcode, const APInt &A, const APInt &B) {
   }
 }
 
-static KnownValue address(const GetElementPtrInst &I, OperandLookup Operand) {
-  const DataLayout &Layout = I.getDataLayout();
-  KnownValue Address = Operand(0);
-  unsigned Position = 1;
-  for (auto Step = gep_type_begin(I); Step != gep_type_end(I); ++Step) {
-    KnownValue Index = Operand(Position++);
-    if (!Address || !Index || Step.getIndexedType()->isScalableTy())
-      return std::nullopt;
-    if (StructType *Struct = Step.getStructTypeOrNull())
-      *Address += Layout.getStructLayout(Struct)->getElementOffset(
-          Index->getZExtValue());
-    else
-      *Address += Index->sextOrTrunc(Address->getBitWidth()) *
-                  Step.getSequentialElementStride(Layout).getFixedValue();
-  }
-  return Address;
-}
-
 KnownValue barriers::evaluate(const Instruction &I,
                               function_ref<KnownValue(const Value *)> ValueOf) {
-  if (!I.getType()->isIntOrPtrTy())
+  if (!I.getType()->isIntegerTy())
     return std::nullopt;
   auto Operand = [&](unsigned Index) -> KnownValue {
     const Value *V = I.getOperand(Index);
@@ -77,15 +56,13 @@ KnownValue barriers::evaluate(const Instruction &I,
     return Constant ? Constant->getValue() : ValueOf(V);
   };
 
-  if (auto *Step = dyn_cast<GetElementPtrInst>(&I))
-    return address(*Step, Operand);
   if (isa<SelectInst>(I)) {
     KnownValue Condition = Operand(0);
     return Condition ? Operand(Condition->isZero() ? 2 : 1) : std::nullopt;
   }
   if (isa<CastInst, FreezeInst>(I)) {
     KnownValue A = Operand(0);
-    unsigned Bits = I.getDataLayout().getTypeSizeInBits(I.getType());
+    unsigned Bits = I.getType()->getIntegerBitWidth();
     if (!A)
       return std::nullopt;
     return isa<SExtInst>(I) ? A->sext(Bits) : A->zextOrTrunc(Bits);

@@ -20,7 +20,7 @@ namespace ptxguard::barriers {
 
 using KnownValue = std::optional<llvm::APInt>;
 
-/// The result of integer or address arithmetic; nothing if \p I is neither, or
+/// The result of integer arithmetic; nothing if \p I is anything else, or
 /// needs an operand that is unknown. \p ValueOf is not asked about constant
 /// integers. Unlike LLVM's constant folder, this leaves nothing in the context.
 KnownValue

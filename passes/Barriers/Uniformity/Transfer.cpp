@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Flatten/FlatModule.h"
 #include "Barriers/Uniformity/Uniformity.h"
+#include "Flatten/FlatModule.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/SyncOps.h"
 #include "llvm/IR/InstIterator.h"

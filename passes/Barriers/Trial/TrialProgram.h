@@ -1,0 +1,123 @@
+//===- TrialProgram.h - A slice in a form that runs fast ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// Runs just the index arithmetic of a kernel, for every thread of a few blocks,
+// to see which touches which address. Data is never known, so whatever depends
+// on it is passed over. That can take millions of steps, so the slice is first
+// translated into operations on numbered registers.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BARRIERS_TRIAL_TRIALPROGRAM_H
+#define PTXGUARD_BARRIERS_TRIAL_TRIALPROGRAM_H
+
+#include "Barriers/Trial/Trial.h"
+#include <vector>
+
+namespace ptxguard::barriers {
+
+/// A loop is left after this many iterations, with its results unknown.
+struct IterationLimits {
+  unsigned WithBarrier, Other;
+};
+
+struct TrialLaunch {
+  Dim3 Block, Grid;
+  /// For each input of the slice. Buffers and strides ignore theirs.
+  llvm::SmallVector<uint64_t> Sizes;
+};
+
+/// One access by one thread. Accesses and barriers are numbered as in the
+/// slice.
+struct TrialEvent {
+  static constexpr unsigned NoBarrier = ~0U;
+
+  uint64_t Address;
+  /// How many barriers the thread had passed.
+  unsigned Phase;
+  /// The first block is 0.
+  uint16_t Block;
+  uint16_t Thread;
+  unsigned Access;
+  /// The next barrier that the thread came to.
+  unsigned Barrier;
+};
+
+/// Ordered by address, and then by phase.
+using Trace = std::vector<TrialEvent>;
+
+Dim3 threadIndex(unsigned Thread, const Dim3 &Block);
+
+class TrialProgram {
+public:
+  TrialProgram(const AddressSlice &Slice, const ControlFlow &Flow);
+
+  /// The highest limits with which \p Launch takes about \p Steps.
+  IterationLimits limitsFor(const TrialLaunch &Launch, int64_t Steps) const;
+
+  /// Runs a sample of the blocks. Takes the steps from
+  /// \p Budget, and returns nothing if that runs out.
+  std::optional<Trace> run(const TrialLaunch &Launch, IterationLimits Limits,
+                           int64_t &Budget) const;
+
+private:
+  class Translator;
+  class Machine;
+
+  /// Sign-extended from the width of its type.
+  using Word = std::optional<int64_t>;
+
+  /// The first registers. Those of a coordinate are followed by y and z.
+  enum FixedRegister : uint8_t {
+    Unknown,
+    Lane,
+    ThreadIdx,
+    BlockDim = ThreadIdx + Axes,
+    BlockIdx = BlockDim + Axes,
+    GridDim = BlockIdx + Axes,
+    FirstInput = GridDim + Axes
+  };
+
+  struct Operation {
+    /// One of LLVM's. A load stands for any access, and a fence for a barrier;
+    /// their Result is their number.
+    unsigned Opcode;
+    unsigned Result;
+    std::array<unsigned, 3> Operands;
+    /// The width of the operands.
+    unsigned Bits = 64;
+    llvm::CmpInst::Predicate Predicate = llvm::CmpInst::BAD_ICMP_PREDICATE;
+  };
+
+  struct Edge {
+    static constexpr unsigned Exit = ~0U;
+
+    unsigned Target = Exit;
+    bool IsBackEdge = false;
+    /// The register of each phi, and that of its value.
+    llvm::SmallVector<std::pair<unsigned, unsigned>, 0> Moves;
+  };
+
+  struct Node {
+    std::vector<Operation> Code;
+    unsigned Condition = Unknown;
+    llvm::SmallVector<std::pair<int64_t, Edge>, 0> Cases;
+    Edge Default;
+    /// To where the paths meet again, if the condition is unknown.
+    Edge Skip;
+    // For the header of a loop.
+    Edge Leave;
+    bool LoopHasBarrier = false;
+  };
+
+  llvm::SmallVector<AddressSlice::Role> Roles;
+  std::vector<Word> InitialRegisters;
+  std::vector<Node> Nodes;
+};
+
+} // namespace ptxguard::barriers
+
+#endif // PTXGUARD_BARRIERS_TRIAL_TRIALPROGRAM_H

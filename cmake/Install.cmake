@@ -28,7 +28,7 @@ install(DIRECTORY docs/ DESTINATION share/doc/ptxguard COMPONENT development)
 
 # What the Python wheel holds. A wheel has no symbolic links.
 if(SKBUILD)
-  install(TARGETS PTXGuard PTXGuardDialect ptxguard-nvcc
+  install(TARGETS PTXGuard PTXGuardDialect ptxguard-command ptxguard-nvcc
     RUNTIME DESTINATION bin COMPONENT python
     LIBRARY DESTINATION lib COMPONENT python)
   install(TARGETS PTXGuardC LIBRARY DESTINATION lib COMPONENT python NAMELINK_SKIP)

@@ -146,3 +146,20 @@ def test_bad_launches_raise():
         kernel((1,), (1,), (out,))
     with pytest.raises(cupy.cuda.driver.CUDADriverError, match="INVALID_VALUE"):
         kernel((1,), (2048,), (out, np.int32(0)))
+
+
+def test_an_argument_that_cupy_refuses_gets_its_error():
+    with pytest.raises(TypeError, match="Unsupported type"):
+        poke("text", 0)
+    with pytest.raises(TypeError, match="size one"):
+        poke(np.zeros(2), 0)
+
+
+def test_a_launch_that_does_not_fit_runs_the_stock_way(monkeypatch):
+    def refuse(value):
+        raise AttributeError("no such field")
+
+    monkeypatch.setattr("ptxguard.frontends.cxx.cupy_module._bytes_of", refuse)
+    with pytest.warns(ptxguard.UnguardedWarning, match="of 'poke' are not checked: no such field"):
+        poke(out := cupy.zeros(1, "f"), 0)
+    assert out.item() == 7

@@ -21,12 +21,15 @@ def example(name):
     ("name", "report"),
     [
         ("thin_tile", "of shared array 'tile', which has shape (1, 32)"),
+        ("past_the_row", "index 32 is out of bounds for axis 1 with size 32"),
         ("no_dynamic_shared", "of dynamic shared memory 'staged', which has shape (0,)"),
         (
             "row_past_the_end",
             "read of element [12, 0] of argument 'table', which has shape (10, 3)",
         ),
         ("pooled_overrun_cupy", "of argument 'out', which has shape (1000,)"),
+        ("neighbour_elementwise_cupy", "of argument 'heights', which has shape (1000,)"),
+        ("swapped_axes_jit_cupy", "index 4 is out of bounds for axis 1 with size 4"),
     ],
 )
 def test_faults(python, name, report):
@@ -39,7 +42,11 @@ def test_faults(python, name, report):
 
 @pytest.mark.parametrize(
     ("name", "tag"),
-    [("chained_products", "cross-block-barrier"), ("leave_then_wait", "exit-before-barrier")],
+    [
+        ("chained_products", "cross-block-barrier"),
+        ("leave_then_wait", "exit-before-barrier"),
+        ("never_filled", "unset-read"),
+    ],
 )
 def test_warns(python, name, tag):
     done = python("-m", "ptxguard", script := example(name))

@@ -3,7 +3,7 @@ import gc
 import cxx_kernels
 import numpy as np
 import pytest
-from marks import line_in
+from marks import line_in, place
 
 import ptxguard
 
@@ -100,3 +100,91 @@ def test_errors_are_those_of_pycuda(cuda, module):
         module.get_function("absent")
     with pytest.raises(cuda.LogicError):
         module.get_function("poke")(cuda.mem_alloc(4), np.int32(0), block=(2048, 1, 1))
+
+
+@pytest.fixture
+def on_gpu(cuda):
+    """Arrays that lie within a larger allocation."""
+    from pycuda import gpuarray
+
+    return lambda values, dtype: gpuarray.to_gpu(np.array([*values, 0, 0], dtype))[:-2]
+
+
+def test_an_elementwise_kernel(cuda, on_gpu):
+    from pycuda.elementwise import ElementwiseKernel
+
+    step = ElementwiseKernel(
+        "float *y, const float *x",
+        "y[i] = x[i + 1] - x[i]",  # step
+        "step",
+    )
+    x, y = on_gpu(range(100), "f"), on_gpu([0] * 100, "f")
+    step(y, x, slice=slice(0, 50, 1))
+    step(y[:99], x)
+    assert list(y.get()) == [1] * 99 + [0]
+    step(y, x)
+    fault = fault_of(cuda.Context.synchronize)
+    assert (fault.function, fault.array, fault.shape, fault.index) == ("step", "x", (100,), (100,))
+    assert (fault.filename, fault.lineno) == place("step")
+
+
+def test_a_fault_in_pycudas_headers_has_the_users_line(cuda, on_gpu):
+    from pycuda.elementwise import ElementwiseKernel
+
+    operation = """
+        y[i] = tanh(x[i]);
+        y[i] += tanh(x[i + 1]); // tanh
+        y[i] += tanh(y[i])"""
+    kernel = ElementwiseKernel("pycuda::complex<double> *y, pycuda::complex<double> *x", operation)
+    kernel(on_gpu([1], "D"), on_gpu([1], "D"))
+    fault = fault_of(cuda.Context.synchronize)
+    assert (fault.array, fault.filename, fault.lineno) == ("x", *place("tanh"))
+
+
+def test_a_reduction_kernel(cuda, on_gpu):
+    from pycuda.reduction import ReductionKernel
+
+    weigh = ReductionKernel(
+        np.float32,
+        "0",
+        "a + b",
+        "weights[labels[i]]",  # map
+        "const int *labels, const float *weights",
+    )
+    labels, weights = on_gpu(range(5000), "i"), on_gpu([1] * 5000, "f")
+    assert weigh(labels, weights).get() == 5000
+    fault = fault_of(weigh(labels, weights[:4999]).get)
+    assert (fault.array, fault.index) == ("weights", (4999,))
+    assert (fault.filename, fault.lineno) == place("map")
+
+
+@pytest.mark.parametrize(("kind", "first"), [("Inclusive", 1), ("Exclusive", 0)])
+def test_scan_kernels(on_gpu, kind, first):
+    from pycuda import scan
+
+    kernel = getattr(scan, f"{kind}ScanKernel")(
+        np.int32,
+        "a + b + nothing[b < 0]",  # scan
+        "0",
+        preamble="__device__ int nothing[1];",
+    )
+    for count in (1, 767, 768, 5000, 400_000):
+        assert list(kernel(on_gpu([1] * count, "i")).get()) == list(range(first, first + count))
+    fault = fault_of(lambda: kernel(on_gpu([1, -1], "i")).get())
+    assert (fault.array, fault.filename, fault.lineno) == ("nothing", *place("scan"))
+
+
+def test_pycudas_own_kernels_stay_stock(on_gpu, monkeypatch):
+    from pycuda import gpuarray
+
+    monkeypatch.delattr("ptxguard.frontends.cxx.build.build")
+    assert gpuarray.sum(on_gpu([1, 2], "f") * 2).get() == 6
+
+
+def test_a_kernel_that_was_made_before_enable_says_so(on_gpu):
+    from pycuda.reduction import ReductionKernel
+
+    ptxguard.disable()
+    total = ReductionKernel(np.int32, "0", "a + b", arguments="const int *in")
+    with ptxguard.enable(), pytest.warns(ptxguard.UnguardedWarning, match="before enable"):
+        assert total(on_gpu([1, 2], "i")).get() == 3

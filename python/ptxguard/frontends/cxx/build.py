@@ -1,87 +1,42 @@
-"""Compiles CUDA C++ to a guarded cubin with ptxguard-nvcc, which runs clang and the plugin."""
+"""Gets a guarded cubin for some CUDA C++: from the cache, or else from the compiler."""
 
+import contextlib
+import os
 import re
-import subprocess
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
-from ptxguard import _findings, _library, _sources
-from ptxguard._compiler import CompileError, Diagnostic
+from ptxguard import _findings, _settings, _sources
 from ptxguard._errors import UnguardableError
-from ptxguard.frontends.cxx import cache
-
-_DIAGNOSTIC = re.compile(
-    r"^(?:(.*?):(\d+):\d+: |[^:\n]*: )?(?:fatal )?(error|warning|note): "
-    r"(.*?)(?: \[ptxguard-([\w-]+)\])?$",
-    re.MULTILINE,
-)
-_PROBE = "__ptxguard_kernel_"
+from ptxguard.frontends.cxx import cache, nvcc, pending
+from ptxguard.frontends.cxx.unit import Unit
 
 
-def _parse(log: str) -> list[Diagnostic]:
-    found: list[Diagnostic] = []
-    for file, line, severity, message, name in _DIAGNOSTIC.findall(log):
-        each = Diagnostic(severity, name, message, *_sources.locate(file, int(line or 0)))
-        (found[-1].notes if severity == "note" and found else found).append(each)
-    return found
-
-
-def _run(source: _sources.Source, main: str, flags: Sequence[str]) -> tuple[bytes, str]:
-    """The output and the log. `main` is the file that includes the source."""
+def _compile_and_store(unit: Unit, key: str) -> cache.Entry:
+    """A cache that cannot be written only costs time."""
     try:
-        with tempfile.TemporaryDirectory(prefix="ptxguard-") as scratch:
-            unit, output = Path(scratch, "module.cu"), Path(scratch, "output")
-            unit.write_text(main, encoding="utf-8")
-            Path(scratch, source.name).write_text(source.text, encoding="utf-8")
-            # The names of parameters make it into the reports.
-            own = ["-I.", "-Xcompiler=-fno-discard-value-names", "-o", str(output), str(unit)]
-            done = subprocess.run(
-                [str(_library.root() / "bin" / "ptxguard-nvcc"), *flags, *own],
-                capture_output=True,
-                text=True,
-                errors="replace",
+        entry = nvcc.compile_unit(unit)
+    except nvcc.MissingToolError as problem:
+        reason = str(problem)
+        with contextlib.suppress(OSError):
+            pending.leave(key, unit)
+            reason += (
+                f"; run `python -m ptxguard.precompile` on a copy of {cache.folder()} "
+                "on a machine that has that"
             )
-            if not done.returncode and output.exists():
-                return output.read_bytes(), done.stderr
-    except OSError as problem:
-        raise UnguardableError(problem) from None
-    errors = [each for each in _parse(done.stderr) if each.severity == "error"]
-    if errors and (problem_found := CompileError(errors)).is_finding:
-        raise problem_found
-    if "error while loading shared libraries" in done.stderr:
-        raise UnguardableError("it is not in the cache, and compiling it needs clang")
-    raise UnguardableError(
-        errors[0] if errors else done.stderr.strip() or "ptxguard-nvcc gave no cubin"
-    )
-
-
-def _compile(
-    source: _sources.Source, main: str, flags: Sequence[str], expressions: Sequence[str]
-) -> cache.Entry:
-    def naming_kernels(attribute: str) -> str:
-        """Taking a kernel's address instantiates it; on the device, the PTX then has its symbol."""
-        return main + "".join(
-            f"\n{attribute} void *{_PROBE}{at} = (void *)({expression});"
-            for at, expression in enumerate(expressions)
-        )
-
-    cubin, log = _run(source, naming_kernels(""), ["-cubin", *flags])
-    symbols = {}
-    if expressions:
-        plain = [f"--ptxguard-{name}=off" for name in ("barriers", "bounds", "locals")]
-        ptx = _run(source, naming_kernels("__device__"), ["-ptx", *flags, *plain])[0].decode()
-        for at, symbol in re.findall(rf"{_PROBE}(\d+) = (?:generic\()?([\w$]+)", ptx):
-            symbols[expressions[int(at)]] = symbol
-    return cache.Entry(cubin, log, symbols)
+        if older := cache.load_from_any_build(key):
+            return older
+        raise UnguardableError(reason) from None
+    with contextlib.suppress(OSError):
+        cache.store(key, entry)
+    return entry
 
 
 def build(
     source: _sources.Source,
     flags: Sequence[str],
-    settings: Sequence[str],
     *,
     is_extern_c: bool = False,
+    is_for_nvrtc: bool = False,
     expressions: Sequence[str] = (),
 ) -> cache.Entry:
     """`flags` are nvcc's. `expressions` name kernels in C++. Warns of what the passes found."""
@@ -90,12 +45,11 @@ def build(
     main = f'#include "{source.name}"\n'
     if is_extern_c:
         main = f'extern "C" {{\n{main}}}\n'
-    flags = [*flags, *(f"--ptxguard-{setting}" for setting in settings)]
-    key = cache.key_of(source.text, flags, main, expressions)
-    entry = cache.load(key) if key else None
-    if entry is None:
-        entry = _compile(source, main, flags, expressions)
-        if key:
-            cache.store(key, entry)
-    _findings.warn_of((each for each in _parse(entry.log) if each.name), source.origin)
+    before, after = (os.environ.get(name, "").split() for name in nvcc.FLAG_VARIABLES)
+    options = [f"--ptxguard-{setting}" for setting in _settings.current or ()]
+    flags = [*before, *flags, *options, *after]
+    unit = Unit(source.name, source.text, main, flags, expressions, is_for_nvrtc)
+    key = unit.key()
+    entry = (cache.load(key) or _compile_and_store(unit, key)) if key else nvcc.compile_unit(unit)
+    _findings.warn_of((each for each in nvcc.parse(entry.log) if each.name), source.origin)
     return entry

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ptxguard import _settings
 from ptxguard._sources import Source
 from ptxguard.frontends.cxx import build, cache
 
@@ -22,20 +21,20 @@ def _listed(name: str, values: Iterable[str]) -> list[str]:
 
 
 def compile_for_cupy(
-    code: str, arch: str, options: Sequence[str], name_expressions: Iterable[str] | None
+    source: Source, arch: str, options: Sequence[str], name_expressions: Iterable[str] | None
 ) -> cache.Entry:
     # CuPy always flushes denormals.
     flags = [f"-arch={arch}", *_listed("options", options), "-ftz=true"]
     return build.build(
-        Source(code),
+        source,
         flags + _header_flags("cupy", "_core/include"),
-        _settings.current or (),
+        is_for_nvrtc=True,
         expressions=sorted(_listed("name_expressions", name_expressions or ())),
     )
 
 
 def compile_for_pycuda(
-    source: str,
+    source: Source,
     arch: str,
     options: Sequence[str] | None,
     no_extern_c: bool,
@@ -49,7 +48,7 @@ def compile_for_pycuda(
         *(f"-I{folder}" for folder in _listed("include_dirs", include_dirs or ())),
         *_header_flags("pycuda", "cuda"),
     ]
-    return build.build(Source(source), flags, _settings.current or (), is_extern_c=not no_extern_c)
+    return build.build(source, flags, is_extern_c=not no_extern_c)
 
 
 def precompile_cupy(
@@ -60,7 +59,7 @@ def precompile_cupy(
     name_expressions: Iterable[str] | None = None,
 ) -> None:
     """Fills the cache for the RawKernel or RawModule with these arguments."""
-    compile_for_cupy(code, arch, options, name_expressions)
+    compile_for_cupy(Source(code), arch, options, name_expressions)
 
 
 def precompile_pycuda(
@@ -72,4 +71,4 @@ def precompile_pycuda(
     include_dirs: Sequence[str] | None = None,
 ) -> None:
     """Fills the cache for the SourceModule with these arguments."""
-    compile_for_pycuda(source, arch, options, no_extern_c, include_dirs)
+    compile_for_pycuda(Source(source), arch, options, no_extern_c, include_dirs)

@@ -1,45 +1,101 @@
-"""Guards PyCUDA's SourceModule."""
+"""Guards PyCUDA's SourceModule, and the elementwise, reduction and scan kernels made with it."""
 
+import importlib
 import inspect
 import sys
+import weakref
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from pycuda import compiler, driver
 
 from ptxguard import _hooks, _places, _settings
 from ptxguard._errors import UnguardableError, warn_unguarded
-from ptxguard.frontends.cxx import dialects
-from ptxguard.frontends.cxx.pycuda_module import Module
+from ptxguard._sources import Generated, Source
+from ptxguard.frontends.cxx import dialects, ownership, pycuda_module
+
+_GENERATORS = (
+    ("pycuda.elementwise", "ElementwiseKernel"),
+    ("pycuda.reduction", "ReductionKernel"),
+    ("pycuda.scan", "_ScanKernelBase"),
+)
+# The parameters by which they take the user's C++.
+_STRINGS = (
+    "operation",
+    "loop_prep",
+    "after_loop",
+    "preamble",
+    "map_expr",
+    "reduce_expr",
+    "scan_expr",
+    "neutral",
+)
+
+_hooked: set[type] = set()
+# The generated kernels that are guarded, or PyCUDA's own, or have had their warning.
+_known: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-def _compile(request: dict[str, Any]) -> bytes:
+def _compile(source: Source, request: dict[str, Any]) -> bytes:
     """`request` holds the arguments of SourceModule."""
     arch = request["arch"] or "sm_{}{}".format(*driver.Context.get_device().compute_capability())
     options = compiler.DEFAULT_NVCC_FLAGS if request["options"] is None else request["options"]
     if request["code"]:
         options = [*options, f"-code={request['code']}"]
     return dialects.compile_for_pycuda(
-        request["source"], arch, options, request["no_extern_c"], request["include_dirs"]
+        source, arch, options, request["no_extern_c"], request["include_dirs"]
     ).cubin
 
 
-def _is_wanted() -> bool:
-    """PyCUDA's own kernels are left alone. Between it and us lie a hook and its wrapper."""
-    return _settings.current is not None and _places.package_of(sys._getframe(3)) != "pycuda"
+def _call(stock: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> Any:
+    """A generated kernel passes on only the pointers of its arrays."""
+    with pycuda_module.passing([*args, *kwargs.values()]):
+        result = stock(kernel, *args, **kwargs)
+    if _settings.current is not None and kernel not in _known:
+        _known.add(kernel)
+        if not ownership.pycuda_frames():
+            subject = f"this {type(kernel).__name__}"
+            warn_unguarded(_places.caller(), subject, "it was compiled before enable()")
+    return result
+
+
+def _hook_generators() -> None:
+    """A module may still be importing the one that we attach to, and then lacks its class."""
+    for module, name in _GENERATORS:
+        owner = getattr(sys.modules.get(module), name, None)
+        if owner and owner not in _hooked:
+            _hooked.add(owner)
+            _hooks.wrap(owner, "__call__", _call)
+
+
+def _source_of(text: str, frames: list[FrameType]) -> Source | None:
+    """None for one of PyCUDA's own."""
+    if not frames:
+        return Source(text)
+    selves = (frame.f_locals.get("self") for frame in frames)
+    _known.update(each for each in selves if isinstance(each, tuple(_hooked)))
+    if ownership.is_pycudas_kernel(frames):
+        return None
+    values = map(frames[0].f_locals.get, _STRINGS)
+    return Generated(text, [each for each in values if isinstance(each, str)])
 
 
 def _create(stock: Callable[..., None], self: Any, *args: Any, **kwargs: Any) -> None:
-    if _is_wanted():
+    _hook_generators()
+    if _settings.current is not None:
         request = inspect.signature(stock).bind(self, *args, **kwargs)
         request.apply_defaults()
-        try:
-            self.module = Module(_compile(request.arguments))
-        except (UnguardableError, driver.Error) as reason:
-            warn_unguarded(_places.caller(), "this SourceModule", reason)
-        else:
-            self.get_global = self.module.get_global
-            return
+        frames = ownership.pycuda_frames()
+        if source := _source_of(request.arguments["source"], frames):
+            try:
+                self.module = pycuda_module.Module(_compile(source, request.arguments))
+            except (UnguardableError, driver.Error) as reason:
+                subject = "this generated kernel" if frames else "this SourceModule"
+                warn_unguarded(_places.caller(), subject, reason)
+            else:
+                self.get_global = self.module.get_global
+                return
     stock(self, *args, **kwargs)
 
 
@@ -55,3 +111,6 @@ def attach() -> None:
     _hooks.report_after(driver, *(name for name in vars(driver) if name.startswith("memcpy_")))
     _hooks.wrap(compiler.DynamicModule, "link", _link)
     _hooks.wrap(compiler.SourceModule, "__init__", _create)
+    # Its kernels are compiled in their first call, which is too late to hook that.
+    importlib.import_module("pycuda.elementwise")
+    _hook_generators()

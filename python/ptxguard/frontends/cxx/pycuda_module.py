@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
@@ -56,8 +57,28 @@ class Module:
         return address.value, size.value
 
 
+class _Passed(threading.local):
+    values: Sequence[Any] = ()
+
+
+_passed = _Passed()
+
+
+@contextlib.contextmanager
+def passing(values: Sequence[Any]) -> Iterator[None]:
+    """Gives the block's launches the bounds of the GPUArrays whose `gpudata` they are passed."""
+    outer, _passed.values = _passed.values, values
+    try:
+        yield
+    finally:
+        _passed.values = outer
+
+
 def _array(parameter: int, value: Any) -> _arrays.Argument | None:
     """None leaves a pointer the bounds of its allocation."""
+    # Views that start at one address each have an object of their own for it.
+    if owners := [each for each in _passed.values if getattr(each, "gpudata", each) is value]:
+        value = max(owners, key=lambda each: getattr(each, "nbytes", 0))
     if isinstance(value, driver.ArgumentHandler):
         array = _arrays.from_interface(parameter, numpy.asarray(value.array).__array_interface__)
         return array._replace(pointer=int(value.get_device_alloc()))

@@ -4,19 +4,27 @@
 #include "check.h"
 #include <algorithm>
 
-constexpr int kN = 64;
+constexpr int kN = 64, kTile = 16;
 
-__device__ void multiply(const float *a, const float *b, float *c) {
-  int col = blockIdx.x * 16 + threadIdx.x, row = blockIdx.y * 16 + threadIdx.y;
-  float sum = 0;
-  for (int k = 0; k < kN; ++k) sum += a[row * kN + k] * b[k * kN + col];
-  c[row * kN + col] = sum;
+struct Matrix {
+  float *data;
+  int rows, columns, stride;
+  __device__ float &operator()(int row, int col) const { return data[col * stride + row]; }
+};
+
+__device__ void multiply(Matrix a, Matrix b, Matrix c) {
+  int row = blockIdx.x * kTile + threadIdx.x, col = blockIdx.y * kTile + threadIdx.y;
+  if (row < c.rows && col < c.columns) {
+    float sum = 0;
+    for (int k = 0; k < a.columns; ++k) sum += a(row, k) * b(k, col);
+    c(row, col) = sum;
+  }
 }
 
 #ifdef FIXED
-__global__ void product(const float *a, const float *b, float *c) { multiply(a, b, c); }
+__global__ void product(Matrix a, Matrix b, Matrix c) { multiply(a, b, c); }
 #else
-__global__ void cube(const float *a, float *square, float *result) {
+__global__ void cube(Matrix a, Matrix square, Matrix result) {
   multiply(a, a, square);
   __syncthreads(); // WARN
   multiply(square, a, result);
@@ -24,12 +32,13 @@ __global__ void cube(const float *a, float *square, float *result) {
 #endif
 
 int main() {
-  float host[kN * kN], *a, *square, *result;
+  float host[kN * kN];
   std::fill_n(host, kN * kN, 1);
-  for (float **matrix : {&a, &square, &result}) CHECK(cudaMalloc(matrix, sizeof host));
-  CHECK(cudaMemcpy(a, host, sizeof host, cudaMemcpyHostToDevice));
+  Matrix a{nullptr, kN, kN, kN}, square = a, result = a;
+  for (Matrix *matrix : {&a, &square, &result}) CHECK(cudaMalloc(&matrix->data, sizeof host));
+  CHECK(cudaMemcpy(a.data, host, sizeof host, cudaMemcpyHostToDevice));
 
-  dim3 grid(kN / 16, kN / 16), block(16, 16);
+  dim3 grid(kN / kTile, kN / kTile), block(kTile, kTile);
 #ifdef FIXED
   product<<<grid, block>>>(a, a, square);
   product<<<grid, block>>>(square, a, result);
@@ -37,7 +46,7 @@ int main() {
   cube<<<grid, block>>>(a, square, result);
 #endif
 
-  CHECK(cudaMemcpy(host, result, sizeof host, cudaMemcpyDeviceToHost));
+  CHECK(cudaMemcpy(host, result.data, sizeof host, cudaMemcpyDeviceToHost));
   int wrong = 0;
   for (float value : host) wrong += value != kN * kN;
   return verdict(wrong);

@@ -7,25 +7,28 @@ import numpy as np
 from numba import cuda
 
 N = 256
+TILE = 16
 
 
-@cuda.jit
+@cuda.jit("void(float64[:, :], float64[:, :], float64[:, :])", device=True)
 def multiply(a, b, c):
-    col, row = cuda.grid(2)
-    total = 0.0
-    for k in range(N):
-        total += a[row, k] * b[k, col]
-    c[row, col] = total
+    row = cuda.blockIdx.x * TILE + cuda.threadIdx.x
+    col = cuda.blockIdx.y * TILE + cuda.threadIdx.y
+    if row < c.shape[0] and col < c.shape[1]:
+        total = 0.0
+        for k in range(a.shape[1]):
+            total += a[row, k] * b[k, col]
+        c[row, col] = total
+    cuda.syncthreads()  # WARN
 
 
 @cuda.jit
 def cube(a, square, result):
     multiply(a, a, square)
-    cuda.syncthreads()  # WARN
     multiply(square, a, result)
 
 
-a = cuda.to_device(np.ones((N, N)))
-square, result = cuda.to_device(np.zeros((N, N))), cuda.device_array_like(a)
-cube[(N // 16, N // 16), (16, 16)](a, square, result)
+a = cuda.to_device(np.ones((N, N), order="F"))
+square, result = cuda.to_device(np.zeros((N, N), order="F")), cuda.device_array_like(a)
+cube[(N // TILE, N // TILE), (TILE, TILE)](a, square, result)
 print(np.count_nonzero(result.copy_to_host() != N * N), "elements are wrong")

@@ -251,6 +251,18 @@ def test_shared_arrays_are_aligned_for_wide_loads():
     assert re.search(r"\.shared \.align 16 \.b8 py\$fixed", ptx)
 
 
+def test_the_low_byte_of_a_float_is_stored_from_a_copy():
+    """Otherwise some releases of ptxas convert the float to an integer."""
+
+    def low_byte(out, x):
+        out[0] = np.float32(x * x).view(np.int32)
+
+    ptx = build(low_byte, "(uint8[::1], float32)").library.get_asm_str().split(".entry")[1]
+    (product,) = re.findall(r"mul\S*\.f32\s+(%r\d+)", ptx)
+    assert re.search(rf"mov.b32 (%\w+), {product};\s+st.global.b8 .*, \1;", ptx)
+    assert not re.search(rf"st.global.b8 .*, {product};", ptx)
+
+
 def test_each_device_function_may_bring_debug_information():
     flags = {"debug": True, "opt": False}
 

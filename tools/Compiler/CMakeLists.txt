@@ -9,6 +9,7 @@ add_library(PTXGuardCompiler STATIC
   Machine.cpp
   Message.cpp
   NVVMDialect.cpp
+  NarrowStores.cpp
   Toolkit.cpp
 )
 target_link_libraries(PTXGuardCompiler PUBLIC PTXGuardPasses)

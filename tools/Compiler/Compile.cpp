@@ -12,6 +12,7 @@
 #include "Compiler/Link.h"
 #include "Compiler/Machine.h"
 #include "Compiler/NVVMDialect.h"
+#include "Compiler/NarrowStores.h"
 #include "ptxguard/Passes.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -76,6 +77,7 @@ static std::string emit(Module &M, TargetMachine &Machine, OutputKind Kind) {
     Machine.addPassesToEmitFile(Passes, OS, nullptr,
                                 CodeGenFileType::AssemblyFile);
     Passes.run(M);
+    return copyBeforeNarrowStores(Output);
   }
   return std::string(Output);
 }

@@ -60,7 +60,7 @@ def test_the_same_line_faults_again_and_the_context_goes_on():
     array = cuda.to_device(np.zeros(4))
     for at in (4, 9, -5):
         fault = fault_of(lambda at=at: poke[1, 1](array, at))
-        assert fault.index == (at if at > 0 else -1,)
+        assert fault.index == (at,)
         poke[1, 1](array, -1)
         assert list(array.copy_to_host()) == [0, 0, 0, 7]
 
@@ -241,6 +241,16 @@ def test_records():
     label[1, 1](points, model, 2)
     assert list(points.copy_to_host()["tag"]) == [0, 0, 5]
     assert fault_of(lambda: label[1, 1](points, model, 3)).index == (3,)
+
+
+def test_the_low_byte_of_a_float():
+    @cuda.jit
+    def low_byte(out, x):
+        out[0] = np.float32(x * x).view(np.int32)
+
+    out, x = cuda.device_array(1, np.uint8), np.float32(1.1)
+    low_byte[1, 1](out, x)
+    assert out[0] == (x * x).view(np.int32) & 255
 
 
 def test_a_kernel_with_linked_code():

@@ -187,9 +187,8 @@ private:
     });
     for (const ConstantVerdict *Move : Moves.take_front(MaxSeparateWarnings))
       warn(Warning::ConstantDemoted, *Move,
-           "moved constant " + nameAndSize(*Move) +
-               " to global memory: " + whyItMoves(*Move, Plan) +
-               sourceAndCure(Move));
+           "moved constant " + nameAndSize(*Move) + " to global memory: " +
+               whyItMoves(*Move, Plan) + sourceAndCure(Move));
     if (Moves.size() <= MaxSeparateWarnings)
       return;
     auto Rest = Moves.drop_front(MaxSeparateWarnings);

@@ -3,7 +3,7 @@
 Any Python may find this on its path, so it keeps to what the oldest can read.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH118, PTH120
 
 import os
 import sys

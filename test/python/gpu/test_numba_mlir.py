@@ -34,6 +34,19 @@ def test_a_view_has_bounds_of_its_own(flags):
     assert list(whole.copy_to_host()) == [0, 0, 0, 0, 0, 7, 0, 0]
 
 
+def test_an_index_past_its_row():
+    array = cuda.to_device(np.zeros((4, 3)))
+
+    @cuda.jit
+    def store(rows, column):
+        rows[1, column] = 7
+
+    fault = fault_of(lambda: store[1, 1](array, 3))
+    assert "index 3 is out of bounds for axis 1 with size 3" in str(fault)
+    store[1, 1](array, -1)
+    assert np.argwhere(array.copy_to_host()).tolist() == [[1, 2]]
+
+
 def test_a_copy_and_a_stream_raise():
     kernel, array, stream = cuda.jit(poke), cuda.device_array(2), cuda.stream()
     for wait in (stream.synchronize, array.copy_to_host):
@@ -99,7 +112,8 @@ def test_a_cluster():
 def test_an_assertion_is_still_raised():
     @cuda.jit(debug=True, opt=False)
     def insist(value):
-        assert value > 0
+        if value <= 0:
+            raise AssertionError
 
     insist[1, 1](1)
     with pytest.raises(AssertionError):

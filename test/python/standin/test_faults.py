@@ -26,6 +26,7 @@ def test_an_argument(numba_kernel):
     assert (error.array, error.shape, error.index) == ("table", (10, 3), (12, 0))
     assert (error.filename, error.lineno, error.function) == (*place("fetch"), "pick")
     assert str(error).split("\n  ") == [
+        "index 12 is out of bounds for axis 0 with size 10",
         "out-of-bounds global read of element [12, 0] of argument 'table', which has shape (10, 3)",
         "at {}:{}".format(*place("fetch")),
         "  return rows[at, 0]  # fetch",
@@ -35,7 +36,7 @@ def test_an_argument(numba_kernel):
 
 
 def test_between_two_shapes_it_gives_bytes(numba_kernel):
-    run = numba_kernel(pick)
+    run = numba_kernel(pick, options={"inner_bounds": False})
     run((10, 3), 12)
     run((3, 10), 0)
     error = fault()

@@ -123,7 +123,46 @@ def test_each_kind_of_array(run, function, space, name, shape):
     assert result.value == 5
     run(function, (1, 1), shape[0], shared_bytes=16)
     error = fault()
-    assert (error.space, error.array, error.shape, error.index[0]) == (space, name, shape, shape[0])
+    assert (error.space, error.array, error.shape) == (space, name, shape)
+    assert (error.axis, error.axis_index) == (0, shape[0])
+
+
+def past_the_row(out, at):
+    tile = cuda.shared.array((4, 2), np.float32)
+    tile[0, 0] = 0
+    tile[0, at] = 1
+    out[0, 0] = tile[0, 0]
+
+
+def past_the_last_row(out, at):
+    out[0, 0] = out[at, at - 2]
+
+
+def in_a_row(out, at):
+    out[1][at] = 1
+
+
+def in_a_slice(out, at):
+    out[1:, 1:][0, at] = 1
+
+
+@pytest.mark.parametrize(
+    ("function", "at", "axis", "size", "index"),
+    [
+        (past_the_row, 2, 1, 2, (0, 2)),
+        (past_the_row, -3, 1, 2, (0, -3)),
+        (past_the_last_row, 4, 0, 4, (4, 2)),
+        (in_a_row, 3, 0, 3, None),
+        (in_a_slice, 2, 1, 2, None),
+    ],
+)
+def test_each_index_is_checked_against_its_axis(run, function, at, axis, size, index):
+    run(function, (4, 3), size - 1)
+    ptxguard.synchronize()
+    run(function, (4, 3), at)
+    error = fault()
+    assert f"index {at} is out of bounds for axis {axis} with size {size}" in str(error)
+    assert error.index == index
 
 
 def careless(out, at):
@@ -164,6 +203,8 @@ def test_what_cannot_be_guarded_is_compiled_the_stock_way(monkeypatch, damage, r
 
 
 def test_other_code_is_left_alone():
-    assert "NVIDIA NVVM Compiler" in cuda.compile_ptx(pick, kinds.void(*SIGNATURE))[0]
+    ptx, _ = cuda.compile_ptx(local, kinds.void(*SIGNATURE))
+    assert "NVIDIA NVVM Compiler" in ptx
+    assert "// ptxguard" not in ptx
     ptxguard.disable()
     assert "NVIDIA NVVM Compiler" in build(pick).metadata["ptx"]

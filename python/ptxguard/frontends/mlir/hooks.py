@@ -7,6 +7,7 @@ from typing import Any
 from cuda.bindings.nvjitlink import nvJitLinkError
 from numba_cuda_mlir import caching, descriptor, mlir_lowering, mlir_optimization
 from numba_cuda_mlir._mlir import ir
+from numba_cuda_mlir.lowering import numpy as arrays
 from numba_cuda_mlir.lowering_utilities import context
 from numba_cuda_mlir.numba_cuda.core import inline_closurecall
 from numba_cuda_mlir.numba_cuda.cudadrv import driver, libs
@@ -16,7 +17,7 @@ from ptxguard._errors import UnguardableError
 from ptxguard._hooks import Function
 from ptxguard.frontends.jit import inlining, waits
 from ptxguard.frontends.jit.verdict import Verdict, cache_key
-from ptxguard.frontends.mlir import launch, lowering, translation
+from ptxguard.frontends.mlir import indexing, launch, lowering, translation
 from ptxguard.frontends.mlir.language import MLIR
 
 
@@ -119,6 +120,8 @@ def attach() -> None:
     _hooks.wrap(lower, "store_var", lowering.store_variable)
     _hooks.wrap(lower, "lower_array_literal", lowering.copy_host_array)
     _hooks.wrap(lower, "lower_captured_array_to_memref", lowering.refer_to_device_array)
+    _hooks.wrap(lower, "lower_inst", indexing.lower_statement)
+    _hooks.wrap(arrays, "_normalize_negative_index", indexing.normalize_index)
     _hooks.wrap(mlir_lowering, "get_mlir_module_str", lowering.print_module)
     _hooks.wrap(mlir_optimization, "optimize", _optimize)
     _hooks.wrap(mlir_optimization, "_needs_llvm70_path", _has_llvm_7)

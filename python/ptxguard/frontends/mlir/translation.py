@@ -14,7 +14,7 @@ from numba_cuda_mlir._mlir import ir
 from ptxguard._errors import UnguardableError
 from ptxguard._places import Place
 from ptxguard.frontends.jit import captured
-from ptxguard.frontends.mlir import lowering
+from ptxguard.frontends.mlir import indexing, lowering
 from ptxguard.frontends.mlir.launch import Parameters
 
 # The calls that lead to an operation, innermost first, and the symbol of an array that it makes.
@@ -168,4 +168,4 @@ def to_llvm(module: Any, translate: Callable[[Any], bytes], parameters: Paramete
     except RuntimeError as problem:
         raise UnguardableError(problem) from None
     text = _name_parameters(_with_lines(text, origins), parameters)
-    return _name_variables(text, lowering.symbols)
+    return indexing.to_calls(_name_variables(text, lowering.symbols))

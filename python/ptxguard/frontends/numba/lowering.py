@@ -15,6 +15,7 @@ from numba.cuda.lowering import CUDALower
 from ptxguard import _symbols
 from ptxguard._arrays import Layout
 from ptxguard.frontends.jit import captured
+from ptxguard.frontends.numba import strides
 from ptxguard.frontends.numba.language import NUMBA, source_file
 
 _serials = itertools.count()
@@ -75,6 +76,7 @@ class Lower(CUDALower):
             self.function.attributes.add("alwaysinline")
         self.statement = None
         self.module.ptxguard_lower = self
+        strides.note(self.context, self.function, self.fndesc.argtypes)
 
     def post_lower(self) -> None:
         super().post_lower()
@@ -167,6 +169,7 @@ def annotate(module: Any, text: str) -> str:
         text,
     )
     text = captured.state_sources(text, getattr(module, "ptxguard_captured", {}))
+    text = strides.state(module, text)
     # Out of line, the exchange by which debug=True records an exception would pass for a lock,
     # and a fault would have to stop the whole kernel.
     text = re.sub(r'(?m)^define void @"[^"]*__exc_helper__"\(.*\)$', r"\g<0> alwaysinline", text)

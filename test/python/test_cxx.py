@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -249,7 +250,8 @@ def test_another_machine_compiles_what_was_left_without_its_headers(leave, pytho
     monkeypatch.setenv("PTXGUARD_CLANG", "/absent/clang")
     cubin = cubin_of(code, ["-Iheaders"])
     assert b"$checked" in cubin
-    assert b"\0%s\0" % bytes(Path("headers").resolve()) in cubin
+    # The folder is named as this machine has it, and not within the other's scratch folder.
+    assert re.search(rb"(?<![\w-])" + re.escape(bytes(Path("headers").resolve())), cubin)
 
 
 @needs_toolkit

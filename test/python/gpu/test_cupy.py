@@ -163,3 +163,20 @@ def test_a_launch_that_does_not_fit_runs_the_stock_way(monkeypatch):
     with pytest.warns(ptxguard.UnguardedWarning, match="of 'poke' are not checked: no such field"):
         poke(out := cupy.zeros(1, "f"), 0)
     assert out.item() == 7
+
+
+def test_kernels_that_ran_before_the_first_enable(python):
+    main = """
+        import cupy, ptxguard
+        raw = cupy.RawKernel('extern "C" __global__ void idle() {}', "idle")
+        peek = cupy.ElementwiseKernel("raw int32 x, int32 at", "int32 y", "y = x[at]")
+        x, y = cupy.zeros(4, "i"), cupy.zeros(1, "i")
+        for _ in range(2):
+            raw((1,), (1,), ())
+            peek(x[:2], 2, y)
+            ptxguard.enable()
+        y.get()
+    """
+    errors = python("main.py", main=main).stderr
+    assert "main.py:6: UnguardedWarning: this CuPy module runs without ptxguard" in errors
+    assert "OutOfBoundsError: out-of-bounds global read of element [2] of argument 'x'" in errors

@@ -188,3 +188,18 @@ def test_a_kernel_that_was_made_before_enable_says_so(on_gpu):
     total = ReductionKernel(np.int32, "0", "a + b", arguments="const int *in")
     with ptxguard.enable(), pytest.warns(ptxguard.UnguardedWarning, match="before enable"):
         assert total(on_gpu([1, 2], "i")).get() == 3
+
+
+def test_a_function_that_is_not_guarded_says_so_once(cuda):
+    from pycuda import compiler
+
+    code, out = "__global__ void one(int *out) { *out = 1; }", np.zeros(1, "i")
+    one = cuda.module_from_buffer(compiler.compile(code)).get_function("one")
+    with pytest.warns(ptxguard.UnguardedWarning, match="from a file or a buffer") as caught:
+        one(cuda.Out(out), **ONE)
+        one(cuda.Out(out), **ONE)
+    assert (len(caught), out[0]) == (1, 1)
+
+    with pytest.warns(ptxguard.UnguardedWarning, match="this SourceModule"):
+        refused = compiler.SourceModule(f"#ifdef __clang__\n#error only for nvcc\n#endif\n{code}")
+    refused.get_function("one")(cuda.Out(out), **ONE)

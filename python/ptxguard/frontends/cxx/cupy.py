@@ -1,5 +1,6 @@
 """Attaches to CuPy, and guards its RawKernel and RawModule."""
 
+import gc
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -60,6 +61,19 @@ def _get_module(stock: Callable[..., Any], code: str | None, *rest: Any) -> Any:
     return module
 
 
+def _forget_functions() -> None:
+    """Makes the kernels that have run already ask for their functions again."""
+    for each in gc.get_objects():
+        # Unlike isinstance, this wakes no lazy proxy.
+        if issubclass(type(each), cupy.ElementwiseKernel) and each._elementwise_kernel_memo:
+            each._elementwise_kernel_memo.clear()
+        elif issubclass(type(each), cupy.RawKernel):
+            # Its list of a function for each device is hidden from Python.
+            for part in gc.get_referents(each):
+                if type(part) is list and any(type(f) is cupy.cuda.Function for f in part):
+                    part[:] = [None] * len(part)
+
+
 def attach() -> None:
     cupy_module.check_layout()
     # Every copy to the host ends in the wait of a stream.
@@ -71,3 +85,4 @@ def attach() -> None:
     _hooks.wrap(raw, "_get_raw_module", _get_module)
     cupy_generated.attach()
     cupy_jit.attach()
+    _forget_functions()

@@ -6,7 +6,6 @@ kernel, where we learn whose it is, and to its compiler, where we see the whole 
 
 import contextlib
 import functools
-import gc
 import inspect
 import re
 import threading
@@ -135,7 +134,3 @@ def attach() -> None:
     _hooks.wrap(compiler, "_compile_module_with_cache", _compile)
     for module, name, name_at in _MAKERS:
         _hooks.wrap(module, name, _Maker(name_at))
-    # Those that have run already are to ask again.
-    for each in gc.get_objects():
-        if issubclass(type(each), _kernel.ElementwiseKernel) and each._elementwise_kernel_memo:
-            each._elementwise_kernel_memo.clear()

@@ -132,7 +132,7 @@ class Function(function.Function):
             raise _TooFewArgumentsError(
                 f"the kernel takes {len(self._sizes)} arguments, and got {len(call.arguments)}"
             )
-        parameters: list[int | bytes] = []
+        parameters: list[Any] = []  # Addresses, and bytes.
         for value, size in zip(call.arguments, self._sizes, strict=False):
             if isinstance(value, function.CPointer):
                 parameters.append(_address_in(value))

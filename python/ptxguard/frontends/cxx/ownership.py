@@ -37,7 +37,7 @@ def is_cupys_kernel(name: str) -> bool:
         return True
     if name == "cupy_vectorize" or not name.startswith(("cupy_", "cupyx_", "_")):
         return False
-    name = re.sub(r"_pass[12]$", "", name)
+    name = re.escape(re.sub(r"_pass[12]$", "", name))
     return not _sources.is_in_program(rf"""["']{name}["']|\bdef {name}\(""")
 
 

@@ -33,7 +33,7 @@ _STRINGS = (
 )
 
 _hooked: set[type] = set()
-# The generated kernels that are guarded, or PyCUDA's own, or have had their warning.
+# The generated kernels, modules and functions that need no warning, or have had it.
 _known: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
@@ -91,6 +91,7 @@ def _create(stock: Callable[..., None], self: Any, *args: Any, **kwargs: Any) ->
             try:
                 self.module = pycuda_module.Module(_compile(source, request.arguments))
             except (UnguardableError, driver.Error) as reason:
+                _known.add(self)
                 subject = "this generated kernel" if frames else "this SourceModule"
                 warn_unguarded(_places.caller(), subject, reason)
             else:
@@ -101,8 +102,26 @@ def _create(stock: Callable[..., None], self: Any, *args: Any, **kwargs: Any) ->
 
 def _link(stock: Callable[..., Any], self: Any) -> Any:
     if _settings.current is not None:
+        _known.add(self)
         warn_unguarded(_places.caller(), "this DynamicModule", "it is relocatable device code")
     return stock(self)
+
+
+def _get_function(stock: Callable[..., Any], module: Any, name: str) -> Any:
+    function = stock(module, name)
+    if module in _known:
+        _known.add(function)
+    return function
+
+
+def _launch(stock: Callable[..., Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    is_stock = isinstance(function, driver.Function)
+    if is_stock and _settings.current is not None and function not in _known:
+        _known.add(function)
+        if not ownership.pycuda_frames():
+            reason = "it is from a file or a buffer, or was compiled before enable()"
+            warn_unguarded(_places.caller(), "this PyCUDA function", reason)
+    return stock(function, *args, **kwargs)
 
 
 def attach() -> None:
@@ -111,6 +130,9 @@ def attach() -> None:
     _hooks.report_after(driver, *(name for name in vars(driver) if name.startswith("memcpy_")))
     _hooks.wrap(compiler.DynamicModule, "link", _link)
     _hooks.wrap(compiler.SourceModule, "__init__", _create)
+    _hooks.wrap(compiler.CudaModule, "get_function", _get_function)
+    for name in ("__call__", "prepared_call", "prepared_timed_call", "prepared_async_call"):
+        _hooks.wrap(driver.Function, name, _launch)
     # Its kernels are compiled in their first call, which is too late to hook that.
     importlib.import_module("pycuda.elementwise")
     _hook_generators()

@@ -178,8 +178,7 @@ std::string Planner::planPTX(const Input &Source, const Architecture &Target) {
         formatv(".version {0}.{1}", CUDA.getMajor() - 4, *CUDA.getMinor()));
   else if (CUDA >= VersionTuple(12, 9))
     Directives.emplace_back(".version 8.8");
-  if (!Directives.empty())
-    Steps.push_back(Step::relabel(PTX, Directives));
+  Steps.push_back(Step::fitToToolkit(PTX, Directives));
   return PTX;
 }
 

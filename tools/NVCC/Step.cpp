@@ -6,6 +6,7 @@
 
 #include "NVCC/Step.h"
 #include "Compiler/Message.h"
+#include "Compiler/NarrowStores.h"
 #include "Toolchain/Files.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -50,11 +51,11 @@ Step Step::deliver(const CommandLine &Parts, const std::string &Output,
           }};
 }
 
-Step Step::relabel(const std::string &PTX, const CommandLine &Directives) {
+Step Step::fitToToolkit(const std::string &PTX, const CommandLine &Directives) {
   auto NameOf = [](StringRef Directive) {
     return Directive.split(' ').first.str() + " ";
   };
-  CommandLine Line = {"sed", "-i", PTX};
+  CommandLine Line = {"sed", "-i", PTX, "-e", ""};
   for (const std::string &Directive : Directives)
     append(Line,
            {"-e", "s/^" + NameOf(Directive) + "[^,]*/" + Directive + "/"});
@@ -69,7 +70,7 @@ Step Step::relabel(const std::string &PTX, const CommandLine &Directives) {
               Text.replace(Start, Text.find_first_of(",\n", Start) - Start,
                            Directive);
             }
-            return writeFile(PTX, Text);
+            return writeFile(PTX, copyBeforeNarrowStores(Text));
           }};
 }
 

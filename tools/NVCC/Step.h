@@ -37,8 +37,10 @@ struct Step {
                       bool Executable = false);
 
   /// Gives each directive at the head of a PTX file the value in \p Directives,
-  /// such as ".target sm_100f".
-  static Step relabel(const std::string &PTX, const CommandLine &Directives);
+  /// such as ".target sm_100f", and avoids the fault of
+  /// Compiler/NarrowStores.h.
+  static Step fitToToolkit(const std::string &PTX,
+                           const CommandLine &Directives);
 
   llvm::Expected<Outcome> run() const;
 };

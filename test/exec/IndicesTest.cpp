@@ -58,6 +58,7 @@ TEST_P(Indices, AnIndexStaysWithinItsAxis) {
        {std::pair("argument", "the buffer of argument 1"),
         {"argumentInCall", "the buffer of argument 1"},
         {"gathered", "the buffer of argument 1"},
+        {"returned", "the buffer of argument 1"},
         {"walked", "the buffer of argument 1"},
         {"constant", "constant array 'table'"},
         {"constantInCall", "constant array 'table'"},

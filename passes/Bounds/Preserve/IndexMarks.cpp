@@ -23,6 +23,7 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -190,6 +191,16 @@ private:
 };
 } // namespace
 
+/// Follows indices through the tuples in which front ends pass them.
+static void unpackIndices(Function &F) {
+  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
+    for (Instruction &I : *Block)
+      if (auto *Extract = dyn_cast<ExtractValueInst>(&I))
+        if (Value *Packed = FindInsertedValue(Extract->getAggregateOperand(),
+                                              Extract->getIndices()))
+          Extract->replaceAllUsesWith(Packed);
+}
+
 static bool isWellFormed(const CallInst &Mark) {
   const auto *Axis = dyn_cast<ConstantInt>(Mark.getArgOperand(AxisOperand));
   return Axis && Axis->getValue().ult(UINT8_MAX) &&
@@ -217,6 +228,7 @@ void bounds::lowerIndexMarks(Function &Mark, FunctionAnalysisManager &FAM,
   }
 
   for (auto &[F, Marks] : MarksIn) {
+    unpackIndices(*F);
     SmallVector<Access> Accesses;
     for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(F))
       for (Instruction &I : *Block)

@@ -51,6 +51,19 @@ KERNEL localInCall(int *, long at) {
 
 KERNEL gathered(int *data, long at) { seen = Matrix{data, 3, 5}(1, data[0] + at); }
 
+struct Position {
+  long row, column;
+};
+
+__device__ Position secondRow(int *data, long at) {
+  return {1, __ptxguard_index(at, 5, 1, data, 0)};
+}
+
+KERNEL returned(int *data, long at) {
+  Position p = secondRow(data, at);
+  seen = data[p.row * 5 + p.column];
+}
+
 KERNEL walked(int *data, long at) {
   int last = 0;
   for (long k = 0; k <= at; ++k) last = last > Matrix{data, 3, 5}(1, k) ? last : data[5 + k];

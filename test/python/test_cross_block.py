@@ -129,6 +129,15 @@ def mixes_channels(a, b):
         b[image, channel, i, j] += a[image, other, i, j]
 
 
+def finds_its_row_by_dividing(a, b):
+    i, j = divmod(cuda.blockIdx.x * 256 + cuda.threadIdx.x, a.shape[1])
+    if i < a.shape[0]:
+        a[i, j] = i
+    cuda.syncthreads()  # WARN
+    if i < a.shape[0] - 1:
+        b[i, j] = a[i + 1, j]
+
+
 def one_product(a, b):
     product_and_wait(a, a, b)
 
@@ -251,6 +260,7 @@ def cases(*kernels):
         (transposes, 2, "F"),
         (sums_a_column, 2, "C"),
         (shifts_by_a_slice, 2, "ACF"),
+        (finds_its_row_by_dividing, 2, "C"),
         (counts_from_the_end, 1, "A"),
         (reverses_by_a_slice, 1, "C"),
         (four_for_each_thread, 1, "A"),
@@ -271,6 +281,11 @@ def test_a_read_of_another_block_is_warned_of(kernel, rank, layout):
 )
 def test_a_barrier_in_a_device_function_is_warned_of(layout, flags):
     assert lines_warned(powers, 2, layout, **flags) == [marked_line(product_and_wait.py_func)]
+
+
+def test_the_coordinates_that_an_exception_records_change_nothing():
+    kernel = finds_its_row_by_dividing
+    assert lines_warned(kernel, 2, "A", debug=True, opt=False) == [marked_line(kernel)]
 
 
 @pytest.mark.parametrize(

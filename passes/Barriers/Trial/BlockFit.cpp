@@ -69,8 +69,8 @@ Fitter::Fitter(const AddressSlice &Stores, const Geometry &Along,
     : Program(Stores, Flow), StoreCount(Stores.Accesses.size()),
       Budget(Budget) {
   for (unsigned Axis : seq(Axes)) {
-    Launch.Block[Axis] = Along[Axis].ReadsThread ? 2 : 1;
-    Launch.Grid[Axis] = Along[Axis].ReadsBlock ? 2 : 1;
+    Launch.Block[Axis] = Along[Axis].HasThreads ? 2 : 1;
+    Launch.Grid[Axis] = Along[Axis].HasBlocks ? 2 : 1;
   }
   Launch.Sizes.assign(Stores.Roles.size(), ProbeSize);
   IntendedCollisions = probe().Collisions;
@@ -144,7 +144,7 @@ BlockFit barriers::fitBlock(const AddressSlice &Stores, const Geometry &Along,
                             const CallContext &Context, int64_t &Budget) {
   BlockFit Fit;
   auto MayBeTiled = [](const AxisGeometry &Found) {
-    return Found.ReadsThread && !Found.FollowsBlockDim;
+    return Found.HasThreads && !Found.FollowsBlockDim;
   };
   if (none_of(Along, MayBeTiled) ||
       none_of(Along, std::mem_fn(&AxisGeometry::HasFixedStep)))

@@ -42,21 +42,21 @@ static SmallVector<Dim3> blockShapes(const Geometry &Along, const BlockFit &Fit,
   auto Fitted = [&](unsigned Extent) {
     Dim3 Block{1, 1, 1};
     for (unsigned Axis : seq(Axes))
-      if (Along[Axis].ReadsThread)
+      if (Along[Axis].HasThreads)
         Block[Axis] = std::clamp(Extent, Fit[Axis].Least, Fit[Axis].Most);
     return Block;
   };
 
   static const SmallVector<unsigned, 3> UsualExtents[Axes] = {
       {32, 256}, {8, 16, 32}, {4, 8}};
-  size_t Rank = count_if(Along, std::mem_fn(&AxisGeometry::ReadsThread));
+  size_t Rank = count_if(Along, std::mem_fn(&AxisGeometry::HasThreads));
   ArrayRef<unsigned> Usual = UsualExtents[Rank - 1];
   for (unsigned Extent : Usual)
     Add(Fitted(Extent));
   const Dim3 Smallest = Fitted(Usual.front());
   // A block that is long along one axis holds any offset along it.
   for (unsigned Axis : seq(Axes))
-    if (Dim3 Block = Fitted(4); Along[Axis].ReadsThread && Rank > 1) {
+    if (Dim3 Block = Fitted(4); Along[Axis].HasThreads && Rank > 1) {
       Block[Axis] = 1;
       Block[Axis] = std::clamp(Shape.MaxThreads / volume(Block),
                                Fit[Axis].Least, Fit[Axis].Most);
@@ -80,7 +80,7 @@ static SmallVector<Dim3> blockShapes(const Geometry &Along, const BlockFit &Fit,
        zip(Along, Fit, Named, Smallest)) {
     // Tiles that overlap take more threads than they are apart.
     for (unsigned Extent : Found.NamedExtents)
-      if (Found.ReadsThread &&
+      if (Found.HasThreads &&
           (Extent >= Range.Least || !Found.StoreSteps.contains(Extent)))
         Extents.push_back(Extent);
     if (!is_contained(Extents, Default) && (Extents.empty() || Range.Least > 1))
@@ -150,7 +150,7 @@ private:
 
 RaceSearch::RaceSearch(const KernelSlices &Slices, const CallContext &Context)
     : Slice(Slices.Races), Shape(Context.Shape), Program(Slice, Context.Flow),
-      Along(readGeometry(Slices.Stores, Shape)) {
+      Along(readGeometry(Slices, Shape)) {
   int64_t FitBudget = MaxFitSteps;
   Fit = fitBlock(Slices.Stores, Along, Context, FitBudget);
 }
@@ -172,7 +172,7 @@ TrialLaunch RaceSearch::launchOf(const Dim3 &Block,
     Launch.Sizes.push_back(Role == AddressSlice::RowLength ? Widest : Size);
   bool HasSizes = is_contained(Slice.Roles, AddressSlice::GridSize);
   for (auto [Found, Extent, Blocks] : zip(Along, Block, Launch.Grid))
-    if (Found.ReadsBlock)
+    if (Found.HasBlocks)
       Blocks = std::max<uint64_t>(
           {BlocksPerAxis, Found.statedBlocks(Extent),
            HasSizes ? divideCeil(Size, Found.span(Extent)) : 0});

@@ -66,7 +66,9 @@ struct IndexSum {
 
 class GeometryReader {
 public:
-  void visit(const Instruction &I, bool LeadsToStore);
+  explicit GeometryReader(const KernelSlices &Slices) : Slices(Slices) {}
+
+  void visit(const Instruction &I);
   Geometry finish(const BlockShape &Shape) &&;
 
 private:
@@ -75,8 +77,9 @@ private:
   void addCoordinate(const Value *V, int64_t Length);
   void addCoordinates(const Instruction &I);
   bool addExtent(unsigned Axis, int64_t Extent);
-  void addExtents(const Instruction &I, bool LeadsToStore);
+  void addExtents(const Instruction &I);
 
+  const KernelSlices &Slices;
   Geometry Along;
   DenseMap<const Value *, IndexSum> Known;
   /// The sizes of tiles, as constants and as multiples of blockDim.
@@ -97,14 +100,10 @@ IndexSum GeometryReader::sumOf(const Value *V) const {
 
 IndexSum GeometryReader::compute(const Instruction &I) {
   IndexSum Result;
-  if (std::optional<unsigned> Axis = axisOfRegister(I, "tid")) {
-    Along[*Axis].ReadsThread = true;
+  if (std::optional<unsigned> Axis = axisOfRegister(I, "tid"))
     Result.Thread[*Axis] = 1;
-  }
-  if (std::optional<unsigned> Axis = axisOfRegister(I, "ctaid")) {
-    Along[*Axis].ReadsBlock = true;
+  if (std::optional<unsigned> Axis = axisOfRegister(I, "ctaid"))
     Result.Block[*Axis] = 1;
-  }
   if (std::optional<unsigned> Axis = axisOfRegister(I, "ntid"))
     Result.Extent[*Axis] = 1;
 
@@ -174,7 +173,7 @@ bool GeometryReader::addExtent(unsigned Axis, int64_t Extent) {
   return true;
 }
 
-void GeometryReader::addExtents(const Instruction &I, bool LeadsToStore) {
+void GeometryReader::addExtents(const Instruction &I) {
   IndexSum Sum = sumOf(&I);
   for (unsigned Axis : seq(Axes)) {
     auto [Fixed, Scaled] = Sum.step(Axis);
@@ -187,7 +186,8 @@ void GeometryReader::addExtents(const Instruction &I, bool LeadsToStore) {
       if (Sum.Thread[Axis] == -1)
         addExtent(Axis, Sum.Constant + 1);
     }
-    if (Sum.Thread[Axis] == 1 && addExtent(Axis, Fixed) && LeadsToStore)
+    if (Sum.Thread[Axis] == 1 && addExtent(Axis, Fixed) &&
+        Slices.Stores.Needed.contains(&I))
       Along[Axis].StoreSteps.insert(Fixed);
     // Groups of this many threads may be meant to lie within a block.
     if (I.isIntDivRem() && sumOf(I.getOperand(0)).BlockTimesExtent[Axis])
@@ -208,18 +208,26 @@ void GeometryReader::addExtents(const Instruction &I, bool LeadsToStore) {
       addExtent(Axis, Array->getNumElements());
 }
 
-void GeometryReader::visit(const Instruction &I, bool LeadsToStore) {
+void GeometryReader::visit(const Instruction &I) {
   if (I.getType()->isIntegerTy()) {
     addCoordinates(I);
     IndexSum Sum = compute(I);
     Known[&I] = Sum;
   }
-  addExtents(I, LeadsToStore);
+  addExtents(I);
+
+  // An axis that is only printed, or recorded with an error, is not in use.
+  if (!Slices.Races.Needed.contains(&I) && !Slices.Stores.Needed.contains(&I))
+    return;
+  if (std::optional<unsigned> Axis = axisOfRegister(I, "tid"))
+    Along[*Axis].HasThreads = true;
+  if (std::optional<unsigned> Axis = axisOfRegister(I, "ctaid"))
+    Along[*Axis].HasBlocks = true;
 }
 
 Geometry GeometryReader::finish(const BlockShape &Shape) && {
   for (auto [Axis, Found] : enumerate(Along)) {
-    Found.ReadsThread = Axis == 0 || (Found.ReadsThread && Shape.HasRows);
+    Found.HasThreads = Axis == 0 || (Found.HasThreads && Shape.HasRows);
     Found.FollowsBlockDim = !ScaledTiles[Axis].empty();
     Found.HasFixedStep = !FixedTiles[Axis].empty();
     for (int64_t Fixed : FixedTiles[Axis])
@@ -227,15 +235,17 @@ Geometry GeometryReader::finish(const BlockShape &Shape) && {
         if (Fixed % Scaled == 0)
           addExtent(Axis, Fixed / Scaled);
   }
+  Along[0].HasBlocks |= !Along[1].HasBlocks && !Along[2].HasBlocks;
   return std::move(Along);
 }
 
-Geometry barriers::readGeometry(const AddressSlice &Stores,
+Geometry barriers::readGeometry(const KernelSlices &Slices,
                                 const BlockShape &Shape) {
-  GeometryReader Reader;
-  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(Stores.Kernel))
+  GeometryReader Reader(Slices);
+  for (BasicBlock *Block :
+       ReversePostOrderTraversal<Function *>(Slices.Races.Kernel))
     for (const Instruction &I : *Block)
-      Reader.visit(I, Stores.Needed.contains(&I));
+      Reader.visit(I);
   return std::move(Reader).finish(Shape);
 }
 

@@ -64,7 +64,8 @@ struct AxisGeometry {
     uint64_t Length;
   };
 
-  bool ReadsThread = false, ReadsBlock = false;
+  /// Whether trials have several threads, and several blocks, along it.
+  bool HasThreads = false, HasBlocks = false;
   /// Some index grows by a multiple of blockDim from block to block.
   bool FollowsBlockDim = false;
   /// Some index grows by a constant, as that of a tile does.
@@ -136,8 +137,7 @@ std::optional<KernelSlices> sliceKernel(const CallContext &Context);
 /// Sets the Roles and the Strided values of a slice that is otherwise complete.
 void assignRoles(AddressSlice &Slice, const ControlFlow &Flow);
 
-/// Reads the whole kernel of which \p Stores is a slice.
-Geometry readGeometry(const AddressSlice &Stores, const BlockShape &Shape);
+Geometry readGeometry(const KernelSlices &Slices, const BlockShape &Shape);
 
 /// The extents of a block, along one axis, in which it fills its tile and
 /// stays within it.

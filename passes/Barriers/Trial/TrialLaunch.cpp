@@ -72,7 +72,7 @@ private:
   IterationLimits Limits;
   std::vector<Word> Registers, Incoming;
   /// For the header of each loop.
-  std::vector<unsigned> Iterations;
+  std::vector<unsigned> Iterations, SpareIterations;
   TrialEvent Running{0, 0, 0, 0, 0, TrialEvent::NoBarrier};
   size_t PhaseStart = 0;
 };
@@ -81,7 +81,8 @@ TrialProgram::Machine::Machine(const TrialProgram &Program,
                                const TrialLaunch &Launch,
                                IterationLimits Limits)
     : Program(Program), Extents(Launch.Block), Limits(Limits),
-      Registers(Program.InitialRegisters), Iterations(Program.Nodes.size()) {
+      Registers(Program.InitialRegisters), Iterations(Program.Nodes.size()),
+      SpareIterations(Program.Nodes.size(), Limits.Spare) {
   set(BlockDim, Launch.Block);
   set(GridDim, Launch.Grid);
   for (auto [Number, Role] : enumerate(Program.Roles))
@@ -170,8 +171,11 @@ unsigned TrialProgram::Machine::follow(const Edge &Taken) {
   const Node &Target = Program.Nodes[Taken.Target];
   unsigned &Count = Iterations[Taken.Target];
   Count = Taken.IsBackEdge ? Count + 1 : 0;
-  if (Count > (Target.LoopHasBarrier ? Limits.WithBarrier : Limits.Other))
-    return follow(Target.Leave);
+  if (Count > (Target.LoopHasBarrier ? Limits.WithBarrier : Limits.Other)) {
+    if (Target.LoopHasBarrier || !SpareIterations[Taken.Target])
+      return follow(Target.Leave);
+    --SpareIterations[Taken.Target];
+  }
 
   Incoming.clear();
   for (auto [Phi, Source] : Taken.Moves)
@@ -216,6 +220,7 @@ IterationLimits TrialProgram::limitsFor(const TrialLaunch &Launch,
   IterationLimits Limits{16, 64};
   while (Limits.Other > 4 && !Suffice(Limits))
     (Limits.WithBarrier > 2 ? Limits.WithBarrier : Limits.Other) /= 2;
+  Limits.Spare = 2 * MaxBlockThreads;
   return Limits;
 }
 

@@ -22,6 +22,9 @@ namespace ptxguard::barriers {
 /// A loop is left after this many iterations, with its results unknown.
 struct IterationLimits {
   unsigned WithBarrier, Other;
+  /// Further iterations of each other loop, for the threads that first ask. A
+  /// thread that walks the whole array alone needs them to leave its block.
+  unsigned Spare = 0;
 };
 
 struct TrialLaunch {

@@ -95,6 +95,14 @@ __global__ void halvesTheWholeArray(int *a, int n) {
   }
 }
 
+__global__ void oneThreadAddsAll(int *a, int *total, int n) {
+  int i = blockIdx.x * 1024 + threadIdx.x;
+  if (i < n) a[i] = i;
+  __syncthreads(); // expected-warning {{only for its own block}}
+  if (i == 0)
+    for (int k = 0; k < n; ++k) *total += a[k];
+}
+
 __global__ void findsRowByDividing(float *a, float *b, int w, int h) {
   int i = blockIdx.x * 256 + threadIdx.x, x = i % w, y = i / w;
   if (y < h) a[y * w + x] = x;

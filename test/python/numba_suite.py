@@ -20,7 +20,6 @@ import pytest
 ACCESSES = ("Proved", "Checked", "Unchecked")
 # numba-cuda 0.30 needs this with NumPy 2.5.
 NUMPY_ALIAS = "import numpy; vars(numpy).setdefault('row_stack', numpy.vstack)\n"
-ENABLE = "import ptxguard; ptxguard.enable(); ptxguard._settings.current = ('remarks=on',)\n"
 
 _counts = collections.Counter()
 _warnings = []
@@ -30,13 +29,13 @@ def _watch_ptxguard():
     """Counts at both ends of the hooks, so that no launch can go the stock way unnoticed."""
     from numba.cuda import dispatcher
 
-    from ptxguard import _findings, _hooks, _launch, _settings
-    from ptxguard.frontends.numba import library
+    from ptxguard import _activation, _findings, _hooks, _launch, _settings
+    from ptxguard.frontends.jit import verdict
 
     def counting(name):
-        def hook(stock, *args):
+        def hook(stock, *args, **kwargs):
             _counts[name] += 1
-            return stock(*args)
+            return stock(*args, **kwargs)
 
         return hook
 
@@ -44,19 +43,20 @@ def _watch_ptxguard():
         _warnings.append(str(args[-1]))
         return stock(*args)
 
-    def counting_accesses(stock, verdict):
-        for remark in verdict.diagnostics:
+    def counting_accesses(stock, kernel, *args):
+        for remark in kernel.diagnostics:
             _counts.update({key: int(remark.fields.get(key, 0)) for key in ACCESSES})
             if remark.name.endswith("/Unchecked"):
                 _warnings.append(remark.message)
-        return stock(verdict)
+        return stock(kernel, *args)
 
-    _settings.current += ("remarks=on",)
-    _hooks.wrap(library.Verdict, "warn", counting_accesses)
+    _activation.switch((*_settings.current, "remarks=on"))
+    _hooks.wrap(verdict.Verdict, "warn", counting_accesses)
     _hooks.wrap(dispatcher, "launch", counting("launches"))
     _hooks.wrap(_launch.Kernel, "launch", counting("guarded"))
-    for module, name in ((_findings, "warn_at"), (_launch, "warn_at"), (library, "warn_unguarded")):
-        _hooks.wrap(module, name, noting)
+    for module in (_findings, _launch, verdict):
+        _hooks.wrap(module, "warn_at", noting)
+    _hooks.wrap(verdict, "warn_unguarded", noting)
 
 
 def pytest_sessionstart(session):
@@ -111,8 +111,8 @@ def run(mode, folder, arguments):
     log = folder / f"{mode}.jsonl"
     log.write_text("")
     tests = Path(importlib.util.find_spec("numba_cuda").origin).parent / "numba/cuda/tests"
-    # The processes that tests start need these too.
-    (own / "sitecustomize.py").write_text(NUMPY_ALIAS + (ENABLE if mode == "guarded" else ""))
+    # The processes that tests start need this too.
+    (own / "sitecustomize.py").write_text(NUMPY_ALIAS)
     paths = [
         str(own),
         str(Path(__file__).resolve().parent),

@@ -12,13 +12,9 @@ from numba_cuda_mlir._mlir.dialects import arith, llvm, memref
 
 from ptxguard import _settings
 from ptxguard._hooks import Function
+from ptxguard.frontends.jit import index_mark
 
 _COMMENT = "// ptxguard-index"
-_DEFINITION = """
-define linkonce_odr i64 @__ptxguard_index(i64 %index, i64, i32, i8*, i32) alwaysinline {
-  ret i64 %index
-}
-"""
 
 
 def _pointer_of(array: Any) -> Any:
@@ -82,4 +78,4 @@ def to_calls(text: str) -> str:
         r"@__ptxguard_index(\3, i32 \1, \4, i32 \2)",
         text,
     )
-    return text + _DEFINITION if count else text
+    return text + index_mark.DEFINITION if count else text

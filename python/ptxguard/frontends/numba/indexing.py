@@ -1,5 +1,6 @@
 """Marks each index that Numba applies to an array, so that it is checked against its axis."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,20 +10,17 @@ from numba.cuda.cpython import slicing
 from numba.cuda.np import arrayobj
 
 from ptxguard import _hooks
+from ptxguard.frontends.jit import index_mark
 
-_MARK = "__ptxguard_index"
-_WORD, _HALF, _BYTES = llvm.IntType(64), llvm.IntType(32), llvm.IntType(8).as_pointer()
+_WORD, _BYTES = llvm.IntType(64), llvm.IntType(8).as_pointer()
+# Numba's IR also goes to libNVVM and to the user, so until it is guarded a mark is a comment.
+_NOTE = re.compile(r"; ptxguard index: (.*)\n *(%\S+) = add (i64 .*?), 0")
 
 
-def _mark_in(module: Any) -> Any:
-    """It returns its index, so the module stays fit for libNVVM."""
-    if _MARK not in module.globals:
-        signature = llvm.FunctionType(_WORD, [_WORD, _WORD, _HALF, _BYTES, _HALF])
-        function = llvm.Function(module, signature, _MARK)
-        function.linkage = "linkonce_odr"
-        function.attributes.add("alwaysinline")
-        llvm.IRBuilder(function.append_basic_block()).ret(function.args[0])
-    return module.globals[_MARK]
+def mark(text: str) -> str:
+    """Turns the notes in the text of a module into marks."""
+    text, count = _NOTE.subn(r"\2 = call i64 @__ptxguard_index(\3, \1)", text)
+    return text + index_mark.DEFINITION if count else text
 
 
 def _note_integer_index(
@@ -55,8 +53,11 @@ def _element_pointer(
     for axis, (index, extent) in enumerate(zip(indices, shape, strict=False)):
         wraps = wraparound or getattr(index, "ptxguard_wraps", None)
         if wraps is not None and index.type == _WORD:
-            arguments = [index, extent, _HALF(axis), array, _HALF(int(wraps))]
-            indices[axis] = builder.call(_mark_in(builder.module), arguments)
+            builder.comment(
+                f"ptxguard index: i64 {extent.get_reference()}, i32 {axis}, "
+                f"i8* {array.get_reference()}, i32 {int(wraps)}"
+            )
+            indices[axis] = builder.add(index, _WORD(0))
     return stock(context, builder, data, shape, strides, layout, indices, False, boundscheck)
 
 

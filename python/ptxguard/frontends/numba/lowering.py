@@ -15,7 +15,7 @@ from numba.cuda.lowering import CUDALower
 from ptxguard import _symbols
 from ptxguard._arrays import Layout
 from ptxguard.frontends.jit import captured
-from ptxguard.frontends.numba import strides
+from ptxguard.frontends.numba import indexing, strides
 from ptxguard.frontends.numba.language import NUMBA, source_file
 
 _serials = itertools.count()
@@ -71,9 +71,7 @@ class Lower(CUDALower):
         if not self.context.enable_debuginfo:
             self._lines = _LineTable(self.function, name, self.func_ir.loc)
         if NUMBA.owns(self.func_ir.loc.filename):
-            # A report knows the calls that lead to an access only if they were inlined.
-            self.function.attributes.difference_update(("noinline", "optnone"))
-            self.function.attributes.add("alwaysinline")
+            self.module.ptxguard_numbas_own = self.function.get_reference()
         self.statement = None
         self.module.ptxguard_lower = self
         strides.note(self.context, self.function, self.fndesc.argtypes)
@@ -148,6 +146,15 @@ def _widen(shared: re.Match[str]) -> str:
     return f"{shared[1]}16" if is_whole else shared[0]
 
 
+def _inline_always(function: str, text: str) -> str:
+    """A report knows the calls that lead to an access only if they were inlined."""
+    return re.sub(
+        rf"(?m)^(define .*{re.escape(function)}\(.*\))([ \w]*)",
+        lambda match: f"{match[1]} alwaysinline{re.sub(' noinline| optnone', '', match[2])}",
+        text,
+    )
+
+
 def annotate(module: Any, text: str) -> str:
     """The text of a module with the symbols that were noted for it, and with whole paths."""
     symbols: dict[str, str] = getattr(module, "ptxguard_symbols", {})
@@ -169,7 +176,9 @@ def annotate(module: Any, text: str) -> str:
         text,
     )
     text = captured.state_sources(text, getattr(module, "ptxguard_captured", {}))
-    text = strides.state(module, text)
+    text = indexing.mark(strides.state(module, text))
+    if own := getattr(module, "ptxguard_numbas_own", None):
+        text = _inline_always(own, text)
     # Out of line, the exchange by which debug=True records an exception would pass for a lock,
     # and a fault would have to stop the whole kernel.
     text = re.sub(r'(?m)^define void @"[^"]*__exc_helper__"\(.*\)$', r"\g<0> alwaysinline", text)

@@ -1,4 +1,4 @@
-"""The CUDA C++ of the GPU tests. As a script, it fills the cache for a machine with no clang."""
+"""The raw kernels of the GPU tests. As a script, it caches them for a machine with no clang."""
 
 import ast
 import sys

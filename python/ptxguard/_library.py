@@ -215,7 +215,7 @@ _BUILD_ID = re.compile(rb"\x04\0\0\0([\x08-\x40])\0\0\0\x03\0\0\0GNU\0")
 
 
 def _identity_of(file: Path) -> bytes:
-    """A build ID spares reading a binary, and outlasts `strip`. Linkers put it on the first page."""
+    """A build ID spares reading a binary, and outlasts `strip`. It lies on the first page."""
     try:
         with file.open("rb") as stream:
             start = stream.read(4096)

@@ -69,5 +69,9 @@ def to_error(fault: Any) -> OutOfBoundsError:
         error.shape = tuple(array.shape[: array.rank])
         error.index = tuple(fault.index[: array.rank]) if fault.index else None
     if fault.axis >= 0:
-        error.axis, error.axis_index, error.axis_size = fault.axis, fault.axis_index, fault.axis_size
+        error.axis, error.axis_index, error.axis_size = (
+            fault.axis,
+            fault.axis_index,
+            fault.axis_size,
+        )
     return error

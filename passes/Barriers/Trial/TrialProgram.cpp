@@ -7,6 +7,7 @@
 #include "Barriers/Trial/TrialProgram.h"
 #include "llvm/IR/DataLayout.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Operator.h"
 
 using namespace llvm;
 using namespace ptxguard;

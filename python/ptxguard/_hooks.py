@@ -92,6 +92,10 @@ class Attachment:
 def replace(owner: Any, name: str, value: Any) -> None:
     """Gives a new value to an attribute that the front end has."""
     getattr(owner, name)
+    add(owner, name, value)
+
+
+def add(owner: Any, name: str, value: Any) -> None:
     if _thread.attaching:
         _thread.attaching.record(owner, name, value)
     _set(owner, name, value)

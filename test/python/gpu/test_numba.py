@@ -423,3 +423,17 @@ def test_the_disk_cache_keeps_guarded_and_stock_code_apart(python):
         assert (guarded.stdout.strip(), guarded.returncode) == (state, 1), guarded.stderr
         assert "element [2] of argument 'target'" in guarded.stderr
         assert "script.py:7" in guarded.stderr
+
+
+@pytest.mark.parametrize("order", [iter, reversed])
+def test_iterating_does_not_take_a_fault_for_the_end(order):
+    @cuda.jit
+    def shift(values):
+        values[cuda.grid(1) + 1] = cuda.grid(1)
+
+    ptxguard.enable()
+    values = cuda.to_device(np.zeros(4))
+    shift[1, 4](values)
+    with pytest.raises(ptxguard.OutOfBoundsError):
+        sum(order(values))
+    assert list(order(values)) == list(order([0, 0, 1, 2]))

@@ -257,6 +257,16 @@ def test_the_index_of_a_view_counts_only_if_it_is_used(numba_kernel):
     assert "the access is at {}:{}".format(*place("first")) in str(error)
 
 
+def flat(table, at):
+    table.T.flat[at] = 1
+
+
+def test_a_flat_index_does_not_start_again(numba_kernel):
+    attempt = outcome_of(numba_kernel(flat))
+    assert attempt(53) == numpys_outcome(flat, 53)
+    assert attempt(54) == "index 54 is out of bounds for axis 0 with size 54"
+
+
 def by_thread(table, at):
     table[at, cuda.threadIdx.x] = 1
 

@@ -10,7 +10,7 @@ from numba_cuda_mlir._mlir import ir
 from numba_cuda_mlir.lowering import numpy as arrays
 from numba_cuda_mlir.lowering_utilities import context
 from numba_cuda_mlir.numba_cuda.core import inline_closurecall
-from numba_cuda_mlir.numba_cuda.cudadrv import driver, libs
+from numba_cuda_mlir.numba_cuda.cudadrv import devicearray, driver, libs
 
 from ptxguard import _hooks, _settings
 from ptxguard._errors import UnguardableError
@@ -113,7 +113,7 @@ def _load(stock: Function, cache: Any, target: Any, payload: dict[str, Any]) -> 
 
 
 def attach() -> None:
-    waits.report_after_those_of(driver)
+    waits.report_after_those_of(driver, devicearray.DeviceNDArray)
     inlining.attach(inline_closurecall, MLIR)
     lower = mlir_lowering.MLIRLower
     _hooks.wrap(lower, "lower_inst", lowering.lower_statement)

@@ -9,7 +9,7 @@ from cuda.core._utils.cuda_utils import CUDAError
 from numba import cuda
 from numba.cuda import compiler, cudaimpl, dispatcher, target
 from numba.cuda.core import inline_closurecall
-from numba.cuda.cudadrv import driver
+from numba.cuda.cudadrv import devicearray, driver
 from numba.cuda.lowering import CUDALower
 from numba.cuda.np import arrayobj
 
@@ -119,7 +119,7 @@ def _largest_grid(stock: Stock, kernel: Any, blockdim: Any, dynsmemsize: int = 0
 
 
 def attach() -> None:
-    waits.report_after_those_of(driver)
+    waits.report_after_those_of(driver, devicearray.DeviceNDArray)
     inlining.attach(inline_closurecall, NUMBA)
     indexing.attach()
     _hooks.wrap(cudaimpl, "_generic_array", lowering.make_shared_or_local_array)

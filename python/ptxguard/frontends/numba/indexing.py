@@ -23,6 +23,16 @@ def mark(text: str) -> str:
     return text + index_mark.DEFINITION if count else text
 
 
+def _noted(builder: Any, index: Any, extent: Any, axis: int, data: Any, wraps: bool) -> Any:
+    if index.type != _WORD or not hasattr(builder.module, "ptxguard_lower"):
+        return index
+    array = builder.bitcast(data, _BYTES).get_reference()
+    builder.comment(
+        f"ptxguard index: i64 {extent.get_reference()}, i32 {axis}, i8* {array}, i32 {int(wraps)}"
+    )
+    return builder.add(index, _WORD(0))
+
+
 def _note_integer_index(
     stock: Callable[..., Any], context: Any, builder: Any, kind: Any, *rest: Any
 ) -> Any:
@@ -44,23 +54,31 @@ def _element_pointer(
     wraparound: bool = False,
     boundscheck: bool = False,
 ) -> Any:
-    if not hasattr(builder.module, "ptxguard_lower"):
-        return stock(context, builder, data, shape, strides, layout, inds, wraparound, boundscheck)
     indices = list(inds)
     if wraparound:
         indices = [slicing.fix_index(builder, *each) for each in zip(indices, shape, strict=False)]
-    array = builder.bitcast(data, _BYTES)
     for axis, (index, extent) in enumerate(zip(indices, shape, strict=False)):
-        wraps = wraparound or getattr(index, "ptxguard_wraps", None)
-        if wraps is not None and index.type == _WORD:
-            builder.comment(
-                f"ptxguard index: i64 {extent.get_reference()}, i32 {axis}, "
-                f"i8* {array.get_reference()}, i32 {int(wraps)}"
-            )
-            indices[axis] = builder.add(index, _WORD(0))
+        if (wraps := wraparound or getattr(index, "ptxguard_wraps", None)) is not None:
+            indices[axis] = _noted(builder, index, extent, axis, data, wraps)
     return stock(context, builder, data, shape, strides, layout, indices, False, boundscheck)
+
+
+def _flat_iterator(stock: Callable[..., Any], kind: Any) -> Any:
+    """Past the end of an array that is not contiguous, `flat` would start again."""
+
+    def access(
+        method: Any, flat: Any, context: Any, builder: Any, of: Any, array: Any, at: Any, *rest: Any
+    ) -> Any:
+        at = _noted(builder, at, array.nitems, 0, array.data, False)
+        return method(flat, context, builder, of, array, at, *rest)
+
+    made = stock(kind)
+    made.getitem = _hooks.hooked(made.getitem, access)
+    made.setitem = _hooks.hooked(made.setitem, access)
+    return made
 
 
 def attach() -> None:
     _hooks.wrap(arrayobj, "fix_integer_index", _note_integer_index)
     _hooks.wrap(cgutils, "get_item_pointer2", _element_pointer)
+    _hooks.wrap(arrayobj, "make_array_flat_cls", _flat_iterator)

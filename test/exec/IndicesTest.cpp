@@ -86,7 +86,10 @@ TEST_P(Indices, ALaunchIsProvedOnlyIfEachIndexFits) {
   EXPECT_FALSE(WasProved);
 }
 
-TEST_P(Indices, OnlyAnAccessIsAFault) { EXPECT_EQ(run("toTheEnd", 5), "9"); }
+TEST_P(Indices, OnlyAnAccessIsAFault) {
+  EXPECT_EQ(run("toTheEnd", 5), "9");
+  EXPECT_EQ(run("fromTheEnd", 5), "9");
+}
 
 TEST_P(Indices, TheAddressIsCheckedToo) {
   EXPECT_EQ(run("overstated", 14), "14");

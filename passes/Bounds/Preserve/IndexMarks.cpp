@@ -106,14 +106,8 @@ public:
   void visit(const Access &A) {
     if (A.Guard || !A.Size.isConstant())
       return;
-    // A choice between two addresses may leave a marked index unused.
-    SmallVector<CallInst *, 4> Behind;
-    for (Instruction *I : sourcesOf(A.address(), [](Instruction &I) {
-           return isa<BinaryOperator, CastInst, GetElementPtrInst, FreezeInst>(
-               I);
-         }))
-      if (auto *Mark = dyn_cast<CallInst>(I); Marks.contains(Mark))
-        Behind.push_back(Mark);
+    SmallVector<CallInst *, 4> Behind =
+        marksIn(A.address(), [&](Instruction &I) { return !leavesElement(I); });
     // All dominate the access, so this is the order of the program.
     sort(Behind, [&](CallInst *A, CallInst *B) {
       return A != B && DT.dominates(A, B);
@@ -131,6 +125,34 @@ public:
   }
 
 private:
+  SmallVector<CallInst *, 4>
+  marksIn(Value *V, function_ref<bool(Instruction &)> Follow) const {
+    SmallVector<CallInst *, 4> Found;
+    // A choice between two addresses may leave a marked index unused.
+    for (Instruction *I : sourcesOf(V, [&](Instruction &I) {
+           return isa<BinaryOperator, CastInst, GetElementPtrInst, FreezeInst>(
+                      I) &&
+                  Follow(I);
+         }))
+      if (auto *Mark = dyn_cast<CallInst>(I); Marks.contains(Mark))
+        Found.push_back(Mark);
+    return Found;
+  }
+
+  /// Whether \p I is pointer arithmetic, as in `end[-1]`, after which the marks
+  /// behind its pointer no longer say where an access goes. A step into a field
+  /// is not, and neither is the marked subscript of a view.
+  bool leavesElement(Instruction &I) const {
+    auto *Step = dyn_cast<GetElementPtrInst>(&I);
+    if (!Step || !Step->hasIndices())
+      return false;
+    Value *Distance = Step->getOperand(1);
+    if (auto *Fixed = dyn_cast<ConstantInt>(Distance))
+      return Step->getSourceElementType()->isIntegerTy(8) ? Fixed->isNegative()
+                                                          : !Fixed->isZero();
+    return marksIn(Distance, [](Instruction &) { return true; }).empty();
+  }
+
   void addWitness(CallInst &Mark, ArrayRef<CallInst *> Behind,
                   const Access &A) {
     Instruction &At = leadsTo(Mark, *A.instruction()) ? Mark : *A.instruction();

@@ -76,5 +76,7 @@ KERNEL toTheEnd(int *data, long at) {
   for (int *each = &m(1, 0), *end = &m(1, at); each != end; ++each) seen = *each;
 }
 
+KERNEL fromTheEnd(int *data, long at) { seen = (&Matrix{data, 3, 5}(1, at))[-1]; }
+
 // An extent that is wrong leaves the check of the address.
 KERNEL overstated(int *data, long at) { seen = Matrix{data, 3, 50}(0, data[0] + at); }

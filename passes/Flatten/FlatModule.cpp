@@ -74,12 +74,15 @@ const CallLevel &ptxguard::usersLevel(const CallChain &Chain) {
   return Found == Chain.end() ? Chain.back() : *Found;
 }
 
-bool ptxguard::isAutoInit(const Instruction &I) {
+static bool hasAnnotation(const Instruction &I, StringRef Text) {
   const MDNode *Notes = I.getMetadata(LLVMContext::MD_annotation);
-  return Notes && isa<StoreInst, MemIntrinsic>(I) &&
-         any_of(Notes->operands(), [](const MDOperand &Note) {
-           return Note.equalsStr("auto-init");
+  return Notes && any_of(Notes->operands(), [&](const MDOperand &Note) {
+           return Note.equalsStr(Text);
          });
+}
+
+bool ptxguard::isAutoInit(const Instruction &I) {
+  return isa<StoreInst, MemIntrinsic>(I) && hasAnnotation(I, "auto-init");
 }
 
 static constexpr StringLiteral PinName = "ptxguard.pin";
@@ -179,6 +182,10 @@ Value *FlatModule::materialize(Value *V) {
         IsStaticShared ? UndefValue::get(T) : nullptr, Global->getName(),
         nullptr, GlobalValue::NotThreadLocal, Global->getAddressSpace());
   }
+  // A second declaration would be renamed, and then be no intrinsic.
+  if (Function *Declared = Scratch.getFunction(F->getName());
+      Declared && F->isIntrinsic())
+    return Declared;
   Function *Copy =
       Function::Create(F->getFunctionType(), GlobalValue::ExternalLinkage,
                        F->getAddressSpace(), F->getName(), &Scratch);
@@ -266,6 +273,11 @@ void FlatModule::copyBody(Function &F) {
     BasicBlock *Copied = BasicBlock::Create(Context, "", &Copy);
     Locals[&Block] = Copied;
     for (Instruction &I : Block) {
+      // A thread that throws has failed, even if all it then does is return.
+      if (!Pin && !isa<PHINode>(I) && hasAnnotation(I, "throws"))
+        CallInst::Create(
+            Intrinsic::getOrInsertDeclaration(&Scratch, Intrinsic::trap), "",
+            Copied);
       if (isDroppable(I)) {
         if (isa<LoadInst>(I))
           Locals[&I] = UndefValue::get(I.getType());

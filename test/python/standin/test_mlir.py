@@ -208,3 +208,39 @@ def test_other_code_is_left_alone():
     assert "// ptxguard" not in ptx
     ptxguard.disable()
     assert "NVIDIA NVVM Compiler" in build(pick).metadata["ptx"]
+
+
+@cuda.jit(device=True)
+def check_and_wait(value):
+    if value < 0:
+        raise ValueError("negative")
+    cuda.syncthreads()
+
+
+def raises_then_waits(a, at):
+    t = cuda.threadIdx.x
+    if a[t, 0] == 1:
+        raise AssertionError
+    if a[t, 1] > at:
+        raise IndexError("too large")
+    check_and_wait(a[t, 2])
+    cuda.syncthreads()
+    a[t, 0] = 1
+
+
+def returns_then_waits(a, at):
+    t = cuda.threadIdx.x
+    if a[t, 0] == 1:
+        raise AssertionError
+    if a[t, 1] > at:
+        return
+    cuda.syncthreads()
+    a[t, 0] = 1
+
+
+@pytest.mark.parametrize("flags", [{}, {"debug": True, "opt": False}], ids=str)
+def test_a_raise_is_no_exit_before_a_barrier(flags, recwarn):
+    build(raises_then_waits, **flags)
+    assert [str(each.message) for each in recwarn if "[ptxguard-" in str(each.message)] == []
+    with pytest.warns(ptxguard.KernelWarning, match="exit-before-barrier"):
+        build(returns_then_waits, **flags)

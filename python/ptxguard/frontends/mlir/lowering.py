@@ -1,6 +1,7 @@
 """Records what numba-cuda-mlir leaves out of its MLIR: lines, and the names of arrays."""
 
 import itertools
+import re
 from typing import Any
 
 from numba_cuda_mlir._mlir import ir
@@ -128,3 +129,12 @@ def refer_to_device_array(stock: Function, lower: Any, target: Any, array: Any) 
         return stock(lower, target, array)
     finally:
         del lower._build_memref_descriptor
+
+
+def mark_raises(text: str) -> str:
+    """In LLVM text. A raise records its code and returns, which would pass for an early exit."""
+    return re.sub(
+        r"(?m)^  .*\bcmpxchg .*@__numba_cuda_mlir_error_code\b.*",
+        r'\g<0>, !annotation !{!"throws"}',
+        text,
+    )

@@ -168,4 +168,4 @@ def to_llvm(module: Any, translate: Callable[[Any], bytes], parameters: Paramete
     except RuntimeError as problem:
         raise UnguardableError(problem) from None
     text = _name_parameters(_with_lines(text, origins), parameters)
-    return indexing.to_calls(_name_variables(text, lowering.symbols))
+    return indexing.to_calls(_name_variables(lowering.mark_raises(text), lowering.symbols))

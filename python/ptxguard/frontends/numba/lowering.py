@@ -19,6 +19,8 @@ from ptxguard.frontends.numba import indexing, strides
 from ptxguard.frontends.numba.language import NUMBA, source_file
 
 _serials = itertools.count()
+# What a function returns unless it raises: a value, None, or the end of a generator.
+_ORDINARY_STATUSES = (0, -2, -3)
 
 
 class _LineTable:
@@ -63,6 +65,18 @@ class _LineTable:
         )
 
 
+def _raising_blocks(function: Any) -> set[str]:
+    """The labels of those that return the status of an exception, or pass on that of a callee."""
+    if not function.args or function.args[0].name != ".ret":
+        return set()
+    return {
+        block.name
+        for block in function.blocks
+        if isinstance(end := block.terminator, llvm.Ret)
+        and getattr(end.return_value, "constant", None) not in _ORDINARY_STATUSES
+    }
+
+
 class Lower(CUDALower):
     def pre_lower(self) -> None:
         super().pre_lower()
@@ -79,6 +93,8 @@ class Lower(CUDALower):
     def post_lower(self) -> None:
         super().post_lower()
         del self.module.ptxguard_lower
+        # A kernel is about to lose its status.
+        self.function.ptxguard_raising = _raising_blocks(self.function)
 
     def lower_inst(self, inst: Any) -> None:
         if self._lines:
@@ -155,6 +171,23 @@ def _inline_always(function: str, text: str) -> str:
     )
 
 
+def _mark_raises(module: Any, text: str) -> str:
+    """An exception is a return in Numba's IR, and would pass for an exit before a barrier."""
+    raising = {
+        each.get_reference(): getattr(each, "ptxguard_raising", None) or _raising_blocks(each)
+        for each in getattr(module, "functions", ())
+    }
+    lines, labels, label = text.split("\n"), set[str](), ""
+    for at, line in enumerate(lines):
+        if function := re.match(r'define [^@]*(@"[^"]*")', line):
+            labels = raising.get(function[1], set())
+        elif block := re.fullmatch(r'"?(\S+?)"?:', line):
+            label = block[1]
+        elif line.startswith("  ret ") and label in labels:
+            lines[at] += ', !annotation !{!"throws"}'
+    return "\n".join(lines)
+
+
 def annotate(module: Any, text: str) -> str:
     """The text of a module with the symbols that were noted for it, and with whole paths."""
     symbols: dict[str, str] = getattr(module, "ptxguard_symbols", {})
@@ -175,6 +208,7 @@ def annotate(module: Any, text: str) -> str:
         r'\g<0>, !annotation !{!"auto-init"}',
         text,
     )
+    text = _mark_raises(module, text)
     text = captured.state_sources(text, getattr(module, "ptxguard_captured", {}))
     text = indexing.mark(strides.state(module, text))
     if own := getattr(module, "ptxguard_numbas_own", None):

@@ -20,6 +20,7 @@
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -34,8 +35,10 @@
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 #include "llvm/Transforms/Utils/Mem2Reg.h"
+#include "llvm/Transforms/Utils/UnrollLoop.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
@@ -225,6 +228,45 @@ void ptxguard::removeDeadPaths(Function &F) {
   run(SCCPPass(), F);
   run(CorrelatedValuePropagationPass(), F);
   simplifyCopy(F);
+}
+
+static bool onlyComputes(const Loop *L) {
+  return L->isInnermost() && all_of(L->blocks(), [](const BasicBlock *Block) {
+           return none_of(*Block, [](const Instruction &I) {
+             return I.mayReadOrWriteMemory() || isa<CallBase>(I);
+           });
+         });
+}
+
+void ptxguard::unrollArithmetic(Function &F) {
+  constexpr unsigned MaxTrips = 8;
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  SmallVector<Loop *, 4> Chosen = Loops.getLoopsInPreorder();
+  erase_if(Chosen, std::not_fn(onlyComputes));
+  if (Chosen.empty())
+    return;
+
+  TargetLibraryInfoImpl NoLibrary(F.getParent()->getTargetTriple());
+  TargetLibraryInfo Library(NoLibrary);
+  TargetTransformInfo Target(F.getDataLayout());
+  AssumptionCache Assumptions(F);
+  bool Changed = false;
+  for (Loop *L : Chosen) {
+    ScalarEvolution Evolution(F, Library, Assumptions, Dominators, Loops);
+    simplifyLoop(L, &Dominators, &Loops, &Evolution, &Assumptions, nullptr,
+                 /*PreserveLCSSA=*/false);
+    UnrollLoopOptions Whole{};
+    Whole.Count = Evolution.getSmallConstantTripCount(L);
+    if (!Whole.Count || Whole.Count > MaxTrips)
+      continue;
+    formLCSSA(*L, Dominators, &Loops, &Evolution);
+    UnrollLoop(L, Whole, &Loops, &Evolution, &Dominators, &Assumptions, &Target,
+               /*ORE=*/nullptr, /*PreserveLCSSA=*/false);
+    Changed = true;
+  }
+  if (Changed)
+    simplifyCopy(F);
 }
 
 using BlockSet = df_iterator_default_set<BasicBlock *, 32>;

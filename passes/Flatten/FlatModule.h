@@ -163,6 +163,10 @@ void simplifyCopy(llvm::Function &F);
 /// Also drops the paths that the ranges of values rule out.
 void removeDeadPaths(llvm::Function &F);
 
+/// Unrolls the short loops that only compute, such as that of Numba's `x ** 2`.
+/// Their results then no longer seem to be their starting values on some path.
+void unrollArithmetic(llvm::Function &F);
+
 /// Readies \p F for analysis: no path ends in a trap, every loop has an exit,
 /// and values leave loops through phis.
 void finishCopy(llvm::Function &F, InstructionFilter MaySync);

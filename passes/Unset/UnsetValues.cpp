@@ -180,6 +180,13 @@ static bool isEqualityWith(const Value *Condition, const Value *V) {
          is_contained(Comparison->operands(), V);
 }
 
+/// Whether \p V is the truth of `<` or its kin, in an integer of any width.
+static bool isOrdering(const Value *V) {
+  while (isa<ZExtInst, TruncInst>(V))
+    V = cast<User>(V)->getOperand(0);
+  return isa<CmpInst>(V) && !cast<CmpInst>(V)->isEquality();
+}
+
 bool UnsetValues::isUnset(const Instruction &I) const {
   auto Contains = [&](const Value *V) { return contains(V); };
   if (const Value *Array = ReadFrom.lookup(&I))
@@ -188,6 +195,11 @@ bool UnsetValues::isUnset(const Instruction &I) const {
     return all_of(seq(2), [&](int Part) {
       return contains(I.getOperand(Part)) ||
              isa<UndefValue>(I.getOperand(Part));
+    });
+  // `first | (x > a[i])` holds at first, whatever was there.
+  if (I.getOpcode() == Instruction::Or && !all_of(I.operands(), Contains))
+    return any_of(I.operands(), [&](const Value *V) {
+      return contains(V) && !isOrdering(V);
     });
   if (!isa<PHINode, SelectInst>(I))
     return any_of(I.operands(), Contains);
@@ -219,6 +231,92 @@ bool UnsetValues::decide(const Instruction &Write) const {
 }
 
 namespace {
+/// Constants that stay in memory are not folded, and the count that a struct
+/// keeps beside its array starts as one. What they decide may never happen.
+class StoredConstants {
+public:
+  StoredConstants(Instruction &Read, const Instructions &Updates,
+                  const ControlFlow &Flow)
+      : Updates(Updates), Flow(Flow) {
+    for (const Access &A : describeAccesses(Read).Known)
+      Own.insert(getUnderlyingObject(A.address(), /*MaxLookup=*/0));
+  }
+
+  /// Whether they have a say in that \p I runs.
+  bool control(const Instruction &I) {
+    return any_of(Flow.controllers(I.getParent()), [&](BasicBlock *Branch) {
+      return reach(Branch->getTerminator());
+    });
+  }
+
+  /// Whether they have a say in that \p U is used.
+  bool control(const Use &U) {
+    auto &I = *cast<Instruction>(U.getUser());
+    if (auto *Phi = dyn_cast<PHINode>(&I))
+      return reach(Phi->getIncomingBlock(U)->getTerminator());
+    return control(I) ||
+           (isa<SelectInst>(I) && U.getOperandNo() && reach(I.getOperand(0)));
+  }
+
+private:
+  bool reach(Value *Decision) {
+    SetVector<Instruction *> Slice;
+    auto Add = [&](Value *V) {
+      if (auto *I = dyn_cast<Instruction>(V); I && !Unreached.contains(I))
+        Slice.insert(I);
+    };
+    Add(Decision);
+    for (size_t Next = 0; Next != Slice.size(); ++Next) {
+      Instruction *I = Slice[Next];
+      if (auto *Load = dyn_cast<LoadInst>(I)) {
+        for (Instruction *Write : writesBehind(*Load)) {
+          auto *Store = dyn_cast<StoreInst>(Write);
+          if (!Store || isa<Constant>(Store->getValueOperand()))
+            return true;
+          Add(Store->getValueOperand());
+        }
+        continue;
+      }
+      for_each(I->operands(), Add);
+      if (auto *Phi = dyn_cast<PHINode>(I))
+        for (BasicBlock *From : Phi->blocks())
+          Add(From->getTerminator());
+      if (I->isTerminator())
+        for (BasicBlock *Branch : Flow.controllers(I->getParent()))
+          Add(Branch->getTerminator());
+    }
+    Unreached.insert_range(Slice);
+    return false;
+  }
+
+  /// What sets the bytes of \p Load, if they are local or the array's own.
+  SmallVector<Instruction *> writesBehind(LoadInst &Load) {
+    Value *Object =
+        getUnderlyingObject(Load.getPointerOperand(), /*MaxLookup=*/0);
+    if (!isa<AllocaInst>(Object) &&
+        !(isa<GlobalVariable>(Object) && Own.contains(Object)))
+      return {};
+    auto [Known, IsNew] = UsesOf.try_emplace(Object);
+    SmallVector<ArrayUse> &Uses = Known->second;
+    if (IsNew)
+      Uses = findUses(Object, Load.getFunction());
+    const ArrayUse *Read =
+        find_if(Uses, [&](const ArrayUse &U) { return U.I == &Load; });
+    SmallVector<Instruction *> Writes;
+    for (const ArrayUse &U : Uses)
+      if (U.Kind == ArrayUse::Write && !Updates.contains(U.I) &&
+          Read != Uses.end() && U.Bytes.overlaps(Read->Bytes))
+        Writes.push_back(U.I);
+    return Writes;
+  }
+
+  const Instructions &Updates;
+  const ControlFlow &Flow;
+  SmallPtrSet<const Value *, 2> Own;
+  DenseMap<const Value *, SmallVector<ArrayUse>> UsesOf;
+  Instructions Unreached;
+};
+
 /// Each follow function returns whether it has come to a use.
 class FateFinder {
 public:
@@ -228,6 +326,9 @@ public:
   }
 
   Fate find(Instruction &Read) {
+    StoredConstants Constants(Read, Updates, Flow);
+    if (Constants.control(Read))
+      return Fate::Discarded;
     IsWrittenBack = Updates.contains(&Read);
     Reached.insert({&Read, false});
     for (size_t Next = 0; Next != Reached.size(); ++Next) {
@@ -236,7 +337,7 @@ public:
           Copy && followWrite(*Copy, Copy->getRawDest(), IsComputed))
         return Fate::Used;
       for (Use &U : I->uses())
-        if (follow(U, IsComputed))
+        if (!Constants.control(U) && follow(U, IsComputed))
           return Fate::Used;
     }
     return IsWrittenBack ? Fate::WrittenBack : Fate::Discarded;

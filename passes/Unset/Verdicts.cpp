@@ -310,6 +310,7 @@ void unset::forEachVerdict(
   SetVector<Function *> Copies(from_range, Flat.entries());
   for (size_t Next = 0; Next != Copies.size(); ++Next) {
     Function &Copy = *Copies[Next];
+    unrollArithmetic(Copy);
     SmallVector<Verdict> Verdicts = judgeAll(Copy, Flat, Shared);
     // A finding is rare, and so can pay for a search for dead code.
     if (any_of(Verdicts, [](const Verdict &V) { return V.Read; })) {

@@ -69,6 +69,22 @@ def only_updated(picks, out):
     out[0] = totals[1] / counts[1] + highest[1] - lowest[1] + abs(waves[1])
 
 
+def through_mathematics(picks, out):
+    squares = cuda.local.array(4, np.float64)
+    norms = cuda.local.array(4, np.float32)
+    inverses = cuda.local.array(4, np.float64)
+    angles = cuda.local.array(4, np.float64)
+    ones = cuda.local.array(4, np.float64)
+    for k in range(picks.size):
+        at = picks[k]
+        squares[at] = squares[at] ** 2 + out[k]  # unset: squares
+        norms[at] = math.sqrt(norms[at] ** 2 + out[k])  # unset: norms
+        inverses[at] = inverses[at] ** -3 + out[k]  # unset: inverses
+        angles[at] = math.tanh(angles[at]) + out[k]  # unset: angles
+        ones[at] = ones[at] ** 0
+    out[0] = squares[1] + norms[1] + inverses[1] + angles[1] + ones[1]
+
+
 def atomics(picks, out):
     i = cuda.threadIdx.x
     bins = cuda.shared.array(32, np.int32)
@@ -97,7 +113,13 @@ def through_a_call(picks, out):
 @pytest.mark.parametrize("flags", [{}, {"lineinfo": True}, {"debug": True, "opt": False}], ids=str)
 @pytest.mark.parametrize(
     "functions",
-    [(never_filled,), (only_updated,), (atomics,), (through_a_call, length)],
+    [
+        (never_filled,),
+        (only_updated,),
+        (through_mathematics,),
+        (atomics,),
+        (through_a_call, length),
+    ],
     ids=lambda functions: functions[0].__name__,
 )
 def test_warns_at_the_first_read(functions, flags):

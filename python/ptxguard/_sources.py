@@ -93,11 +93,15 @@ class Source:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self.names: Mapping[str, str] = {}  # What the user calls each name that they did not write.
         # Compiled code knows the source by this name, which is the same on every machine.
         self.name = f"python-{hashlib.sha256(text.encode()).hexdigest()[:16]}.cu"
         self._calls = list(callers()) or [Place("<unknown>", 0)]
         self.origin = self._calls[0]
         _by_name[self.name] = self
+
+    def with_users_names(self, message: str) -> str:
+        return re.sub(r"\w+", lambda word: self.names.get(word[0], word[0]), message)
 
     def text_of(self, line: int) -> str:
         return "".join(self.text.split("\n")[max(line - 1, 0) : line]).strip()

@@ -276,6 +276,85 @@ def test_for_cupy_a_function_with_no_execution_space_is_for_the_device():
         ptxguard.precompile_pycuda(code, "sm_90")
 
 
+AS_NVRTC = """
+#if !defined(__CUDACC_RTC__) || defined(__NVCC__) || __clang__ || __GNUC__ || !__CUDA_FTZ
+#error not NVRTC
+#endif
+"""
+
+
+@needs_toolkit
+def test_for_cupy_the_users_code_has_the_macros_of_nvrtc():
+    Path("caf\u00e9 5%").mkdir()
+    Path("caf\u00e9 5%/own.h").write_text(AS_NVRTC)
+    code = f"""{AS_NVRTC}
+        #include <cuda_fp16.h>
+        #include "own.h"
+        #ifndef M_PI
+        #define M_PI 3
+        #endif
+        static_assert(M_PI == 3 && M_E == 2 && __USE_FAST_MATH__ && !__CUDA_PREC_DIV);
+        {IDLE}"""
+    assert b"idle" in cubin_of(code, ["-Icaf\u00e9 5%", "-DM_E=2", "--use_fast_math"])
+
+
+@needs_toolkit
+def test_cupys_other_backend_has_the_macros_of_nvcc():
+    cubin_of(AS_NVRTC)
+    with pytest.raises(ptxguard.UnguardableError, match="not NVRTC"):
+        ptxguard.precompile_cupy(AS_NVRTC, "sm_90", backend="nvcc")
+
+
+@needs_toolkit
+def test_for_cupy_the_names_of_the_c_library_are_free():
+    code = """
+        #include <cuda_fp16.h>
+        typedef long long int64_t; typedef unsigned long long uint64_t;
+        const float M_PI = 3;
+        __constant__ float time, y1;
+        float twice(float x) { return 2 * x; }
+        __global__ void put(int64_t *p, uint64_t at) { p[at] = twice(M_PI * time * y1); }
+    """
+    cubin = cubin_of(code, ["-default-device"])
+    assert b"_Z3putPxy$checked" in cubin and b"\0time\0" in cubin
+
+
+def test_an_unknown_option_gets_no_advice_that_only_fits_nvcc():
+    with pytest.raises(ptxguard.UnguardableError, match=r"unknown option '--no-such-thing'$"):
+        cubin_of(IDLE, ["--no-such-thing"])
+
+
+def test_an_entry_with_the_macros_of_nvcc_serves_with_a_warning(monkeypatch):
+    monkeypatch.setenv("PTXGUARD_CLANG", "/absent/clang")
+    with pytest.raises(ptxguard.UnguardableError):
+        ptxguard.precompile_cupy(AS_NVRTC, "sm_90", backend="nvcc")
+    cache.store(pending.files()[0].stem, cache.Entry(b"released", "", {}))
+    with pytest.warns(RuntimeWarning, match="nvcc's macros"):
+        assert cubin_of(AS_NVRTC) == b"released"
+
+
+@needs_toolkit
+def test_a_machine_with_no_clang_learns_of_a_refusal(leave, python, monkeypatch):
+    here, there = "#error refused here", "#error refused there"  # refused
+    with pytest.raises(ptxguard.UnguardableError):
+        cubin_of(here)
+    leave(there)
+    assert python("-m", "ptxguard.precompile").returncode == 1
+    monkeypatch.setenv("PTXGUARD_CLANG", "/absent/clang")
+    for code in (here, there):
+        with pytest.raises(ptxguard.UnguardableError) as caught:
+            cubin_of(code)
+        assert str(caught.value).endswith("{}:{}: error: {}".format(*place("refused"), code[7:]))
+
+
+@needs_toolkit
+def test_a_finding_has_the_users_name_for_a_generated_one():
+    source = Source("__global__ void get(int *p) { __shared__ int _smem1[8]; *p = _smem1[*p]; }")
+    source.names = {"_smem1": "bins"}
+    with pytest.warns(ptxguard.KernelWarning, match="shared array 'bins'"):
+        dialects.compile_for_cupy(source, "sm_90", (), [])
+
+
 @needs_toolkit
 def test_a_front_ends_headers_are_library_code_and_are_inlined(monkeypatch):
     folder = Path("site/cupy/_core/include/cupy")

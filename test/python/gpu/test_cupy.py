@@ -119,7 +119,7 @@ def test_a_captured_graph_keeps_its_bounds():
 
 def test_what_clang_refuses_runs_the_stock_way():
     code = """
-        #ifndef __CUDACC_RTC__
+        #if __has_include(<unistd.h>)
         #error only for NVRTC
         #endif
         extern "C" __global__ void one(int *out) { *out = 1; }
@@ -129,6 +129,25 @@ def test_what_clang_refuses_runs_the_stock_way():
         cupy.RawKernel(code, "one")((1,), (1,), (out,))
     assert [each.filename for each in caught] == [__file__]
     assert out.item() == 1
+
+
+def test_a_source_for_nvrtc_is_guarded_and_gives_the_same():
+    code = """
+        typedef long long int64_t;
+        const float M_PI = 3;
+        __constant__ float time;
+        extern "C" __global__ void put(float *out, int64_t at) {
+        #ifdef __CUDACC_RTC__
+          out[at] = M_PI + time;
+        #endif
+        }
+    """
+    module, out = cupy.RawModule(code=code, options=("-default-device",)), cupy.zeros(1, "f")
+    cupy.ndarray(1, "f", module.get_global("time"))[0] = 2
+    for at in (0, 1):
+        module.get_function("put")((1,), (1,), (out, at))
+    assert fault_of(out.get).index == (1,)
+    assert out.item() == 5
 
 
 def test_a_module_loaded_earlier_keeps_its_variables():

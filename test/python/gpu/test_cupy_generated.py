@@ -105,6 +105,52 @@ def test_each_index_of_a_raw_argument_has_its_axis(index):
     assert take(table, cupy.array([3], "i")).item() == 3
 
 
+def test_a_flat_index_of_a_transposed_raw_argument():
+    copy = cupy.ElementwiseKernel("raw int32 x, int32 ahead", "int32 y", "y = x[i + ahead]")
+    x, y = np.arange(24, dtype="i").reshape(4, 6), cupy.zeros(24, "i")
+    fault = fault_of(lambda: copy(cupy.array(x).T, 1, y))
+    assert "index 6 is out of bounds for axis 0 with size 6" in str(fault)
+    np.testing.assert_array_equal(copy(cupy.array(x).T, 0, y).get(), x.T.ravel())
+
+
+WINDOWS = """
+extern "C" __global__ void
+total(const double *window, int size, double *out) {
+  *out = 0;
+  for (int at = 0; at < size + (window[0] < 0); ++at)
+    *out += window[at]; // window
+}
+
+extern "C" __global__ void
+pairs(const double *line, int size, double *out, int count) {
+  for (int at = 0; at < count; ++at)
+    out[at] = line[at] + line[at + 1 + (line[0] < 0)]; // pairs
+}
+"""
+
+
+def test_a_raw_kernel_in_a_generic_filter():
+    from cupyx.scipy.ndimage import generic_filter, generic_filter1d
+
+    total, pairs = (cupy.RawKernel(WINDOWS, name) for name in ("total", "pairs"))
+    x = cupy.ones((6, 6))
+    assert where(fault_of(lambda: generic_filter(-x, total, size=3))) == place("window")
+    assert where(fault_of(lambda: generic_filter1d(-x, pairs, 2))) == place("pairs")
+    for view in (x, x[::-1].T):
+        assert (generic_filter(view, total, size=3).get() == 9).all()
+        assert (generic_filter1d(view, pairs, 2).get() == 2).all()
+
+
+def test_a_reduction_kernel_in_a_generic_filter():
+    from cupyx.scipy.ndimage import generic_filter
+
+    preamble = "__constant__ int costs[2] = {1, 2};"
+    cost = cupy.ReductionKernel("T x", "T y", "costs[x]", "a + b", "y = a", "0", preamble=preamble)
+    x = cupy.ones((6, 6), "i")
+    assert "costs" in fault_of(lambda: generic_filter(x + 1, cost, size=3)).array
+    assert (generic_filter(x, cost, size=3).get() == 18).all()
+
+
 def test_a_reduction_has_the_line_of_the_expression():
     weigh = cupy.ReductionKernel(
         "int32 label, raw float32 weights",
@@ -203,7 +249,7 @@ def test_kernels_that_ran_before_enable_are_guarded_after():
 
 
 def test_what_clang_refuses_runs_the_stock_way():
-    preamble = "#ifndef __CUDACC_RTC__\n#error only for NVRTC\n#endif"
+    preamble = "#if __has_include(<unistd.h>)\n#error only for NVRTC\n#endif"
     double = cupy.ElementwiseKernel("T x", "T y", "y = 2 * x", "twice", preamble=preamble)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ptxguard.UnguardedWarning)
@@ -281,6 +327,19 @@ def test_a_finding_in_a_jit_kernel_has_its_line():
     with pytest.warns(ptxguard.KernelWarning, match="divergent-barrier") as caught:
         wait[1, 32](cupy.zeros(1, "i"))
     assert [(each.filename, each.lineno) for each in caught] == [place("barrier")]
+
+
+def test_messages_on_a_jit_kernel_are_in_pythons_words():
+    @jit.rawkernel()
+    def count(values):
+        bins = jit.shared_memory(np.int32, 16)
+        jit.atomic_add(bins, 0, 1)
+        jit.syncthreads()
+        values[jit.grid(1)] = bins[0]
+
+    with pytest.warns(ptxguard.KernelWarning, match="reads shared array 'bins'"):
+        count[1, 30](values := cupy.zeros(30, "i"))
+    assert "`if i >= n: return`" in str(fault_of(lambda: count[1, 32](values)))
 
 
 def test_a_kernel_that_passes_the_hooks_by_says_so(monkeypatch):

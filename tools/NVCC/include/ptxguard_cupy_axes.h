@@ -52,11 +52,32 @@ __PTXGUARD_WRAPPER auto &at(Array &array, const Int *index,
       addressOf(array, axes, index[axis]...));
 }
 
-// A single index counts elements and may only be the start of a pointer, so it
-// is not marked.
+// A single index counts elements. Only in a contiguous array does its address
+// show that it is too large.
+template <class Array>
+__PTXGUARD_WRAPPER auto &atFlat(Array &array, ptrdiff_t flat) {
+  if constexpr (Array::c_contiguous) {
+    return array[flat];
+  } else {
+    using Index = typename Array::index_t;
+    Index index[Array::ndim] = {Index(flat)};
+    for (int axis = Array::ndim - 1; axis > 0; --axis) {
+      index[axis] = index[0] % Index(array.shape()[axis]);
+      index[0] /= Index(array.shape()[axis]);
+    }
+    return at(array, index, std::make_index_sequence<Array::ndim>());
+  }
+}
+
 template <class Array> struct Raw : Array {
   using Array::operator[];
   using Axes = std::make_index_sequence<Array::ndim>;
+  __PTXGUARD_WRAPPER auto &operator[](ptrdiff_t flat) {
+    return atFlat<Array>(*this, flat);
+  }
+  __PTXGUARD_WRAPPER auto &operator[](ptrdiff_t flat) const {
+    return atFlat<const Array>(*this, flat);
+  }
   template <class Int>
   __PTXGUARD_WRAPPER decltype(auto)
   operator[](const Int (&index)[Array::ndim]) {

@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 
 from ptxguard import _findings, _settings, _sources
-from ptxguard._errors import UnguardableError
+from ptxguard._errors import UnguardableError, warn_at
+from ptxguard._places import caller
 from ptxguard.frontends.cxx import cache, nvcc, pending
 from ptxguard.frontends.cxx.unit import Unit
 
@@ -25,7 +26,17 @@ def _compile_and_store(unit: Unit, key: str) -> cache.Entry:
             )
         if older := cache.load_from_any_build(key):
             return older
+        # The first release gave every source the macros of nvcc, and the key that goes with them.
+        if older := cache.load_from_any_build(unit._replace(is_for_nvrtc=False).key() or key):
+            message = f"the cached code of this kernel has nvcc's macros, not NVRTC's: {reason}"
+            warn_at(caller(), RuntimeWarning, message)
+            return older
+        if log := cache.load_refusal(key):
+            raise nvcc.RefusalError(log) from None
         raise UnguardableError(reason) from None
+    except nvcc.RefusalError as refusal:
+        cache.store_refusal(key, refusal.log)
+        raise
     with contextlib.suppress(OSError):
         cache.store(key, entry)
     return entry
@@ -51,5 +62,6 @@ def build(
     unit = Unit(source.name, source.text, main, flags, expressions, is_for_nvrtc)
     key = unit.key()
     entry = (cache.load(key) or _compile_and_store(unit, key)) if key else nvcc.compile_unit(unit)
-    _findings.warn_of((each for each in nvcc.parse(entry.log) if each.name), source.origin)
+    log = source.with_users_names(entry.log)
+    _findings.warn_of((each for each in nvcc.parse(log) if each.name), source.origin)
     return entry

@@ -53,6 +53,18 @@ def load_from_any_build(key: str) -> Entry | None:
     return next(filter(None, map(_read, [*files, folder() / "v1" / key])), None)
 
 
+def load_refusal(key: str) -> str | None:
+    """The compiler's log, if some build has failed to compile the module."""
+    with contextlib.suppress(OSError):
+        return (folder() / "refused" / key).read_text(encoding="utf-8", errors="replace")
+    return None
+
+
+def store_refusal(key: str, log: str) -> None:
+    with contextlib.suppress(OSError):
+        write(folder() / "refused" / key, log.encode())
+
+
 def write(file: Path, content: bytes) -> None:
     """Other processes see all of the file, or none."""
     file.parent.mkdir(parents=True, exist_ok=True)

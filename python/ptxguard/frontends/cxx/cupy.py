@@ -31,8 +31,13 @@ def _refuse(reason: object) -> None:
 
 def _compile(stock: Callable[..., Any], source: str, *args: Any, **kwargs: Any) -> Any:
     if _request.is_guarded:
+        options = args[0]
+        if ownership.GENERIC_FILTER_1D in source:
+            # CuPy 13 adds this, and the toolkit's headers need a later C++.
+            options = [each for each in options if each != "--std=c++11"]
         try:
-            return cupy_module.Module(Source(source), args[0], kwargs["name_expressions"])
+            expressions, backend = kwargs["name_expressions"], kwargs["backend"]
+            return cupy_module.Module(Source(source), options, expressions, backend)
         except UnguardableError as reason:
             _refuse(reason)
     elif _settings.current is not None and cupy_jit.is_marked(source):
@@ -47,7 +52,7 @@ _refused: set[Any] = set()
 
 def _get_module(stock: Callable[..., Any], code: str | None, *rest: Any) -> Any:
     """CuPy keeps each module for good. Loading one anew would lose what its variables hold."""
-    if _settings.current is None or ownership.is_called_by_cupy():
+    if _settings.current is None or ownership.is_cupys_module(code):
         return stock(code, *rest)
     _request.is_guarded, _request.has_warned = True, False
     try:

@@ -74,15 +74,18 @@ def _compile(
     subject, _request.subject = _request.subject, None
     if subject:
         text, places = cupy_jit.take_marks(cupy_axes.mark(source))
-        names = {f"_raw_{name}": name for name in re.findall(r"\b_raw_(\w+)", text)}
+        text, names = cupy_jit.users_names(text) if places else (text, {})
+        names |= {f"_raw_{name}": name for name in re.findall(r"\b_raw_(\w+)", text)}
         names |= dict(re.findall(r"void ((\w+)_pass[12])\(", text))
-        names |= cupy_jit.shared_arrays_in(text)
+        generated = Generated(text, _request.strings, places)
+        generated.names = names
         flags = [flag for flag in options if not _is_cupys_flag(flag)]
         if "-DCUPY_JIT_MODE" in flags:
             # Without it, CuPy's headers take the tuples that only NVRTC is given.
             flags.append("-DCUPY_JIT_NVCC")
         try:
-            return cupy_module.Module(Generated(text, _request.strings, places), flags, names=names)
+            language = cupy_jit.LANGUAGE if places else None
+            return cupy_module.Module(generated, flags, language=language)
         except UnguardableError as reason:
             warn_unguarded(_places.caller(), subject, reason)
     return stock(source, options, *args, **kwargs)

@@ -14,8 +14,18 @@ from typing import Any
 from cupyx.jit import _compile, _cuda_types, _interface, _internal_types
 
 from ptxguard import _hooks, _settings
+from ptxguard._language import Language
 from ptxguard._places import Place
 from ptxguard.frontends.cxx import cupy_axes
+
+LANGUAGE = Language(
+    {
+        "block-index": "jit.blockIdx",
+        "early-return": "if i >= n: return",
+        "shared-size": "shared_mem=",
+        "thread-index": "jit.threadIdx",
+    }
+)
 
 _MARK = "// ptxguard statement "
 _PLACE = "ptxguard_place"  # The attribute of a statement that holds its index in `_places`.
@@ -80,9 +90,16 @@ def take_marks(source: str) -> tuple[str, dict[int, Place]]:
     return "\n".join(lines), places
 
 
-def shared_arrays_in(source: str) -> dict[str, str]:
-    """The variable that each result of `jit.shared_memory` was assigned to."""
-    return {array: name for name, array in re.findall(r"(\w+) = (_smem\d+);", source)}
+def users_names(source: str) -> tuple[str, dict[str, str]]:
+    """The source, and the Python name of each of its device functions and shared arrays."""
+    names = dict(re.findall(r"(?m)^__device__ .*?\b((\w+)_\d+)\(", source))
+    functions = source.split("\n}")
+    for at, function in enumerate(functions):
+        # CuPy numbers the arrays of each function from 1.
+        for name, array in re.findall(r"(\w+) = (_smem\d+);", function):
+            functions[at] = re.sub(rf"\b{array}\b", f"{array}_{at}", functions[at])
+            names[f"{array}_{at}"] = name
+    return "\n}".join(functions), names
 
 
 # How many signatures each kernel had after its last call with ptxguard on.

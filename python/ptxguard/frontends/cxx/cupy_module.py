@@ -3,7 +3,7 @@
 import ctypes
 import struct
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import cupy
@@ -110,7 +110,7 @@ class Function(function.Function):
         super().__init__(module, name)
         handle = self.ptr
         self._name, self._has_warned = name, False
-        self._kernel = _launch.Kernel(name, lambda: handle, _CUPY, names=module.names)
+        self._kernel = _launch.Kernel(name, lambda: handle, module.language, names=module.names)
         self._sizes = list(map(len, _driver.parameters_of(handle)))
 
     def _fit_on_device(self, shape: _launch.Shape) -> _launch.Shape:
@@ -190,13 +190,13 @@ class Module(function.Module):
         source: Source,
         options: Sequence[str],
         name_expressions: Sequence[str] | None = None,
-        names: Mapping[str, str] | None = None,
+        backend: str = "nvrtc",
+        language: Language | None = None,
     ) -> None:
-        """`names` gives what the user calls the variables of generated code."""
         super().__init__()
-        self.names = names
+        self.names, self.language = source.names, language or _CUPY
         arch = f"sm_{cupy.cuda.Device().compute_capability}"
-        entry = dialects.compile_for_cupy(source, arch, options, name_expressions)
+        entry = dialects.compile_for_cupy(source, arch, options, name_expressions, backend)
         try:
             self.load(entry.cubin)
         except driver.CUDADriverError as problem:

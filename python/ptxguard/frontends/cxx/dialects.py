@@ -21,14 +21,18 @@ def _listed(name: str, values: Iterable[str]) -> list[str]:
 
 
 def compile_for_cupy(
-    source: Source, arch: str, options: Sequence[str], name_expressions: Iterable[str] | None
+    source: Source,
+    arch: str,
+    options: Sequence[str],
+    name_expressions: Iterable[str] | None,
+    backend: str = "nvrtc",
 ) -> cache.Entry:
     # CuPy always flushes denormals.
     flags = [f"-arch={arch}", *_listed("options", options), "-ftz=true"]
     return build.build(
         source,
         flags + _header_flags("cupy", "_core/include"),
-        is_for_nvrtc=True,
+        is_for_nvrtc=backend == "nvrtc",
         expressions=sorted(_listed("name_expressions", name_expressions or ())),
     )
 
@@ -57,9 +61,10 @@ def precompile_cupy(
     *,
     options: Sequence[str] = (),
     name_expressions: Iterable[str] | None = None,
+    backend: str = "nvrtc",
 ) -> None:
     """Fills the cache for the RawKernel or RawModule with these arguments."""
-    compile_for_cupy(Source(code), arch, options, name_expressions)
+    compile_for_cupy(Source(code), arch, options, name_expressions, backend)
 
 
 def precompile_pycuda(

@@ -1,15 +1,17 @@
 """Compiles a unit to a guarded cubin with ptxguard-nvcc, which runs clang and the plugin."""
 
+import json
 import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ptxguard import _library, _sources
 from ptxguard._compiler import DEFAULTS, CompileError, Diagnostic
 from ptxguard._errors import UnguardableError
+from ptxguard.frontends.cxx import nvrtc
 from ptxguard.frontends.cxx.cache import Entry
 from ptxguard.frontends.cxx.unit import Unit
 
@@ -38,8 +40,14 @@ class MissingToolError(UnguardableError):
     """This machine can compile no unit."""
 
 
-class _HostCallError(UnguardableError):
-    pass
+class RefusalError(UnguardableError):
+    """clang, or ptxguard-nvcc, does not take this unit."""
+
+    def __init__(self, log: str) -> None:
+        first = next((each for each in parse(log) if each.severity == "error"), log)
+        # A front end's compiler would refuse the -Xcompiler that ptxguard-nvcc advises.
+        super().__init__(re.sub(r";[^;\n]*-Xcompiler.*", "", f"compiling it failed: {first}"))
+        self.log = log
 
 
 def parse(log: str) -> list[Diagnostic]:
@@ -58,8 +66,9 @@ def _failure(log: str) -> Exception:
         return MissingToolError("it is not in the cache, and compiling it needs clang")
     if _NO_TOOLKIT.search(log):
         return MissingToolError("it is not in the cache, and compiling it needs a CUDA toolkit")
-    kind = _HostCallError if "__host__ function" in log else UnguardableError
-    return kind(errors[0] if errors else log.strip() or "ptxguard-nvcc gave no cubin")
+    if errors:
+        return RefusalError(log)
+    return UnguardableError(log.strip() or "ptxguard-nvcc gave no cubin")
 
 
 def _with_own_flags(flags: Sequence[str]) -> list[str]:
@@ -75,7 +84,21 @@ def _with_own_flags(flags: Sequence[str]) -> list[str]:
     ]
 
 
-def _run(unit: Unit, main: str, flags: Sequence[str]) -> tuple[bytes, str]:
+def _overlay(headers: Mapping[Path, str], scratch: str) -> list[str]:
+    """The flags that have clang read these texts in place of the files."""
+    roots = []
+    for at, (path, text) in enumerate(headers.items()):
+        (copy := Path(scratch, f"header-{at}")).write_text(text, encoding="latin-1")
+        roots.append({"type": "file", "name": str(path), "external-contents": str(copy)})
+    overlay = {"version": 0, "use-external-names": False, "roots": roots}
+    file = Path(scratch, "overlay.json")
+    file.write_text(json.dumps(overlay, ensure_ascii=False), encoding="utf-8")
+    return [f'-Xcompiler="-ivfsoverlay{file}"'] if roots else []
+
+
+def _run(
+    unit: Unit, main: str, flags: Sequence[str], headers: Mapping[Path, str]
+) -> tuple[bytes, str]:
     """The output and the log."""
     program = (_library.root() / "bin" / "ptxguard-nvcc").absolute()
     if not program.exists():
@@ -88,9 +111,9 @@ def _run(unit: Unit, main: str, flags: Sequence[str]) -> tuple[bytes, str]:
             Path(scratch, "inlining", "cupy").mkdir(parents=True)
             for header in _INLINED_HEADERS:
                 Path(scratch, "inlining", header).write_text(_INLINING.format(header))
-            flags = _with_own_flags([*unit.flags, *flags, f"-I{scratch}/inlining"])
+            flags = [*unit.flags, *flags, *_overlay(headers, scratch), f"-I{scratch}/inlining"]
             done = subprocess.run(
-                [program, *flags, "-o", output, file],
+                [program, *_with_own_flags(flags), "-o", output, file],
                 cwd=unit.folder,
                 env={name: os.environ[name] for name in os.environ if name not in FLAG_VARIABLES},
                 capture_output=True,
@@ -104,7 +127,7 @@ def _run(unit: Unit, main: str, flags: Sequence[str]) -> tuple[bytes, str]:
     raise _failure(done.stderr)
 
 
-def _compile(unit: Unit) -> Entry:
+def _compile(unit: Unit, headers: Mapping[Path, str]) -> Entry:
     def naming_kernels(attribute: str) -> str:
         """Taking a kernel's address instantiates it; on the device, the PTX then has its symbol."""
         return unit.main + "".join(
@@ -112,23 +135,35 @@ def _compile(unit: Unit) -> Entry:
             for at, expression in enumerate(unit.expressions)
         )
 
-    cubin, log = _run(unit, naming_kernels(""), ["-cubin"])
+    cubin, log = _run(unit, naming_kernels(""), ["-cubin"], headers)
     symbols = {}
     if unit.expressions:
         plain = [f"--ptxguard-{name}=off" for name in ("barriers", "bounds", "locals")]
-        ptx = _run(unit, naming_kernels("__device__"), ["-ptx", *plain])[0].decode()
+        ptx = _run(unit, naming_kernels("__device__"), ["-ptx", *plain], headers)[0].decode()
         for at, symbol in re.findall(rf"{_PROBE}(\d+) = (?:generic\()?([\w$]+)", ptx):
             symbols[unit.expressions[int(at)]] = symbol
     return Entry(cubin, log, symbols)
 
 
+def _compile_as_nvrtc(unit: Unit) -> Entry:
+    own = nvrtc.own_headers(unit.headers() or {})
+    view = nvrtc.View([unit.text, *own.values()], unit.flags)
+    headers = {path: new for path, text in own.items() if (new := view.rename(text)) != text}
+    text, main = view.rename(unit.text), unit.main
+    while True:
+        try:
+            attempt = unit._replace(text=text, main=view.prologue() + main, flags=view.flags())
+            return _compile(attempt, headers)
+        except RefusalError as refusal:
+            if view.hide_clashes(refusal.log):
+                continue
+            if "__host__ function" not in refusal.log or main != unit.main:
+                raise
+        # As CuPy runs NVRTC, a function with no execution space is for the device. That is a last
+        # resort here, since it also changes the functions of the system's headers.
+        pragma = "#pragma clang force_cuda_host_device"
+        main = f"{pragma} begin\n{main}{pragma} end\n"
+
+
 def compile_unit(unit: Unit) -> Entry:
-    try:
-        return _compile(unit)
-    except _HostCallError:
-        if not unit.is_for_nvrtc:
-            raise
-    # As CuPy runs NVRTC, a function with no execution space is for the device. That is a last
-    # resort here, since it also changes the functions of the system's headers.
-    pragma = "#pragma clang force_cuda_host_device"
-    return _compile(unit._replace(main=f"{pragma} begin\n{unit.main}{pragma} end\n"))
+    return _compile_as_nvrtc(unit) if unit.is_for_nvrtc else _compile(unit, {})

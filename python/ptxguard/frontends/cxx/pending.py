@@ -76,6 +76,10 @@ def compile_file(file: Path) -> None:
             )
         # Reports are read on the other machine.
         flags = [*unit.flags, f"-Xcompiler=-fdebug-prefix-map={root}/=/"]
-        entry = nvcc.compile_unit(unit._replace(flags=flags))
+        try:
+            entry = nvcc.compile_unit(unit._replace(flags=flags))
+        except nvcc.RefusalError as refusal:
+            cache.store_refusal(file.stem, refusal.log.replace(root, ""))
+            raise
     cache.store(file.stem, entry._replace(log=entry.log.replace(root, "")))
     file.unlink()

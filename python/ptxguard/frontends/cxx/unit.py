@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ptxguard.frontends.cxx import nvrtc
+
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include\b[ \t]*(?:"([^"\n]*)"|<([^>\n]*)>)?', re.MULTILINE)
 _FOLDER = ("-I", "--include-path")
 _SYSTEM_FOLDER = ("-isystem", "--system-include")
@@ -96,4 +98,7 @@ class Unit(NamedTuple):
         forced = [Path(name).name for name in search.forced_headers]
         inputs = [self.text, search.other_flags, forced, list(headers.values())]
         parts = [_SALT, *inputs, [self.main, self.expressions]]
+        own = nvrtc.own_headers(headers).values()
+        if self.is_for_nvrtc and nvrtc.View([self.text, *own], self.flags).differs_from_nvcc:
+            parts.append("nvrtc")
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -15,6 +15,8 @@ def _in_python(frame: Any) -> Frame:
     """A column would be one of the generated source."""
     file, line = _sources.locate(os.fsdecode(frame.file), frame.line)
     function = _symbols.function_of(text(frame.function))
+    if source := _sources.named(os.fsdecode(frame.file)):
+        function = source.with_users_names(function)
     return Frame(function.encode(), os.fsencode(file), line if frame.line else 0)
 
 

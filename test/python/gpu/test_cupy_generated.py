@@ -280,6 +280,7 @@ def test_a_jit_kernel_has_the_line_of_its_statement():
     assert "\n    target[i] += 1" in str(write)
     shift[1, 4](source, target := cupy.zeros(8, "l"), count)
     assert list(target.get()) == [1, 2, 1, 4, 1, 6, 1, 8]
+    assert "after was called at" in str(read)
 
 
 def test_a_jit_kernel_checks_each_axis():

@@ -384,3 +384,23 @@ def test_a_forced_compute_capability_is_the_target(monkeypatch):
     monkeypatch.setattr(guarded_library.config, "FORCE_CUDA_CC", (8, 0))
     kernel = build(strided, "void(float32[:, :], float32[:, :])")
     assert ".target sm_80" in kernel.library.get_asm_str()
+
+
+def test_a_void_function_of_c_is_declared_as_c_defines_it():
+    source = cuda.CUSource("""
+        extern "C" __device__ void consume(int) {}
+        extern "C" __device__ void *produce() { return nullptr; }
+    """)
+    consume = cuda.declare_device("consume", "void(int32)", link=source, abi="c")
+    produce = cuda.declare_device("produce", "voidptr()", link=source, abi="c")
+
+    def calls(values):
+        produce()
+        consume(values[0])
+
+    arguments = sigutils.normalize_signature("(int32[::1],)")[0]
+    kernel = dispatcher._Kernel(calls, arguments, **cuda.jit(calls).targetoptions)
+    ptx = kernel.library.get_asm_str()
+    assert kernel.library.is_guarded
+    assert re.search(r"\.extern \.func +consume", ptx)
+    assert re.search(r"\.extern \.func +\(\.param \.b64 func_retval0\) produce", ptx)

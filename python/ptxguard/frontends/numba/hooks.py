@@ -8,7 +8,7 @@ from typing import Any
 from cuda.core._utils.cuda_utils import CUDAError
 from numba import cuda
 from numba.cuda import compiler, cudaimpl, dispatcher, target
-from numba.cuda.core import inline_closurecall
+from numba.cuda.core import callconv, inline_closurecall
 from numba.cuda.cudadrv import devicearray, driver
 from numba.cuda.lowering import CUDALower
 from numba.cuda.np import arrayobj
@@ -18,7 +18,7 @@ from ptxguard._errors import LaunchError
 from ptxguard._places import Place, caller
 from ptxguard.frontends.jit import inlining, waits
 from ptxguard.frontends.jit.verdict import cache_key
-from ptxguard.frontends.numba import captures, indexing, lowering
+from ptxguard.frontends.numba import captures, indexing, lowering, void_calls
 from ptxguard.frontends.numba.language import NUMBA, source_file
 from ptxguard.frontends.numba.launch import Launcher
 from ptxguard.frontends.numba.library import GuardedLibrary
@@ -122,6 +122,7 @@ def attach() -> None:
     waits.report_after_those_of(driver, devicearray.DeviceNDArray)
     inlining.attach(inline_closurecall, NUMBA)
     indexing.attach()
+    _hooks.wrap(callconv.CUDACABICallConv, "call_function", void_calls.note_call)
     _hooks.wrap(cudaimpl, "_generic_array", lowering.make_shared_or_local_array)
     _hooks.wrap(target.CUDATargetContext, "make_constant_array", captures.copy_host_array)
     _hooks.wrap(arrayobj, "_lower_constant_device_array", captures.refer_to_device_array)

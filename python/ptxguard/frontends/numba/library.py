@@ -12,7 +12,7 @@ from numba.cuda.cudadrv import driver, nvvm
 from ptxguard._errors import UnguardableError
 from ptxguard._places import Place
 from ptxguard.frontends.jit.verdict import Verdict
-from ptxguard.frontends.numba import captures, lowering
+from ptxguard.frontends.numba import captures, lowering, void_calls
 from ptxguard.frontends.numba.language import NUMBA
 
 # The pickles in Numba's disk cache may name this module by its first name.
@@ -51,7 +51,7 @@ class GuardedLibrary(CUDACodeLibrary):
         libdevice = get_cuda_paths()["libdevice"].info
         modules = [nvvm.llvm_replace(lowering.annotate(each, text)) for text, each in texts.items()]
         ptx = self.verdict.compile(
-            modules,
+            void_calls.drop_results(modules, self.modules, self._linking_files),
             NUMBA,
             arch=f"sm_{''.join(map(str, config.FORCE_CUDA_CC or cc))}",
             opt_level=options.get("opt", 3),

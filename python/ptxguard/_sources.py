@@ -152,8 +152,9 @@ class Generated(Source):
         return max(found, key=lambda each: ("[" in each[0], len(each[0])), default=None)
 
     def text_of(self, line: int) -> str:
-        if line in self._places or self.place_of(line) != self.origin:
-            return linecache.getline(*self.place_of(line)).strip()
+        place = self.place_of(line)
+        if line in self._places or place != self.origin:
+            return linecache.getline(*place).strip()
         found = self._string_of(line)
         return found[0].split("\n")[found[1]].strip() if found else super().text_of(line)
 

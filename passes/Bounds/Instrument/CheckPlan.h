@@ -65,7 +65,7 @@ struct Check {
   std::optional<NarrowIndex> Index = std::nullopt;
   /// How many of those iterations one iteration of the unrolled loop makes.
   unsigned Copies = 1;
-  /// The same for the other indices, if there are any and they can be followed.
+  /// First and Step for the other indices, if those can be followed.
   const llvm::SCEV *FirstOthers = nullptr, *OthersStep = nullptr;
 
   const BoundedAccess &leader() const { return *Members.front().Of; }

@@ -6,6 +6,7 @@ from typing import Any
 
 from ptxguard import _symbols
 from ptxguard._arrays import Layout
+from ptxguard.frontends.jit.ir_text import quoted
 
 
 def _path_to(array: Any, holder: Any) -> str | None:
@@ -45,11 +46,12 @@ def identify(array: Any, statement: Any, function: Any) -> tuple[str, str] | Non
 
 def state_sources(text: str, sources: Mapping[str, str]) -> str:
     """Adds to some IR the kind of variable that each constant copies, by its symbol."""
-    for symbol, source in sources.items():
-        escaped = "".join(rf"\\{byte:02X}" for byte in source.encode())
-        definition = rf'(?m)^@"{re.escape(symbol)}" = .*'
-        text = re.sub(definition, rf'\g<0> "ptxguard-captured"="{escaped}"', text)
-    return text
+
+    def state(definition: re.Match[str]) -> str:
+        source = sources.get(definition[1])
+        return f'{definition[0]} "ptxguard-captured"={quoted(source)}' if source else definition[0]
+
+    return re.sub(r'(?m)^@"([^"]*)" = .*', state, text)
 
 
 def state_buffer(name: str, layout: Layout) -> tuple[int, str]:

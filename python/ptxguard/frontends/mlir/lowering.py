@@ -14,6 +14,7 @@ from ptxguard._arrays import Layout
 from ptxguard._hooks import Function
 from ptxguard._places import Place
 from ptxguard.frontends.jit import captured
+from ptxguard.frontends.jit.ir_text import THROWS
 
 # What precedes the attributes of a device array in a comment of PTX, which MLIR passes on.
 BUFFER_MARK = "// ptxguard "
@@ -135,6 +136,6 @@ def mark_raises(text: str) -> str:
     """In LLVM text. A raise records its code and returns, which would pass for an early exit."""
     return re.sub(
         r"(?m)^  .*\bcmpxchg .*@__numba_cuda_mlir_error_code\b.*",
-        r'\g<0>, !annotation !{!"throws"}',
+        r"\g<0>" + THROWS,
         text,
     )

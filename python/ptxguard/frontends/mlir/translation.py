@@ -14,6 +14,7 @@ from numba_cuda_mlir._mlir import ir
 from ptxguard._errors import UnguardableError
 from ptxguard._places import Place
 from ptxguard.frontends.jit import captured
+from ptxguard.frontends.jit.ir_text import quoted
 from ptxguard.frontends.mlir import indexing, lowering
 from ptxguard.frontends.mlir.launch import Parameters
 
@@ -52,10 +53,6 @@ def _number_locations(module: Any) -> list[Origin]:
     return list(numbers)
 
 
-def _quoted(text: str) -> str:
-    return '"' + "".join(f"\\{byte:02X}" for byte in text.encode(errors="surrogateescape")) + '"'
-
-
 class _LineTable:
     """Takes the place of the translator's debug information."""
 
@@ -75,10 +72,10 @@ class _LineTable:
         return self._nodes[definition, identity]
 
     def _file(self, path: str) -> str:
-        return self._node(f'!DIFile(filename: {_quoted(path)}, directory: "")')
+        return self._node(f'!DIFile(filename: {quoted(path)}, directory: "")')
 
     def _subprogram(self, place: Place, identity: object = None) -> str:
-        name, file = _quoted(lowering.functions.get(place, "")), self._file(place.file)
+        name, file = quoted(lowering.functions.get(place, "")), self._file(place.file)
         fields = f"name: {name}, file: {file}, type: !DISubroutineType(types: !{{}})"
         return self._node(f"distinct !DISubprogram({fields}, unit: {self.unit})", identity)
 

@@ -15,6 +15,7 @@ from numba.cuda.lowering import CUDALower
 from ptxguard import _symbols
 from ptxguard._arrays import Layout
 from ptxguard.frontends.jit import captured
+from ptxguard.frontends.jit.ir_text import THROWS
 from ptxguard.frontends.numba import indexing, strides
 from ptxguard.frontends.numba.language import NUMBA, source_file
 
@@ -184,7 +185,7 @@ def _mark_raises(module: Any, text: str) -> str:
         elif block := re.fullmatch(r'"?(\S+?)"?:', line):
             label = block[1]
         elif line.startswith("  ret ") and label in labels:
-            lines[at] += ', !annotation !{!"throws"}'
+            lines[at] += THROWS
     return "\n".join(lines)
 
 

@@ -62,7 +62,8 @@ typedef struct ptxguard_front_end {
   /// Parts of advice, by the keys of Terms.def.
   const ptxguard_field *terms;
   size_t term_count;
-  /// What the user calls functions and variables, by their names in the IR.
+  /// What the user calls functions, variables and parameters, by their names in
+  /// the IR.
   const ptxguard_field *names;
   size_t name_count;
   /// How many parameters a kernel has before and after those of the user.
@@ -71,6 +72,8 @@ typedef struct ptxguard_front_end {
   int index_base;
   /// 1 if the first index varies fastest in an array without strides.
   int column_major;
+  /// 1 if a message gives the number of an array argument beside its name.
+  size_t numbers_arguments;
 } ptxguard_front_end;
 
 //===----------------------------------------------------------------------===//
@@ -128,7 +131,8 @@ typedef struct ptxguard_result ptxguard_result;
 ///   relocatable  on keeps device functions visible to other PTX; default off
 ///   remarks      on adds what the passes did to the diagnostics; default off
 ///   ftz, prec-div, prec-sqrt, fma
-///                as in libNVVM; defaults off, on, on, on
+///                as in libNVVM; defaults off, on, on, on. fma=marked fuses
+///                only where the IR allows it, as llc does
 ///
 /// Unless \p result is null, it is set whatever the status, and is to be freed
 /// with ptxguard_result_free(). After a failure it holds at least one error.
@@ -265,6 +269,10 @@ typedef struct ptxguard_array {
   const int64_t *shape;
   /// In bytes, and of any sign. Null if the elements are contiguous.
   const int64_t *strides;
+  /// If the user has passed a view of this array, the shape of that. A fault in
+  /// an index that is marked as a view's then has the view's shape and element.
+  const int64_t *view_shape;
+  size_t view_rank;
 } ptxguard_array;
 
 /// Launches as ptxguard_launch() does, with the bounds of \p arrays. A fault in
@@ -303,7 +311,8 @@ typedef struct ptxguard_fault {
   const char *cause;
   /// "global", "shared", "local" or "constant"
   const char *space;
-  /// "read", "write" or "atomic"
+  /// "read", "write", "atomic" or, for a view or a whole array that the
+  /// language has refused, "use"
   const char *kind;
   /// Empty, with a line of 0, without line tables.
   const char *file;
@@ -347,8 +356,9 @@ typedef struct ptxguard_fault {
   const ptxguard_frame *frames;
   size_t frame_count;
   /// What `help` says: "no-dynamic-shared", "shared-size-in-elements",
-  /// "negative-index", "spare-threads", "size-in-elements", "straddles-end",
-  /// "freed", "host-memory", "null-pointer", or empty
+  /// "too-little-shared", "negative-index", "spare-threads",
+  /// "size-in-elements", "straddles-end", "freed", "host-memory",
+  /// "null-pointer", or empty
   const char *advice;
   /// The object as it was described, or null. It has strides, and no `data`.
   const ptxguard_array *array;
@@ -365,13 +375,16 @@ typedef struct ptxguard_fault {
   /// That index as the user wrote it, and the extent of its axis.
   int64_t axis_index;
   uint64_t axis_size;
+  /// 1 if that is a single index over all elements. Its `axis` is then 0.
+  int is_linear;
 } ptxguard_fault;
 
 /// Takes the oldest fault of any context, or returns null. It does not wait for
 /// kernels, so call it after synchronising. Without a fault it is cheap.
 PTXGUARD_API ptxguard_fault *ptxguard_take_fault(void);
 
-/// What only a front end can know of a fault. A null member changes nothing.
+/// What only a front end can know of a fault. A null or zero member changes
+/// nothing.
 typedef struct ptxguard_amendment {
   size_t struct_size;
   const char *function;
@@ -384,6 +397,8 @@ typedef struct ptxguard_amendment {
   const ptxguard_frame *origin;
   /// The text of the fault's line, for the message to quote.
   const char *source_line;
+  /// The place of a parameter among the user's arguments, from 1.
+  size_t argument;
 } ptxguard_amendment;
 
 /// Changes \p fault, with all that follows for its members but `report` and

@@ -127,7 +127,7 @@ static void fitGraphEntry(Function &Kernel, FunctionAnalysisManager &FAM) {
   for (Function *Entry : {findEntry(Kernel, ABI::NarrowSuffix), Checked})
     if (Entry && Entry->hasFnAttribute("nvvm.maxntid"))
       return Limit(blockThreadLimit(*Entry));
-  if (canLimitCallees(Graph) && CallTree(&Graph).callsIn(Graph).empty() &&
+  if (callsOnlyReporters(Graph) &&
       estimateRegisters(Graph, FAM) >= FewRegisters &&
       estimateRegisters(Checked ? *Checked : Kernel, FAM) < FewRegisters)
     Limit(ABI::MaxBlockThreads);

@@ -75,8 +75,10 @@ void Printer::accesses(Function &F, ArrayRef<BoundedAccess> Bounded) {
     OS << "\n  ";
     I.print(OS, Slots);
     if (std::optional<IndexWitness> W = readIndexWitness(I); W && IsOpen) {
-      OS << "\n    index on axis " << W->Indexed.Axis - 1 << " of "
-         << (W->Indexed.IsView ? "a view of " : "")
+      OS << "\n    index on "
+         << (W->Indexed.isLinear() ? "all axes"
+                                   : "axis " + utostr(W->Indexed.Axis - 1))
+         << " of " << (W->Indexed.IsView ? "a view of " : "")
          << readWitness(I)->Object.phrase() << "\n    checked\n";
       continue;
     }

@@ -97,6 +97,14 @@ bool bounds::canLimitCallees(Function &Entry) {
          });
 }
 
+bool bounds::callsOnlyReporters(Function &Entry) {
+  CallTree Tree(&Entry);
+  return canLimitCallees(Entry) &&
+         all_of(Tree.callsIn(Entry), [](const CallTree::Edge &E) {
+           return isReporter(*E.Callee->F);
+         });
+}
+
 /// Whether \p F may check some access with no bounds from the host.
 static bool hasChecksWithoutHost(Function *F) {
   Origins Sources(*F);
@@ -115,7 +123,10 @@ static bool hasChecksWithoutHost(Function *F) {
 
 static uint64_t estimateWithCallees(const CallTree &Tree,
                                     FunctionAnalysisManager &FAM) {
-  auto Own = [&](Function &F) { return estimateRegisters(F, FAM); };
+  // Nothing of its callers is live any more when a reporter runs.
+  auto Own = [&](Function &F) {
+    return isReporter(F) ? 0 : estimateRegisters(F, FAM);
+  };
   if (!Tree.kernel().hasOptNone())
     return Tree.stack(Own).Bytes;
   // Unoptimised code can afford to save its registers around each call.

@@ -66,6 +66,9 @@ unsigned limitOfCallee(llvm::Function &Callee, uint64_t Given,
 /// and the linker refuses one that another callee exceeds.
 bool canLimitCallees(llvm::Function &Entry);
 
+/// Whether it can, and only a thread that has failed would pay for that.
+bool callsOnlyReporters(llvm::Function &Entry);
+
 } // namespace ptxguard::bounds
 
 #endif // PTXGUARD_BOUNDS_REGISTERBUDGET_H

@@ -178,6 +178,14 @@ static void passAsPointers(Function &Old, ArrayRef<KernelParameter> Large) {
   Old.eraseFromParent();
 }
 
+static std::string nameOrNumber(const Argument &Parameter,
+                                const FrontEnd &Language) {
+  auto Named = Language.Names.find(Parameter.getName().str());
+  return Named == Language.Names.end()
+             ? utostr(Parameter.getArgNo() + 1 - Language.HiddenFirst)
+             : "'" + Named->second + "'";
+}
+
 PreservedAnalyses MoveLargeArgumentsPass::run(Module &M,
                                               ModuleAnalysisManager &AM) {
   if (!isDeviceModule(M))
@@ -204,7 +212,7 @@ PreservedAnalyses MoveLargeArgumentsPass::run(Module &M,
       Diags.warn(Warning::ArgumentMoved, &F, headOf(F),
                  formatv("each launch copies argument {0} ({1}) to global "
                          "memory: {2}",
-                         P.Value->getArgNo() + 1 - Opts.Language.HiddenFirst,
+                         nameOrNumber(*P.Value, Opts.Language),
                          formatBytes(P.Bytes), Overflow));
     passAsPointers(F, Plan.Large);
     Changed = true;

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Flatten/FlatModule.h"
-#include "Analysis/CallTree.h"
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
@@ -145,6 +144,11 @@ void FlatModule::build(Module &M, function_ref<bool(Function &)> IsWanted) {
       Entries.push_back(&F);
 
   CallTree Tree(Entries);
+  if (!Pin)
+    Failures.emplace(Tree, [&](Instruction &I) {
+      auto *Call = dyn_cast<CallBase>(&I);
+      return maySync(I) || (Call && Call->isIndirectCall());
+    });
   DenseSet<const Function *> Flattened;
   for (Function *F : Tree.functions()) {
     if (!canCopy(*F))
@@ -273,8 +277,11 @@ void FlatModule::copyBody(Function &F) {
     BasicBlock *Copied = BasicBlock::Create(Context, "", &Copy);
     Locals[&Block] = Copied;
     for (Instruction &I : Block) {
-      // A thread that throws has failed, even if all it then does is return.
-      if (!Pin && !isa<PHINode>(I) && hasAnnotation(I, "throws"))
+      // A thread that throws has failed, even if it then exits or returns.
+      if (Failures && !isa<PHINode>(I) &&
+          (hasAnnotation(I, "throws") ||
+           (isa<CallBase>(I) && Failures->startIn(Block) &&
+            !I.comesBefore(Failures->startIn(Block)))))
         CallInst::Create(
             Intrinsic::getOrInsertDeclaration(&Scratch, Intrinsic::trap), "",
             Copied);

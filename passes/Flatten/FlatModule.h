@@ -15,6 +15,7 @@
 #ifndef PTXGUARD_FLATTEN_FLATMODULE_H
 #define PTXGUARD_FLATTEN_FLATMODULE_H
 
+#include "Analysis/Failures.h"
 #include "Support/Diagnostics.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/Instructions.h"
@@ -125,6 +126,8 @@ private:
   llvm::Module Scratch;
   llvm::ValueToValueMapTy Copies;
   std::vector<llvm::Function *> Entries;
+  /// In a module for barriers, a copy has a trap in place of each of these.
+  std::optional<FailurePaths> Failures;
 
   llvm::DenseSet<const llvm::AllocaInst *> Pinned;
   /// An unknown function, which keeps SROA from the alloca that it is passed.

@@ -47,10 +47,21 @@ PreservedAnalyses MarkLibrariesPass::run(Module &M, ModuleAnalysisManager &) {
   SmallVector<StringRef> Folders(split(Opts.LibraryPaths, ':'));
   append_range(Folders, Opts.Language.LibraryPaths);
   SmallPtrSet<DIFile *, 16> Seen{nullptr};
+  SmallPtrSet<DIFile *, 4> OfKernels;
+  for (Function &F : M)
+    if (F.getCallingConv() == CallingConv::PTX_Kernel && F.getSubprogram())
+      OfKernels.insert(F.getSubprogram()->getFile());
+  auto IsLibrary = [&](DIFile *File) {
+    SmallString<128> Path = pathOf(*File);
+    // Julia gives the whole path of each file but those of its own Base.
+    if (Path.ends_with(".jl") && sys::path::is_relative(Path))
+      return !OfKernels.contains(File);
+    return any_of(Folders, [&](StringRef Folder) {
+      return !Folder.empty() && liesIn(Path, Folder);
+    });
+  };
   auto Mark = [&](DIFile *File) {
-    if (!Seen.insert(File).second || none_of(Folders, [&](StringRef Folder) {
-          return !Folder.empty() && liesIn(pathOf(*File), Folder);
-        }))
+    if (!Seen.insert(File).second || !IsLibrary(File))
       return;
     LLVMContext &C = M.getContext();
     MDNode *Node = MDNode::get(C, {MDString::get(C, LibraryMark), File});
@@ -144,7 +155,22 @@ std::string SourceLocation::str() const {
   return formatv("{0}:{1}:{2}", File, Line, Column);
 }
 
+std::string ptxguard::displayName(const DISubprogram &Function) {
+  // Julia ends the name of an inlined function with a ';'.
+  return Function.getName().split('<').first.rtrim(';').str();
+}
+
+/// NAME in Julia's `julia_NAME_NUMBER`, which has `_` for `!` and the like.
+static StringRef juliaName(StringRef Symbol) {
+  static const Regex Form("^julia_(.+)_[0-9]+([.$].*)?$");
+  SmallVector<StringRef, 3> Parts;
+  return Form.match(Symbol, &Parts) ? Parts[1] : "";
+}
+
 std::string ptxguard::displayName(const GlobalValue &Symbol) {
+  if (const auto *F = dyn_cast<Function>(&Symbol);
+      F && F->getSubprogram() && !juliaName(F->getName()).empty())
+    return displayName(*F->getSubprogram());
   return displayName(Symbol.getName(), isa<Function>(Symbol));
 }
 
@@ -159,7 +185,11 @@ std::string ptxguard::displayName(StringRef Symbol, bool IsFunction) {
     // With -fgpu-rdc, clang adds a hash to a static kernel or variable.
     for (StringRef Addition : {".", "_$_", "__intern__", "__static__"})
       Mangled = Mangled.split(Addition).first;
-  std::string Name = demangle(Mangled);
+  if (StringRef Name = juliaName(Mangled); IsFunction && !Name.empty())
+    return Name.str();
+  // Rust ends each path with a hash.
+  static const Regex Hash("::h[0-9a-f]{16}$");
+  std::string Name = Hash.sub("", demangle(Mangled));
   if (IsFunction || !Mangled.starts_with("_ZZ"))
     return Name;
   // A function's static variable demangles as `function(parameters)::name`.

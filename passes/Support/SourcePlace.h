@@ -40,6 +40,8 @@ std::string pathOnDisk(const SourceLocation &Location);
 /// The demangled name of a function, or a variable's name as it was declared.
 std::string displayName(const llvm::GlobalValue &Symbol);
 std::string displayName(llvm::StringRef Symbol, bool IsFunction);
+/// Without its scope and parameters.
+std::string displayName(const llvm::DISubprogram &Function);
 
 /// "1 byte", "1,696,176 bytes"
 std::string formatBytes(uint64_t Bytes);

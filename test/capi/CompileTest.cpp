@@ -137,6 +137,7 @@ TEST(Compile, RoundsAsLibNVVMDoes) {
   const char *Root = "%z = call float @llvm.nvvm.sqrt.f(float %x)";
   const char *MultiplyAdd = "%m = fmul contract float %x, %y\n"
                             "%z = fadd contract float %m, %x";
+  const char *Unmarked = "%m = fmul float %x, %y\n%z = fadd float %m, %x";
   const Case Cases[] = {
       {Divide, {}, "div.rn.f32"},
       {Divide, {"prec-div=off"}, "div.full.f32"},
@@ -146,6 +147,9 @@ TEST(Compile, RoundsAsLibNVVMDoes) {
       {Root, {"prec-sqrt=off"}, "sqrt.approx.f32"},
       {MultiplyAdd, {}, "fma.rn.f32"},
       {MultiplyAdd, {"fma=off"}, "mul.rn.f32"},
+      {MultiplyAdd, {"fma=marked"}, "fma.rn.f32"},
+      {Unmarked, {}, "fma.rn.f32"},
+      {Unmarked, {"fma=marked"}, "mul.rn.f32"},
   };
   for (const Case &Each : Cases) {
     Compiled C({kernel("%x = load volatile float, ptr %p\n"

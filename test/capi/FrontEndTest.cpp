@@ -81,11 +81,12 @@ constexpr ptxguard_field JuliaNames[] = {{"_Z4poke5Array", "poke"},
                                          {"shmem", "staged"}};
 /// It has a hidden argument at each end, to stand for Triton too.
 constexpr ptxguard_front_end Julia = {
-    sizeof Julia,       Depot, 1, JuliaTerms, 2, JuliaNames, 2,
+    sizeof Julia,           Depot, 1, JuliaTerms, 2, JuliaNames, 2,
     /*hidden_first=*/1,
     /*hidden_last=*/1,
     /*index_base=*/1,
-    /*column_major=*/1};
+    /*column_major=*/1,
+    /*numbers_arguments=*/0};
 
 using Result =
     std::unique_ptr<ptxguard_result, decltype(&ptxguard_result_free)>;
@@ -136,7 +137,9 @@ protected:
             Data,
             4,
             Shape.data(),
-            nullptr};
+            nullptr,
+            nullptr,
+            0};
   }
   /// Without \p Arrays, through ptxguard_launch().
   int launch(const std::vector<ptxguard_array> &Arrays, int64_t At) {
@@ -242,8 +245,8 @@ TEST_F(OtherLanguage, AReversedArrayEndsAtItsLowestByte) {
 TEST_F(OtherLanguage, HiddenArgumentsAreNotCounted) {
   Numbers Shape{3};
   for (uint32_t Hidden : {0, 3}) {
-    ptxguard_array Empty{sizeof Empty, nullptr, Hidden,  0,      0, 0,
-                         State,        0,       nullptr, nullptr};
+    ptxguard_array Empty{sizeof Empty, nullptr, Hidden,  0,       0,       0,
+                         State,        0,       nullptr, nullptr, nullptr, 0};
     EXPECT_EQ(launch({Empty}, 0), 0);
     Fault F = wait();
     ASSERT_NE(F, nullptr);
@@ -364,8 +367,8 @@ TEST_F(OtherLanguage, AmendsAFault) {
   Frames.back() = {nullptr, "notebook", 8, 0, PTXGUARD_FRAME_MERGED};
   Numbers Shape{6, -2};
   ptxguard_array Array = matrix(Shape);
-  ptxguard_amendment Change{sizeof Change, "cell",  "grid",       &Array,
-                            Frames.data(), nullptr, "grid[i] = 7"};
+  ptxguard_amendment Change{sizeof Change, "cell",  "grid",        &Array,
+                            Frames.data(), nullptr, "grid[i] = 7", 0};
   EXPECT_NE(ptxguard_fault_amend(F.get(), &Change), 0);
   EXPECT_STREQ(ptxguard_last_error(),
                "bad amendment: in its array, an extent is negative");
@@ -391,6 +394,8 @@ TEST_F(OtherLanguage, ABadArrayIsRefusedWithItsReason) {
   };
   EXPECT_THAT(Why([](auto &A) { A.struct_size = 0; }),
               HasSubstr("bad array 1: its struct_size is 0"));
+  EXPECT_THAT(Why([](auto &A) { A.view_rank = 1; }),
+              HasSubstr("its view has no shape"));
   EXPECT_THAT(Why([](auto &A) { A.rank = 65; }), HasSubstr("its rank is 65"));
   EXPECT_THAT(Why([](auto &A) { A.shape = nullptr; }),
               HasSubstr("shape is null"));
@@ -416,6 +421,10 @@ TEST(FrontEnd, ABadOneIsRefusedWithItsReason) {
   EXPECT_EQ(Why([](auto &, auto &) {}), "");
   EXPECT_THAT(Why([](auto &, auto &Later) { Later = 1; }),
               HasSubstr("a later version"));
+  EXPECT_EQ(Why([](auto &F, auto &) {
+              F.struct_size = offsetof(ptxguard_front_end, numbers_arguments);
+            }),
+            "");
   EXPECT_THAT(Why([](auto &F, auto &) { F.struct_size = 8; }),
               HasSubstr("struct_size is 8"));
   EXPECT_THAT(Why([](auto &F, auto &) { F.index_base = 2; }),

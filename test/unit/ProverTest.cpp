@@ -365,6 +365,22 @@ TEST(LoopRanges, AnInequalityEndsOnlyALoopThatMeetsIt) {
       AnyInt);
 }
 
+TEST(LoopRanges, AnInequalityMayEndEachThreadElsewhere) {
+  auto Span = [](const std::string &Last, const std::string &Step) {
+    return Proof(
+        "%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n%last = " + Last +
+        "\n" + loop("%t", "add i32 %i, " + Step, "ne i32 %i, %last"));
+  };
+  EXPECT_EQ(Span("add i32 %t, %n", "1").bytes({1, 32, 10}), "0..41");
+  EXPECT_EQ(Span("add i32 %t, %n", "1").bytes({1, 32, 0}), "0..31");
+  EXPECT_EQ(Span("add i32 %t, %n", "-1").bytes({1, 32, -3}), "-3..31");
+  // These pass their end by, or never meet it.
+  EXPECT_EQ(Span("add i32 %t, %n", "1").bytes({1, 32, -1}), AnyInt);
+  EXPECT_EQ(Span("add i32 %t, %n", "2").bytes({1, 32, 9}), AnyInt);
+  EXPECT_EQ(Span("add i32 0, %n", "1").bytes({1, 32, 30}), AnyInt);
+  EXPECT_EQ(Span("add i32 %t, %n", "1").bytes({1, 32, INT32_MAX}), AnyInt);
+}
+
 TEST(LoopRanges, OnlyTheLaunchTellsWhichWayAStepGoes) {
   Proof P(loop("0", "add i32 %i, %m", "slt i32 %next, %n"));
   EXPECT_TRUE(P.last().isProvable());

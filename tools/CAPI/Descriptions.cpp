@@ -13,10 +13,11 @@ using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::capi;
 
-Error capi::checkStructSize(const size_t &StructSize, size_t Known) {
+Error capi::checkStructSize(const size_t &StructSize, size_t Least,
+                            size_t Known) {
   // No struct will come near this, and a size that was never set may.
   constexpr size_t Largest = 4096;
-  if (StructSize < Known || StructSize > Largest)
+  if (StructSize < Least || StructSize > Largest)
     return createStringError("its struct_size is %zu, not %zu", StructSize,
                              Known);
   StringRef Bytes(reinterpret_cast<const char *>(&StructSize), StructSize);
@@ -51,8 +52,11 @@ static bool hasNull(const ptxguard_field *Fields, size_t Count) {
          }));
 }
 
-static Error copyFrontEnd(const ptxguard_front_end &Given, FrontEndInfo &Out) {
-  if (Error E = checkStructSize(Given.struct_size, sizeof Given))
+static Error copyFrontEnd(const ptxguard_front_end &Passed, FrontEndInfo &Out) {
+  ptxguard_front_end Given;
+  if (Error E =
+          readStruct(Passed, offsetof(ptxguard_front_end, numbers_arguments))
+              .moveInto(Given))
     return E;
   if (Given.index_base != 0 && Given.index_base != 1)
     return createStringError("its index_base is %d, not 0 or 1",
@@ -75,6 +79,7 @@ static Error copyFrontEnd(const ptxguard_front_end &Given, FrontEndInfo &Out) {
   Out.HiddenLast = Given.hidden_last;
   Out.IndexBase = Given.index_base;
   Out.IsColumnMajor = Given.column_major;
+  Out.NumbersArguments = Given.numbers_arguments;
   return Error::success();
 }
 
@@ -91,25 +96,35 @@ bool FrontEndInfo::wordsLike(const FrontEndInfo &Other) const {
     return false;
 #include "ptxguard/Terms.def"
   return HiddenFirst == Other.HiddenFirst && HiddenLast == Other.HiddenLast &&
+         NumbersArguments == Other.NumbersArguments &&
          IndexBase == Other.IndexBase && IsColumnMajor == Other.IsColumnMajor;
 }
 
-Expected<ArrayInfo> ArrayInfo::read(const ptxguard_array &Given,
+Expected<ArrayInfo> ArrayInfo::read(const ptxguard_array &Passed,
                                     bool IsColumnMajor) {
   constexpr uint32_t MaxRank = 64;
-  if (Error E = checkStructSize(Given.struct_size, sizeof Given))
+  ptxguard_array Given;
+  if (Error E = readStruct(Passed, offsetof(ptxguard_array, view_shape))
+                    .moveInto(Given))
     return E;
   if (Given.rank > MaxRank)
     return createStringError("its rank is %u, and the most is %u", Given.rank,
                              MaxRank);
   if (Given.rank && !Given.shape)
     return createStringError("its shape is null");
+  if (Given.view_rank > MaxRank || (Given.view_rank && !Given.view_shape))
+    return createStringError("its view has no shape, or a rank past %u",
+                             MaxRank);
   Expected<Layout> Elements =
       Layout::make({Given.shape, Given.rank},
                    {Given.strides, Given.strides ? Given.rank : 0},
                    Given.element_size, IsColumnMajor);
   if (!Elements)
     return Elements.takeError();
-  return ArrayInfo{Given.parameter, Given.offset, Given.argument,
-                   StringRef(Given.name).str(), std::move(*Elements)};
+  return ArrayInfo{Given.parameter,
+                   Given.offset,
+                   Given.argument,
+                   StringRef(Given.name).str(),
+                   std::move(*Elements),
+                   Numbers(ArrayRef(Given.view_shape, Given.view_rank))};
 }

@@ -24,6 +24,7 @@ struct FrontEndInfo : FrontEnd {
   unsigned HiddenLast = 0;
   int IndexBase = 0;
   bool IsColumnMajor = false;
+  bool NumbersArguments = false;
 };
 
 /// A ptxguard_array without its address, checked and copied.
@@ -33,19 +34,32 @@ struct ArrayInfo {
 
   auto pointer() const { return std::pair(Parameter, Offset); }
   auto key() const {
-    return std::tuple_cat(std::tie(Parameter, Offset, Argument, Name),
-                          Elements.key());
+    return std::tuple_cat(
+        std::tie(Parameter, Offset, Argument, Name, ViewShape), Elements.key());
   }
   bool operator<(const ArrayInfo &Other) const { return key() < Other.key(); }
 
   uint32_t Parameter = 0, Offset = 0, Argument = 0;
   std::string Name;
   Layout Elements;
+  /// Empty if there is no view.
+  Numbers ViewShape;
 };
 
-/// Refuses a struct that is smaller than the \p Known bytes of this version, or
-/// that uses members of a later one.
-llvm::Error checkStructSize(const size_t &StructSize, size_t Known);
+/// Refuses a struct that is smaller than the \p Least bytes of its first
+/// version, or that uses members after the \p Known bytes of this one.
+llvm::Error checkStructSize(const size_t &StructSize, size_t Least,
+                            size_t Known);
+
+/// \p Given, with zero for the members that its version lacks.
+template <typename T>
+llvm::Expected<T> readStruct(const T &Given, size_t Least) {
+  if (llvm::Error E = checkStructSize(Given.struct_size, Least, sizeof(T)))
+    return E;
+  T Whole{};
+  std::memcpy(&Whole, &Given, std::min(Given.struct_size, sizeof(T)));
+  return Whole;
+}
 
 } // namespace ptxguard::capi
 

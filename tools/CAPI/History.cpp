@@ -142,6 +142,9 @@ static void describeArray(ArrayRef<const ArrayInfo *> Arrays,
       unanimous(Arrays, [](auto *A) { return A->Name; }).value_or("");
   Out.Argument =
       unanimous(Arrays, [](auto *A) { return A->Argument; }).value_or(0);
+  Out.ViewShape = unanimous(Arrays, [](auto *A) {
+                    return A->ViewShape;
+                  }).value_or(Numbers());
   Out.IsAmbiguous =
       !unanimous(Arrays, [](auto *A) { return A->Elements.key(); });
   if (!Out.IsAmbiguous)
@@ -183,7 +186,7 @@ Attribution History::attribute(const host::Fault &F,
   }
   // An array without that axis was indexed only if a view of it was.
   auto LacksAxis = [&](const ArrayInfo *A) {
-    return A && !A->Elements.hasAxis(F.Indexed.Axis - 1, F.Reached.Size);
+    return A && !A->Elements.hasAxis(F.Indexed, F.Reached.Size);
   };
   if (F.Indexed.Axis && !F.Indexed.IsView && !all_of(Arrays, LacksAxis))
     erase_if(Arrays, LacksAxis);

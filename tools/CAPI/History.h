@@ -43,6 +43,7 @@ struct Attribution {
   std::string ArrayName;
   uint32_t Argument = 0;
   std::optional<Layout> Elements;
+  Numbers ViewShape;
   bool IsAmbiguous = false;
 };
 

@@ -73,3 +73,13 @@ int64_t Layout::offsetOf(ArrayRef<int64_t> Index) const {
     Offset += uint64_t(Each) * Stride;
   return int64_t(Offset);
 }
+
+bool Layout::hasAxis(ABI::Subscript Indexed, uint64_t Extent) const {
+  if (!Indexed.isLinear())
+    return Indexed.Axis <= Shape.size() &&
+           uint64_t(Shape[Indexed.axis()]) == Extent;
+  uint64_t Count = 1;
+  for (int64_t Each : Shape)
+    Count *= Each;
+  return Count == Extent;
+}

@@ -7,6 +7,7 @@
 #ifndef PTXGUARD_CAPI_LAYOUT_H
 #define PTXGUARD_CAPI_LAYOUT_H
 
+#include "ptxguard/abi/Faults.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
@@ -29,9 +30,8 @@ struct Layout {
   /// The inverse of indexAt(), modulo 2^64.
   int64_t offsetOf(llvm::ArrayRef<int64_t> Index) const;
 
-  bool hasAxis(size_t Axis, uint64_t Extent) const {
-    return Axis < Shape.size() && uint64_t(Shape[Axis]) == Extent;
-  }
+  /// Whether an index on the axis of \p Indexed runs over \p Extent elements.
+  bool hasAxis(ABI::Subscript Indexed, uint64_t Extent) const;
 
   auto key() const { return std::tie(Shape, Strides, ElementBytes); }
 

@@ -47,7 +47,8 @@ OwnedFault::OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts)
   field_offset = Record.Object.FieldOffset;
   context_lost = Halts || !Record.CanStopAlone;
   bytes = Record.Bytes;
-  axis = Record.Indexed.Axis - 1;
+  axis = Record.Indexed.axis();
+  is_linear = Record.Indexed.isLinear();
   if (Record.Indexed.Axis) {
     axis_index = int64_t(uint64_t(Record.Indexed.asWritten(Record.Reached)) +
                          this->Known.Language.IndexBase);
@@ -82,8 +83,10 @@ void OwnedFault::rename() {
   Object.Parameter = argument - 1;
 }
 
-Error OwnedFault::amend(const ptxguard_amendment &Change) {
-  if (Error E = checkStructSize(Change.struct_size, sizeof Change))
+Error OwnedFault::amend(const ptxguard_amendment &Passed) {
+  ptxguard_amendment Change;
+  if (Error E = readStruct(Passed, offsetof(ptxguard_amendment, argument))
+                    .moveInto(Change))
     return E;
   if (Change.array) {
     Expected<ArrayInfo> Given =
@@ -91,6 +94,7 @@ Error OwnedFault::amend(const ptxguard_amendment &Change) {
     if (!Given)
       return createStringError("in its array, " + toString(Given.takeError()));
     Known.Elements = std::move(Given->Elements);
+    Known.ViewShape = std::move(Given->ViewShape);
     Known.IsAmbiguous = false;
   }
   auto Set = [&](const char *&Field, const char *Value) {
@@ -105,6 +109,10 @@ Error OwnedFault::amend(const ptxguard_amendment &Change) {
   Set(Record.Function, Change.function);
   Set(Record.Object.Name, Change.name);
   Set(SourceLine, Change.source_line);
+  if (Change.argument && argument) {
+    argument = Change.argument;
+    Record.Object.Parameter = argument - 1;
+  }
   if (Change.origin)
     Move(Record.Object, *Change.origin);
   for (uint32_t I = 0; Change.frames && I < Record.NumFrames; ++I) {
@@ -116,9 +124,13 @@ Error OwnedFault::amend(const ptxguard_amendment &Change) {
 }
 
 bool OwnedFault::isOfView() const {
-  return axis >= 0 &&
-         (Record.Indexed.IsView ||
-          (Known.Elements && !Known.Elements->hasAxis(axis, axis_size)));
+  return axis >= 0 && (Record.Indexed.IsView ||
+                       (Known.Elements &&
+                        !Known.Elements->hasAxis(Record.Indexed, axis_size)));
+}
+
+bool OwnedFault::isOfValue() const {
+  return axis >= 0 && Record.Object.Kind == ObjectKind::Buffer;
 }
 
 /// All indices of the subscript, from 0; empty if they are not known.
@@ -143,10 +155,24 @@ Numbers OwnedFault::markedElement() const {
   return All;
 }
 
+/// To a user who has passed a view, that is the array.
+void OwnedFault::adoptView() {
+  if (!Record.Indexed.IsView || Known.ViewShape.empty())
+    return;
+  std::optional<Layout> View = expectedToOptional(
+      Layout::make(Known.ViewShape, {}, Known.Elements->ElementBytes,
+                   Known.Language.IsColumnMajor));
+  if (View && View->hasAxis(Record.Indexed, axis_size)) {
+    Known.Elements = std::move(View);
+    Record.Indexed.IsView = false;
+  }
+}
+
 void OwnedFault::findElement() {
   is_ambiguous = Known.IsAmbiguous;
   if (!Known.Elements)
     return;
+  adoptView();
   const Layout &Elements = *Known.Elements;
   Array = {sizeof Array,
            name,
@@ -157,7 +183,9 @@ void OwnedFault::findElement() {
            /*data=*/0,
            uint64_t(Elements.ElementBytes),
            Elements.Shape.data(),
-           Elements.Strides.data()};
+           Elements.Strides.data(),
+           /*view_shape=*/nullptr,
+           /*view_rank=*/0};
   array = &Array;
   if (axis >= 0) {
     Numbers Reached = Index = markedElement();
@@ -217,10 +245,18 @@ void OwnedFault::addObject(Text &Out) const {
   bool IsArray = Record.Object.Kind == ObjectKind::Argument ||
                  (Record.Object.Kind == ObjectKind::ArgumentField &&
                   (array || is_ambiguous || axis >= 0));
-  if (Known.IsHiddenArgument)
+  // Such as what a closure has captured, or a value that is in no memory.
+  bool HasOnlyName = !Known.ArrayName.empty() && Known.IsHiddenArgument;
+  if (HasOnlyName || (isOfValue() && *name))
+    Out.add("'%s'", name);
+  else if (Known.IsHiddenArgument)
     Out.add("a hidden argument");
+  else if (isOfValue())
+    Out.add("a collection");
   else if (!IsArray)
     ABI::addObject(Record.Object, Out);
+  else if (*name && Known.Language.NumbersArguments)
+    Out.add("argument %u ('%s')", argument, name);
   else if (*name)
     Out.add("argument '%s'", name);
   else
@@ -230,6 +266,8 @@ void OwnedFault::addObject(Text &Out) const {
 void OwnedFault::addAccess(Text &Out) const {
   Text Object;
   addObject(Object);
+  if (isOfValue())
+    return Out.add("%s %s of %s", cause, kind, Object.str());
   Out.add("%s %s %s of ", cause, space, kind);
   if (!index && axis < 0)
     return addReached(Record, Object.str(), Out);
@@ -237,8 +275,8 @@ void OwnedFault::addAccess(Text &Out) const {
     Out.add("element [%s] of ", listed(Index).c_str());
   Out.add("%s%s", isOfView() ? "a view of " : "", Object.str());
   if (array)
-    Out.add(", which has shape (%s%s)", listed(Known.Elements->Shape).c_str(),
-            array->rank == 1 ? "," : "");
+    Out.add(", which has %s (%s%s)", Known.Language.Spelling.Shape,
+            listed(Known.Elements->Shape).c_str(), array->rank == 1 ? "," : "");
 }
 
 void OwnedFault::addMessage(Text &Out) const {

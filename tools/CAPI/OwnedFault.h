@@ -25,7 +25,7 @@ public:
   OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts);
 
   /// After an error, nothing has changed.
-  llvm::Error amend(const ptxguard_amendment &Change);
+  llvm::Error amend(const ptxguard_amendment &Passed);
 
 private:
   const char *save(llvm::StringRef Text);
@@ -34,6 +34,10 @@ private:
   void refresh();
   void findElement();
   bool isOfView() const;
+  /// Whether an index is at fault, and nothing is known of any memory behind
+  /// it.
+  bool isOfValue() const;
+  void adoptView();
   Numbers markedElement() const;
   void addObject(host::Text &Out) const;
   void addAccess(host::Text &Out) const;

@@ -55,6 +55,12 @@ static bool setEmit(CompileOptions &Opts, StringRef Value) {
   return Kind.has_value();
 }
 
+static bool setFusion(CompileOptions &Opts, StringRef Value) {
+  Opts.FusesOnlyMarked = Value == "marked";
+  return setSwitch<&CompileOptions::FuseMultiplyAdd>(
+      Opts, Opts.FusesOnlyMarked ? "on" : Value);
+}
+
 static bool setLibdevice(CompileOptions &Opts, StringRef Value) {
   Opts.Libdevice = Value;
   return !Value.empty();
@@ -79,7 +85,7 @@ static constexpr OwnOption OwnOptions[] = {
     {"ftz", "on or off", setSwitch<&CompileOptions::FlushDenormals>},
     {"prec-div", "on or off", setSwitch<&CompileOptions::PreciseDivision>},
     {"prec-sqrt", "on or off", setSwitch<&CompileOptions::PreciseSqrt>},
-    {"fma", "on or off", setSwitch<&CompileOptions::FuseMultiplyAdd>},
+    {"fma", "on, off or marked", setFusion},
 };
 
 static const OwnOption *findOwn(StringRef Name) {

@@ -34,6 +34,8 @@ struct CompileOptions {
   bool PreciseDivision = true;
   bool PreciseSqrt = true;
   bool FuseMultiplyAdd = true;
+  /// Only where the IR allows it, as in llc.
+  bool FusesOnlyMarked = false;
   /// Valid settings of the options in Options.def.
   std::vector<std::string> PassOptions;
   std::optional<FrontEnd> Language;

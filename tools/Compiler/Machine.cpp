@@ -73,8 +73,9 @@ ptxguard::createMachine(const Module &M, const CompileOptions &Opts) {
     return createStringError("unknown PTX version '" + Feature.substr(1) + "'");
 
   TargetOptions Settings;
-  Settings.AllowFPOpFusion =
-      Opts.FuseMultiplyAdd ? FPOpFusion::Fast : FPOpFusion::Strict;
+  Settings.AllowFPOpFusion = Opts.FusesOnlyMarked   ? FPOpFusion::Standard
+                             : Opts.FuseMultiplyAdd ? FPOpFusion::Fast
+                                                    : FPOpFusion::Strict;
   return std::unique_ptr<TargetMachine>(NVPTX->createTargetMachine(
       M.getTargetTriple(), Arch, Feature, Settings, std::nullopt, std::nullopt,
       *CodeGenOpt::getLevel(Opts.OptLevel)));

@@ -21,13 +21,14 @@ namespace ptxguard::ABI {
 /// and the first, and leaves a kernel of any other to report by itself.
 inline constexpr uint32_t ManifestVersion = 2;
 
-enum class AccessKind : uint8_t { Read, Write, Atomic };
+/// A Use is what a language's own check has refused, before any access: a view,
+/// or a whole array.
+enum class AccessKind : uint8_t { Read, Write, Atomic, Use };
 enum class Space : uint8_t { Global, Shared, Local, Constant };
 
 constexpr const char *nameOf(AccessKind Kind) {
-  return Kind == AccessKind::Read    ? "read"
-         : Kind == AccessKind::Write ? "write"
-                                     : "atomic";
+  constexpr const char *Names[] = {"read", "write", "atomic", "use"};
+  return Names[static_cast<int>(Kind)];
 }
 
 constexpr const char *nameOf(Space S) {

@@ -103,12 +103,18 @@ struct ObjectRecord {
 struct Subscript {
   /// From 1; 0 for a check of bytes against their object.
   uint8_t Axis;
+  /// As an Axis: one index that runs over all elements.
+  static constexpr uint8_t AllAxes = UINT8_MAX;
   /// How many indices the subscript has, or 0 if a fault lacks the others.
   uint8_t Rank;
   /// The extent has been added to an index that was negative.
   bool Wraps;
-  /// The array is a part of its object that starts elsewhere.
+  /// The array is a part of its object, or another arrangement of it.
   bool IsView;
+
+  bool isLinear() const { return Axis == AllAxes; }
+  /// From 0; -1 for a check of bytes.
+  int axis() const { return isLinear() ? 0 : Axis - 1; }
 
   int64_t asWritten(Bounds Reached) const {
     bool HasWrapped = Wraps && int64_t(Reached.Offset) < 0;

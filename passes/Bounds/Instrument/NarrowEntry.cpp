@@ -12,7 +12,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/CallTree.h"
 #include "Bounds/Instrument/Instrument.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/RegisterBudget.h"
@@ -36,8 +35,7 @@ bool bounds::fitLargeBlocks(Function &Entry, Function &Kernel,
   limitPlainEntry(Kernel, FAM);
   if (hasRegisterLimit(Entry))
     return false;
-  if (CallTree Tree(&Entry);
-      Tree.callsUnseenCode() || !Tree.callsIn(Entry).empty()) {
+  if (!callsOnlyReporters(Entry)) {
     // Unoptimised, a callee with checks can take four times its registers,
     // whatever its size. Optimised callees would pay for the limit with spills.
     if (!Entry.hasOptNone() || !canLimitCallees(Entry))

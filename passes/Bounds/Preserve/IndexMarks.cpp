@@ -7,63 +7,89 @@
 // A front end passes each index through a function that returns it:
 //
 //   %j = call i64 @__ptxguard_index(i64 %index, i64 %extent, i32 1,
-//                                   ptr %array, i32 %wraps)
+//                                   ptr %array, i32 %flags)
 //
 // The mark itself checks nothing. Each access whose address is computed from it
 // gets a witness, so a row that is taken before its guard and never used is no
 // fault, and neither is the address past the end of one.
 //
+// A language that checks bounds itself never makes the bad access, and says so
+// before it throws:
+//
+//   call void @__ptxguard_refused(ptr %address, i64 %bytes, i32 %kind)
+//
+// That counts as the access, so that its failure is reported as any other.
+//
 //===----------------------------------------------------------------------===//
 
+#include "Bounds/Preserve/IndexMarks.h"
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
+#include "Support/Markers.h"
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 
-static constexpr StringLiteral MarkName = "__ptxguard_index";
-
 namespace {
-enum Operand : unsigned {
+enum IndexOperands : unsigned {
   IndexOperand,
   ExtentOperand,
   AxisOperand,
   ArrayOperand,
-  WrapsOperand
+  FlagsOperand
 };
+enum IndexFlags : unsigned { Wraps = 1, OfView = 2 };
+enum RefusalOperands : unsigned { AddressOperand, BytesOperand, KindOperand };
 } // namespace
 
-Function *bounds::takeIndexMark(Module &M, Diagnostics &Diags) {
-  Function *Mark = M.getFunction(MarkName);
+/// Returns null unless \p M has a function \p Name that fits.
+static Function *takeMark(Module &M, StringRef Name, FunctionType *Wanted,
+                          StringRef Loss, Diagnostics &Diags) {
+  Function *Mark = M.getFunction(Name);
   if (!Mark)
     return nullptr;
-  IRBuilder<> Types(M.getContext());
-  Type *Word = Types.getInt64Ty(), *Half = Types.getInt32Ty();
-  if (Mark->getFunctionType() !=
-          FunctionType::get(Word, {Word, Word, Half, Types.getPtrTy(), Half},
-                            /*isVarArg=*/false) ||
-      Mark->hasAddressTaken() || !all_of(Mark->users(), IsaPred<CallInst>)) {
+  if (Mark->getFunctionType() != Wanted || Mark->hasAddressTaken() ||
+      !all_of(Mark->users(), IsaPred<CallInst>)) {
     Diags.warn(Warning::Unsupported, nullptr, nullptr,
-               "indices are not checked against their axes: " + MarkName +
-                   " has to be called directly, as i64 (i64, i64, i32, ptr, "
-                   "i32)");
+               Loss + ": " + Name + " has to be called directly, as " +
+                   to_string(*Wanted));
     return nullptr;
   }
   Mark->deleteBody();
   Mark->setComdat(nullptr);
   Mark->setAttributes({});
-  Mark->setDoesNotAccessMemory();
+  if (Wanted->getReturnType()->isVoidTy())
+    Mark->setOnlyAccessesInaccessibleMemory();
+  else
+    Mark->setDoesNotAccessMemory();
   Mark->setDoesNotThrow();
   Mark->setWillReturn();
   return Mark;
+}
+
+FrontEndMarks::FrontEndMarks(Module &M, bool ChecksAxes, Diagnostics &Diags)
+    : M(M), ChecksAxes(ChecksAxes), Diags(Diags) {
+  IRBuilder<> Types(M.getContext());
+  Type *Word = Types.getInt64Ty(), *Half = Types.getInt32Ty();
+  Type *Pointer = Types.getPtrTy();
+  Refusal = takeMark(M, "__ptxguard_refused",
+                     FunctionType::get(Types.getVoidTy(), {Pointer, Word, Half},
+                                       /*isVarArg=*/false),
+                     "refused accesses are not reported", Diags);
+  if (ChecksAxes || Refusal)
+    Index = takeMark(M, "__ptxguard_index",
+                     FunctionType::get(Word, {Word, Word, Half, Pointer, Half},
+                                       /*isVarArg=*/false),
+                     "indices are not checked against their axes", Diags);
 }
 
 /// What \p From is computed from, as far as \p Follow lets the walk go.
@@ -93,8 +119,16 @@ static bool leadsTo(Instruction &Mark, Instruction &Access) {
          none_of(make_range(Mark.getIterator(), Access.getIterator()), mayStop);
 }
 
+static uint32_t numberOf(const CallInst *Mark, unsigned Operand) {
+  return cast<ConstantInt>(Mark->getArgOperand(Operand))->getZExtValue();
+}
+
 static unsigned axisOf(const CallInst *Mark) {
-  return cast<ConstantInt>(Mark->getArgOperand(AxisOperand))->getZExtValue();
+  return numberOf(Mark, AxisOperand);
+}
+
+static bool hasFlag(const CallInst *Mark, IndexFlags Flag) {
+  return numberOf(Mark, FlagsOperand) & Flag;
 }
 
 namespace {
@@ -103,9 +137,10 @@ public:
   MarkLowering(ArrayRef<CallInst *> Marks, const DominatorTree &DT)
       : Marks(from_range, Marks), DT(DT) {}
 
-  void visit(const Access &A) {
+  /// Returns whether the address of \p A has a marked index.
+  bool visit(const Access &A) {
     if (A.Guard || !A.Size.isConstant())
-      return;
+      return false;
     SmallVector<CallInst *, 4> Behind =
         marksIn(A.address(), [&](Instruction &I) { return !leavesElement(I); });
     // All dominate the access, so this is the order of the program.
@@ -115,6 +150,7 @@ public:
     for (CallInst *Mark : Behind)
       if (!AtMark.contains(Mark))
         addWitness(*Mark, Behind, A);
+    return !Behind.empty();
   }
 
   /// What an address is to use in place of \p Mark.
@@ -130,9 +166,11 @@ private:
     SmallVector<CallInst *, 4> Found;
     // A choice between two addresses may leave a marked index unused.
     for (Instruction *I : sourcesOf(V, [&](Instruction &I) {
-           return isa<BinaryOperator, CastInst, GetElementPtrInst, FreezeInst>(
-                      I) &&
-                  Follow(I);
+           // The index into a view leads to one into its parent.
+           return Marks.contains(dyn_cast<CallInst>(&I)) ||
+                  (isa<BinaryOperator, CastInst, GetElementPtrInst, FreezeInst>(
+                       I) &&
+                   Follow(I));
          }))
       if (auto *Mark = dyn_cast<CallInst>(I); Marks.contains(Mark))
         Found.push_back(Mark);
@@ -158,14 +196,14 @@ private:
     Instruction &At = leadsTo(Mark, *A.instruction()) ? Mark : *A.instruction();
     IRBuilder<> Builder(&At);
     Builder.SetCurrentDebugLocation(Mark.getDebugLoc());
-    IndexWitness W{
-        Mark.getArgOperand(IndexOperand),
-        Mark.getArgOperand(ExtentOperand),
-        nullptr,
-        Mark.getArgOperand(ArrayOperand),
-        {uint8_t(axisOf(&Mark) + 1), 0,
-         !cast<ConstantInt>(Mark.getArgOperand(WrapsOperand))->isZero(), false},
-        {}};
+    IndexWitness W{Mark.getArgOperand(IndexOperand),
+                   Mark.getArgOperand(ExtentOperand),
+                   nullptr,
+                   Mark.getArgOperand(ArrayOperand),
+                   {axisOf(&Mark) == UINT32_MAX ? ABI::Subscript::AllAxes
+                                                : uint8_t(axisOf(&Mark) + 1),
+                    0, hasFlag(&Mark, Wraps), hasFlag(&Mark, OfView)},
+                   {}};
     packOthers(W, Behind, Builder);
     auto PlaceOf = [](Instruction &I) {
       return toSourceLocation(userPlace(I.getDebugLoc()));
@@ -183,7 +221,8 @@ private:
                   IRBuilder<> &Builder) const {
     SmallVector<CallInst *, 4> All(make_filter_range(Behind, [&](CallInst *M) {
       return M->getArgOperand(ArrayOperand)->stripPointerCasts() ==
-             W.Array->stripPointerCasts();
+                 W.Array->stripPointerCasts() &&
+             hasFlag(M, OfView) == W.Indexed.IsView;
     }));
     stable_sort(All,
                 [](CallInst *A, CallInst *B) { return axisOf(A) < axisOf(B); });
@@ -223,49 +262,96 @@ static void unpackIndices(Function &F) {
           Extract->replaceAllUsesWith(Packed);
 }
 
-static bool isWellFormed(const CallInst &Mark) {
-  const auto *Axis = dyn_cast<ConstantInt>(Mark.getArgOperand(AxisOperand));
-  return Axis && Axis->getValue().ult(UINT8_MAX) &&
-         isa<ConstantInt>(Mark.getArgOperand(WrapsOperand));
+static bool isNumber(const Value *V, int64_t Least, int64_t Most) {
+  const auto *Number = dyn_cast<ConstantInt>(V);
+  return Number && Least <= Number->getSExtValue() &&
+         Number->getSExtValue() <= Most;
 }
 
-void bounds::lowerIndexMarks(Function &Mark, FunctionAnalysisManager &FAM,
-                             Diagnostics &Diags) {
-  // A view reaches its accesses through structs and calls.
-  Module &M = *Mark.getParent();
-  exposeOrigins(functionsBefore(M, Stage::Proved), FAM);
+static SmallVector<CallInst *> callsOf(Function *Mark) {
+  return Mark ? to_vector(map_range(Mark->users(), CastTo<CallInst>))
+              : SmallVector<CallInst *>();
+}
 
-  MapVector<Function *, SmallVector<CallInst *>> MarksIn;
-  for (User *U : make_early_inc_range(Mark.users())) {
-    auto *Call = cast<CallInst>(U);
-    if (isWellFormed(*Call)) {
-      MarksIn[Call->getFunction()].push_back(Call);
-      continue;
-    }
+void FrontEndMarks::dropIllFormedCalls() {
+  auto Drop = [&](CallInst *Call, StringRef Why) {
     Diags.warn(Warning::Unsupported, Call->getFunction(), Call->getDebugLoc(),
-               "this index is not checked against its axis: its mark needs a "
-               "constant axis from 0 to 254, and a constant last argument");
-    Call->replaceAllUsesWith(Call->getArgOperand(IndexOperand));
+               Why);
+    if (!Call->use_empty())
+      Call->replaceAllUsesWith(Call->getArgOperand(IndexOperand));
     Call->eraseFromParent();
-  }
+  };
+  for (CallInst *Call : callsOf(Index))
+    if (!isNumber(Call->getArgOperand(AxisOperand), -1,
+                  ABI::Subscript::AllAxes - 2) ||
+        !isNumber(Call->getArgOperand(FlagsOperand), 0, Wraps | OfView))
+      Drop(Call,
+           "this index is not checked against its axis: its mark needs a "
+           "constant axis from -1 to 253, and constant flags from 0 to 3");
+  for (CallInst *Call : callsOf(Refusal))
+    if (!isNumber(Call->getArgOperand(KindOperand), 0,
+                  int(ABI::AccessKind::Use)))
+      Drop(Call, "this refused access is not reported: its mark needs a "
+                 "constant kind from 0 to 3");
+}
+
+/// The language has found one of the access's marked indices to be wrong or, if
+/// it has none, its address.
+static void lowerRefusal(CallInst &Call, MarkLowering &Lowering) {
+  auto Kind = ABI::AccessKind(numberOf(&Call, KindOperand));
+  Value *Bytes = Call.getArgOperand(BytesOperand);
+  auto *Fixed = dyn_cast<ConstantInt>(Bytes);
+  if (isOptedOut(Call) ||
+      Lowering.visit({&Call.getArgOperandUse(AddressOperand),
+                      Kind,
+                      {Fixed ? Fixed->getZExtValue() : 1}}))
+    return;
+  IRBuilder<> Builder(&Call);
+  markAccess(Builder, Call.getArgOperand(AddressOperand), Bytes, Kind,
+             Align(1));
+}
+
+void FrontEndMarks::lower(FunctionAnalysisManager &FAM) {
+  if (!Index && !Refusal)
+    return;
+  // A view reaches its accesses through structs and calls.
+  exposeOrigins(functionsBefore(M, Stage::Proved), FAM);
+  dropIllFormedCalls();
+
+  struct Calls {
+    SmallVector<CallInst *> Indices, Refusals;
+  };
+  MapVector<Function *, Calls> MarksIn;
+  for (CallInst *Call : callsOf(Index))
+    MarksIn[Call->getFunction()].Indices.push_back(Call);
+  for (CallInst *Call : callsOf(Refusal))
+    MarksIn[Call->getFunction()].Refusals.push_back(Call);
 
   for (auto &[F, Marks] : MarksIn) {
     unpackIndices(*F);
     SmallVector<Access> Accesses;
     for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(F))
       for (Instruction &I : *Block)
-        if (!isWitness(I))
+        if (ChecksAxes && !isWitness(I))
           append_range(Accesses, accessesToCheck(I).Known);
-    MarkLowering Lowering(Marks, FAM.getResult<DominatorTreeAnalysis>(*F));
+    MarkLowering Lowering(Marks.Indices,
+                          FAM.getResult<DominatorTreeAnalysis>(*F));
     for (const Access &A : Accesses)
       Lowering.visit(A);
-    for (CallInst *Call : Marks) {
+    for (CallInst *Call : Marks.Refusals) {
+      lowerRefusal(*Call, Lowering);
+      Call->eraseFromParent();
+    }
+    for (CallInst *Call : Marks.Indices) {
       Call->replaceAllUsesWith(Lowering.resultOf(*Call));
       Call->eraseFromParent();
     }
     simplifyIndexWitnesses(*F, FAM);
     FAM.invalidate(*F, PreservedAnalyses::allInSet<CFGAnalyses>());
   }
-  FAM.clear(Mark, Mark.getName());
-  Mark.eraseFromParent();
+  for (Function *Mark : {Index, Refusal})
+    if (Mark) {
+      FAM.clear(*Mark, Mark->getName());
+      Mark->eraseFromParent();
+    }
 }

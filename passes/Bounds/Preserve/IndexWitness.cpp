@@ -42,7 +42,7 @@ std::optional<IndexWitness> bounds::readIndexWitness(const Value &V) {
                  Number(1) > 1 ? Inputs[1].get() : nullptr,
                  Array,
                  {uint8_t(Number(0)), uint8_t(Number(1)), Number(2) != 0,
-                  Array ? isView(*Array) : Number(3) != 0},
+                  Number(3) != 0 || (Array && isView(*Array))},
                  {}};
   W.AccessPlace.File = cast<MDString>(Node.getOperand(4))->getString();
   W.AccessPlace.Line = Number(5);

@@ -25,14 +25,6 @@
 
 namespace ptxguard::bounds {
 
-/// Takes the body from the function by which a front end marks indices, so that
-/// nothing inlines it. Returns null if \p M has no such function that fits.
-llvm::Function *takeIndexMark(llvm::Module &M, Diagnostics &Diags);
-
-/// Turns the calls of \p Mark into witnesses, and erases it.
-void lowerIndexMarks(llvm::Function &Mark, llvm::FunctionAnalysisManager &FAM,
-                     Diagnostics &Diags);
-
 struct IndexWitness {
   llvm::Value *Index, *Extent;
   /// The other indices of the subscript, as in ABI::Subscript. May be null.

@@ -29,6 +29,13 @@ struct PreserveEvidencePass : ConfiguredPass<PreserveEvidencePass> {
 void warnOfCertainFaults(llvm::Function &F, llvm::FunctionAnalysisManager &FAM,
                          LocalNames &Names, Diagnostics &Diags);
 
+/// Exempts the accesses by which a language reports an exception; see
+/// Reporters.cpp.
+void exemptFailureReports(llvm::ArrayRef<llvm::Function *> Functions);
+
+/// Whether that has found \p F to run only once its thread is certain to fail.
+bool isReporter(const llvm::Function &F);
+
 /// Stands for an access that the optimiser may destroy; see Witness.cpp.
 struct Witness {
   llvm::Use *Offset;

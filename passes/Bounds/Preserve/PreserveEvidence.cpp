@@ -5,7 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/EnclosingWord.h"
-#include "Bounds/Preserve/IndexWitness.h"
+#include "Bounds/Preserve/IndexMarks.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "Support/Annotations.h"
@@ -76,8 +77,8 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
   auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   auto Exempt = findAnnotated(M, PTXGUARD_UNCHECKED_ANNOTATION);
   Diagnostics Diags(M, Opts);
-  Function *Mark = Opts.InnerBounds ? takeIndexMark(M, Diags) : nullptr;
-  erase(Functions, Mark);
+  FrontEndMarks Marks(M, Opts.InnerBounds, Diags);
+  erase_if(Functions, std::mem_fn(&Function::isDeclaration));
   LocalNames Names;
   for (Function *F : Functions) {
     setStage(*F, Stage::Preserved);
@@ -97,7 +98,7 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
     if (!F->hasOptNone())
       pinPlaces(*F);
   }
-  if (Mark)
-    lowerIndexMarks(*Mark, FAM, Diags);
+  exemptFailureReports(Functions);
+  Marks.lower(FAM);
   return PreservedAnalyses::none();
 }

@@ -70,6 +70,8 @@ private:
   StepId rangeByExitTest(const Recurrence &R);
   StepId rangeByTripCount(const Recurrence &R, StepId Start);
   StepId rangeByGuardedStart(unsigned Atom, const Fact *Known);
+  std::optional<StepId> distanceAtStart(const Recurrence &R,
+                                        const Fact &ExitTest);
   Preconditions confirm(const Recurrence &R, StepId Guess,
                         const Fact *ExitTest);
 

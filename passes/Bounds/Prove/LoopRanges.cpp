@@ -56,8 +56,29 @@ IndexRanges::recurrenceOf(unsigned Atom) {
       Step,       signedRange({StartValue, Q.getInt()}, OnEntry)};
 }
 
+/// A test `i != last` holds i below last if i starts no higher and moves by 1,
+/// even where last differs between threads. Every `for` of Julia is such a
+/// loop. Gives how far i starts from last.
+std::optional<StepId> IndexRanges::distanceAtStart(const Recurrence &R,
+                                                   const Fact &ExitTest) {
+  int64_t InTest = ExitTest.Form.factorOf(R.Atom);
+  if (!ExitTest.IsFromInequality || Forms.atom(R.Atom).getInt() ||
+      R.Factor != 1 || !R.Step.Terms.empty() || std::abs(InTest) != 1 ||
+      R.Step.Constant != InTest)
+    return std::nullopt;
+  LinearForm Rest{ExitTest.Form.Constant - 1, ExitTest.Form.Terms, {}};
+  erase_if(Rest.Terms, [&](LinearForm::Term T) { return T.Atom == R.Atom; });
+  std::optional<LinearForm> Excess = Rest.plus(Forms.of(R.StartValue), InTest);
+  if (!Excess)
+    return std::nullopt;
+  Excess->Needs.push_back({R.StartValue, true});
+  return Program.scale(rangeOf(*Excess, R.OnEntry), -1);
+}
+
 IndexRanges::Preconditions
 IndexRanges::confirm(const Recurrence &R, StepId Guess, const Fact *ExitTest) {
+  std::optional<StepId> Distance =
+      ExitTest ? distanceAtStart(R, *ExitTest) : std::nullopt;
   // What is known so far rests on the phi having any value, so it is true but
   // too weak. What is found meanwhile rests on the guess.
   auto SavedAtoms = std::move(AtomRanges);
@@ -72,7 +93,10 @@ IndexRanges::confirm(const Recurrence &R, StepId Guess, const Fact *ExitTest) {
 
   Preconditions All = preconditionsOf(R.Next, R.OnBackedge);
   if (ExitTest) {
-    All.append(preconditionsOf(*ExitTest));
+    All.append(Distance ? preconditionsOf(ExitTest->Form, ExitTest->Outer)
+                        : preconditionsOf(*ExitTest));
+    if (Distance)
+      All.push_back({Op::IfUnsigned, *Distance, 64});
     All.push_back({Op::IfSigned, narrow(R.Next, R.OnBackedge, End::Both, 0),
                    widthOf(Forms.atom(R.Atom))});
   }

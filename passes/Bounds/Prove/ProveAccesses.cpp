@@ -11,13 +11,16 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/CallTree.h"
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Prove/Footprints.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/RegisterBudget.h"
 #include "Kernel/Entries.h"
 #include "Kernel/Manifest.h"
+#include "NVPTX/Target.h"
 #include "Support/Compat.h"
+#include "llvm/IR/InstIterator.h"
 #include <set>
 
 using namespace llvm;
@@ -157,6 +160,15 @@ static bool addProvedEntry(Function &Kernel,
   return true;
 }
 
+static bool calleesHaveChecks(Function &Kernel) {
+  CallTree Tree(&Kernel);
+  return any_of(drop_end(Tree.functions()), [](Function *F) {
+    return any_of(instructions(F), [](Instruction &I) {
+      return !accessesToCheck(I).Known.empty();
+    });
+  });
+}
+
 static void offerLaunchProof(Function &Kernel,
                              const FootprintAnalysis &Analysis,
                              FunctionAnalysisManager &FAM) {
@@ -166,7 +178,7 @@ static void offerLaunchProof(Function &Kernel,
   SmallPtrSet<const InstructionRanges *, 32> IsAssumed(from_range, Assumed);
   // The plain entry checks exactly the accesses that do not need the host.
   bool PlainIsEnough =
-      !Analysis.CallsUserCode &&
+      !(Analysis.CallsUserCode && calleesHaveChecks(Kernel)) &&
       all_of(Analysis.Instructions, [&](const InstructionRanges &Each) {
         return Each.isProved() || IsAssumed.contains(&Each) == Each.NeedsHost;
       });
@@ -186,7 +198,11 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
   auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   exposeOrigins(functionsBefore(M, Stage::Proved), FAM);
 
-  for (Function *F : functionsBefore(M, Stage::Proved)) {
+  // A kernel's entries depend on what is left to check in its callees.
+  SmallVector<Function *> Functions = functionsBefore(M, Stage::Proved);
+  std::stable_partition(Functions.begin(), Functions.end(),
+                        [](Function *F) { return !isKernel(*F); });
+  for (Function *F : Functions) {
     setStage(*F, Stage::Proved);
     hoistIndexWitnesses(*F, FAM);
     simplifyIndexWitnesses(*F, FAM);

@@ -6,6 +6,7 @@
 
 #include "Bounds/Report/Remarks.h"
 #include "Analysis/CallTree.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
 #include "Kernel/Entries.h"
 #include "Support/Markers.h"
@@ -121,7 +122,8 @@ AccessCounts::Counts AccessCounts::count(Function &F,
     for (const Access &A : Accesses.Known) {
       bool IsLookedUp = false;
       if (Settled == Verdict::Exempt) {
-        Miss("it or its function is exempt");
+        Miss(isReporter(F) ? "it only reports that its thread has failed"
+                           : "it or its function is exempt");
       } else if (Settled != Verdict::None) {
         ++Total.Proved;
       } else if (const char *Reason =

@@ -79,9 +79,8 @@ static SmallVector<SourceFrame> framesOf(const Instruction &I) {
   SmallVector<SourceFrame> Frames;
   auto Add = [&](const DILocation *In, const SourceLocation &At,
                  FrameRole Role) {
-    StringRef Name = In ? In->getScope()->getSubprogram()->getName() : "";
-    Frames.push_back(
-        {Name.split('<').first.str(), At.File, At.Line, At.Column, Role});
+    Frames.push_back({In ? displayName(*In->getScope()->getSubprogram()) : "",
+                      At.File, At.Line, At.Column, Role});
   };
   const DILocation *Loc = I.getDebugLoc(), *User = userPlace(Loc);
   for (; Loc != User; Loc = Loc->getInlinedAt())

@@ -89,6 +89,12 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
     return F.Indexed.Wraps ? ""
                            : Say("negative-index", "the index is ",
                                  IndexBase ? "less than 1" : "negative");
+  if (IsDynamicShared && !F.Indexed.Axis && F.Kind == AccessKind::Use) {
+    Out.add("the array needs %" PRIu64 " bytes of dynamic shared memory; ",
+            Offset + Bytes);
+    return Say("too-little-shared", "give at least that as ",
+               Spelling.SharedSize);
+  }
   if (IsDynamicShared && F.Launch.SharedBytes == PerBlock && Bytes > 1)
     return Say("shared-size-in-elements",
                "the size equals the number of threads in a block; ",
@@ -97,7 +103,9 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
   bool IsGlobal = F.Object.Where == Space::Global;
   if (IsGlobal && hasSpareThreads(F))
     return Say("spare-threads", "the grid has more threads than the ",
-               F.Indexed.Axis ? "axis" : "buffer",
+               F.Indexed.isLinear() ? "array"
+               : F.Indexed.Axis     ? "axis"
+                                    : "buffer",
                " has elements; return early from the spare ones, as in `",
                Spelling.EarlyReturn, "`");
   if (IsGlobal && !F.Indexed.Axis && Bytes > 1 && F.Launch.Grid.volume() > 1 &&
@@ -108,6 +116,10 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
   if (Offset < Size)
     return Say("straddles-end",
                "the access starts inside the object and runs past its end");
+  if (IsDynamicShared && !F.Indexed.Axis)
+    return Say("too-little-shared",
+               "if the index is right, give more bytes as ",
+               Spelling.SharedSize);
   return "";
 }
 
@@ -121,9 +133,13 @@ void host::addReached(const Fault &F, const char *Object, Text &Out) {
 }
 
 void host::addIndex(const Fault &F, Text &Out, int IndexBase) {
-  Out.add("index %" PRId64 " is out of bounds for axis %d with size %" PRIu64,
-          int64_t(uint64_t(F.Indexed.asWritten(F.Reached)) + IndexBase),
-          F.Indexed.Axis - 1 + IndexBase, F.Reached.Size);
+  Out.add("index %" PRId64 " is out of bounds for ",
+          int64_t(uint64_t(F.Indexed.asWritten(F.Reached)) + IndexBase));
+  if (F.Indexed.isLinear())
+    Out.add("%" PRIu64 " element%s", F.Reached.Size, plural(F.Reached.Size));
+  else
+    Out.add("axis %d with size %" PRIu64, F.Indexed.axis() + IndexBase,
+            F.Reached.Size);
 }
 
 void host::addHelp(const Fault &F, const char *Advice, const Terms &Spelling,
@@ -204,7 +220,7 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out) {
   addField("object", Phrase.str(), Out);
   if (F.Indexed.Axis)
     Out.add(",\"axis\":%d,\"axis_index\":%" PRId64 ",\"axis_size\":%" PRIu64,
-            F.Indexed.Axis - 1, F.Indexed.asWritten(F.Reached), F.Reached.Size);
+            F.Indexed.axis(), F.Indexed.asWritten(F.Reached), F.Reached.Size);
   else if (F.cause() == Cause::OutOfBounds)
     Out.add(",\"offset\":%" PRId64 ",\"size\":%" PRIu64,
             int64_t(F.Reached.Offset), F.Reached.Size);

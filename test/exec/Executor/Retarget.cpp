@@ -141,6 +141,10 @@ static Error lowerCall(CallInst &Call) {
               Builder.perform(Operation::DynamicSharedSize, Call.getType()));
       return Error::success();
     }
+    if (Asm->getAsmString() == "exit;") {
+      replace(Call, Builder.perform(Operation::Exit, Call.getType()));
+      return Error::success();
+    }
     // An empty statement only hides its operand from the optimiser.
     if (!Asm->getAsmString().empty() &&
         !Asm->getAsmString().starts_with("prefetch."))
@@ -242,7 +246,7 @@ static void placeGlobals(Module &M, Retargeted &Result) {
     if (G.isDeclaration())
       continue;
     if (!G.hasName())
-      G.setName("unnamed");
+      G.setName("unnamed." + Twine(Result.Globals.size()));
     auto &Memory = Result.Globals[G.getName()];
     Memory = std::make_unique<Buffer>(DL.getTypeAllocSize(G.getValueType()),
                                       G.getPointerAlignment(DL).value());

@@ -9,7 +9,7 @@
 ; Without the option, the mark is an ordinary function.
 ; RUN: %opt -passes='print<ptxguard-bounds>' -disable-output %s 2>&1 | not grep 'index on axis'
 
-; RUN: sed 's/i32 %wraps/i1 %wraps/; s/i32 0)/i1 0)/' %s | \
+; RUN: sed 's/i32 %flags/i1 %flags/; s/i32 0)/i1 0)/' %s | \
 ; RUN:   %opt -passes='ptxguard<inner-bounds=on>' -disable-output 2>&1 | FileCheck %s --check-prefix=TYPE
 ; TYPE: warning: {{.*}}__ptxguard_index has to be called directly, as i64 (i64, i64, i32, ptr, i32) [ptxguard-unsupported]
 
@@ -17,7 +17,7 @@ target triple = "nvptx64-nvidia-cuda"
 
 @bins = addrspace(3) global [8 x i32] poison
 
-define linkonce_odr i64 @__ptxguard_index(i64 %index, i64 %extent, i32 %axis, ptr %array, i32 %wraps) {
+define linkonce_odr i64 @__ptxguard_index(i64 %index, i64 %extent, i32 %axis, ptr %array, i32 %flags) {
   ret i64 %index
 }
 

@@ -1,0 +1,3 @@
+add_test(NAME julia COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run")
+set_tests_properties(julia PROPERTIES ENVIRONMENT "PTXGUARD_ROOT=${PROJECT_BINARY_DIR}"
+                     SKIP_RETURN_CODE 77 LABELS gpu)

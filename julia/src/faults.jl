@@ -169,19 +169,22 @@ function throw_pending()::Nothing
     throw(first(taken))
 end
 
-"Waits for each context with guarded launches, and throws their faults."
-function wait_for_faults()::Nothing
+"Calls `wait` in each context with guarded launches, and throws their faults."
+function wait_for_faults(wait::Function=CUDACore.unchecked_cuCtxSynchronize)::Nothing
+    # Any other failure stays with its context, for CUDA.jl to report.
     for context in @lock launch_lock collect(keys(needs_rearming))
-        # Any other failure stays with the context, for CUDA.jl to report.
-        CUDACore.context!(CUDACore.unchecked_cuCtxSynchronize, context)
+        CUDACore.context!(wait, context)
     end
     throw_pending()
 end
 
 "A fault that nothing has waited for fails the script."
 function report_at_exit(status::Integer)::Nothing
+    # A signal may have stopped a task anywhere.
+    status > 128 && return
     try
-        wait_for_faults()
+        # A kernel may never end, and this wait has a limit.
+        wait_for_faults(() -> @lock launch_lock C.@call rearm()::Cint)
     catch fault
         fault isa OutOfBoundsError || rethrow()
         println(stderr, "ERROR: ", sprint(showerror, fault))

@@ -338,6 +338,29 @@ TEST(IndexRanges, EachArmOfASelectKnowsTheCondition) {
   EXPECT_EQ(P.bytes({1, 32, 10}), "-1..9");
 }
 
+TEST(IndexRanges, ALaunchMayRuleOutAnArmOfASelect) {
+  Proof P("%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n"
+          "%keeps = icmp ne i32 %n, 0\n"
+          "%i = select i1 %keeps, i32 %t, i32 %m" +
+          write("%i"));
+  EXPECT_EQ(P.bytes({1, 32, 1, 99}), "0..31");
+  EXPECT_EQ(P.bytes({1, 32, 0, 99}), "99..99");
+}
+
+TEST(IndexRanges, ARemainderMayBeSpeltByItsQuotient) {
+  auto Rest = [](const std::string &Factor) {
+    return Proof("%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n"
+                 "%q0 = udiv i32 %t, %n\n%whole = mul i32 " +
+                 Factor +
+                 ", %q0\n"
+                 "%i = sub i32 %t, %whole" +
+                 write("%i"))
+        .bytes({1, 32, 10, 20});
+  };
+  EXPECT_EQ(Rest("%n"), "0..9");
+  EXPECT_EQ(Rest("%m"), "-60..31");
+}
+
 TEST(LoopRanges, ACounterRunsFromItsStartToItsLimit) {
   Proof Up(loop("0", "add i32 %i, 1", "slt i32 %next, %n"));
   EXPECT_EQ(Up.bytes({1, 1, 10}), "0..9");

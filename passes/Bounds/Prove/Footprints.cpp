@@ -80,7 +80,8 @@ void FootprintAnalysis::describeIndex(const IndexWitness &W,
 void FootprintAnalysis::describe(const Access &A, InstructionRanges &Out) {
   Value *Address = addressOf(A);
   Roots All = Sources.rootsOf(Address);
-  Out.NeedsHost |= All.include(Origin::Launch) || All.include(Origin::Loaded);
+  Out.NeedsHost |= All.include(Origin::Launch) || All.include(Origin::Loaded) ||
+                   All.include(Origin::Result);
   constexpr unsigned Sized =
       1 << Origin::Static | 1 << Origin::DynamicShared | 1 << Origin::Launch;
   constexpr int64_t Largest = int64_t(1) << 40;

@@ -198,14 +198,26 @@ StepId IndexRanges::opaqueRange(Quantity Q) {
       Program.constant(Limits.getSignedMax().getSExtValue()));
 }
 
+/// Empty in a launch for which \p F cannot hold.
+StepId IndexRanges::zeroUnlessFalse(const Fact &F) {
+  StepId Zero = Program.constant(0);
+  StepId Excess =
+      provided(narrow(F.Form, nullptr, End::Both, 0), preconditionsOf(F));
+  return Program.binary(Op::Meet, Program.binary(Op::Max, Excess, Zero), Zero);
+}
+
 /// Equals \p Q modulo its width.
 StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
   auto *I = dyn_cast<Instruction>(Q.getPointer());
   if (auto *Select = dyn_cast_or_null<SelectInst>(I)) {
     auto Arm = [&](Value *V, bool Truth) {
-      return signedRange({V, Q.getInt()},
-                         Facts.given(Known, Select->getCondition(), Truth,
-                                     Select->getParent()));
+      const Fact *Given = Facts.given(Known, Select->getCondition(), Truth,
+                                      Select->getParent());
+      StepId Values = signedRange({V, Q.getInt()}, Given);
+      for (const Fact *F = Given; F != Known; F = F->Outer)
+        if (Forms.isLaunchConstant(F->Form))
+          Values = Program.binary(Op::Add, Values, zeroUnlessFalse(*F));
+      return Values;
     };
     StepId IfTrue = Arm(Select->getTrueValue(), true);
     return Program.binary(Op::Join, IfTrue,
@@ -216,6 +228,12 @@ StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
   if (std::optional<IndexWitness> W = readIndexWitness(*I))
     return checkedRange(W->Index, W->Extent, Known);
 
+  unsigned Opcode = I->getOpcode();
+  if (BinaryOperator *Division = divisionBehindRemainder(I)) {
+    I = Division;
+    Opcode = I->getOpcode() == Instruction::SDiv ? Instruction::SRem
+                                                 : Instruction::URem;
+  }
   auto Signed = [&](unsigned N) {
     return signedRange({I->getOperand(N), false}, Known);
   };
@@ -235,7 +253,7 @@ StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
     return Extreme->isSigned() ? Apply(Operation, Signed)
                                : Apply(Operation, Unsigned);
   }
-  switch (I->getOpcode()) {
+  switch (Opcode) {
   case Instruction::Mul:
     return Apply(Op::Multiply, Signed);
   case Instruction::SDiv:

@@ -54,6 +54,7 @@ private:
   StepId sum(const LinearForm &Form, const Fact *Known);
   StepId atomRange(unsigned Atom, const Fact *Known);
   StepId derivedRange(unsigned Atom, const Fact *Known);
+  StepId zeroUnlessFalse(const Fact &F);
   StepId operationRange(Quantity Q, const Fact *Known);
   StepId checkedRange(llvm::Value *Index, llvm::Value *Extent,
                       const Fact *Known);

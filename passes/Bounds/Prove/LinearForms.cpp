@@ -104,6 +104,17 @@ LinearForm LinearForms::extended(Value *V, bool IsSigned) {
   return Form;
 }
 
+BinaryOperator *bounds::divisionBehindRemainder(Value *V) {
+  Value *X = nullptr, *Y = nullptr;
+  BinaryOperator *Division = nullptr;
+  return match(V, m_Sub(m_Value(X),
+                        m_c_Mul(m_CombineAnd(m_BinOp(Division),
+                                             m_IDiv(m_Deferred(X), m_Value(Y))),
+                                m_Deferred(Y))))
+             ? Division
+             : nullptr;
+}
+
 std::optional<LinearForm> LinearForms::splitInteger(Value *V) {
   Value *A = nullptr, *B = nullptr;
   const APInt *C = nullptr;
@@ -111,7 +122,7 @@ std::optional<LinearForm> LinearForms::splitInteger(Value *V) {
     return LinearForm().plus({1, {}, {}}, C->getSExtValue());
   if (match(V, m_AddLike(m_Value(A), m_Value(B))))
     return of(A).plus(of(B), 1);
-  if (match(V, m_Sub(m_Value(A), m_Value(B))))
+  if (match(V, m_Sub(m_Value(A), m_Value(B))) && !divisionBehindRemainder(V))
     return of(A).plus(of(B), -1);
   if (match(V, m_Not(m_Value(A))))
     return LinearForm{-1, {}, {}}.plus(of(A), -1);

@@ -29,6 +29,10 @@ using Quantity = llvm::PointerIntPair<llvm::Value *, 1, bool>;
 
 unsigned widthOf(Quantity Q);
 
+/// If \p V is `x - x / y * y`, its division. The optimiser leaves a remainder
+/// so where the quotient is used too.
+llvm::BinaryOperator *divisionBehindRemainder(llvm::Value *V);
+
 /// `Constant + Factor * Atom + ...`. If its needs hold, it equals the quantity
 /// that it was made from, modulo that quantity's width.
 struct LinearForm {

@@ -55,7 +55,7 @@ Expr Expressions::count() {
 
 Expr Expressions::nonlinear(const Expr &E) {
   bool Signed = D.oneIn(2);
-  switch (D.below(10)) {
+  switch (D.below(12)) {
   case 0:
     return binary(Op::And, {E, constant(D.pick({1, 3, 6, 7, 15, -2, -4}))});
   case 1:
@@ -81,6 +81,15 @@ Expr Expressions::nonlinear(const Expr &E) {
         {make({Op::Narrow, Type::Int, Signed, {binary(Op::Add, {E, Bias})}}),
          Bias});
   }
+  case 8: {
+    // A remainder, unless the second count differs from the first.
+    Expr Divisor = count();
+    Expr Quotient = binary(Signed ? Op::SDiv : Op::UDiv, {E, Divisor});
+    Expr Factor = D.oneIn(4) ? count() : Divisor;
+    return arithmetic(Op::Sub, {E, arithmetic(Op::Mul, {Quotient, Factor})});
+  }
+  case 9:
+    return select({guard(count()), E, index(0)});
   default:
     return binary(Op::SMin, {binary(Op::SMax, {E, constant(0)}),
                              arithmetic(Op::Sub, {count(), constant(1)})});

@@ -36,6 +36,19 @@ TEST_F(Launches, AreProvedThroughAQuotientAndItsRemainder) {
   EXPECT_THAT(reports(), HasSubstr("at byte 220"));
 }
 
+TEST_F(Launches, AreProvedThroughAReciprocalThatSuitsItsDivisor) {
+  Kernel &Mark = open("markCyclically");
+  std::array<unsigned, 3> Seventh{(1ULL << 32) / 7 + 1, 3, 7};
+  int *Out = allocate(7);
+  EXPECT_NE(launch(Mark, block(32), Out, Seventh).Started, Kernel::Checked);
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Out[6], 1);
+
+  --Seventh[0];
+  launch(Mark, block(8), Out, Seventh);
+  EXPECT_THAT(reports(), HasSubstr("at byte 28"));
+}
+
 TEST_F(Launches, AreProvedIfAGuardInALoopLimitsWhereAnIndexBegan) {
   Kernel &Mark = open("markPlanes");
   int *Out = allocate(5 * 3 * 7);
@@ -45,6 +58,45 @@ TEST_F(Launches, AreProvedIfAGuardInALoopLimitsWhereAnIndexBegan) {
 
   launch(Mark, block(32), allocate(5 * 3 * 7 - 1), 5, 3, 7);
   EXPECT_THAT(reports(), HasSubstr("at byte 416"));
+}
+
+TEST_F(Launches, AreProvedWithoutTheBuffersThatTheirArgumentsRuleOut) {
+  struct Extras {
+    const int *Scale;
+    bool IsScaled;
+  };
+  Kernel &K = open("withOptions");
+  int *Out = allocate(8), *Short = allocate(7), *Null = nullptr;
+  for (int *Unused : {Null, Short})
+    EXPECT_NE(launch(K, block(8), Out, Null, Extras{Unused, false}).Started,
+              Kernel::Checked);
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Out[7], 1);
+
+  launch(K, block(8), Out, Short, Extras{Null, false});
+  EXPECT_THAT(reports(), HasSubstr("at byte 28"));
+}
+
+TEST_F(Launches, AreCheckedIfAFlagAsksForANullBuffer) {
+  struct {
+    const int *Scale = nullptr;
+    bool IsScaled = true;
+  } Extras;
+  launch(open("withOptions"), block(8), allocate(8), allocate(8), Extras);
+  EXPECT_THAT(reports(), HasSubstr("null"));
+}
+
+TEST_F(Launches, AreProvedIfAGuardIsClampedToTheEdges) {
+  Kernel &K = open("clampedTile");
+  LaunchConfig Tiles = block(16);
+  Tiles.Shape.Grid.X = 3;
+  int *Out = allocate(3 * 30);
+  EXPECT_NE(launch(K, Tiles, Out, 30, 2).Started, Kernel::Checked);
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Out[29], 2);
+
+  launch(K, Tiles, allocate(3 * 30 - 1), 30, 2);
+  EXPECT_THAT(reports(), HasSubstr("at byte 356"));
 }
 
 TEST_F(Launches, AreCheckedIfTheProofIsTurnedOff) {

@@ -229,6 +229,39 @@ TEST(Conditions, OnlyATrueAndOrAFalseOrTellsOfItsParts) {
   EXPECT_EQ(Algebra(Parts + when("xor i1 %a, true")).facts("otherwise"), "n");
 }
 
+TEST(Conditions, WhatIsBelowAMinimumIsBelowBothOperands) {
+  auto Facts = [](const std::string &Extreme, const std::string &Relation) {
+    return Algebra("%e = call i32 @llvm." + Extreme + ".i32(i32 %n, i32 %m)\n" +
+                   when("icmp " + Relation + " i32 %tid, %e"))
+        .facts("then");
+  };
+  EXPECT_EQ(Facts("smin", "sle"), "e*-1 + tid; m*-1 + tid; n*-1 + tid");
+  EXPECT_EQ(Facts("smax", "sge"), "e + tid*-1; m + tid*-1; n + tid*-1");
+  EXPECT_EQ(Facts("smax", "sle"), "e*-1 + tid");
+  EXPECT_EQ(Facts("umin", "sle"), "e*-1 + tid");
+}
+
+TEST(Conditions, AFlagTellsOfTheOnlyTestThatSetsItButNotInALaterIteration) {
+  Algebra A(R"(br i1 %c, label %loop, label %done
+               loop:
+               %i = phi i32 [0, %entry], [%next, %latch]
+               %was = phi i1 [false, %entry], [%is, %latch]
+               br i1 %was, label %stale, label %latch
+               stale: br label %latch
+               latch:
+               %is = icmp sle i32 %i, %n
+               %next = add i32 %i, 1
+               br i1 poison, label %loop, label %done
+               done:
+               %last = phi i1 [false, %entry], [%is, %latch]
+               br i1 %last, label %set, label %unset
+               set: ret void
+               unset:)");
+  EXPECT_EQ(A.facts("stale"), A.facts("loop"));
+  EXPECT_EQ(A.facts("set"), "i + n*-1");
+  EXPECT_EQ(A.facts("unset"), "");
+}
+
 TEST(Conditions, ABlockWithASecondWayInKnowsNothing) {
   Algebra A(R"(%holds = icmp sle i32 %n, 0
                br i1 %holds, label %then, label %around
@@ -359,6 +392,23 @@ TEST(IndexRanges, ARemainderMayBeSpeltByItsQuotient) {
   };
   EXPECT_EQ(Rest("%n"), "0..9");
   EXPECT_EQ(Rest("%m"), "-60..31");
+}
+
+TEST(IndexRanges, ARemainderByAReciprocalHoldsOnlyIfTheMultiplierSuits) {
+  Proof P(R"(%b = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+             %high = call i32 @llvm.nvvm.mulhi.ui(i32 %b, i32 %m)
+             %sum = add i32 %high, %b
+             %quotient = lshr i32 %sum, 3
+             %whole = mul i32 %quotient, %n
+             %i = sub i32 %b, %whole)" +
+          write("%i"));
+  EXPECT_TRUE(P.last().isProvable());
+  constexpr int64_t Sevenths = (int64_t(1) << 32) / 7 + 1;
+  EXPECT_EQ(P.bytes({1000, 1, 7, Sevenths}), "0..6");
+  EXPECT_EQ(P.bytes({1000, 1, 7, Sevenths - 1}), AnyInt);
+  // Too large a multiplier shows only in large dividends.
+  EXPECT_EQ(P.bytes({100, 1, 7, Sevenths + (1 << 24)}), "0..6");
+  EXPECT_EQ(P.bytes({1000, 1, 7, Sevenths + (1 << 24)}), AnyInt);
 }
 
 TEST(LoopRanges, ACounterRunsFromItsStartToItsLimit) {

@@ -5,29 +5,35 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Prove/Conditions.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
 using namespace ptxguard::bounds;
 
-const Fact *Conditions::compare(const Fact *Outer, ICmpInst &Compare,
-                                bool Truth, const BasicBlock *Where) {
-  Value *Left = Compare.getOperand(0), *Right = Compare.getOperand(1);
-  if (!Left->getType()->isIntegerTy() ||
-      Left->getType()->getIntegerBitWidth() > 64)
-    return Outer;
-  auto [Known, IsNew] = Compared.try_emplace({Outer, &Compare, Truth}, Outer);
-  if (!IsNew)
-    return Known->second;
-
-  CmpInst::Predicate Relation =
-      Truth ? Compare.getPredicate() : Compare.getInversePredicate();
+const Fact *Conditions::compare(const Fact *Outer, CmpInst::Predicate Relation,
+                                Value *Left, Value *Right,
+                                const BasicBlock *Where, unsigned Depth) {
   if (ICmpInst::isGT(Relation) || ICmpInst::isGE(Relation)) {
     std::swap(Left, Right);
     Relation = CmpInst::getSwappedPredicate(Relation);
   }
   const Fact *Last = Outer;
+
+  // What is below a minimum is below both operands, and so for a maximum.
+  auto Extreme = [&](Value *V, CmpInst::Predicate Side) {
+    auto *Call = dyn_cast<MinMaxIntrinsic>(V);
+    return Call && Depth < 2 &&
+                   Call->getPredicate() == CmpInst::getStrictPredicate(Side)
+               ? Call->args()
+               : make_range<Use *>(nullptr, nullptr);
+  };
+  for (Value *Limit : Extreme(Right, Relation))
+    Last = compare(Last, Relation, Left, Limit, Where, Depth + 1);
+  for (Value *Limit : Extreme(Left, CmpInst::getSwappedPredicate(Relation)))
+    Last = compare(Last, Relation, Limit, Right, Where, Depth + 1);
+
   auto Add = [&](Value *Smaller, Value *Larger, int64_t Gap) {
     std::optional<LinearForm> Form =
         Forms.of(Smaller).plus(Forms.of(Larger), -1);
@@ -39,7 +45,7 @@ const Fact *Conditions::compare(const Fact *Outer, ICmpInst &Compare,
     Form->Needs.append({{Left, true}, {Right, true}});
     Last = &Storage.emplace_back(
         Fact{Last, *Form, CmpInst::isUnsigned(Relation) ? Right : nullptr,
-             Relation == CmpInst::ICMP_NE, Where});
+             Relation == CmpInst::ICMP_NE, Where, Depth > 0});
   };
   int64_t Gap = Relation == CmpInst::ICMP_NE || ICmpInst::isLT(Relation);
   Add(Left, Right, Gap);
@@ -47,14 +53,43 @@ const Fact *Conditions::compare(const Fact *Outer, ICmpInst &Compare,
     Add(Right, Left, Gap);
   else if (CmpInst::isUnsigned(Relation))
     Add(ConstantInt::get(Left->getType(), 0), Left, 0);
-  return Known->second = Last;
+  return Last;
 }
 
-const Fact *Conditions::given(const Fact *Outer, Value *Condition, bool Truth,
-                              const BasicBlock *Where, unsigned Depth) {
-  if (auto *Compare = dyn_cast<ICmpInst>(Condition))
-    return compare(Outer, *Compare, Truth, Where);
+/// The only input that can make \p Phi equal \p Truth. One from a back edge is
+/// of no use, since it speaks of the values of an earlier iteration.
+Value *Conditions::decidingInput(const PHINode &Phi, bool Truth) const {
+  Value *Only = nullptr;
+  for (const Use &Input : Phi.incoming_values()) {
+    if (Input == ConstantInt::getBool(Phi.getContext(), !Truth))
+      continue;
+    if ((Only && Only != Input) ||
+        DT.dominates(Phi.getParent(), Phi.getIncomingBlock(Input)))
+      return nullptr;
+    Only = Input;
+  }
+  return Only;
+}
+
+const Fact *Conditions::derive(const Fact *Outer, Value *Condition, bool Truth,
+                               const BasicBlock *Where, unsigned Depth) {
   Value *A = nullptr, *B = nullptr;
+  if (CmpPredicate P; match(Condition, m_ICmp(P, m_Value(A), m_Value(B)))) {
+    bool TestsOption = A->getType()->isPointerTy() && Forms.isArgument(A) &&
+                       isa<ConstantPointerNull>(B) && ICmpInst::isEquality(P);
+    if (!isIndexType(A->getType()) && !TestsOption)
+      return Outer;
+    CmpInst::Predicate Holds = P;
+    return compare(Outer, Truth ? Holds : CmpInst::getInversePredicate(Holds),
+                   A, B, Where);
+  }
+  // A flag is an argument, or the byte that holds it in a struct.
+  if (!match(Condition, m_NUWTrunc(m_Value(A))))
+    A = Condition;
+  if (Forms.isArgument(A) && isIndexType(A->getType()))
+    return compare(Outer, Truth ? CmpInst::ICMP_NE : CmpInst::ICMP_EQ, A,
+                   Constant::getNullValue(A->getType()), Where);
+
   if (Depth >= 8)
     return Outer;
   if (match(Condition, m_Not(m_Value(A))))
@@ -65,7 +100,19 @@ const Fact *Conditions::given(const Fact *Outer, Value *Condition, bool Truth,
             : match(Condition, m_LogicalOr(m_Value(A), m_Value(B))))
     return given(given(Outer, A, Truth, Where, Depth + 1), B, Truth, Where,
                  Depth + 1);
+  auto *Phi = dyn_cast<PHINode>(Condition);
+  if (Value *Input = Phi ? decidingInput(*Phi, Truth) : nullptr)
+    return given(Outer, Input, Truth, Where, Depth + 1);
   return Outer;
+}
+
+const Fact *Conditions::given(const Fact *Outer, Value *Condition, bool Truth,
+                              const BasicBlock *Where, unsigned Depth) {
+  std::tuple Key(Outer, Condition, unsigned(Truth));
+  if (auto Found = Given.find(Key); Found != Given.end())
+    return Found->second;
+  const Fact *Last = derive(Outer, Condition, Truth, Where, Depth);
+  return Given[Key] = Last;
 }
 
 const Fact *Conditions::onEdge(const BasicBlock *From, const BasicBlock *To) {

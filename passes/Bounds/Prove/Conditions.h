@@ -26,6 +26,8 @@ struct Fact {
   bool IsFromInequality = false;
   /// The block that ends in the comparison's branch.
   const llvm::BasicBlock *Where = nullptr;
+  /// Follows from a later fact, which is at least as tight.
+  bool IsImplied = false;
 };
 
 class Conditions {
@@ -40,8 +42,12 @@ public:
                     const llvm::BasicBlock *Where, unsigned Depth = 0);
 
 private:
-  const Fact *compare(const Fact *Outer, llvm::ICmpInst &Compare, bool Truth,
-                      const llvm::BasicBlock *Where);
+  const Fact *derive(const Fact *Outer, llvm::Value *Condition, bool Truth,
+                     const llvm::BasicBlock *Where, unsigned Depth);
+  const Fact *compare(const Fact *Outer, llvm::CmpInst::Predicate Relation,
+                      llvm::Value *Left, llvm::Value *Right,
+                      const llvm::BasicBlock *Where, unsigned Depth = 0);
+  llvm::Value *decidingInput(const llvm::PHINode &Phi, bool Truth) const;
 
   LinearForms &Forms;
   const llvm::DominatorTree &DT;
@@ -49,7 +55,7 @@ private:
   llvm::DenseMap<const llvm::BasicBlock *, const Fact *> AtBlock;
   llvm::DenseMap<std::tuple<const Fact *, llvm::Value *, unsigned>,
                  const Fact *>
-      Compared;
+      Given;
 };
 
 } // namespace ptxguard::bounds

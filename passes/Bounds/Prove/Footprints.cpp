@@ -115,7 +115,9 @@ void FootprintAnalysis::describe(const Access &A, InstructionRanges &Out) {
     // A launch cannot improve on a range that does not depend on it.
     bool IsProvable = Program.isBounded(Offsets) && !A.Guard &&
                       (!IsStatic || Program.dependsOnLaunch(Offsets));
-    Out.Accesses.push_back({O, Offsets, Begin, End, IsProved, IsProvable});
+    StepId Reached =
+        IsProvable && !IsProved ? Ranges.ifReached(Offsets, Known) : Offsets;
+    Out.Accesses.push_back({O, Reached, Begin, End, IsProved, IsProvable});
   };
   if (All.Only)
     return Add(All.Only);

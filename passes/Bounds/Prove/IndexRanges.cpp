@@ -10,6 +10,7 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/ConstantRange.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -130,28 +131,6 @@ StepId IndexRanges::signedRange(Quantity Q, const Fact *Known) {
   return Linear;
 }
 
-/// InstCombine writes `x / y * y` as `x - x % y`, whose two terms have a far
-/// wider range when they are taken apart.
-std::optional<StepId> IndexRanges::multipleRange(Quantity Q,
-                                                 const Fact *Known) {
-  Value *X = nullptr, *Y = nullptr;
-  Instruction *Remainder = nullptr;
-  if (Q.getInt() ||
-      !match(Q.getPointer(), m_Sub(m_Value(X), m_Instruction(Remainder))) ||
-      !match(Remainder, m_IRem(m_Specific(X), m_Value(Y))) || Nesting > 64)
-    return std::nullopt;
-  SaveAndRestore Deeper(Nesting, Nesting + 1);
-  auto Read = [&](Value *V) {
-    return Remainder->getOpcode() == Instruction::SRem
-               ? signedRange({V, false}, Known)
-               : unsignedRange(V, Known);
-  };
-  StepId Divisor = Read(Y);
-  StepId Quotient = Program.binary(Op::Divide, Read(X), Divisor);
-  return Program.unary(
-      Op::Signed, Program.binary(Op::Multiply, Quotient, Divisor), widthOf(Q));
-}
-
 StepId IndexRanges::unsignedRange(Value *V, const Fact *Known) {
   if (V->getType()->getIntegerBitWidth() > 64)
     return RangeProgram::Any;
@@ -206,6 +185,23 @@ StepId IndexRanges::zeroUnlessFalse(const Fact &F) {
   return Program.binary(Op::Meet, Program.binary(Op::Max, Excess, Zero), Zero);
 }
 
+StepId IndexRanges::ifReached(StepId Values, const Fact *Known) {
+  constexpr unsigned MaxFacts = 64;
+  std::optional<StepId> Zero;
+  SmallVector<const Fact *> Options;
+  for (unsigned Seen = 0; Known && Seen < MaxFacts;
+       Known = Known->Outer, ++Seen)
+    if (Known->Form.Terms.size() == 1 &&
+        Forms.isArgument(Forms.atom(Known->Form.Terms[0].Atom).getPointer()))
+      Options.push_back(Known);
+  // From the outside in, so that accesses under the same tests share steps.
+  for (const Fact *F : reverse(Options)) {
+    StepId One = zeroUnlessFalse(*F);
+    Zero = Zero ? Program.binary(Op::Add, *Zero, One) : One;
+  }
+  return Zero ? Program.binary(Op::Add, Values, *Zero) : Values;
+}
+
 /// Equals \p Q modulo its width.
 StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
   auto *I = dyn_cast<Instruction>(Q.getPointer());
@@ -227,13 +223,9 @@ StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
     return opaqueRange(Q);
   if (std::optional<IndexWitness> W = readIndexWitness(*I))
     return checkedRange(W->Index, W->Extent, Known);
+  if (std::optional<Remainder> R = readRemainder(I))
+    return remainderRange(*R, Known);
 
-  unsigned Opcode = I->getOpcode();
-  if (BinaryOperator *Division = divisionBehindRemainder(I)) {
-    I = Division;
-    Opcode = I->getOpcode() == Instruction::SDiv ? Instruction::SRem
-                                                 : Instruction::URem;
-  }
   auto Signed = [&](unsigned N) {
     return signedRange({I->getOperand(N), false}, Known);
   };
@@ -253,17 +245,15 @@ StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
     return Extreme->isSigned() ? Apply(Operation, Signed)
                                : Apply(Operation, Unsigned);
   }
-  switch (Opcode) {
+  if (match(I, m_Intrinsic<Intrinsic::nvvm_mulhi_ui>()))
+    return Program.unary(Op::ShiftRight, Apply(Op::Multiply, Unsigned), 32);
+  switch (I->getOpcode()) {
   case Instruction::Mul:
     return Apply(Op::Multiply, Signed);
   case Instruction::SDiv:
     return Apply(Op::Divide, Signed);
   case Instruction::UDiv:
     return Apply(Op::Divide, Unsigned);
-  case Instruction::SRem:
-    return Apply(Op::Remainder, Signed);
-  case Instruction::URem:
-    return Apply(Op::Remainder, Unsigned);
   case Instruction::And:
     return Apply(Op::And, Signed);
   case Instruction::Or:

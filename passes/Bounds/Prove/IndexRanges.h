@@ -16,6 +16,7 @@
 
 #include "Bounds/Prove/Conditions.h"
 #include "Bounds/Prove/RangeProgram.h"
+#include "Bounds/Prove/Remainders.h"
 
 namespace ptxguard::bounds {
 
@@ -27,6 +28,9 @@ public:
   /// The range of \p Form where \p Known holds; Any where its needs do not.
   StepId rangeOf(const LinearForm &Form, const Fact *Known);
   StepId unsignedRange(llvm::Value *V, const Fact *Known);
+  /// \p Values, or none in a launch whose arguments fail a test in \p Known,
+  /// as when an optional buffer is null.
+  StepId ifReached(StepId Values, const Fact *Known);
   /// How many elements lie between an index and the nearer end of its axis. It
   /// is negative for an index that is out of bounds.
   StepId roomInAxis(llvm::Value *Index, llvm::Value *Extent, const Fact *Known);
@@ -47,7 +51,6 @@ private:
   enum class End { Low, High, Both };
 
   StepId signedRange(Quantity Q, const Fact *Known);
-  std::optional<StepId> multipleRange(Quantity Q, const Fact *Known);
   StepId narrow(const LinearForm &Form, const Fact *Known, End Wanted,
                 unsigned Depth);
   unsigned countVarying(const LinearForm &Form);
@@ -63,6 +66,10 @@ private:
   Preconditions preconditionsOf(const LinearForm &Form, const Fact *Known);
   Preconditions preconditionsOf(const Fact &F);
   StepId provided(StepId Result, const Preconditions &All);
+
+  // In Remainders.cpp.
+  StepId remainderRange(const Remainder &R, const Fact *Known);
+  std::optional<StepId> multipleRange(Quantity Q, const Fact *Known);
 
   // In LoopRanges.cpp.
   struct Recurrence;

@@ -6,6 +6,7 @@
 
 #include "Bounds/Prove/LinearForms.h"
 #include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Prove/Remainders.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -20,7 +21,8 @@ using namespace ptxguard::bounds;
 using ABI::ShapeField;
 
 unsigned bounds::widthOf(Quantity Q) {
-  return Q.getInt() ? 64 : Q.getPointer()->getType()->getIntegerBitWidth();
+  Type *T = Q.getPointer()->getType();
+  return Q.getInt() || T->isPointerTy() ? 64 : T->getIntegerBitWidth();
 }
 
 int64_t LinearForm::factorOf(unsigned Atom) const {
@@ -94,7 +96,7 @@ unsigned LinearForms::atomOf(Quantity Q) {
   return Known->second;
 }
 
-static bool isIndexType(Type *T) {
+bool bounds::isIndexType(Type *T) {
   return T->isIntegerTy() && T->getIntegerBitWidth() <= 64;
 }
 
@@ -104,25 +106,16 @@ LinearForm LinearForms::extended(Value *V, bool IsSigned) {
   return Form;
 }
 
-BinaryOperator *bounds::divisionBehindRemainder(Value *V) {
-  Value *X = nullptr, *Y = nullptr;
-  BinaryOperator *Division = nullptr;
-  return match(V, m_Sub(m_Value(X),
-                        m_c_Mul(m_CombineAnd(m_BinOp(Division),
-                                             m_IDiv(m_Deferred(X), m_Value(Y))),
-                                m_Deferred(Y))))
-             ? Division
-             : nullptr;
-}
-
 std::optional<LinearForm> LinearForms::splitInteger(Value *V) {
   Value *A = nullptr, *B = nullptr;
   const APInt *C = nullptr;
+  if (isa<ConstantPointerNull>(V))
+    return LinearForm();
   if (match(V, m_APInt(C)))
     return LinearForm().plus({1, {}, {}}, C->getSExtValue());
   if (match(V, m_AddLike(m_Value(A), m_Value(B))))
     return of(A).plus(of(B), 1);
-  if (match(V, m_Sub(m_Value(A), m_Value(B))) && !divisionBehindRemainder(V))
+  if (match(V, m_Sub(m_Value(A), m_Value(B))) && !readRemainder(V))
     return of(A).plus(of(B), -1);
   if (match(V, m_Not(m_Value(A))))
     return LinearForm{-1, {}, {}}.plus(of(A), -1);

@@ -28,10 +28,7 @@ namespace ptxguard::bounds {
 using Quantity = llvm::PointerIntPair<llvm::Value *, 1, bool>;
 
 unsigned widthOf(Quantity Q);
-
-/// If \p V is `x - x / y * y`, its division. The optimiser leaves a remainder
-/// so where the quotient is used too.
-llvm::BinaryOperator *divisionBehindRemainder(llvm::Value *V);
+bool isIndexType(llvm::Type *T);
 
 /// `Constant + Factor * Atom + ...`. If its needs hold, it equals the quantity
 /// that it was made from, modulo that quantity's width.
@@ -71,6 +68,9 @@ public:
 
   Quantity atom(unsigned Id) const { return Atoms[Id]; }
 
+  bool isArgument(llvm::Value *V) {
+    return Sources.argumentField(V).has_value();
+  }
   /// Whether the atom is the same for every thread of a launch.
   bool isLaunchConstant(unsigned Id);
   bool isLaunchConstant(const LinearForm &Form);

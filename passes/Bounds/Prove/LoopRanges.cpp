@@ -121,7 +121,7 @@ StepId IndexRanges::rangeByExitTest(const Recurrence &R) {
   for (const Fact *F = R.OnBackedge; F && R.L->contains(F->Where) && Tried < 4;
        F = F->Outer) {
     int64_t InTest = F->Form.factorOf(R.Atom);
-    if (!InTest || R.Factor % InTest)
+    if (!InTest || R.Factor % InTest || F->IsImplied)
       continue;
     bool IsUpper = InTest > 0;
     if (IsUpper ? Program.widest(Step).High < 0

@@ -162,6 +162,15 @@ static Error lowerCall(CallInst &Call) {
 
   Call.setCallingConv(CallingConv::C);
   StringRef Name = Call.getCalledOperand()->getName();
+  if (Name == "llvm.nvvm.mulhi.ui") {
+    Value *Left = Builder.CreateZExt(Call.getOperand(0), Builder.getInt64Ty());
+    Value *Right = Builder.CreateZExt(Call.getOperand(1), Left->getType());
+    Call.replaceAllUsesWith(Builder.CreateTrunc(
+        Builder.CreateLShr(Builder.CreateMul(Left, Right), 32),
+        Call.getType()));
+    Call.eraseFromParent();
+    return Error::success();
+  }
   std::optional<Operation> Op = operationOf(Name);
   if (!Op)
     return Name.starts_with("llvm.nvvm.")

@@ -207,6 +207,24 @@ void KernelWriter::planeLoop() {
     addIf(Values.guard(Origin), Touch);
 }
 
+/// Keeps a guard's verdict in a flag, which outlives the iteration. In the next
+/// one it no longer speaks of the index.
+void KernelWriter::flagLoop() {
+  Expr Origin = let(Values.index(0)), Index = let(Origin);
+  Expr Round = let(constant(0)), Live = let(constant(0, Type::Bool));
+  auto Touch = [&] { access(Values.offset(anyBase(), Index, 4), 4); };
+  addLoop({Round, compare(CmpInst::ICMP_SLT, {Round, Values.count()}),
+           Values.arithmetic(Op::Add, {Round, constant(1)})},
+          [&] {
+            assign(Index, Values.arithmetic(Op::Add, {Origin, Round}));
+            if (D.oneIn(3))
+              addIf(Live, Touch);
+            assign(Live, Values.guard(Index));
+            addIf(Live, Touch);
+          });
+  addIf(Live, Touch);
+}
+
 /// A loop whose variable may wrap, or step over its limit, and so stay in the
 /// loop at a value that the exit condition seems to rule out. A count of the
 /// iterations ends it all the same.

@@ -162,6 +162,8 @@ std::string FunctionEmitter::emit(const Expr &E) {
   case Op::ZExt:
   case Op::Trunc:
     return value("{0} {1} to {2}", mnemonic(E->Kind), Typed[0], Ty);
+  case Op::MulHigh:
+    return value("call i32 @llvm.nvvm.mulhi.ui({0})", join(Typed, ", "));
   case Op::Narrow:
     return value("{0} i8 {1} to i32", E->Immediate ? "sext" : "zext",
                  value("trunc {0} to i8", Typed[0]));

@@ -53,9 +53,24 @@ Expr Expressions::count() {
   }
 }
 
+/// A remainder, unless the multiplier is off, as it often is.
+Expr Expressions::remainderByReciprocal(const Expr &E) {
+  // Zero, but only the launch knows.
+  Expr Zero = binary(Op::LShr, {D.pick(In.Counts), constant(30)});
+  auto Hidden = [&](int32_t V) { return binary(Op::Add, {Zero, constant(V)}); };
+  int64_t Divisor = D.between(1, 9), Shift = Log2_64_Ceil(Divisor);
+  int64_t Multiplier = (((1LL << Shift) - Divisor) << 32) / Divisor + 1 +
+                       D.pick({0, 0, 0, -1, 1 << 28, -(1 << 28)});
+  Expr High = binary(Op::MulHigh, {E, Hidden(int32_t(Multiplier))});
+  Expr Quotient =
+      binary(Op::LShr, {binary(Op::Add, {High, E}), Hidden(int32_t(Shift))});
+  return binary(Op::Sub,
+                {E, binary(Op::Mul, {Quotient, Hidden(int32_t(Divisor))})});
+}
+
 Expr Expressions::nonlinear(const Expr &E) {
   bool Signed = D.oneIn(2);
-  switch (D.below(12)) {
+  switch (D.below(13)) {
   case 0:
     return binary(Op::And, {E, constant(D.pick({1, 3, 6, 7, 15, -2, -4}))});
   case 1:
@@ -90,6 +105,8 @@ Expr Expressions::nonlinear(const Expr &E) {
   }
   case 9:
     return select({guard(count()), E, index(0)});
+  case 10:
+    return remainderByReciprocal(E);
   default:
     return binary(Op::SMin, {binary(Op::SMax, {E, constant(0)}),
                              arithmetic(Op::Sub, {count(), constant(1)})});
@@ -148,7 +165,7 @@ Expr Expressions::guard(const Expr &Index) {
   if (Habits.Wrapping && D.oneIn(2))
     return compare(Below, {binary(Op::Add, {Index, Scalars[Brink]}),
                            binary(Op::Add, {Limit, Scalars[Brink]})});
-  switch (D.below(8)) {
+  switch (D.below(10)) {
   case 0:
     return compare(CmpInst::getSwappedPredicate(Below), {Limit, Index});
   case 1:
@@ -161,6 +178,13 @@ Expr Expressions::guard(const Expr &Index) {
                             compare(Below, {Index, Limit})});
   case 3:
     return compare(Below, {widen(Index), widen(Limit)});
+  case 4: {
+    // Only some of these limit the index by both of their operands.
+    Op Kind = D.pick({Op::SMin, Op::UMin, Op::SMax});
+    Expr Other = index(0);
+    return D.oneIn(2) ? compare(Below, {Index, binary(Kind, {Limit, Other})})
+                      : compare(Below, {binary(Kind, {Index, Other}), Limit});
+  }
   default:
     return compare(Below, {Index, Limit});
   }

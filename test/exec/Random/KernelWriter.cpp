@@ -248,7 +248,7 @@ Source KernelWriter::write() {
   SimpleIdioms = Idioms.size();
   Adopt({&W::gather, &W::guarded, &W::guarded, &W::branch, &W::jump,
          &W::chosenIndex, &W::chosenPointer, &W::countedLoop, &W::countedLoop,
-         &W::sweepingLoop, &W::planeLoop, &W::overshootingLoop,
+         &W::sweepingLoop, &W::planeLoop, &W::flagLoop, &W::overshootingLoop,
          &W::geometricLoop, &W::gridStrideLoop, &W::pointerLoop,
          &W::swappingLoop, &W::call, &W::pointerCall});
   for (Idiom Rare : {&W::scopedArray, &W::disguisedPointer})

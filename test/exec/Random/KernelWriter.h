@@ -96,6 +96,7 @@ private:
   void countedLoop();
   void sweepingLoop();
   void planeLoop();
+  void flagLoop();
   void overshootingLoop();
   void geometricLoop();
   void gridStrideLoop();

@@ -151,6 +151,8 @@ int64_t Interpreter::arithmetic(const Node &N, int64_t A, int64_t B) {
     return UA;
   case Op::Trunc:
     return Wrapped(A);
+  case Op::MulHigh:
+    return Wrapped(UA * UB >> 32);
   case Op::Narrow:
     return N.Immediate ? SignExtend64<8>(A) : A & 255;
   case Op::Compare: {

@@ -53,6 +53,8 @@ enum class Op {
   SExt,
   ZExt,
   Trunc,
+  /// The upper half of the unsigned product of two ints.
+  MulHigh,
   /// Through `unsigned char` or, if Immediate is 1, `signed char`.
   Narrow,
   /// Immediate is the predicate.

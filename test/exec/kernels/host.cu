@@ -54,6 +54,40 @@ KERNEL markPlanes(int *out, int width, int height, int planes) {
   }
 }
 
+struct Reciprocal {
+  unsigned multiplier, shift, divisor;
+};
+
+KERNEL markCyclically(int *out, Reciprocal r) {
+  unsigned i = threadIdx.x, quotient = (__nvvm_mulhi_ui(i, r.multiplier) + i) >> r.shift;
+  out[i - quotient * r.divisor] = 1;
+}
+
+struct Extras {
+  const int *scale;
+  bool isScaled;
+};
+
+KERNEL withOptions(int *out, const int *bias, Extras extras) {
+  int value = bias ? bias[threadIdx.x] : 1;
+  if (extras.isScaled) value *= extras.scale[threadIdx.x];
+  out[threadIdx.x] = value;
+}
+
+// Tiles of 16 overlap, so that they stand out at both ends.
+KERNEL clampedTile(int *out, int width, int steps) {
+  int t = threadIdx.x, origin = 12 * blockIdx.x - 2;
+  int low = -origin > 0 ? -origin : 0;
+  int high = width - 1 - origin < 15 ? width - 1 - origin : 15;
+  bool live = false;
+  for (int step = 0; step < steps; ++step) {
+    live = t >= low && t <= high && t >= step;
+    if (live) out[(step + 1) * width + origin + t] = 1;
+    __syncthreads();
+  }
+  if (live) out[origin + t] = 2;
+}
+
 __attribute__((device)) volatile int tallies[4];
 
 __attribute__((device, always_inline)) static void tally(int i) { tallies[i] = 1; }

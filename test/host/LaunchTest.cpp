@@ -86,6 +86,18 @@ TEST_F(Launches, AreCheckedIfAFlagAsksForANullBuffer) {
   EXPECT_THAT(reports(), HasSubstr("null"));
 }
 
+TEST_F(Launches, AreProvedOnlyWithoutTheirOptionalTableOfIndices) {
+  Kernel &Sum = open("sumRow");
+  int *Out = allocate(1), *Rows = allocate(5), *Ids = allocate(1);
+  int *Null = nullptr;
+  EXPECT_NE(launch(Sum, block(1), Out, Rows, Null, 5).Started, Kernel::Checked);
+  EXPECT_EQ(reports(), "");
+
+  *Ids = 1;
+  EXPECT_EQ(launch(Sum, block(1), Out, Rows, Ids, 5).Started, Kernel::Checked);
+  EXPECT_THAT(reports(), HasSubstr("argument 2"));
+}
+
 TEST_F(Launches, AreProvedIfAGuardIsClampedToTheEdges) {
   Kernel &K = open("clampedTile");
   LaunchConfig Tiles = block(16);

@@ -380,6 +380,23 @@ TEST(IndexRanges, ALaunchMayRuleOutAnArmOfASelect) {
   EXPECT_EQ(P.bytes({1, 32, 0, 99}), "99..99");
 }
 
+TEST(IndexRanges, AnIndexFromAnOptionalTableIsExpectedNotToBeNeeded) {
+  auto Choose = [](const std::string &Test) {
+    return "%holds = " + Test + R"(
+           br i1 %holds, label %table, label %join
+           table: %loaded = load i32, ptr %q
+           br label %join
+           join: %i = phi i32 [%loaded, %table], [%n, %entry])" +
+           write("%i");
+  };
+  Proof P(Choose("icmp ne ptr %q, null"));
+  EXPECT_TRUE(P.last().isProvable());
+  EXPECT_EQ(P.bytes({1, 1, 5, 0}), "5..5");
+  EXPECT_EQ(P.bytes({1, 1, 5, 4096}), AnyInt);
+  EXPECT_FALSE(Proof(Choose("icmp eq ptr %q, null")).last().isProvable());
+  EXPECT_FALSE(Proof(Choose("icmp ne i32 %m, 0")).last().isProvable());
+}
+
 TEST(IndexRanges, ARemainderMayBeSpeltByItsQuotient) {
   auto Rest = [](const std::string &Factor) {
     return Proof("%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n"

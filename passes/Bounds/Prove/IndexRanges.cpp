@@ -177,47 +177,18 @@ StepId IndexRanges::opaqueRange(Quantity Q) {
       Program.constant(Limits.getSignedMax().getSExtValue()));
 }
 
-/// Empty in a launch for which \p F cannot hold.
-StepId IndexRanges::zeroUnlessFalse(const Fact &F) {
-  StepId Zero = Program.constant(0);
-  StepId Excess =
-      provided(narrow(F.Form, nullptr, End::Both, 0), preconditionsOf(F));
-  return Program.binary(Op::Meet, Program.binary(Op::Max, Excess, Zero), Zero);
-}
-
-StepId IndexRanges::ifReached(StepId Values, const Fact *Known) {
-  constexpr unsigned MaxFacts = 64;
-  std::optional<StepId> Zero;
-  SmallVector<const Fact *> Options;
-  for (unsigned Seen = 0; Known && Seen < MaxFacts;
-       Known = Known->Outer, ++Seen)
-    if (Known->Form.Terms.size() == 1 &&
-        Forms.isArgument(Forms.atom(Known->Form.Terms[0].Atom).getPointer()))
-      Options.push_back(Known);
-  // From the outside in, so that accesses under the same tests share steps.
-  for (const Fact *F : reverse(Options)) {
-    StepId One = zeroUnlessFalse(*F);
-    Zero = Zero ? Program.binary(Op::Add, *Zero, One) : One;
-  }
-  return Zero ? Program.binary(Op::Add, Values, *Zero) : Values;
-}
-
 /// Equals \p Q modulo its width.
 StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
   auto *I = dyn_cast<Instruction>(Q.getPointer());
   if (auto *Select = dyn_cast_or_null<SelectInst>(I)) {
-    auto Arm = [&](Value *V, bool Truth) {
-      const Fact *Given = Facts.given(Known, Select->getCondition(), Truth,
-                                      Select->getParent());
-      StepId Values = signedRange({V, Q.getInt()}, Given);
-      for (const Fact *F = Given; F != Known; F = F->Outer)
-        if (Forms.isLaunchConstant(F->Form))
-          Values = Program.binary(Op::Add, Values, zeroUnlessFalse(*F));
-      return Values;
+    auto Arm = [&](Value *V, bool Truth) -> Choice {
+      return {{V, Q.getInt()},
+              Facts.given(Known, Select->getCondition(), Truth,
+                          Select->getParent())};
     };
-    StepId IfTrue = Arm(Select->getTrueValue(), true);
-    return Program.binary(Op::Join, IfTrue,
-                          Arm(Select->getFalseValue(), false));
+    return choiceRange({Arm(Select->getTrueValue(), true),
+                        Arm(Select->getFalseValue(), false)},
+                       Known);
   }
   if (!I || Q.getInt())
     return opaqueRange(Q);

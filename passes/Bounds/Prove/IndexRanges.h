@@ -57,7 +57,6 @@ private:
   StepId sum(const LinearForm &Form, const Fact *Known);
   StepId atomRange(unsigned Atom, const Fact *Known);
   StepId derivedRange(unsigned Atom, const Fact *Known);
-  StepId zeroUnlessFalse(const Fact &F);
   StepId operationRange(Quantity Q, const Fact *Known);
   StepId checkedRange(llvm::Value *Index, llvm::Value *Extent,
                       const Fact *Known);
@@ -66,6 +65,18 @@ private:
   Preconditions preconditionsOf(const LinearForm &Form, const Fact *Known);
   Preconditions preconditionsOf(const Fact &F);
   StepId provided(StepId Result, const Preconditions &All);
+
+  // In Choices.cpp.
+  /// An arm of a select or an input of a phi, and what holds if it is taken.
+  struct Choice {
+    Quantity Value;
+    const Fact *Given;
+  };
+  StepId choiceRange(llvm::ArrayRef<Choice> All, const Fact *Common);
+  llvm::SmallVector<const Fact *> launchTests(const Fact *Known,
+                                              const Fact *Common);
+  llvm::Value *testedArgument(const Fact &F);
+  StepId ifPassed(StepId Values, llvm::ArrayRef<const Fact *> Tests);
 
   // In Remainders.cpp.
   StepId remainderRange(const Remainder &R, const Fact *Known);

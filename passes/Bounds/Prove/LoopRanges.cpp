@@ -208,13 +208,10 @@ StepId IndexRanges::phiRange(unsigned Atom) {
     return provided(Program.between(Program.constant(0), R->Start),
                     {{Op::IfUnsigned, R->Start, 64}});
 
-  std::optional<StepId> All;
-  for (auto [Input, From] : zip(Phi->incoming_values(), Phi->blocks())) {
-    if (!DT.isReachableFromEntry(From))
-      continue;
-    StepId One =
-        signedRange({Input, Q.getInt()}, Facts.onEdge(From, Phi->getParent()));
-    All = All ? Program.binary(Op::Join, *All, One) : One;
-  }
-  return All.value_or(RangeProgram::Any);
+  SmallVector<Choice> Inputs;
+  for (auto [Input, From] : zip(Phi->incoming_values(), Phi->blocks()))
+    if (DT.isReachableFromEntry(From))
+      Inputs.push_back(
+          {{Input, Q.getInt()}, Facts.onEdge(From, Phi->getParent())});
+  return choiceRange(Inputs, Facts.at(Phi->getParent()));
 }

@@ -74,6 +74,12 @@ KERNEL withOptions(int *out, const int *bias, Extras extras) {
   out[threadIdx.x] = value;
 }
 
+KERNEL sumRow(int *out, const int *rows, const int *ids, int width) {
+  int row = ids ? ids[blockIdx.x] : blockIdx.x, sum = 0;
+  for (int i = 0; i < width; ++i) sum += rows[row * width + i];
+  out[blockIdx.x] = sum;
+}
+
 // Tiles of 16 overlap, so that they stand out at both ends.
 KERNEL clampedTile(int *out, int width, int steps) {
   int t = threadIdx.x, origin = 12 * blockIdx.x - 2;

@@ -152,8 +152,8 @@ configure() {
 
 # Runs ctest with the given arguments.
 run_tests() {
-  # For the tests of the CMake package and the Debian package.
-  install_system_packages make dpkg-dev file
+  # For the tests of the CMake package, the Debian package and compiler caches.
+  install_system_packages make dpkg-dev file ccache sccache
   ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
   # ctest names the tests that were skipped, but not why.
   sed -n '/^SKIPPED: /p' "$build/Testing/Temporary/LastTest.log"

@@ -83,6 +83,12 @@ class BenchTest(unittest.TestCase):
         labels = [element.text for element in ElementTree.parse(self.folder / "bench.svg").iter()]
         self.assertIn("4.00", labels)
 
+    def test_plain_nvcc_has_a_column_of_its_own(self):
+        self.add_build("nvcc", add=80, sort=100, launch=2)
+        _, output = self.run_bench()
+        self.assertRegex(output, r"\| +guarded \| +nvcc \| +compute-sanitizer \|")
+        self.assertRegex(output, r"\| sort +\| +200 \| +4.00 \| +0.50 \| +50 \|")
+
     def test_a_wrong_result_ends_the_run(self):
         self.add_build("guarded", add=100)
         with self.assertRaisesRegex(ScriptError, "the guarded build failed at sort"):

@@ -32,7 +32,7 @@ class Builder:
         if quick:
             programs = []
         else:
-            builds.append("nvcc-memcheck")
+            builds += ["nvcc", "nvcc-memcheck"]
         objects = {
             build: self._link(build, build, [*kernels, BENCH / "driver/main.cu"])
             for build in (builds if kernels else ())
@@ -72,9 +72,10 @@ class Builder:
         return compiled
 
     def _compiler(self, build: str) -> list[str]:
-        if build == "nvcc-memcheck":
+        if build.startswith("nvcc"):
             nvcc, arch = self.toolchain.cuda / "bin/nvcc", self.toolchain.arch
-            return [str(nvcc), "-std=c++17", "-lineinfo", f"-arch={arch}", "--sanitize=memcheck"]
+            checks = ["--sanitize=memcheck"] if build == "nvcc-memcheck" else []
+            return [str(nvcc), "-std=c++17", "-lineinfo", f"-arch={arch}", *checks]
         if build == "guarded":
             return [*self.toolchain.clang(guarded=True), *REMARK_FLAGS, *self.guarded_flags]
         return self.toolchain.clang(guarded=False)

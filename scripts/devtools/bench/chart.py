@@ -10,7 +10,8 @@ _WIDTH, _LEFT, _RIGHT, _TOP, _ROW = 820, 150, 50, 72, 24
 
 
 def svg(results: Results) -> str:
-    slowdowns = results.slowdowns()
+    # Plain nvcc checks nothing, and its dots would hide ptxguard's.
+    slowdowns = {tool: ratios for tool, ratios in results.slowdowns().items() if tool != "nvcc"}
     rows = {name: _TOP + _ROW * (n + 0.5) for n, name in enumerate([*results.accesses, MEAN])}
     bottom = _TOP + _ROW * len(rows)
     values = [value for tool in slowdowns.values() for value in tool.values()]

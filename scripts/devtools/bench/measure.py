@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
@@ -38,12 +39,16 @@ class _Server:
         raise ScriptError(f"the {self._name} build failed at {request}")
 
 
-def time_in_turns(folder: Path, requests: Sequence[str], rounds: int) -> dict[str, Times]:
-    """Times the stock and guarded builds in turns, so that drifting clocks hit both alike."""
-    servers = {build: _Server(folder / build) for build in ("stock", "guarded")}
+def time_in_turns(
+    folder: Path, builds: Sequence[str], requests: Sequence[str], rounds: int
+) -> dict[str, Times]:
+    """Times the builds in turns, so that drifting clocks hit all alike."""
+    servers = {build: _Server(folder / build) for build in builds}
     times: dict[str, Times] = {build: {} for build in servers}
-    with servers["stock"].process, servers["guarded"].process:
-        # The first request prepares inputs on the host, which both can do at once.
+    with ExitStack() as running:
+        for server in servers.values():
+            running.enter_context(server.process)
+        # The first request prepares inputs on the host, which all can do at once.
         with ThreadPoolExecutor(len(servers)) as pool:
             list(pool.map(lambda server: list(map(server.ask, requests)), servers.values()))
         for request in requests:

@@ -23,7 +23,7 @@ class Runner:
     folder: Path
     results: Path
     quick: bool
-    """Leaves out the sanitizers and the programs that time themselves."""
+    """Leaves out nvcc, the sanitizers and the programs that time themselves."""
     rounds: int
     timeout: float
     processes: int
@@ -42,7 +42,10 @@ class Runner:
         return all(succeeded)
 
     def _time_kernels(self, device: str, kernels: dict[str, Accesses]) -> bool:
-        times = measure.time_in_turns(self.folder, [*kernels, "launch"], self.rounds)
+        builds = ["stock", "guarded"]
+        if not self.quick and (self.folder / "nvcc").exists():
+            builds.append("nvcc")
+        times = measure.time_in_turns(self.folder, builds, [*kernels, "launch"], self.rounds)
         results = report.Results(device, kernels, times, measure.bookkeeping_bytes(self.folder))
         complete = True
         for tool, build in () if self.quick else _SANITIZERS.items():

@@ -11,6 +11,7 @@ endforeach()
 
 add_library(PTXGuardNVCC STATIC
   Architectures.cpp
+  Cache.cpp
   Flags.cpp
   Flags.inc
   FrontEnd.cpp

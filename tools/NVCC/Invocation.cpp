@@ -405,8 +405,13 @@ Expected<Invocation> Invocation::parse(ArrayRef<std::string> Arguments,
   if (!Request)
     return Request;
   std::string Whole = absolutePath(Directory);
-  for (const Arg *A : *Args)
-    Whole += " " + A->getAsString(*Args);
+  for (const Arg *A : *Args) {
+    std::string Text = " " + A->getAsString(*Args);
+    Whole += Text;
+    if (!is_contained({OPT_INPUT, OPT_output, OPT_MF, OPT_MT},
+                      A->getOption().getID()))
+      Request->Settings += Text;
+  }
   Request->ID = utohexstr(xxh3_64bits(Whole));
   return Request;
 }

@@ -78,6 +78,8 @@ struct Invocation {
   std::string HostCompiler;
   /// A hash of the command line and of the folder that it runs in.
   std::string ID;
+  /// The flags, with option files read, but without inputs and outputs.
+  std::string Settings;
   /// Whether clang names further files after an object, as for coverage.
   bool WritesBesideObject = false;
   bool LinkDeviceCode = true;

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "NVCC/Cache.h"
 #include "NVCC/Plan.h"
 #include "Toolchain/Exhaustion.h"
 #include "llvm/Support/InitLLVM.h"
@@ -18,7 +19,7 @@ using namespace ptxguard::nvcc;
 static constexpr const char *ProgramName = "ptxguard-nvcc";
 
 static constexpr StringLiteral Help =
-    R"(Usage: ptxguard-nvcc [NVCC] [nvcc's options] FILE...
+    R"(Usage: ptxguard-nvcc [[CACHE] NVCC] [nvcc's options] FILE...
 
 Takes the command line of nvcc, and compiles with clang and the ptxguard plugin.
 A flag that it cannot honour draws a warning or an error.
@@ -28,6 +29,7 @@ Options of its own:
   -Xcompiler FLAG         Give a flag to clang, for host code
   -v, --dryrun            Print the commands; with --dryrun, run none
   NVCC                    Use the toolkit of this nvcc, as a compiler launcher
+  CACHE                   Compile through this ccache or sccache
 
 Environment:
   CUDA_HOME, CUDA_PATH    The toolkit
@@ -106,6 +108,9 @@ static Expected<int> buildAsNVCCOrClang(Invocation Request,
 }
 
 static Expected<int> run(ArrayRef<const char *> Given) {
+  if (Given.size() > 1 && sys::path::filename(Given[1]) == "nvcc" &&
+      is_contained({"ccache", "sccache"}, sys::path::filename(Given[0])))
+    return runThroughCache(Given[0], Given[1], Given.drop_front(2));
   StringRef NVCC;
   if (!Given.empty() && sys::path::filename(Given.front()) == "nvcc")
     NVCC = Given.consume_front();
@@ -125,6 +130,12 @@ static Expected<int> run(ArrayRef<const char *> Given) {
     return Request.takeError();
   if (answer(Request->Stop, *Tools))
     return 0;
+  // It would leave out the steps that it does not know, and hash host code
+  // without the device code that it embeds.
+  if (Request->DryRun && callingCache() == Cache::SCCache)
+    return createStringError(
+        "this sccache runs the steps of nvcc by itself, and cannot run those "
+        "of ptxguard; use ccache, or no cache");
   for (const std::string &Text : Request->Warnings)
     WithColor::warning(errs(), ProgramName) << Text << '\n';
   return buildAsNVCCOrClang(std::move(*Request), *Tools);

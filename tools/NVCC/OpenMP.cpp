@@ -14,7 +14,7 @@ using namespace ptxguard;
 using namespace ptxguard::nvcc;
 
 Expected<OpenMPFlags> OpenMPFlags::find(const std::string &Clang) {
-  Expected<std::string> Plugin = findOwnFile("lib/ptxguard-openmp/adapter.so");
+  Expected<std::string> Plugin = findOwnFile(OpenMPAdapterPath);
   if (!Plugin)
     return Plugin.takeError();
   // Asked for omp.h itself, clang would name LLVM's.

@@ -13,6 +13,7 @@
 
 #include "NVCC/Plan.h"
 #include "Compiler/Message.h"
+#include "NVCC/Cache.h"
 #include "NVCC/FrontEnd.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -36,6 +37,7 @@ private:
   Error adoptHostCompiler();
   std::string outputFor(StringRef Source, StringRef Extension) const;
   bool wantsDependencies(StringRef Flag) const;
+  CommandLine hostSide(const Input &Source) const;
   CommandLine linkerInputs(bool ForDevice) const;
   std::vector<std::string> cubinsOf(const Architecture &Target) const;
   void deliver(const CommandLine &Parts, const std::string &Output,
@@ -51,6 +53,7 @@ private:
   std::string planDeviceLink();
 
   void planPreprocessing(const Input &Source);
+  Error planCacheKey(const Input &Source);
   void planDependencyFile(const std::string &Target);
   Error planSource(const Input &Source);
   Error planArchive();
@@ -60,6 +63,7 @@ private:
   const Installation &Tools;
   ScratchFolder &Scratch;
   std::string Linker = Tools.Clang;
+  Cache Caller = callingCache();
   std::vector<Step> Steps;
   /// The runs of clang on the source in hand, as indices of Steps.
   std::vector<size_t> ClangSteps;
@@ -208,6 +212,9 @@ std::string Planner::planFatbin(const Input &Source) {
                       Fatbin};
   if (!Request.Device.OptLevel)
     Pack.emplace_back("-g");
+  // With this, fatbinary compresses cubins too.
+  if (Request.Device.Relocatable)
+    Pack.emplace_back("--device-c");
   append(Pack, Request.FatbinaryFlags);
   for (const Architecture &Target : Request.Architectures) {
     std::string PTX = planPTX(Source, Target);
@@ -223,13 +230,20 @@ std::string Planner::planFatbin(const Input &Source) {
   return Fatbin;
 }
 
-std::string Planner::planObject(const Input &Source) {
+CommandLine Planner::hostSide(const Input &Source) const {
   CommandLine Line = hostFrontEnd(Request, Tools, Source.Type);
   if (Source.Type == Input::CUDA)
-    append(Line, {"--cuda-host-only",
-                  "--cuda-gpu-arch=sm_" +
-                      nearestKnownToClang(Request.Architectures.back().Suffix),
-                  "-Xclang", "-fcuda-include-gpubinary", "-Xclang",
+    append(Line,
+           {"--cuda-host-only",
+            "--cuda-gpu-arch=sm_" +
+                nearestKnownToClang(Request.Architectures.back().Suffix)});
+  return Line;
+}
+
+std::string Planner::planObject(const Input &Source) {
+  CommandLine Line = hostSide(Source);
+  if (Source.Type == Input::CUDA)
+    append(Line, {"-Xclang", "-fcuda-include-gpubinary", "-Xclang",
                   planFatbin(Source)});
   return planClang(Line, Source, "-c", sys::path::stem(Source.Text) + ".o");
 }
@@ -247,6 +261,10 @@ void Planner::planDependencyFile(const std::string &Target) {
     append(Line, {"-MF", Parts.emplace_back(Scratch.newPath("rule.d"))});
     if (!wantsDependencies("-MT"))
       append(Line, {"-MQ", Target});
+    // In its depend mode, ccache hashes these files and never runs -E.
+    if (Caller == Cache::CCache)
+      for (const std::string &Path : compilerFiles(Tools))
+        append(Line, {"-Xclang", "-fdepfile-entry=" + Path});
   }
   SmallString<128> File(Target);
   sys::path::replace_extension(File, "d");
@@ -275,9 +293,34 @@ void Planner::planPreprocessing(const Input &Source) {
     planDependencyFile(Request.Output.empty() ? Object : Output);
 }
 
+/// Answers a cache's -E with the text of every side, where nvcc's has only that
+/// of one GPU, and with the identity of the compiler.
+Error Planner::planCacheKey(const Input &Source) {
+  // sccache asks for no line numbers, but reports hold them.
+  erase(Request.SourceFlags, "-P");
+  CommandLine Parts;
+  if (Source.Type == Input::CUDA)
+    for (const Architecture &Target : Request.Architectures) {
+      CommandLine Line = deviceFrontEnd(Request, Tools);
+      append(Line, targetFlags(Target.Suffix));
+      Parts.push_back(planClang(Line, Source, "-E", "device"));
+    }
+  Parts.push_back(planClang(hostSide(Source), Source, "-E", "host"));
+  std::string Identity;
+  if (Error E = describeCompiler(Request, Tools).moveInto(Identity))
+    return E;
+  if (Error E = writeFile(Parts.emplace_back(Scratch.newPath("key")), Identity))
+    return E;
+  deliver(Parts, Request.Output.empty() ? "-" : Request.Output);
+  planDependencyFile(outputFor(Source.Text, ".o"));
+  return Error::success();
+}
+
 /// Plans a goal that makes one output of each source.
 Error Planner::planSource(const Input &Source) {
   Goal Stop = Request.Stop;
+  if (Stop == Goal::Preprocess && Caller != Cache::None)
+    return planCacheKey(Source);
   if (Stop == Goal::Preprocess || Stop == Goal::Dependencies) {
     planPreprocessing(Source);
     return Error::success();

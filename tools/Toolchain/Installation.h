@@ -21,6 +21,8 @@ llvm::Expected<std::string> findClang();
 llvm::Expected<std::string> findOwnFile(llvm::StringRef Relative);
 
 inline constexpr llvm::StringLiteral PluginPath = "lib/libPTXGuard.so";
+inline constexpr llvm::StringLiteral OpenMPAdapterPath =
+    "lib/ptxguard-openmp/adapter.so";
 
 /// The release of the toolkit's ptxas, with its build, as in 13.0.88.
 llvm::Expected<llvm::VersionTuple> readVersion(const Toolkit &CUDA);

@@ -63,7 +63,8 @@ function cases()::Vector{Tuple{Function,Tuple,NamedTuple}}
         (add, (numbers(n), numbers(n), numbers(n)), (threads=256, blocks=cld(n, 256))),
         (stencil, (numbers(8001, 8001), numbers(8001, 8001)),
          (threads=(32, 8), blocks=cld.(8001, (32, 8)))),
-        (matmul, ntuple(_ -> numbers(side, side), 3), (threads=(TILE, TILE), blocks=(side, side) .÷ TILE)),
+        (matmul, ntuple(_ -> numbers(side, side), 3),
+         (threads=(TILE, TILE), blocks=(side, side) .÷ TILE)),
         (gather, (numbers(1 << 24), numbers(1 << 24), CuArray(Int32.(randperm(1 << 24)))),
          (threads=256, blocks=1 << 16)),
     ]

@@ -21,7 +21,8 @@ const Wrapper = Union{SubArray,Const,Base.ReshapedArray,Base.ReinterpretArray}
 function part_name(whole::String, @nospecialize(type::DataType), field::Int)::String
     type <: Wrapper && field == 1 && return whole
     name = fieldname(type, field)
-    return name isa Int ? "$whole[$name]" : isempty(whole) ? String(name) : "$whole.$name"
+    isempty(whole) && return name isa Int ? "" : String(name)
+    return name isa Int ? "$whole[$name]" : "$whole.$name"
 end
 
 function add_slots!(slots::Vector{ArraySlot}, @nospecialize(type::Type), name::String, parameter::Int,
@@ -44,7 +45,8 @@ function add_slots!(slots::Vector{ArraySlot}, @nospecialize(type::Type), name::S
     end
 end
 
-is_passed(@nospecialize(type::Type))::Bool = !GPUCompiler.isghosttype(type) && !Core.Compiler.isconstType(type)
+is_passed(@nospecialize(type::Type))::Bool =
+    !GPUCompiler.isghosttype(type) && !Core.Compiler.isconstType(type)
 
 "The name of argument `position` of `kernel`, where 0 is the function itself."
 function argument_name(kernel::Method, position::Int)::String

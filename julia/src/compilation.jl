@@ -49,7 +49,8 @@ function assemble(job::GuardedJob, ptx::String, relocatable::Bool)::Vector{UInt8
     return mktempdir() do folder
         source, object, linked = joinpath.(folder, ("kernel.ptx", "kernel.cubin", "linked.cubin"))
         write(source, ptx)
-        flags = [is_debug ? "--device-debug" : "--generate-line-info"; fill("--compile-only", relocatable)]
+        flags = [is_debug ? "--device-debug" : "--generate-line-info";
+                 fill("--compile-only", relocatable)]
         run_tool(`$(tools.ptxas()) $flags --gpu-name $arch --output-file $object $source`)
         relocatable || return read(object)
         run_tool(`$(tools.nvlink()) $(fill("--debug", is_debug)) --arch $arch --library cudadevrt
@@ -59,8 +60,9 @@ function assemble(job::GuardedJob, ptx::String, relocatable::Bool)::Vector{UInt8
 end
 
 function log_finding(finding::Diagnostic, kernel::Method)::Nothing
-    file, line = finding.line > 0 ? (finding.file, finding.line) : (String(kernel.file), Int(kernel.line))
-    @warn string(finding) _module = kernel.module _file = file _line = line _group = Symbol(finding.name)
+    file, line = finding.line > 0 ? (finding.file, finding.line) :
+                 (String(kernel.file), Int(kernel.line))
+    @warn string(finding) _module=kernel.module _file=file _line=line _group=Symbol(finding.name)
 end
 
 "Gives the cubin of a kernel, and logs what the passes found in it."

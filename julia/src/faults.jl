@@ -116,7 +116,8 @@ function amend!(raw::Ptr{C.Fault})::Nothing
                             C.hold(arena, users_name(unsafe_string(fault.function_name))), name,
                             array, C.hold(arena, frames), C_NULL, C.hold(arena, source_line(place...)),
                             parameter === nothing ? 0 : parse(Int, parameter[1]))
-    status = GC.@preserve arena C.@call fault_amend(raw::Ptr{C.Fault}, amendment::Ref{C.Amendment})::Cint
+    status = GC.@preserve arena C.@call fault_amend(raw::Ptr{C.Fault},
+                                                    amendment::Ref{C.Amendment})::Cint
     status == 0 || error(C.last_error())
     return
 end

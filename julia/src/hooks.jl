@@ -6,7 +6,8 @@ function CUDACore.cufunction(f::F, tt::Type{TT}; kwargs...) where {F,TT<:Tuple}
     stock() = @invoke CUDACore.cufunction(f::Any, tt::Any; kwargs...)
     options = @atomic settings.options
     kernel = options === nothing ? nothing : guarded_kernel(stock, F, TT, options; kwargs...)
-    return (kernel === nothing ? stock() : CUDACore.HostKernel{F,TT}(f, kernel.fun, kernel.state))::CUDACore.HostKernel{F,TT}
+    kernel === nothing && return stock()::CUDACore.HostKernel{F,TT}
+    return CUDACore.HostKernel{F,TT}(f, kernel.fun, kernel.state)
 end
 
 function CUDACore.cuLaunchKernelEx(config, fun::CuFunction, parameters, extra)

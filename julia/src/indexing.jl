@@ -176,15 +176,19 @@ end
     flatten(array, marked(array, (i, j, rest...))) + 1
 
 @inline function checked_indices(array::AbstractArray, indices::Dims{N}, kind::Int32) where {N}
+    # A report counts from 1. The parent's own axes are still checked.
+    if Base.has_offset_axes(array)
+        @boundscheck checkbounds(array, indices...)
+        return indices
+    end
     @boundscheck checkbounds(Bool, array, indices...) || refuse(array, indices, kind)
     return map(offset -> offset + 1, marked(array, indices))
 end
 
-@inline in_parent(view::View{T,N}, indices::Dims{N}) where {T,N} =
-    @inbounds Base.reindex(view.indices, indices)
-@inline in_parent(view::Base.FastSubArray, indices::Dims{1}, ::IndexLinear) =
-    (Base._reindexlinear(view, indices[1]),)
-@inline in_parent(view::View, indices::Dims, ::IndexStyle) = in_parent(view, indices)
+"An index for each axis of the parent, where that takes no division."
+@inline in_parent(view::View, indices::Dims{N}) where {N} =
+    N == ndims(view) ? (@inbounds Base.reindex(view.indices, indices)) :
+                       (Base._reindexlinear(view, indices[1]),)
 
 for signature in (:((view::View{T,N}, indices::Vararg{Int,N}) where {T,N}),
                   :((view::SubArray{T,N,<:Indexed,<:Any,true}, indices::Vararg{Int,1}) where {T,N}),
@@ -192,12 +196,12 @@ for signature in (:((view::View{T,N}, indices::Vararg{Int,N}) where {T,N}),
     (view, indices), variables = signature.args[1].args, signature.args[2:end]
     @eval @overlay OVERLAY @propagate_inbounds function Base.getindex(
             $view, $indices) where {$(variables...)}
-        inner = in_parent(view, checked_indices(view, indices, READ), IndexStyle(view))
+        inner = in_parent(view, checked_indices(view, indices, READ))
         return @inbounds parent(view)[inner...]
     end
     @eval @overlay OVERLAY @propagate_inbounds function Base.setindex!(
             $view, value, $indices) where {$(variables...)}
-        inner = in_parent(view, checked_indices(view, indices, WRITE), IndexStyle(view))
+        inner = in_parent(view, checked_indices(view, indices, WRITE))
         @inbounds parent(view)[inner...] = value
         return view
     end

@@ -64,7 +64,9 @@ function guarded_kernel(stock::Function, ::Type{F}, ::Type{tt}, options::Options
         problem = try
             return compiled[key] = load(CompilerJob(source, config))
         catch problem
-            (is_finding(problem) || problem isa InterruptException) && rethrow()
+            # Loading a module waits for the device, and so throws what earlier kernels have left.
+            is_earlier = problem isa Union{OutOfBoundsError,CUDACore.KernelException}
+            (is_earlier || is_finding(problem) || problem isa InterruptException) && rethrow()
             problem
         end
         # If the mistake is the user's, this throws CUDA.jl's own error.
@@ -92,9 +94,11 @@ function warn_of_stock_launch(fun::CuFunction)::Nothing
 end
 
 "Launches as `cuLaunchKernelEx` does."
-function launch(kernel::Kernel, config::Ptr{CUDACore.CUlaunchConfig}, parameters::Ptr{Ptr{Cvoid}})::Nothing
+function launch(kernel::Kernel, config::Ptr{CUDACore.CUlaunchConfig},
+                parameters::Ptr{Ptr{Cvoid}})::Nothing
     arena, lost, context = C.Arena(), Ref(Cint(0)), kernel.fun.mod.ctx
-    arrays = [describe(slot, unsafe_load(parameters, slot.parameter + 1), arena) for slot in kernel.slots]
+    arrays = [describe(slot, unsafe_load(parameters, slot.parameter + 1), arena)
+              for slot in kernel.slots]
     CUDACore.initialize_context()
     status, loss = @lock launch_lock begin
         # Rearming waits for the device, which a capture forbids.

@@ -8,7 +8,7 @@ const TERMS = Dict(
     "device-copy" => "CuArray",
     "early-return" => "i > n && return",
     "grid-sync" => "launch it with cooperative=true and use CG.sync(CG.this_grid())",
-    "line-tables" => "run Julia without --strip-metadata",
+    "line-tables" => "run Julia without -g0 or --strip-metadata",
     "mapped-memory" => "cu(array; host=true)",
     "shape" => "size",
     "shared-size" => "the `shmem` of the launch",
@@ -37,7 +37,8 @@ end
 function folders_of(packages::Vector{Module})::Vector{String}
     roots = filter(!isnothing, map(pkgdir, filter(!is_stdlib, setdiff(packages, [Base, Core]))))
     # The lines of a standard library are those of the machine that built Julia.
-    return ["share/julia/stdlib"; [joinpath(root, part) for root in roots for part in ("src", "ext", "lib")]]
+    return ["share/julia/stdlib";
+            [joinpath(root, part) for root in roots for part in ("src", "ext", "lib")]]
 end
 
 "The folders of code that is not the user's."

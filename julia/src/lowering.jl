@@ -111,7 +111,8 @@ end
 
 "The stock method copies an argument element by element, which takes minutes for a large one."
 function GPUCompiler.lower_byval(job::GuardedJob, ir::LLVM.Module, entry::LLVM.Function)
-    any(type -> isbitstype(type) && sizeof(type) > 1024, job.source.specTypes.parameters) && return entry
+    is_large(type) = isbitstype(type) && sizeof(type) > 1024
+    any(is_large, job.source.specTypes.parameters) && return entry
     return @invoke GPUCompiler.lower_byval(job::CompilerJob, ir::LLVM.Module, entry::LLVM.Function)
 end
 

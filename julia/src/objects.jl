@@ -63,8 +63,8 @@ function take_array_marks!(ir::LLVM.Module)::Vector{MarkedArray}
         start, numbers... = LLVM.arguments(call)
         bytes, rank, dims... = [each isa LLVM.ConstantInt ? convert(Int, each) : -1 for each in numbers]
         root = root_of(start)
-        root === nothing ||
-            push!(found, MarkedArray(root, places_of(call), bytes, all(>=(0), dims) ? dims[1:rank] : nothing))
+        known = all(>=(0), dims) ? dims[1:rank] : nothing
+        root === nothing || push!(found, MarkedArray(root, places_of(call), bytes, known))
         LLVM.erase!(call)
     end
     return found
@@ -80,7 +80,8 @@ end
 "LLVM may add to a symbol, to keep two apart."
 stem(symbol::String)::String = first(symbol, length("array_") + 16)
 
-function name_shared_arrays!(objects::Objects, marks::Vector{MarkedArray}, variables::Variables)::Nothing
+function name_shared_arrays!(objects::Objects, marks::Vector{MarkedArray},
+                             variables::Variables)::Nothing
     shared = filter(mark -> mark.root isa LLVM.GlobalVariable, marks)
     names = assigned_names(variables, [mark.places for mark in shared])
     for root in unique(mark.root for mark in shared)
@@ -107,7 +108,7 @@ function name_local_arrays!(objects::Objects, ir::LLVM.Module, allocations::Allo
     end
 end
 
-"A constant tuple or `SArray` of the user's. Code that is specialised on its type takes minutes to compile."
+"A constant tuple or `SArray` of the user's. Specialising code on its type would take minutes."
 struct Table
     name::String
     elements::Vector
@@ -132,10 +133,12 @@ Object(table::Table) = Object(table.name, Base.elsize(table.elements), table.dim
 "Whether `variable` holds `elements`. LLVM keeps one copy of equal constants."
 function holds(variable::LLVM.GlobalVariable, elements::Vector)::Bool
     contents = LLVM.initializer(variable)
-    while contents isa Union{LLVM.ConstantArray,LLVM.ConstantStruct} && length(LLVM.operands(contents)) == 1
+    while contents isa Union{LLVM.ConstantArray,LLVM.ConstantStruct} &&
+          length(LLVM.operands(contents)) == 1
         contents = only(LLVM.operands(contents))
     end
-    if contents isa LLVM.ConstantDataArray && eltype(elements) <: Union{Base.BitInteger64,Float32,Float64}
+    if contents isa LLVM.ConstantDataArray &&
+       eltype(elements) <: Union{Base.BitInteger64,Float32,Float64}
         return contents == LLVM.ConstantDataArray(elements)
     end
     layout = LLVM.datalayout(LLVM.parent(variable))

@@ -11,7 +11,8 @@ function sample_kernel(values::CuDeviceArray, shift::Int)::Nothing
 end
 
 # With a release that was not tried, a failure here would keep the package from loading.
-if :NVPTX in LLVM.backends() && all(Base.thisminor(pkgversion(package)) in tested for (package, tested) in TESTED)
+if :NVPTX in LLVM.backends() &&
+   all(Base.thisminor(pkgversion(package)) in tested for (package, tested) in TESTED)
     @compile_workload begin
         target = PTXCompilerTarget(; cap=v"7.5", ptx=v"8.0", debuginfo=true)
         params = CUDACore.CUDACompilerParams(; sm=CUDACore.SMVersion(v"7.5"), ptx=v"8.0")

@@ -13,8 +13,9 @@ const settings = Settings(nothing)
 
 spell(value::Bool)::String = value ? "on" : "off"
 spell(value::Union{Integer,Symbol,AbstractString})::String = string(value)
+spell(folders::AbstractVector{<:AbstractString})::String = join(folders, ':')
 spell(value::Any) =
-    throw(ArgumentError("an option takes a Bool, an integer, a symbol or a string, not $(repr(value))"))
+    throw(ArgumentError("an option takes a Bool, an integer, a symbol or strings, not $(repr(value))"))
 
 function checked_options(given::Base.Pairs)::Options
     options = map(collect(given)) do (key, value)
@@ -56,12 +57,18 @@ end
 function enable(f::Base.Callable; options...)
     before = @atomic settings.options
     enable(; options...)
+    is_interrupted = false
     try
-        result = f()
-        isempty(MISFITS) && wait_for_faults()
-        return result
+        return f()
+    catch problem
+        is_interrupted = problem isa InterruptException
+        rethrow()
     finally
         @atomic settings.options = before
+        if isempty(MISFITS) && !is_interrupted
+            wait_for_faults()
+            invokelatest(CUDACore.check_exceptions)
+        end
     end
 end
 

@@ -64,6 +64,24 @@ end
     fault = fault_of(() -> @cuda column(blank(4, 3), 1, 3))
     @test (fault.line, fault.axis_index, fault.axis_size) == (line("part"), 3, 2)
     @test contains(fault.message, "a view of argument 1 ('A')")
+
+    row(A, i) = (@inbounds view(A, i, :)[1] = 1; nothing)
+    @test fault_of(() -> @cuda row(blank(4, 3), 4)) === nothing
+    @test fault_of(() -> @cuda row(blank(4, 3), 5)).index == (5, 1)
+
+    shifted(A, i) = (view(A, Base.IdentityUnitRange(2:3))[i] = 1; nothing)
+    values = blank(4)
+    @test fault_of(() -> @cuda shifted(values, 3)) === nothing
+    @test Array(values) == [0, 0, 1, 0]
+    @test_throws CUDACore.KernelException fault_of(() -> @cuda shifted(values, 1))
+end
+
+@testset "elements of a union" begin
+    fetch_one(out, values, i) = (@inbounds out[1] = coalesce(values[i], 0f0); nothing)
+    values = CuArray([1f0, missing, 3f0])
+    @test fault_of(() -> @cuda fetch_one(blank(1), values, 3)) === nothing
+    fault = fault_of(() -> @cuda fetch_one(blank(1), values, 4))
+    @test (fault.array, fault.axis_index, fault.axis_size) == ("values", 4, 3)
 end
 
 function stage()
@@ -112,7 +130,8 @@ const GAINS = (1.0f0, 2.0f0, 3.0f0)
     pick(out, from, i) = (out[1] = from[i]; nothing)  # pick
     for from in ((1, 2, 3), SVector(1, 2, 3), 4:6)
         fault = fault_of(() -> @cuda pick(blank(1), from, 4))
-        @test (fault.line, fault.array, fault.axis_index, fault.axis_size) == (line("pick"), "from", 4, 3)
+        @test (fault.line, fault.array, fault.axis_index, fault.axis_size) ==
+              (line("pick"), "from", 4, 3)
     end
     gain(out, i) = (@inbounds out[1] = GAINS[i]; nothing)
     @test summary(fault_of(() -> @cuda gain(blank(1), 4))) == ("GAINS", :global, (3,), (4,))
@@ -166,7 +185,8 @@ end
 
 @testset "KernelAbstractions" begin
     fault = fault_of(() -> next_of(CUDABackend(), 4)(blank(8), blank(8); ndrange=8))
-    @test (fault.line, fault.kernel, fault.array, fault.argument) == (line("next"), "next_of", "source", 2)
+    @test (fault.line, fault.kernel, fault.array, fault.argument) ==
+          (line("next"), "next_of", "source", 2)
     at(j, k) = fault_of(() -> staged_sum(CUDABackend(), 1)(blank(1), j, k; ndrange=1))
     @test (at(3, 1).array, at(1, 4).array, at(2, 3)) == ("tile", "own", nothing)
 end
@@ -179,7 +199,8 @@ end
         wait_for(event; options...)
     end
     waits = [wait_for, device_synchronize, () -> device_synchronize(blocking=true), after_event,
-             () -> after_event(spin=false), () -> Array(values), () -> copyto!(zeros(Float32, 4), values),
+             () -> after_event(spin=false), () -> Array(values),
+             () -> copyto!(zeros(Float32, 4), values),
              () -> CUDACore.@allowscalar(values[1])]
     PTXGuard.enable() do
         for wait in waits

@@ -11,7 +11,8 @@ end
 
 @testset "a divergent barrier" begin
     found = only(warnings_of(() -> @cuda launch=false lopsided(blank(64))))
-    @test (found.file, found.line, found.group) == (@__FILE__, line("barrier"), Symbol("divergent-barrier"))
+    @test (found.file, found.line, found.group) ==
+          (@__FILE__, line("barrier"), Symbol("divergent-barrier"))
     @test startswith(found.message, "$(@__FILE__):$(line("barrier")): ")
     @test contains(found.message, "threadIdx().x")
     @test isempty(warnings_of(() -> @cuda(launch=false, lopsided(blank(64))); divergent_barrier=false))
@@ -31,6 +32,17 @@ end
 @testset "a divergent barrier of KernelAbstractions" begin
     found = only(warnings_of(() -> lopsided_group(CUDABackend(), 32)(blank(32); ndrange=32)))
     @test found.line == line("group")
+end
+
+@testset "a shared array that nothing has set" begin
+    function uncleared(out)
+        sums = CuStaticSharedArray(Float32, 32)
+        out[position()] = sums[position()]  # uncleared
+        return
+    end
+    found = only(warnings_of(() -> @cuda launch=false uncleared(blank(32))))
+    @test (found.line, found.group) == (line("uncleared"), Symbol("unset-read"))
+    @test contains(found.message, "'sums'")
 end
 
 function heavy(out, i)

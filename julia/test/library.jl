@@ -5,7 +5,8 @@ using Random
 @testset "broadcasts" begin
     a, b = rand(Float32, 300, 70), rand(Float32, 300)
     @test Array(quietly(() -> CuArray(a) .* CuArray(b) .+ 2)) == a .* b .+ 2
-    @test Array(quietly(() -> (A = CuArray(a); A[2:2:end, 3:9] .= 0; A))) == (A = copy(a); A[2:2:end, 3:9] .= 0; A)
+    @test Array(quietly(() -> (A = CuArray(a); A[2:2:end, 3:9] .= 0; A))) ==
+          (A = copy(a); A[2:2:end, 3:9] .= 0; A)
     @test Array(quietly(() -> permutedims(CuArray(a)))) == permutedims(a)
     @test Array(quietly(() -> reverse(CuArray(a); dims=2))) == reverse(a; dims=2)
     @test Array(quietly(() -> CuArray(b)[CuArray(b) .> 0.5f0])) == b[b .> 0.5f0]
@@ -23,7 +24,8 @@ end
 @testset "scans" begin
     for dims in ((1,), (100_003,), (700, 33))
         a = rand(1:100, dims)
-        @test Array(quietly(() -> cumsum(CuArray(a); dims=length(dims)))) == cumsum(a; dims=length(dims))
+        @test Array(quietly(() -> cumsum(CuArray(a); dims=length(dims)))) ==
+              cumsum(a; dims=length(dims))
     end
 end
 
@@ -83,7 +85,8 @@ end
 
     function product(c, a, b)
         config, order = WMMA.Config{16,16,16,Float32}, WMMA.ColMajor
-        sum = WMMA.mma(WMMA.load_a(pointer(a), 16, order, config), WMMA.load_b(pointer(b), 16, order, config),
+        sum = WMMA.mma(WMMA.load_a(pointer(a), 16, order, config),
+                       WMMA.load_b(pointer(b), 16, order, config),
                        WMMA.fill_c(0.0f0, config), config)
         WMMA.store_d(pointer(c), sum, 16, order, config)
         return

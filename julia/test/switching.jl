@@ -75,6 +75,23 @@ end
     end
 end
 
+@testset "compiling throws what an earlier kernel has left, and stays guarded" begin
+    later(values, i) = (@inbounds values[i] = 2; nothing)
+    values = blank(4)
+    PTXGuard.enable() do
+        @cuda put(values, 5)
+        @test_throws OutOfBoundsError @cuda later(values, 6)
+    end
+    @test fault_of(() -> @cuda later(values, 6)).index == (6,)
+end
+
+@testset "a block leaves nothing for the next" begin
+    inexact(values) = (values[1] = Int(values[1] + 0.5f0); nothing)
+    @test_throws CUDACore.KernelException PTXGuard.enable(() -> @cuda inexact(blank(1)))
+    @test fault_of(() -> (@cuda put(blank(1), 2); error("later"))).index == (2,)
+    @test fault_of(() -> @cuda put(blank(1), 1)) === nothing
+end
+
 @testset "reflection shows the guarded code" begin
     ptx = PTXGuard.enable() do
         sprint(io -> PTXGuard.GPUCompiler.@device_code_native io=io @cuda put(blank(1), 1))

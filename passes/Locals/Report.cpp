@@ -27,8 +27,9 @@ static std::string formatRoughly(double Bytes) {
 
 static std::string describe(const AllocaInst &Alloca, LocalNames &Names,
                             const Diagnostics &Diags) {
-  if (std::string Name = Names.nameOf(Alloca); !Name.empty())
-    return "'" + Diags.language().nameOf(Name) + "'";
+  if (std::string Name = Diags.language().nameOf(Names.nameOf(Alloca));
+      !Name.empty())
+    return "'" + Name + "'";
   return "an array of " + Diags.nameOf(*Alloca.getFunction());
 }
 

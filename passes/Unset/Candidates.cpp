@@ -126,7 +126,9 @@ Candidates unset::findCandidates(Module &M) {
       continue;
     if (Variable.isDeclaration())
       Dynamic.push_back(&Variable);
-    else if (isa<UndefValue>(Variable.getInitializer()))
+    // Julia declares its shared arrays as zero, but nothing clears them.
+    else if (const Constant *Start = Variable.getInitializer();
+             isa<UndefValue>(Start) || Start->isNullValue())
       addShared(&Variable, Found);
   }
   addShared(Dynamic, Found);

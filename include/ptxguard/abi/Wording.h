@@ -38,7 +38,9 @@ template <typename Sink> void addObject(const ObjectInfo &Object, Sink &Out) {
   auto Placed = [&](const char *What) {
     Out.add("%s", What);
     if (Object.Line)
-      Out.add(" at %s:%u:%u", Object.File, Object.Line, Object.Column);
+      Out.add(" at %s:%u", Object.File, Object.Line);
+    if (Object.Line && Object.Column)
+      Out.add(":%u", Object.Column);
   };
   const char *Space =
       Object.Where == Space::Global ? "device" : nameOf(Object.Where);
@@ -59,7 +61,8 @@ template <typename Sink> void addObject(const ObjectInfo &Object, Sink &Out) {
   case ObjectKind::Variable:
     return Named(Space, "variable");
   case ObjectKind::DynamicShared:
-    return Named("dynamic shared", "memory");
+    return *Object.Name ? Named("dynamic shared", "memory")
+                        : Out.add("%s", "dynamic shared memory");
   default:
     return Out.add("%s", "a buffer");
   }

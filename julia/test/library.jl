@@ -34,8 +34,6 @@ end
     @test Array(quietly(() -> sort(CuArray(a)))) == sort(a)
     @test Array(quietly(() -> sortperm(CuArray(a)))) == sortperm(a)
     @test Array(quietly(() -> sort(CuArray(b); dims=1, rev=true))) == sort(b; dims=1, rev=true)
-    # This one starts kernels from the device.
-    @test Array(quietly(() -> sort!(CuArray(a); alg=CUDACore.QuickSort))) == sort(a)
 end
 
 @testset "random numbers" begin
@@ -76,7 +74,7 @@ end
             total += shfl_down_sync(0xffffffff, total, distance)
         end
         laneid() == 1 && CUDACore.@atomic out[1] += total
-        CUDACore.@atomic halves[end] += Float16(1)
+        CUDACore.@atomic halves[3] += Float16(1)
         return
     end
     out, halves = blank(1), CuArray(zeros(Float16, 3))
@@ -94,6 +92,14 @@ end
     a, b, c = Float16.(rand(0:3, 16, 16)), Float16.(rand(0:3, 16, 16)), blank(16, 16)
     quietly(() -> @cuda threads=32 product(c, CuArray(a), CuArray(b)))
     @test Array(c) == a * b
+end
+
+@testset "a launch from the device" begin
+    child(out) = (out[threadIdx().x] = threadIdx().x; nothing)
+    launcher(out) = (@cuda dynamic=true threads=length(out) child(out); nothing)
+    out = blank(5)
+    quietly(() -> @cuda launcher(out))
+    @test Array(out) == 1:5
 end
 
 @testset "dynamic shared memory past 48 KiB" begin
@@ -118,5 +124,6 @@ end
                 @cuda threads=64 blocks=2 cooperative=true wait(CuArray(zeros(63)))
                 try synchronize() catch fault; print(fault.index, fault.context_lost) end"""
     command = `$(Base.julia_cmd()) --project=$(Base.active_project()) -e $script`
-    @test read(pipeline(ignorestatus(command); stderr=devnull), String) == "(64,)true"
+    # CUDA.jl's finalizers then complain of the lost context.
+    @test startswith(read(pipeline(ignorestatus(command); stderr=devnull), String), "(64,)true")
 end

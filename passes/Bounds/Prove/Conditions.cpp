@@ -7,6 +7,7 @@
 #include "Bounds/Prove/Conditions.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
@@ -75,8 +76,11 @@ const Fact *Conditions::derive(const Fact *Outer, Value *Condition, bool Truth,
                                const BasicBlock *Where, unsigned Depth) {
   Value *A = nullptr, *B = nullptr;
   if (CmpPredicate P; match(Condition, m_ICmp(P, m_Value(A), m_Value(B)))) {
-    bool TestsOption = A->getType()->isPointerTy() && Forms.isArgument(A) &&
-                       isa<ConstantPointerNull>(B) && ICmpInst::isEquality(P);
+    // A pointer into a smaller space may have fewer than 64 bits.
+    bool TestsOption =
+        isa<ConstantPointerNull>(B) && ICmpInst::isEquality(P) &&
+        Forms.isArgument(A) &&
+        A->getType()->getPointerAddressSpace() <= NVPTXAS::ADDRESS_SPACE_GLOBAL;
     if (!isIndexType(A->getType()) && !TestsOption)
       return Outer;
     CmpInst::Predicate Holds = P;

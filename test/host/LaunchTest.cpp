@@ -98,6 +98,17 @@ TEST_F(Launches, AreProvedOnlyWithoutTheirOptionalTableOfIndices) {
   EXPECT_THAT(reports(), HasSubstr("argument 2"));
 }
 
+TEST_F(Launches, AreProvedWholeThoughTheKernelChecksEachIndexItself) {
+  Kernel &K = open("selfChecked");
+  EXPECT_EQ(
+      launch(K, block(64), allocate(35), allocate(35), 7L, 5L, 35L).Started,
+      Kernel::Plain);
+  EXPECT_EQ(reports(), "");
+
+  launch(K, block(64), allocate(35), allocate(34), 7L, 5L, 35L);
+  EXPECT_THAT(reports(), HasSubstr("at byte 136"));
+}
+
 TEST_F(Launches, AreProvedIfAGuardIsClampedToTheEdges) {
   Kernel &K = open("clampedTile");
   LaunchConfig Tiles = block(16);

@@ -124,8 +124,10 @@ const Fact *Conditions::onEdge(const BasicBlock *From, const BasicBlock *To) {
   if (!Branch || !Branch->isConditional() ||
       Branch->getSuccessor(0) == Branch->getSuccessor(1))
     return at(From);
-  return given(at(From), Branch->getCondition(), Branch->getSuccessor(0) == To,
-               From);
+  bool Truth = Branch->getSuccessor(0) == To;
+  if (Ignored && Ignored->startIn(*Branch->getSuccessor(Truth)))
+    return at(From);
+  return given(at(From), Branch->getCondition(), Truth, From);
 }
 
 const Fact *Conditions::at(const BasicBlock *Block) {

@@ -7,6 +7,7 @@
 #ifndef PTXGUARD_BOUNDS_PROVE_CONDITIONS_H
 #define PTXGUARD_BOUNDS_PROVE_CONDITIONS_H
 
+#include "Analysis/Failures.h"
 #include "Bounds/Prove/LinearForms.h"
 #include "llvm/IR/Dominators.h"
 #include <deque>
@@ -32,8 +33,10 @@ struct Fact {
 
 class Conditions {
 public:
-  Conditions(LinearForms &Forms, const llvm::DominatorTree &DT)
-      : Forms(Forms), DT(DT) {}
+  /// A branch to one of \p Ignored, such as an assertion's, gives no facts.
+  Conditions(LinearForms &Forms, const llvm::DominatorTree &DT,
+             const FailurePaths *Ignored = nullptr)
+      : Forms(Forms), DT(DT), Ignored(Ignored) {}
 
   const Fact *at(const llvm::BasicBlock *Block);
   const Fact *onEdge(const llvm::BasicBlock *From, const llvm::BasicBlock *To);
@@ -51,6 +54,7 @@ private:
 
   LinearForms &Forms;
   const llvm::DominatorTree &DT;
+  const FailurePaths *Ignored;
   std::deque<Fact> Storage;
   llvm::DenseMap<const llvm::BasicBlock *, const Fact *> AtBlock;
   llvm::DenseMap<std::tuple<const Fact *, llvm::Value *, unsigned>,

@@ -24,8 +24,9 @@ bool InstructionRanges::isProvable() const {
 }
 
 FootprintAnalysis::FootprintAnalysis(Function &F, const DominatorTree &DT,
-                                     const LoopInfo &Loops)
-    : Sources(F), Ranges(F, Sources, DT, Loops) {
+                                     const LoopInfo &Loops,
+                                     const FailurePaths *Ignored)
+    : Sources(F), Ranges(F, Sources, DT, Loops, Ignored) {
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
     for (Instruction &I : *Block) {
       auto *Call = dyn_cast<CallBase>(&I);

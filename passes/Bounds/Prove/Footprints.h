@@ -38,8 +38,10 @@ struct InstructionRanges {
 
 class FootprintAnalysis {
 public:
+  /// For \p Ignored, see Conditions.
   FootprintAnalysis(llvm::Function &F, const llvm::DominatorTree &DT,
-                    const llvm::LoopInfo &Loops);
+                    const llvm::LoopInfo &Loops,
+                    const FailurePaths *Ignored = nullptr);
 
   const RangeProgram &program() const { return Ranges.Program; }
 

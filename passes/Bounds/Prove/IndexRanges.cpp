@@ -21,9 +21,9 @@ using namespace ptxguard::bounds;
 using ABI::Op;
 
 IndexRanges::IndexRanges(Function &F, Origins &Sources, const DominatorTree &DT,
-                         const LoopInfo &Loops)
-    : Forms(Sources, F.getDataLayout()), Facts(Forms, DT), Sources(Sources),
-      DT(DT), Loops(Loops),
+                         const LoopInfo &Loops, const FailurePaths *Ignored)
+    : Forms(Sources, F.getDataLayout()), Facts(Forms, DT, Ignored),
+      Sources(Sources), DT(DT), Loops(Loops),
       Budget(20000 + 50 * int64_t(F.getInstructionCount())) {}
 
 StepId IndexRanges::sum(const LinearForm &Form, const Fact *Known) {

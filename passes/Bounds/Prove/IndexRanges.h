@@ -23,7 +23,8 @@ namespace ptxguard::bounds {
 class IndexRanges {
 public:
   IndexRanges(llvm::Function &F, Origins &Sources,
-              const llvm::DominatorTree &DT, const llvm::LoopInfo &Loops);
+              const llvm::DominatorTree &DT, const llvm::LoopInfo &Loops,
+              const FailurePaths *Ignored);
 
   /// The range of \p Form where \p Known holds; Any where its needs do not.
   StepId rangeOf(const LinearForm &Form, const Fact *Known);

@@ -169,7 +169,7 @@ static bool calleesHaveChecks(Function &Kernel) {
   });
 }
 
-static void offerLaunchProof(Function &Kernel,
+static void writeLaunchProof(Function &Kernel,
                              const FootprintAnalysis &Analysis,
                              FunctionAnalysisManager &FAM) {
   KernelManifest Manifest(Kernel);
@@ -190,6 +190,30 @@ static void offerLaunchProof(Function &Kernel,
     Manifest.Header.HasProved = addProvedEntry(Kernel, Assumed, FAM);
   Manifest.Header.PlainIfProved = PlainIsEnough && !Manifest.Header.HasProved;
   Manifest.write();
+}
+
+/// A kernel that checks each index itself has a fact for each, and their steps
+/// can overfill the manifest. A correct launch seldom needs those facts.
+static void offerLaunchProof(Function &Kernel, const FootprintAnalysis &Full,
+                             FunctionAnalysisManager &FAM) {
+  auto CountCovered = [&](const FootprintAnalysis &Analysis) {
+    KernelManifest Trial(Kernel);
+    return ptrdiff_t(writeFootprints(Analysis, Trial).size());
+  };
+  ptrdiff_t Covered = CountCovered(Full);
+  if (Covered < count_if(
+                    Full.Instructions,
+                    [](const InstructionRanges &Each) {
+                      return !Each.isProved() && Each.isProvable();
+                    })) {
+    CallTree Tree(&Kernel);
+    FailurePaths Failures(Tree);
+    FootprintAnalysis Lean(Kernel, FAM.getResult<DominatorTreeAnalysis>(Kernel),
+                           FAM.getResult<LoopAnalysis>(Kernel), &Failures);
+    if (CountCovered(Lean) > Covered)
+      return writeLaunchProof(Kernel, Lean, FAM);
+  }
+  writeLaunchProof(Kernel, Full, FAM);
 }
 
 PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {

@@ -80,6 +80,21 @@ KERNEL sumRow(int *out, const int *rows, const int *ids, int width) {
   out[blockIdx.x] = sum;
 }
 
+__attribute__((device, always_inline)) static int &checked(int *a, long i, long count) {
+  if ((unsigned long)i >= (unsigned long)count) __builtin_trap();
+  return a[i];
+}
+
+// As in a language that checks each index by itself.
+KERNEL selfChecked(int *out, int *in, long rows, long columns, long count) {
+  long i = threadIdx.x % 8, j = threadIdx.x / 8;
+  if (i < 2 || i >= rows - 2 || j < 2 || j >= columns - 2) return;
+  int sum = 0;
+#pragma unroll
+  for (long k = 0; k < 25; ++k) sum += checked(in, i + k % 5 - 2 + rows * (j + k / 5 - 2), count);
+  checked(out, i + rows * j, count) = sum;
+}
+
 // Tiles of 16 overlap, so that they stand out at both ends.
 KERNEL clampedTile(int *out, int width, int steps) {
   int t = threadIdx.x, origin = 12 * blockIdx.x - 2;

@@ -82,14 +82,20 @@ def test_a_shared_array(numba_kernel, at, shared_bytes, wanted, text):
     assert text in str(error)
 
 
+def follow(table, at):
+    # No launch can prove an index that is read from memory.
+    table[0, 0] = table[int(table[0, 0]) + at, 0]
+
+
 def test_a_loss_of_checks_is_warned_of_once(numba_kernel):
-    run = numba_kernel(pick, max_threads=4)
+    run = numba_kernel(follow, max_threads=4)
+    run.memory[0] = 0
     with pytest.warns(ptxguard.UnguardedWarning) as caught:
         for threads in (4, 8, 8):
             run((1, 1), 0, threads=threads)
     ptxguard.synchronize()
     assert [str(each.message) for each in caught] == [
-        "the arguments of 'pick' are not checked: "
+        "the arguments of 'follow' are not checked: "
         "its checked form cannot start with blocks of (8, 1, 1)"
     ]
 

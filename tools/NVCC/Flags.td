@@ -116,6 +116,7 @@ defm prec_div : NamedValue<"prec-div">;
 defm prec_sqrt : NamedValue<"prec-sqrt">;
 defm fmad : NamedValue<"fmad">;
 defm resource_usage : Switch<"resource-usage", "res-usage">;
+defm lineinfo : Switch<"generate-line-info", "lineinfo">;
 defm Xptxas : Value<"ptxas-options", "Xptxas">;
 defm Xfatbin : Value<"fatbin-options", "Xfatbin">;
 defm compress_mode : NamedValue<"compress-mode">;
@@ -133,7 +134,6 @@ defm Xnvlink : Value<"nvlink-options", "Xnvlink">;
 
 // What these ask for is so without them.
 def Implied : OptionGroup<"implied">;
-defm lineinfo : Switch<"generate-line-info", "lineinfo", Implied>;
 defm any_compiler : NamedSwitch<"allow-unsupported-compiler", Implied>;
 defm old_targets : NamedSwitch<"Wno-deprecated-gpu-targets", Implied>;
 defm diag_suppress : NamedValue<"diag-suppress", Implied>;

@@ -323,6 +323,10 @@ void Reader::readDeviceCode() {
       Device.PreciseSqrt ? "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"
                          : "-nvptx-prec-sqrtf32=0",
       "-expand-fp-convert-bits=64"};
+  // nvcc inlines all but huge functions, and kernels count on that to unroll
+  // them and to keep their captures in registers. Loops have a limit apart.
+  append(Result.BackEndFlags,
+         {"-inline-threshold=2000", "-locally-hot-callsite-threshold=2000"});
   if (Fast)
     Result.CUDAFlags.emplace_back("-fgpu-approx-transcendentals");
   if (Device.FlushDenormals)
@@ -340,6 +344,10 @@ void Reader::readDeviceCode() {
     Result.CUDAFlags.emplace_back("-D__CUDACC_DEBUG__");
     append(Result.DeviceFlags, {"-g", "--cuda-noopt-device-debug"});
   }
+
+  // Reports have their lines without it, and it puts the PTX in each cubin.
+  if (Args.hasArg(OPT_lineinfo) && Device.OptLevel)
+    Result.PTXASFlags.emplace_back("-lineinfo");
 
   unsigned Registers = 0;
   if (Args.getLastArgValue(OPT_maxrregcount, "0").getAsInteger(10, Registers))

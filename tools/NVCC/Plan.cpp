@@ -190,9 +190,7 @@ std::string Planner::planPTX(const Input &Source, const Architecture &Target) {
 std::string Planner::planCubin(const std::string &PTX, const std::string &GPU) {
   std::string Cubin = Scratch.newPath(GPU + ".cubin");
   CommandLine Line = {Tools.CUDA.path("bin/ptxas"), "-m64", "-arch=" + GPU};
-  if (Request.Device.OptLevel)
-    Line.emplace_back("-lineinfo");
-  else
+  if (!Request.Device.OptLevel)
     append(Line, {"-g", "--dont-merge-basicblocks", "--return-at-end"});
   if (Request.Device.Relocatable)
     Line.emplace_back("-c");
@@ -212,9 +210,10 @@ std::string Planner::planFatbin(const Input &Source) {
                       Fatbin};
   if (!Request.Device.OptLevel)
     Pack.emplace_back("-g");
-  // With this, fatbinary compresses cubins too.
   if (Request.Device.Relocatable)
     Pack.emplace_back("--device-c");
+  // A kernel's entries are much alike. -no-compress overrules this.
+  Pack.emplace_back("--compress-all");
   append(Pack, Request.FatbinaryFlags);
   for (const Architecture &Target : Request.Architectures) {
     std::string PTX = planPTX(Source, Target);

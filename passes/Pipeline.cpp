@@ -36,11 +36,12 @@ struct FinishFrontEndPass : PassInfoMixin<FinishFrontEndPass> {
   }
 };
 
-struct EscapePathsPass : PassInfoMixin<EscapePathsPass> {
+/// Runs a function that returns whether it has changed a module.
+template <bool (*Change)(Module &)>
+struct RewritePass : PassInfoMixin<RewritePass<Change>> {
   static bool isRequired() { return true; }
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    return escapePaths(M) ? PreservedAnalyses::none()
-                          : PreservedAnalyses::all();
+    return Change(M) ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
 
@@ -88,7 +89,7 @@ static void addLatePasses(ModulePassManager &MPM, const Options &Opts) {
   MPM.addPass(DropReportsPass(Opts));
   if (Opts.HostRuntime)
     MPM.addPass(RouteLaunchesPass(Opts));
-  MPM.addPass(EscapePathsPass());
+  MPM.addPass(RewritePass<escapePaths>());
 }
 
 PreservedAnalyses GuardPass::run(Module &M, ModuleAnalysisManager &AM) {
@@ -165,5 +166,6 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
   PB.registerOptimizerLastEPCallback(
       [Opts](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase) {
         addLatePasses(MPM, Opts);
+        MPM.addPass(RewritePass<foldAddressOffsets>());
       });
 }

@@ -33,6 +33,10 @@ bool joinStaticVariables(llvm::Module &M);
 void warnOfCopiedTensorMaps(llvm::Module &M, const Options &Opts,
                             llvm::ModuleAnalysisManager &);
 
+/// Moves the constant offsets of addresses into the inline PTX that takes them,
+/// and returns whether there was one. Runs after the optimiser.
+bool foldAddressOffsets(llvm::Module &M);
+
 /// Spells source paths so that ptxas can read them, and returns whether any
 /// changed. Runs after the passes that copy paths into warnings and reports.
 bool escapePaths(llvm::Module &M);

@@ -135,7 +135,10 @@ inline Surroundings surroundings(const TableEntry *Entries, uint32_t Root,
 /// reading, and two words need not be one access, so each word depends on the
 /// other.
 struct LookupCache {
-  static constexpr uint32_t ExactBits = 14, Regions = 1024;
+  static constexpr uint32_t ExactBits = 16, Regions = 1024;
+  /// An address may be in this many slots from its own on. Two that took turns
+  /// at one slot would each search the tree in every launch.
+  static constexpr uint32_t Ways = 4;
   /// The first byte of an allocation, and the slack at its end.
   static constexpr uint64_t EdgeBytes = 1 + OneBasedSlack;
 
@@ -156,7 +159,7 @@ struct LookupCache {
       return {Packed & (Bounds::unknown().Offset | ((1 << OffsetBits) - 1)),
               uint64_t(Packed >> OffsetBits)};
     }
-  } ByAddress[1 << ExactBits];
+  } ByAddress[(1 << ExactBits) + Ways];
 
   /// The addresses of an allocation but its EdgeBytes.
   struct Inside {

@@ -48,8 +48,6 @@
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
-#include "llvm/Transforms/Scalar/LICM.h"
-#include "llvm/Transforms/Scalar/LoopPassManager.h"
 #include <deque>
 
 using namespace llvm;
@@ -76,8 +74,6 @@ static void tidy(Function &F, FunctionAnalysisManager &FAM) {
   // takes quadratic time where many checks share a limit.
   if (F.size() < 1500)
     FPM.addPass(InstCombinePass());
-  FPM.addPass(createFunctionToLoopPassAdaptor(LICMPass(LICMOptions()),
-                                              /*UseMemorySSA=*/true));
   FPM.addPass(EarlyCSEPass());
   FPM.addPass(ADCEPass());
   FPM.run(F, FAM);
@@ -103,34 +99,14 @@ static void dropProvedEntries(Module &M, FunctionAnalysisManager &FAM,
   erase_if(Kernels, [](Function *F) { return !isUserKernel(*F); });
   for (Function *Kernel : Kernels)
     if (Function *Proved = findEntry(*Kernel, ABI::ProvedSuffix);
-        Proved && (All || !savesEnough(*Proved, *Kernel, FAM))) {
+        Proved && (All || !(Proved->hasFnAttribute(ReplacesCheckedAttribute) ||
+                            savesEnough(*Proved, *Kernel, FAM)))) {
       FAM.clear(*Proved, Proved->getName());
       withdraw(*Proved);
       KernelManifest Manifest(*Kernel);
       Manifest.Header.HasProved = false;
       Manifest.write();
     }
-}
-
-/// A graph entry has no narrow twin, so it has to start the blocks that one
-/// would. Its own look-ups can also cost it a full block.
-static void fitGraphEntry(Function &Kernel, FunctionAnalysisManager &FAM) {
-  Function &Graph = *findEntry(Kernel, ABI::GraphSuffix);
-  Function *Checked = findEntry(Kernel, ABI::CheckedSuffix);
-  if (hasRegisterLimit(Graph))
-    return;
-  // Under `.maxntid`, ptxas would spill in hot code to fit two such blocks.
-  auto Limit = [&](unsigned Threads) {
-    Graph.addFnAttr("nvvm.maxnreg", utostr(FullBlockRegisters *
-                                           ABI::MaxBlockThreads / Threads));
-  };
-  for (Function *Entry : {findEntry(Kernel, ABI::NarrowSuffix), Checked})
-    if (Entry && Entry->hasFnAttribute("nvvm.maxntid"))
-      return Limit(blockThreadLimit(*Entry));
-  if (callsOnlyReporters(Graph) &&
-      estimateRegisters(Graph, FAM) >= FewRegisters &&
-      estimateRegisters(Checked ? *Checked : Kernel, FAM) < FewRegisters)
-    Limit(ABI::MaxBlockThreads);
 }
 
 namespace {
@@ -192,12 +168,9 @@ public:
     FAM.clear();
     for (Body &B : Bodies)
       if (B.FullEntryOf && B.HasChanged)
-        B.FullEntryOf->Header.HasNarrow =
-            fitLargeBlocks(*B.F, B.FullEntryOf->Kernel, FAM);
+        fitLargeBlocks(*B.F, *B.FullEntryOf, Opts, FAM);
     FAM.clear();
     for (KernelManifest &Manifest : Manifests) {
-      if (Manifest.Header.HasGraph)
-        fitGraphEntry(Manifest.Kernel, FAM);
       Manifest.Sites = Table;
       Manifest.write();
       if (Print)
@@ -254,6 +227,10 @@ private:
         Manifests.back().Header.HasChecked = true;
         Manifests.back().Header.HasGraph |= Opts.GraphEntries;
       }
+      if (ABI::Manifest &Header = Manifests.back().Header;
+          Proved && Header.HasGraph &&
+          Proved->hasFnAttribute(ReplacesCheckedAttribute))
+        Header.HasChecked = false;
       if (Flow.needsOf(*F).CurrentTable) {
         // The runtime sees to it that their allocations are in that table.
         Manifests.back().Header.ReadsCurrentTable = true;
@@ -282,6 +259,7 @@ private:
       size_t Full = Bodies.size();
       Bodies.push_back({Plain});
       if (Manifest->Header.HasGraph) {
+        Full = Bodies.size();
         addHostedEntry(copyOf(*Plain, ABI::GraphSuffix), /*Launch=*/nullptr);
         Bodies.back().ReadsCurrentTable = true;
       }
@@ -291,9 +269,12 @@ private:
       }
       Bodies[Full].FullEntryOf = Manifest;
       if (Proved)
-        addHostedEntry(*Proved, needsHost(Flow.needsOf(*Proved), *Manifest)
-                                    ? Manifest
-                                    : nullptr);
+        addHostedEntry(*Proved,
+                       needsHost(Flow.needsOf(*Proved), *Manifest) ||
+                               Manifest->numWindows()
+                           ? Manifest
+                           : nullptr,
+                       Manifest->numWindows());
       exemptPlainEntry(*Plain);
     }
   }
@@ -322,9 +303,12 @@ private:
     Manifest.Header.LooksUpPointers |= Needed.Table || LacksSlot;
   }
 
-  void addHostedEntry(Function &Entry, const KernelManifest *Launch) {
+  void addHostedEntry(Function &Entry, const KernelManifest *Launch,
+                      unsigned NumWindows = 0) {
     Bodies.push_back(
-        {Launch ? addLaunchBounds(Entry, Launch->Slots.size()) : &Entry, Launch,
+        {Launch ? addLaunchBounds(Entry, Launch->Slots.size() + NumWindows)
+                : &Entry,
+         Launch,
          /*IsHosted=*/true});
   }
 

@@ -49,6 +49,7 @@ static StringRef whyUnchecked(const Instruction &I) {
       "unchecked: this code has no bounds for its origin",
       "proved: in bounds in every launch",
       "proved: in bounds in the launches that start this entry",
+      "proved: in bounds for the threads that run this copy of its loop",
       "unchecked: exempt, or past check-limit"};
   return Reasons[size_t(verdictOf(I))];
 }
@@ -111,7 +112,7 @@ void Printer::accesses(Function &F, ArrayRef<BoundedAccess> Bounded) {
 void Printer::plan(ArrayRef<BoundedAccess> Bounded, ArrayRef<Batch> Batches) {
   SmallPtrSet<const BoundedAccess *, 32> Covered;
   for (const Batch &B : Batches) {
-    OS << "  branch"
+    OS << "  branch" << (B.isWindowed() ? " for threads outside a window" : "")
        << (B.IsDeferred ? " after the loop, which skips a bad load\n"
            : B.Checks.front().First ? " before the loop\n"
                                     : "\n");
@@ -144,17 +145,36 @@ static void printStep(const KernelManifest &Manifest, unsigned Index,
   static constexpr StringLiteral Shape[] = {
       "gridDim.x",  "gridDim.y",  "gridDim.z",           "blockDim.x",
       "blockDim.y", "blockDim.z", "dynamic shared bytes"};
-  static constexpr StringLiteral Operations[] = {
-      "",          "",           "",          "any",         "add",
-      "multiply",  "divide",     "remainder", "shift-right", "power-of-two",
-      "and",       "or",         "min",       "max",         "join",
-      "meet",      "at-most",    "at-least",  "signed",      "unsigned",
-      "if-signed", "if-unsigned"};
-  static_assert(std::size(Operations) == size_t(ABI::Op::IfUnsigned) + 1);
+  static constexpr StringLiteral Operations[] = {"",
+                                                 "",
+                                                 "",
+                                                 "any",
+                                                 "add",
+                                                 "multiply",
+                                                 "divide",
+                                                 "remainder",
+                                                 "shift-right",
+                                                 "power-of-two",
+                                                 "and",
+                                                 "or",
+                                                 "min",
+                                                 "max",
+                                                 "join",
+                                                 "meet",
+                                                 "at-most",
+                                                 "at-least",
+                                                 "signed",
+                                                 "unsigned",
+                                                 "if-signed",
+                                                 "if-unsigned",
+                                                 "index in window "};
+  static_assert(std::size(Operations) == size_t(ABI::Op::Loaded) + 1);
   const ABI::Step &S = Manifest.Steps[Index];
   OS << "  step " << Index << " = " << Operations[size_t(S.Operation)];
   if (S.Operation == ABI::Op::Constant)
     OS << S.Immediate;
+  else if (S.Operation == ABI::Op::Loaded)
+    OS << S.Immediate + 1;
   else if (S.Operation == ABI::Op::Shape)
     OS << Shape[S.Immediate];
   else if (S.Operation == ABI::Op::Argument)
@@ -184,9 +204,10 @@ void Printer::manifest(const KernelManifest &Manifest) {
     OS << "  footprint in "
        << (F.Object == ABI::Footprint::Static
                ? "an object of " + utostr(F.StaticSize) + " bytes"
-           : F.Object == ABI::Footprint::DynamicShared
-               ? "dynamic shared memory"
-               : "pointer " + utostr(F.Object))
+           : F.Object == ABI::Footprint::DynamicShared ? "dynamic shared memory"
+           : F.Object == ABI::Footprint::Loaded ? "a loaded pointer"
+                                                : "pointer " + utostr(F.Object))
        << ": bytes [" << F.Begin << ", " << F.End << ") from step " << F.Offsets
+       << (F.Window ? ", for window " + utostr(F.Window) : "")
        << (F.IsAssumed ? ", which a proof covers\n" : "\n");
 }

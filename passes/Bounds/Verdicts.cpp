@@ -18,6 +18,8 @@ static constexpr StringLiteral StageAttribute = "ptxguard-bounds";
 static constexpr StringRef StageNames[] = {"", "preserved", "proved",
                                            "checked"};
 
+static constexpr StringRef Reasons[] = {"", "proved", "assumed", "in-window"};
+
 Stage bounds::stageOf(const Function &F) {
   const StringRef *Found =
       find(StageNames, F.getFnAttribute(StageAttribute).getValueAsString());
@@ -49,16 +51,15 @@ SmallVector<Function *> bounds::functionsBefore(Module &M, Stage Next) {
 Verdict bounds::verdictOf(const Instruction &I) {
   if (isOptedOut(I))
     return Verdict::Exempt;
-  StringRef Why = inBoundsReason(I);
-  return Why.empty()        ? Verdict::None
-         : Why == "assumed" ? Verdict::Assumed
-                            : Verdict::Proved;
+  const StringRef *Found = find(Reasons, inBoundsReason(I));
+  return Found == std::end(Reasons) ? Verdict::Proved
+                                    : Verdict(Found - Reasons);
 }
 
 void bounds::setVerdict(Instruction &I, Verdict V) {
-  assert((V == Verdict::Proved || V == Verdict::Assumed) &&
+  assert(V != Verdict::None && V != Verdict::Exempt &&
          "only a proof gives a verdict");
-  markInBounds(I, V == Verdict::Proved ? "proved" : "assumed");
+  markInBounds(I, Reasons[unsigned(V)]);
 }
 
 bool bounds::isExempt(const Function &F) {

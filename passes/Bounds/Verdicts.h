@@ -36,6 +36,8 @@ enum class Verdict {
   Proved,
   /// In bounds in the launches that start this entry.
   Assumed,
+  /// The same, in code that only threads within their windows run.
+  InWindow,
   /// See isOptedOut().
   Exempt
 };

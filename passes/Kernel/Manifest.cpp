@@ -81,7 +81,7 @@ std::optional<unsigned> KernelManifest::findSlot(ArgumentField Field) const {
 std::optional<unsigned> KernelManifest::addSlot(ArgumentField Field) {
   if (std::optional<unsigned> Known = findSlot(Field))
     return Known;
-  if (int64_t(Slots.size()) >= Capacity)
+  if (!hasRoomFor(1))
     return std::nullopt;
   Slots.push_back({Field.Offset, uint16_t(Field.Parameter), false, 0});
   return Slots.size() - 1;

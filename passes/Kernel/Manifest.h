@@ -27,6 +27,14 @@ public:
   /// Adds one for all that the types of the parameters call a pointer.
   void addSlotForEachPointer();
 
+  /// Each takes the room of a slot.
+  unsigned numWindows() const {
+    return ABI::countWindows(Footprints.begin(), Footprints.end());
+  }
+  bool hasRoomFor(size_t More) const {
+    return int64_t(Slots.size() + numWindows() + More) <= Capacity;
+  }
+
   /// Whether the kernel can take a LaunchBounds at all.
   bool hasRoomForBounds() const { return Capacity >= 0; }
 

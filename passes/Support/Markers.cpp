@@ -52,15 +52,15 @@ std::optional<MarkedObject> ptxguard::getMarkedObject(const Value &V) {
       mdconst::extract<ConstantInt>(Node->getOperand(1))->getZExtValue()};
 }
 
-static CallInst *emitMarker(IRBuilderBase &Builder, StringRef Tag,
-                            ArrayRef<Value *> Operands) {
+CallInst *ptxguard::emitMarker(IRBuilderBase &Builder, StringRef Tag,
+                               ArrayRef<Value *> Operands) {
   return Builder.CreateCall(
       Intrinsic::getOrInsertDeclaration(Builder.GetInsertBlock()->getModule(),
                                         Intrinsic::sideeffect),
       {}, OperandBundleDef(Tag.str(), Operands));
 }
 
-static bool isMarker(const Value &V, StringRef Tag) {
+bool ptxguard::isMarker(const Value &V, StringRef Tag) {
   const auto *Call = dyn_cast<CallInst>(&V);
   return Call && Call->getIntrinsicID() == Intrinsic::sideeffect &&
          Call->getOperandBundle(Tag);

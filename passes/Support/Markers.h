@@ -33,17 +33,21 @@ void markObject(llvm::Instruction &Start, MarkedObject Object);
 /// first byte of a buffer. Unlike metadata, they outlast the merging of calls.
 std::optional<MarkedObject> getMarkedObject(const llvm::Value &V);
 
-/// Emits a call that counts as an access of \p Bytes through \p Pointer at the
-/// builder's debug location. It is `llvm.sideeffect` with an operand bundle, so
-/// a marker that no bounds pass removes still generates no code.
+/// A marker is `llvm.sideeffect` with an operand bundle, so one that no pass
+/// removes still generates no code.
+llvm::CallInst *emitMarker(llvm::IRBuilderBase &Builder, llvm::StringRef Tag,
+                           llvm::ArrayRef<llvm::Value *> Operands);
+bool isMarker(const llvm::Value &V, llvm::StringRef Tag);
+
+/// Emits a marker that counts as an access of \p Bytes through \p Pointer at
+/// the builder's debug location.
 llvm::CallInst *markAccess(llvm::IRBuilderBase &Builder, llvm::Value *Pointer,
                            llvm::Value *Bytes, ABI::AccessKind Kind,
                            llvm::Align Alignment);
 bool isAccessMarker(const llvm::Instruction &I);
 
 /// Records that a thread which ends in this function has to give back \p Lease,
-/// its share of a slot. The marker is of the same kind, and precedes the
-/// function's accesses.
+/// its share of a slot. The marker precedes the function's accesses.
 void markLease(llvm::IRBuilderBase &Builder, llvm::Value *Lease);
 llvm::Value *findMarkedLease(llvm::Function &F);
 

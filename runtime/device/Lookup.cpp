@@ -35,7 +35,22 @@ searchSlowly(TableEntry *Table, uint64_t Version, uint64_t Address) {
   volatile struct {
     TableEntry *Table;
     uint64_t Version, Salted;
-  } Kept{Table, Version, Address + LookupCache::salt(Version)};
+    LookupCache::Exact *Room;
+  } Kept{Table, Version, Address + LookupCache::salt(Version), nullptr};
+  LookupCache::Exact *Slots =
+      &cacheOf(Table).ByAddress[LookupCache::exactSlot(Kept.Salted)];
+  Kept.Room = Slots;
+#pragma nounroll
+  for (uint32_t Way = 0; Way < LookupCache::Ways; ++Way) {
+    LookupCache::Exact Each = read(Slots[Way]);
+    if (Each.address() == Kept.Salted)
+      return toWords(Each.bounds());
+    // Without this version's salt, it is far from any address.
+    if ((Each.address() - Kept.Salted + Address) >> 48) {
+      Kept.Room = Slots + Way;
+      break;
+    }
+  }
   Surroundings Near = surroundings(
       &global(Table), __builtin_bit_cast(TableVersion, Version).Root, Address);
 
@@ -48,26 +63,34 @@ searchSlowly(TableEntry *Table, uint64_t Version, uint64_t Address) {
   Bounds Found = Near.boundsOf(Address);
   if (auto Slot = LookupCache::Exact::of(Kept.Salted, Found);
       Slot.bounds().Offset == Found.Offset && Slot.bounds().Size == Found.Size)
-    write(cacheOf(Kept.Table).ByAddress[LookupCache::exactSlot(Slot.address())],
-          Slot);
+    write(*Kept.Room, Slot);
   return toWords(Found);
+}
+
+/// For when the address is not in its own slot.
+[[gnu::always_inline]] static TwoWords
+lookFurther(TableEntry *Table, uint64_t Version, uint64_t Address) {
+  if (__builtin_expect(Table != nullptr, true)) {
+    uint64_t Salted = Address + LookupCache::salt(Version);
+    LookupCache::Inside Inside =
+        read(cacheOf(Table).ByRegion[LookupCache::regionSlot(Salted, Version)])
+            .inside();
+    if (__builtin_expect(Inside.holds(Salted), true))
+      return toWords(Inside.boundsOf(Salted));
+  }
+  return searchSlowly(Table, Version, Address);
 }
 
 [[gnu::always_inline]] static TwoWords
 lookUp(TableEntry *Table, uint64_t Version, uint64_t Address) {
   if (__builtin_expect(Table != nullptr, true)) {
-    const LookupCache &Cache = cacheOf(Table);
     uint64_t Salted = Address + LookupCache::salt(Version);
     LookupCache::Exact Exact =
-        read(Cache.ByAddress[LookupCache::exactSlot(Salted)]);
+        read(cacheOf(Table).ByAddress[LookupCache::exactSlot(Salted)]);
     if (Exact.address() == Salted)
       return toWords(Exact.bounds());
-    LookupCache::Inside Inside =
-        read(Cache.ByRegion[LookupCache::regionSlot(Salted, Version)]).inside();
-    if (__builtin_expect(Inside.holds(Salted), true))
-      return toWords(Inside.boundsOf(Salted));
   }
-  return searchSlowly(Table, Version, Address);
+  return lookFurther(Table, Version, Address);
 }
 
 /// The pass inlines this. The last two are the bounds of \p From, where the
@@ -100,7 +123,15 @@ extern "C" FourWords __ptxguard_probe(TableEntry *Table, uint64_t Version,
           0};
 }
 
-/// For when a probe has missed.
+/// Completes a probe. The pass inlines this.
+extern "C" TwoWords __ptxguard_settle(TableEntry *Table, uint64_t Version,
+                                      uint64_t Address, uint64_t Offset,
+                                      uint64_t Size, uint64_t HasMissed) {
+  return HasMissed ? lookFurther(Table, Version, Address)
+                   : TwoWords{Offset, Size};
+}
+
+/// For when one of several probes has missed.
 extern "C" [[gnu::noinline]] void __ptxguard_look_up_slowly(TableEntry *Table,
                                                             uint64_t Version,
                                                             uint64_t Address,

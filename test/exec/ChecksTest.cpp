@@ -70,6 +70,71 @@ TEST_F(Checks, AnEarlierTestCoversOnlyItsOwnBytes) {
   EXPECT_EQ(run(13), "4 at 13");
 }
 
+TEST_F(Checks, TwoEarlierChecksCoverWhatLiesBetweenThem) {
+  auto Compile = [&](const std::string &Distance) {
+    compile(R"(
+        store i8 1, ptr addrspace(1) %p
+        br label %high
+      high:
+        %q = getelementptr i8, ptr addrspace(1) %p, i64 4
+        store i8 2, ptr addrspace(1) %q
+        br label %third
+      third:
+        %r = getelementptr i8, ptr addrspace(1) %p, i64 )" +
+            Distance + "\nstore i16 3, ptr addrspace(1) %r, align 1");
+  };
+  Compile("3");
+  EXPECT_TRUE(remarked("Implied"));
+  EXPECT_EQ(run(11), "fine");
+  Compile("4");
+  EXPECT_EQ(run(11), "2 at 15");
+}
+
+TEST_F(Checks, UnsignedNeighboursShareACheckUnlessTheyCanWrap) {
+  auto Compile = [&](const std::string &Mask) {
+    compile(R"(
+        %low = trunc i64 %i to i32
+        %x = and i32 %low, )" +
+            Mask + R"(
+        %y = lshr i32 %low, 31
+        %sum = add i32 %x, %y
+        %next = add i32 %sum, 2
+        %wide = zext i32 %sum to i64
+        %wide.next = zext i32 %next to i64
+        %q = getelementptr i8, ptr addrspace(1) @a, i64 %wide.next
+        %r = getelementptr i8, ptr addrspace(1) @a, i64 %wide
+        store i8 1, ptr addrspace(1) %q
+        store i8 2, ptr addrspace(1) %r)");
+  };
+  Compile("255");
+  EXPECT_TRUE(remarked("Merged"));
+  EXPECT_EQ(run(13), "fine");
+  EXPECT_EQ(run(14), "1 at 16");
+  Compile("-1");
+  EXPECT_EQ(run(-2), "1 at 4294967295");
+}
+
+TEST_F(Checks, AnUnsignedIndexThatWrapsInALoopIsStoppedWhereItLands) {
+  compile(R"(
+      %start = trunc i64 %i to i32
+      br label %loop
+    loop:
+      %iteration = phi i32 [ 0, %entry ], [ %next, %loop ]
+      %index = sub i32 %start, %iteration
+      %offset = zext i32 %index to i64
+      %q = getelementptr i8, ptr addrspace(1) @a, i64 %offset
+      store i8 1, ptr addrspace(1) %q
+      %next = add i32 %iteration, 1
+      %more = icmp ne i32 %next, 5
+      br i1 %more, label %loop, label %done
+    done:)");
+  EXPECT_TRUE(remarked("HoistedUnsigned"));
+  EXPECT_EQ(run(4), "fine");
+  EXPECT_EQ(run(15), "fine");
+  EXPECT_EQ(run(16), "1 at 16");
+  EXPECT_EQ(run(3), "1 at 4294967295");
+}
+
 TEST_F(Checks, AnIndexIsLoadedEarlyButNotAcrossAStoreToIt) {
   auto Compile = [&](const std::string &Stored) {
     compile(R"(

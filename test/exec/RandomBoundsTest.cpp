@@ -161,11 +161,13 @@ void BoundsProperty::distort(std::vector<ABI::Allocation> &Table) {
 static void expectEveryOptimisation(const Tally &Seen) {
   constexpr unsigned Enough = 5;
   // No bad access is left to a check that is not there.
-  for (const char *Name : {"Proved", "ProvedAtLaunch", "Implied", "Duplicate"})
+  for (const char *Name :
+       {"Proved", "ProvedAtLaunch", "ProvedInWindow", "Implied", "Duplicate"})
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
-  for (const char *Name : {"plain entry", "hosted entry", "proved launch",
-                           "graph entry", "stale bounds", "Merged", "Hoisted",
-                           "HoistedRange", "Batched", "LoadedEarly"}) {
+  for (const char *Name :
+       {"plain entry", "hosted entry", "proved launch", "graph entry",
+        "stale bounds", "Merged", "Hoisted", "HoistedRange", "HoistedUnsigned",
+        "Batched", "LoadedEarly", "Windowed"}) {
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
     EXPECT_GE(Seen.of(Name).Stopped, Enough) << Name;
   }

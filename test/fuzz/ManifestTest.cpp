@@ -75,6 +75,12 @@ TEST(Fuzz, AManifestIsRefusedOrCanBeRun) {
         View.Header.NumPointers);
     Footprints.evaluate({{uint32_t(oddNumber(D)), 1, 1}, {32, 1, 1}, 0},
                         Parameters.data(), Reach.data());
+    std::vector<ABI::Bounds> Reachable(Reach.size(), {64, 4096});
+    std::vector<ABI::Window> Windows(View.NumWindows);
+    Footprints.findWindows({{1, 1, 1}, {32, 1, 1}, 0}, Parameters.data(),
+                           Reachable.data(), Windows.data());
+    for (ABI::Window Each : Windows)
+      EXPECT_EQ(Each.Count == 0, Windows.front().Count == 0);
     for (const auto &Each : Reach)
       EXPECT_LE(ABI::isWithin(Each.Assumed, ABI::Bounds{0, 16}),
                 ABI::isWithin(Each.Assumed, ABI::Bounds{64, 4096}));

@@ -86,18 +86,6 @@ TEST_F(Launches, AreCheckedIfAFlagAsksForANullBuffer) {
   EXPECT_THAT(reports(), HasSubstr("null"));
 }
 
-TEST_F(Launches, AreProvedOnlyWithoutTheirOptionalTableOfIndices) {
-  Kernel &Sum = open("sumRow");
-  int *Out = allocate(1), *Rows = allocate(5), *Ids = allocate(1);
-  int *Null = nullptr;
-  EXPECT_NE(launch(Sum, block(1), Out, Rows, Null, 5).Started, Kernel::Checked);
-  EXPECT_EQ(reports(), "");
-
-  *Ids = 1;
-  EXPECT_EQ(launch(Sum, block(1), Out, Rows, Ids, 5).Started, Kernel::Checked);
-  EXPECT_THAT(reports(), HasSubstr("argument 2"));
-}
-
 TEST_F(Launches, AreProvedWholeThoughTheKernelChecksEachIndexItself) {
   Kernel &K = open("selfChecked");
   EXPECT_EQ(
@@ -120,6 +108,42 @@ TEST_F(Launches, AreProvedIfAGuardIsClampedToTheEdges) {
 
   launch(K, Tiles, allocate(3 * 30 - 1), 30, 2);
   EXPECT_THAT(reports(), HasSubstr("at byte 356"));
+}
+
+TEST_F(Launches, OfALargeKernelFallBackOnItsEntryForGraphs) {
+  Kernel &K = open("manyTiles");
+  EXPECT_FALSE(K.Manifest.Header.HasChecked);
+  int *Out = allocate(2), *Index = allocate(2);
+  LaunchConfig Config = block(2);
+  Config.Shape.SharedBytes = 280 * sizeof(int);
+  Index[0] = Index[1] = 1;
+  EXPECT_EQ(launch(K, Config, Out, Index, 140).Started, Kernel::Proved);
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Out[1], 1);
+
+  LaunchResult Result = launch(K, Config, Out, Index, 200);
+  EXPECT_EQ(Result.Started, Kernel::Graph);
+  EXPECT_FALSE(Result.LostChecks);
+  EXPECT_THAT(reports(), HasSubstr("at byte 1120 of dynamic shared memory"));
+}
+
+TEST_F(Launches, OfALargeKernelCheckItsBuffersAfterAProof) {
+  LaunchConfig Config = block(1);
+  Config.Shape.SharedBytes = 140 * sizeof(int);
+  int *Index = allocate(2);
+  Index[0] = Index[1] = 1;
+  EXPECT_EQ(launch(open("manyTiles"), Config, allocate(1), Index, 0).Started,
+            Kernel::Proved);
+  EXPECT_THAT(reports(), HasSubstr("at byte 4 of"));
+}
+
+TEST_F(Launches, TooWideForTheCheckedEntryStartTheOneForGraphs) {
+  Kernel &Fill = open("fill");
+  Fill.Entries[Kernel::Checked].MaxThreads = 64;
+  LaunchResult Result = launch(Fill, block(128), allocate(99), 100, 7);
+  EXPECT_EQ(Result.Started, Kernel::Graph);
+  EXPECT_FALSE(Result.LostChecks);
+  EXPECT_THAT(reports(), HasSubstr("at byte 396"));
 }
 
 TEST_F(Launches, AreCheckedIfTheProofIsTurnedOff) {

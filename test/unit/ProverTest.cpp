@@ -380,21 +380,34 @@ TEST(IndexRanges, ALaunchMayRuleOutAnArmOfASelect) {
   EXPECT_EQ(P.bytes({1, 32, 0, 99}), "99..99");
 }
 
-TEST(IndexRanges, AnIndexFromAnOptionalTableIsExpectedNotToBeNeeded) {
-  auto Choose = [](const std::string &Test) {
-    return "%holds = " + Test + R"(
-           br i1 %holds, label %table, label %join
-           table: %loaded = load i32, ptr %q
-           br label %join
-           join: %i = phi i32 [%loaded, %table], [%n, %entry])" +
-           write("%i");
-  };
-  Proof P(Choose("icmp ne ptr %q, null"));
-  EXPECT_TRUE(P.last().isProvable());
+TEST(IndexRanges, AnOptionalTableCountsOnlyIfItIsThere) {
+  Proof P(R"(%holds = icmp ne ptr %q, null
+             br i1 %holds, label %table, label %join
+             table: %loaded = load i32, ptr %q
+             br label %join
+             join: %i = phi i32 [%loaded, %table], [%n, %entry])" +
+          write("%i"));
   EXPECT_EQ(P.bytes({1, 1, 5, 0}), "5..5");
   EXPECT_EQ(P.bytes({1, 1, 5, 4096}), AnyInt);
-  EXPECT_FALSE(Proof(Choose("icmp eq ptr %q, null")).last().isProvable());
-  EXPECT_FALSE(Proof(Choose("icmp ne i32 %m, 0")).last().isProvable());
+}
+
+TEST(IndexRanges, LowBitsRiseWithTheValueThatTheyAreTakenFrom) {
+  Proof P(R"(%low = and i32 %tid, 15
+             %twice = shl i32 %tid, 1
+             %i = sub i32 %twice, %low)" +
+          write("%i"));
+  EXPECT_EQ(P.bytes({1, 32}), "0..47");
+}
+
+TEST(IndexRanges, VariablesThatSwapKeepToTheirFirstValues) {
+  Proof P(R"(br label %loop
+             loop: %i = phi i32 [3, %entry], [%j, %loop]
+             %j = phi i32 [%n, %entry], [%i, %loop]
+             %again = load volatile i1, ptr %q
+             br i1 %again, label %loop, label %end
+             end:)" +
+          write("%i"));
+  EXPECT_EQ(P.bytes({1, 1, 9}), "3..9");
 }
 
 TEST(IndexRanges, ARemainderMayBeSpeltByItsQuotient) {

@@ -13,6 +13,10 @@
 // The passes run the same program on the widest launch, to find the accesses
 // that are always safe.
 //
+// A footprint may depend on a value that the kernel loads. The host then finds
+// that value's window: the indices, or the bounds of a pointer, for which the
+// footprint fits. The kernel holds the value against its window once.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_ABI_MANIFEST_H
@@ -36,7 +40,16 @@ inline constexpr char ProvedSuffix[] = "$proved";
 /// table. A node of a graph runs later, with arguments that anyone may change.
 inline constexpr char GraphSuffix[] = "$graph";
 
-inline constexpr uint32_t MaxSteps = 512;
+inline constexpr uint32_t MaxSteps = 1024, MaxWindows = 8;
+
+/// The proved entry takes these after the bounds of its pointers. An index has
+/// to be below Count; a pointer has to reach that many bytes from First on. If
+/// the footprints fit in no window, every Count is 0.
+struct Window {
+  int64_t First;
+  uint64_t Count;
+};
+static_assert(sizeof(Window) == sizeof(Bounds));
 
 struct Manifest {
   uint32_t Version;
@@ -58,6 +71,9 @@ struct Manifest {
   /// FrameBytes is 0 if the kernel has no pooled arrays.
   PoolUser Pool;
 
+  /// A large kernel may leave the launches that are not proved to its entry for
+  /// graphs.
+  bool takesBounds() const { return HasChecked || (HasProved && HasGraph); }
   bool hasCheckedCopy() const { return HasChecked || HasGraph; }
   bool hasOtherEntries() const {
     return hasCheckedCopy() || HasNarrow || HasProved;
@@ -109,6 +125,7 @@ enum class Op : uint8_t {
   Unsigned,   ///< A wrapped to an unsigned integer of Bits
   IfSigned,   ///< A if B fits a signed integer of Bits, else Any
   IfUnsigned, ///< A if B fits an unsigned integer of Bits, else Any
+  Loaded,     ///< a signed index of Bits, in window Immediate
 };
 
 struct Step {
@@ -121,7 +138,9 @@ struct Step {
   bool isInput() const {
     return Operation == Op::Argument || Operation == Op::Shape;
   }
-  bool hasOperands() const { return Operation > Op::Any; }
+  bool hasOperands() const {
+    return Operation > Op::Any && Operation != Op::Loaded;
+  }
 };
 
 /// The result of a step that is no input. \p Earlier holds the results so far.
@@ -175,6 +194,8 @@ inline Range evaluate(const Step &S, const Range *Earlier) {
 struct Footprint {
   /// Objects that are not behind a PointerSlot.
   static constexpr uint16_t Static = 0xffff, DynamicShared = 0xfffe;
+  /// What the pointer of the footprint's window leads to.
+  static constexpr uint16_t Loaded = 0xfffd;
 
   /// The bytes [Begin, End) are reached from each offset that the step gives.
   int64_t Begin, End;
@@ -186,13 +207,23 @@ struct Footprint {
   bool IsAssumed;
   /// The launch decides the range, rather than data that the kernel reads.
   bool IsBounded;
-  uint8_t Padding[2];
+  /// From 1, the window that the footprint depends on; or 0.
+  uint8_t Window;
+  uint8_t Padding;
 
   /// From the first byte reached to the last.
   Range bytes(const Range *Results) const {
     return Results[Offsets] + Range::between(Begin, End - 1);
   }
 };
+
+template <typename Iterator>
+uint32_t countWindows(Iterator Footprints, Iterator End) {
+  uint32_t Count = 0;
+  for (; Footprints != End; ++Footprints)
+    Count = std::max<uint32_t>(Count, Footprints->Window);
+  return Count;
+}
 
 /// Whether a pointer with bounds \p B can reach all of \p Bytes.
 inline bool isWithin(const Range &Bytes, Bounds B) {

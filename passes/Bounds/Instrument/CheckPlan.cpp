@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/CheckPlan.h"
+#include "Bounds/Instrument/OffsetForms.h"
 #include "Bounds/Preserve/IndexWitness.h"
+#include "Bounds/Windows.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"
@@ -46,23 +48,33 @@ const Argument *bounds::kernelParameterOf(const Value *Pointer) {
   return Parameter && isKernel(*Parameter->getParent()) ? Parameter : nullptr;
 }
 
+bool Check::isWindowed() const {
+  return all_of(Members, [](Member Each) {
+    return bounds::isWindowed(*Each.Of->A.instruction());
+  });
+}
+
 namespace {
 class Planner {
 public:
   explicit Planner(const FunctionAnalyses &Analyses)
-      : Analyses(Analyses), SE(Analyses.SE) {}
+      : Analyses(Analyses), SE(Analyses.SE), Forms(SE) {}
 
   /// Plans accesses that all run if the first does.
   void planSegment(ArrayRef<BoundedAccess> Accesses) {
-    SmallVector<Check, 8> Checks = group(Accesses), InPlace;
-    for (Check &T : Checks)
-      if (!isAlwaysTrue(T) && !isImplied(T) && !hoist(T))
+    SmallVector<Check, 8> InPlace;
+    for (Check &T : group(Accesses)) {
+      if (isAlwaysTrue(T) || isImplied(T))
+        continue;
+      T.IsNarrow = rangeOf(T).getMinSignedBits() <= 32;
+      if (!hoist(T))
         InPlace.push_back(T);
-    schedule(InPlace);
-    for (const Check &T : Checks)
+      auto [Base, Constant] = Forms.of(T.leader().Bounds.Offset);
       if (!T.leader().Bytes)
-        Passed[T.leader().Bounds.Size].push_back(
-            {offsetOf(T.leader()), T.Begin, T.End, blockOf(T)});
+        Passed[{Base, T.leader().Bounds.Size}].push_back(
+            {Constant + T.Begin, Constant + T.End, blockOf(T)});
+    }
+    schedule(InPlace);
   }
 
   std::vector<Batch> Batches;
@@ -73,79 +85,77 @@ private:
   /// The offsets of a batch are all in registers at its branch.
   static constexpr size_t MaxBatch = 8;
 
+  /// Bytes [Begin, End) from a base are in bounds once Block has run.
   struct PassedCheck {
-    const SCEV *Offset;
     int64_t Begin, End;
     BasicBlock *Block;
   };
-
-  const SCEV *offsetOf(const BoundedAccess &C) {
-    return SE.getSCEV(C.Bounds.Offset);
-  }
 
   static BasicBlock *blockOf(const Check &T) {
     return T.leader().A.instruction()->getParent();
   }
 
-  std::optional<int64_t> distance(const SCEV *To, const SCEV *From) {
-    std::optional<APInt> Difference = SE.computeConstantDifference(To, From);
-    if (!Difference || !Difference->isSignedIntN(28))
-      return std::nullopt;
-    return Difference->getSExtValue();
-  }
-
   SmallVector<Check, 8> group(ArrayRef<BoundedAccess> Accesses) {
     SmallVector<Check, 8> Checks;
+    DenseMap<std::tuple<const SCEV *, Value *, Value *, Value *>, size_t>
+        ByBase;
     for (const BoundedAccess &C : Accesses) {
       int64_t Begin = C.A.Displacement, Bytes = C.Bytes ? 0 : C.A.Size.Bytes;
-      auto Join = [&](Check &T) {
-        const BoundedAccess &Leader = T.leader();
-        if (C.Bytes || Leader.Bytes || C.Bounds.Size != Leader.Bounds.Size ||
-            C.Bounds.Object != Leader.Bounds.Object ||
-            C.Others != Leader.Others)
-          return false;
-        std::optional<int64_t> Apart = distance(offsetOf(C), offsetOf(Leader));
-        if (!Apart)
-          return false;
-        T.Members.push_back({&C, Begin + *Apart});
-        T.Begin = std::min(T.Begin, Begin + *Apart);
-        T.End = std::max(T.End, Begin + *Apart + Bytes);
-        return true;
-      };
-      if (none_of(MutableArrayRef(Checks).take_back(Window), Join))
+      OffsetForm Own = Forms.of(C.Bounds.Offset);
+      size_t Index = Checks.size();
+      if (!C.Bytes)
+        Index =
+            ByBase
+                .try_emplace(
+                    {Own.Base, C.Bounds.Size, C.Bounds.Object, C.Others}, Index)
+                .first->second;
+      if (Index == Checks.size()) {
         Checks.push_back({{{&C, Begin}}, Begin, Begin + Bytes});
+        continue;
+      }
+      Check &T = Checks[Index];
+      Begin += Own.Constant - Forms.of(T.leader().Bounds.Offset).Constant;
+      T.Members.push_back({&C, Begin});
+      T.Begin = std::min(T.Begin, Begin);
+      T.End = std::max(T.End, Begin + Bytes);
     }
     return Checks;
   }
 
-  bool isAlwaysTrue(const Check &T) {
-    auto *Size = dyn_cast<ConstantInt>(T.leader().Bounds.Size);
-    if (!Size || T.leader().Bytes)
-      return false;
-    ConstantRange Firsts = SE.getSignedRange(offsetOf(T.leader()))
-                               .add(APInt(64, T.Begin, /*isSigned=*/true));
-    return ABI::Bounds{Firsts.getUnsignedMax().getZExtValue(),
-                       Size->getZExtValue()}
-        .holds(T.End - T.Begin);
+  /// Where \p T can start.
+  ConstantRange rangeOf(const Check &T) {
+    Value *Offset = T.leader().Bounds.Offset;
+    return Forms.rangeOf(Forms.of(Offset))
+        .intersectWith(SE.getSignedRange(SE.getSCEV(Offset)))
+        .add(APInt(64, T.Begin, /*isSigned=*/true));
   }
 
+  bool isAlwaysTrue(const Check &T) {
+    auto *Size = dyn_cast<ConstantInt>(T.leader().Bounds.Size);
+    return Size && !T.leader().Bytes &&
+           ABI::Bounds{rangeOf(T).getUnsignedMax().getZExtValue(),
+                       Size->getZExtValue()}
+               .holds(T.End - T.Begin);
+  }
+
+  /// An object has no holes, so two checks cover all that lies between them.
   bool isImplied(const Check &T) {
-    return !T.leader().Bytes &&
-           any_of(ArrayRef(Passed[T.leader().Bounds.Size]).take_back(Window),
-                  [&](const PassedCheck &P) {
-                    std::optional<int64_t> Apart =
-                        distance(offsetOf(T.leader()), P.Offset);
-                    return Apart && P.Begin <= T.Begin + *Apart &&
-                           T.End + *Apart <= P.End &&
-                           Analyses.DT.dominates(P.Block, blockOf(T));
-                  });
+    auto [Base, Constant] = Forms.of(T.leader().Bounds.Offset);
+    bool HasBelow = false, HasAbove = false;
+    for (const PassedCheck &P :
+         ArrayRef(Passed[{Base, T.leader().Bounds.Size}]).take_back(Window))
+      if (Analyses.DT.dominates(P.Block, blockOf(T))) {
+        HasBelow |= P.Begin <= Constant + T.Begin;
+        HasAbove |= Constant + T.End <= P.End;
+      }
+    return HasBelow && HasAbove && !T.leader().Bytes;
   }
 
   bool hoist(Check T) {
     BasicBlock *Block = hoistCheck(T, Analyses, StopsIn);
     if (!Block)
       return false;
-    auto [Open, IsNew] = BeforeLoop.try_emplace(Block);
+    auto [Open, IsNew] = BeforeLoop.try_emplace({Block, T.isWindowed()});
     if (IsNew || Batches[Open->second].Checks.size() == 2 * MaxBatch) {
       Open->second = Batches.size();
       Batches.push_back({Block->getTerminator(), {}, {}});
@@ -214,6 +224,8 @@ private:
 
   bool joinBatch(const Check &T, Batch &B) {
     const BoundedAccess &Leader = T.leader();
+    if (T.isWindowed() != B.isWindowed())
+      return false;
     SmallSetVector<Instruction *, 16> Plan;
     for (Value *Needed : {Leader.Bounds.Offset, Leader.Bounds.Size,
                           Leader.Bounds.Object, Leader.Bytes, Leader.Others,
@@ -250,10 +262,12 @@ private:
 
   const FunctionAnalyses &Analyses;
   ScalarEvolution &SE;
+  OffsetForms Forms;
   LoopStops StopsIn;
-  /// By the size that they checked against.
-  DenseMap<Value *, SmallVector<PassedCheck, 4>> Passed;
-  DenseMap<BasicBlock *, size_t> BeforeLoop;
+  /// By their base, and the size that they checked against.
+  DenseMap<std::pair<const SCEV *, Value *>, SmallVector<PassedCheck, 2>>
+      Passed;
+  DenseMap<PointerIntPair<BasicBlock *, 1, bool>, size_t> BeforeLoop;
   SmallPtrSet<Instruction *, 16> Unchecked, AlreadyMoved;
 };
 } // namespace

@@ -44,6 +44,7 @@ struct BoundedAccess {
 struct NarrowIndex {
   const llvm::SCEV *Base, *First, *Step;
   int64_t Scale;
+  bool IsSigned;
 };
 
 /// Bytes [Begin, End) from the offset of the first member are within its
@@ -56,6 +57,8 @@ struct Check {
 
   llvm::SmallVector<Member, 1> Members;
   int64_t Begin, End;
+  /// Begin and the offset add up to an `int`, in any iteration.
+  bool IsNarrow = false;
 
   /// For a check before a loop: the offset in the first iteration and, if it
   /// moves, its step and the number of later iterations.
@@ -69,6 +72,8 @@ struct Check {
   const llvm::SCEV *FirstOthers = nullptr, *OthersStep = nullptr;
 
   const BoundedAccess &leader() const { return *Members.front().Of; }
+  /// Only a thread that has left a window needs the check.
+  bool isWindowed() const;
 };
 
 /// The checks that share one branch.
@@ -79,6 +84,8 @@ struct Batch {
   llvm::SmallVector<Check, 2> Checks;
   /// See DeferredCheck.cpp.
   bool IsDeferred = false;
+
+  bool isWindowed() const { return !IsDeferred && Checks.front().isWindowed(); }
 };
 
 struct FunctionAnalyses {

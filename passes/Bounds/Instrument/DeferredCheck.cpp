@@ -44,8 +44,10 @@ static bool onlyComputes(const Loop &L,
   return all_of(*L.getHeader(), [&](Instruction &I) {
     if (auto *Load = dyn_cast<LoadInst>(&I))
       return Load->isSimple() && !Load->hasMetadata(LLVMContext::MD_range) &&
-             (Checked.contains(Load) || verdictOf(I) == Verdict::Proved ||
-              verdictOf(I) == Verdict::Assumed);
+             (Checked.contains(Load) ||
+              is_contained(
+                  {Verdict::Proved, Verdict::Assumed, Verdict::InWindow},
+                  verdictOf(I)));
     return isa<PHINode, BranchInst>(I) || isIndexWitness(I) ||
            isSafeToSpeculativelyExecute(&I);
   });

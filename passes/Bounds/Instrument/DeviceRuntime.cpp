@@ -29,6 +29,7 @@ StringRef BoundsRuntime(); // NOLINT(readability-identifier-naming)
 
 static constexpr StringRef LookUp = "__ptxguard_look_up",
                            Probe = "__ptxguard_probe",
+                           Settle = "__ptxguard_settle",
                            SlowLookUp = "__ptxguard_look_up_slowly",
                            CurrentTable = "__ptxguard_current_table",
                            Confirm = "__ptxguard_confirm",
@@ -39,7 +40,7 @@ static constexpr StringRef Handlers[] = {
     "__ptxguard_fault_warpgroup", "__ptxguard_fault_hosted",
     "__ptxguard_fault_kernel", "__ptxguard_fault_anywhere"};
 
-static constexpr StringRef Inlined[] = {CurrentTable, Probe, LookUp};
+static constexpr StringRef Inlined[] = {CurrentTable, Probe, Settle, LookUp};
 
 static bool isHandler(const Value *V) {
   return is_contained(Handlers, V->getName());
@@ -105,6 +106,13 @@ CallInst *bounds::emitProbe(IRBuilderBase &Builder, Value *Table,
       Builder, Probe, FixedVectorType::get(Builder.getInt64Ty(), 4),
       {Builder.CreateIntToPtr(Table, Builder.getPtrTy()), Version,
        Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty())});
+}
+
+Value *bounds::emitSettle(IRBuilderBase &Builder, CallInst &Probe) {
+  SmallVector<Value *, 6> Arguments(Probe.args());
+  for (uint64_t Word : {0, 1, 2})
+    Arguments.push_back(Builder.CreateExtractElement(&Probe, Word));
+  return emitReadOfTable(Builder, Settle, twoWords(Builder), Arguments);
 }
 
 void bounds::emitSlowLookUp(IRBuilderBase &Builder, CallInst &Probe,

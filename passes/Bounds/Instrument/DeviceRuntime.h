@@ -31,6 +31,9 @@ llvm::Value *emitLookUp(llvm::IRBuilderBase &Builder, llvm::Value *Table,
 /// those are right.
 llvm::CallInst *emitProbe(llvm::IRBuilderBase &Builder, llvm::Value *Table,
                           llvm::Value *Version, llvm::Value *Pointer);
+/// Returns the vector of the offset and the size, whether or not \p Probe has
+/// found them.
+llvm::Value *emitSettle(llvm::IRBuilderBase &Builder, llvm::CallInst &Probe);
 /// Makes the whole look-up for the pointer of \p Probe, in a call, which
 /// writes the offset and the size to \p Out.
 void emitSlowLookUp(llvm::IRBuilderBase &Builder, llvm::CallInst &Probe,

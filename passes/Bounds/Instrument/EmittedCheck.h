@@ -19,8 +19,11 @@ struct EmittedCheck {
   llvm::Value *BytesStep;
   /// How the offset moves through a loop, or 0.
   llvm::Value *Step, *LaterIterations;
-  /// The parts of a NarrowIndex, or 0, and whether it stays an `int`.
+  /// The parts of a NarrowIndex, or 0, and whether it stays an `int`. An
+  /// unsigned one counts from INT_MIN.
   llvm::Value *FirstIndex, *IndexStep, *Scale, *IndexFits;
+  /// In an object that is larger than this, the index may wrap and does.
+  llvm::Value *WrapsAbove;
   /// As in Shadow.
   llvm::Value *Anchor, *AnchorOffset;
   /// For a confirmation: whether there is an anchor, and what it gives.

@@ -8,6 +8,7 @@
 #include "Bounds/EnclosingWord.h"
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Instrument/EmittedCheck.h"
+#include "Bounds/Instrument/WindowFlag.h"
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Printer.h"
 #include "Bounds/Report/Remarks.h"
@@ -54,6 +55,26 @@ static Value *emitSize(const Access &A, const LoopInfo &Loops) {
   return Bytes;
 }
 
+/// Returns the address of \p A without its constant offset, which becomes a
+/// part of the displacement. The optimiser hoists each such address out of its
+/// loop, and the back end folds it into the access again, which it cannot for a
+/// check.
+static Value *takeDisplacement(Access &A) {
+  const DataLayout &DL = A.instruction()->getDataLayout();
+  Value *Address = addressOf(A);
+  while (Origins::derive(Address).Kind == Derivation::Element &&
+         isInt<24>(A.Displacement)) {
+    auto *Element = cast<GEPOperator>(Address);
+    APInt Added(DL.getIndexTypeSizeInBits(Element->getType()), 0);
+    if (!Element->accumulateConstantOffset(DL, Added) ||
+        !Added.isSignedIntN(24))
+      break;
+    A.Displacement += Added.getSExtValue();
+    Address = Element->getPointerOperand();
+  }
+  return Address;
+}
+
 namespace {
 using EC = EmittedCheck;
 constexpr CheckPart ReportedParts[] = {&EC::Site, &EC::Object, &EC::FailsAt,
@@ -61,9 +82,9 @@ constexpr CheckPart ReportedParts[] = {&EC::Site, &EC::Object, &EC::FailsAt,
 // What each step of a confirmation reads.
 constexpr CheckPart AskedParts[] = {&EC::Address, &EC::Offset, &EC::Size,
                                     &EC::MayBeStale};
-constexpr CheckPart RepeatedParts[] = {&EC::Size,      &EC::MayBeStale,
-                                       &EC::Span,      &EC::Step,
-                                       &EC::IndexFits, &EC::LaterIterations};
+constexpr CheckPart RepeatedParts[] = {
+    &EC::Size,      &EC::MayBeStale,      &EC::Span,      &EC::Step,
+    &EC::IndexFits, &EC::LaterIterations, &EC::WrapsAbove};
 constexpr CheckPart FailedParts[] = {
     &EC::Site,      &EC::Object, &EC::Offset,   &EC::Size,
     &EC::Span,      &EC::Bytes,  &EC::Step,     &EC::FirstIndex,
@@ -96,16 +117,19 @@ public:
 
   void finishChecks() { Expander.clear(); }
 
-  void emitBranch(const Batch &B, ArrayRef<EmittedCheck> Checks) {
+  void emitBranch(const Batch &B, ArrayRef<EmittedCheck> Checks,
+                  WindowFlag &InWindows) {
+    Instruction *Before =
+        B.isWindowed() ? InWindows.emitDetour(*B.Before) : B.Before;
     // A frame of over a kilobyte makes the driver reserve more for all threads.
     constexpr size_t MaxSpilledWalks = 4;
     if (any_of(Checks, std::mem_fn(&EmittedCheck::Anchor)) &&
         B.Checks.front().First)
       for (; Checks.size() > MaxSpilledWalks;
            Checks = Checks.drop_front(MaxSpilledWalks))
-        emitBranch(B.Before, Checks.take_front(MaxSpilledWalks));
+        emitBranch(Before, Checks.take_front(MaxSpilledWalks));
     if (!B.IsDeferred)
-      return emitBranch(B.Before, Checks);
+      return emitBranch(Before, Checks);
     EmittedCheck E = Checks.front();
     DeferredCheck Later = defer(B, E.Passes, E.Offset);
     Builder.SetInsertPoint(Later.Before);
@@ -276,14 +300,19 @@ private:
   }
 
   Value *emitIsBelow(Value *Offset, Value *Limit) {
-    // An index into dynamic shared memory can be compared in 32 bits. If it is
-    // negative it is then above any count.
+    // In shared memory, 32 bits can be enough. What is negative is then above
+    // any limit.
     Value *Index = nullptr;
     const APInt *Stride = nullptr;
+    if (computeKnownBits(Limit, SE.getDataLayout()).countMaxActiveBits() > 31)
+      return Builder.CreateICmpULT(Offset, Limit);
+    if (match(Offset, m_SExt(m_Value(Index))) &&
+        Index->getType()->isIntegerTy(32))
+      return Builder.CreateICmpULT(
+          Index, Builder.CreateTrunc(Limit, Index->getType()));
     if (!match(Offset, m_Mul(m_ZExtOrSExt(m_Value(Index)), m_APInt(Stride))) ||
-        !Index->getType()->isIntegerTy(32) || Stride->ult(2) ||
-        !Stride->isIntN(16) || isa<Constant>(Limit) ||
-        computeKnownBits(Limit, SE.getDataLayout()).countMaxActiveBits() > 32)
+        !Index->getType()->isIntegerTy(32) || !Stride->isIntN(16) ||
+        Stride->isZero() || isa<Constant>(Limit))
       return Builder.CreateICmpULT(Offset, Limit);
     Value *Count = Builder.CreateUDiv(
         Builder.CreateAdd(Limit, Builder.getInt(*Stride - 1)),
@@ -318,9 +347,30 @@ private:
     Value *Fits = emitIsBelow(E.Offset, Limit);
     if (E.WalkBits)
       Fits = Builder.CreateAnd(Fits, emitLaterIterations(E, Limit));
-    return E.IndexFits == Builder.getTrue()
+    if (E.IndexFits != Builder.getTrue())
+      Fits = Builder.CreateAnd(Fits, E.IndexFits);
+    return match(E.WrapsAbove, m_AllOnes())
                ? Fits
-               : Builder.CreateAnd(Fits, E.IndexFits);
+               : Builder.CreateOr(Fits,
+                                  Builder.CreateICmpUGT(E.Size, E.WrapsAbove));
+  }
+
+  /// Sets the parts of \p E that come from \p Index.
+  void emitIndex(EmittedCheck &E, const NarrowIndex &Index) {
+    E.FirstIndex = expand(Index.First);
+    if (!Index.IsSigned)
+      E.FirstIndex =
+          Builder.CreateAdd(E.FirstIndex, Builder.getInt64(INT32_MIN));
+    E.IndexStep = expand(Index.Step);
+    E.Scale = Builder.getInt32(Index.Scale);
+    E.IndexFits = emitIndexFits(E);
+    if (Index.IsSigned)
+      return;
+    Value *Stride = Builder.CreateBinaryIntrinsic(Intrinsic::abs, E.Step,
+                                                  Builder.getFalse());
+    Value *Jump =
+        Builder.CreateSub(Builder.getInt64(Index.Scale << 32), Stride);
+    E.WrapsAbove = Builder.CreateSelect(E.IndexFits, E.WrapsAbove, Jump);
   }
 
   EmittedCheck emitCheck(const Check &T, uint32_t Site) {
@@ -332,6 +382,9 @@ private:
     E.Offset = T.First ? expand(T.First) : Leader.Bounds.Offset;
     if (T.Begin)
       E.Offset = Builder.CreateAdd(E.Offset, Builder.getInt64(T.Begin));
+    if (T.IsNarrow)
+      E.Offset = Builder.CreateSExt(
+          Builder.CreateTrunc(E.Offset, Builder.getInt32Ty()), Zero->getType());
     E.Size = Leader.Bounds.Size;
     E.Span = Leader.Bytes ? Leader.Bytes : Builder.getInt64(T.End - T.Begin);
     E.Bytes = Leader.Bytes                ? Leader.Bytes
@@ -341,10 +394,12 @@ private:
     E.BytesStep = T.OthersStep ? expand(T.OthersStep) : Zero;
     E.Step = T.Step ? expand(T.Step) : Zero;
     E.LaterIterations = T.Step ? expand(T.LaterIterations) : Zero;
-    E.FirstIndex = T.Index ? expand(T.Index->First) : Zero;
-    E.IndexStep = T.Index ? expand(T.Index->Step) : Zero;
-    E.Scale = Builder.getInt32(T.Index ? T.Index->Scale : 0);
-    E.IndexFits = T.Index ? emitIndexFits(E) : Builder.getTrue();
+    E.FirstIndex = E.IndexStep = Zero;
+    E.Scale = Builder.getInt32(0);
+    E.IndexFits = Builder.getTrue();
+    E.WrapsAbove = Builder.getInt64(UINT64_MAX);
+    if (T.Index)
+      emitIndex(E, *T.Index);
     E.Anchor = Leader.Bounds.Anchor;
     E.AnchorOffset = Leader.Bounds.AnchorOffset;
     if (T.Step)
@@ -415,18 +470,25 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   ShadowBounds Shadows(F, Supply, DT, Sites, Names);
   Shadows.supplyCalls();
   std::vector<BoundedAccess> Accesses;
-  for (const Access &A : Unsettled)
+  for (Access &A : Unsettled) {
     if (std::optional<Shadow> Axis = Shadows.ofIndex(*A.instruction())) {
       Accesses.push_back(
           {A, *Axis, nullptr, readIndexWitness(*A.instruction())->Others});
-    } else if (std::optional<Shadow> S = Shadows.of(addressOf(A))) {
-      S->Offset = emitCheckedOffset(A, S->Offset);
-      Accesses.push_back({A, *S, emitSize(A, Loops)});
+      continue;
     }
+    std::optional<Shadow> S = Shadows.of(takeDisplacement(A));
+    if (!S)
+      continue;
+    S->Offset = emitCheckedOffset(A, S->Offset);
+    Accesses.push_back({A, *S, emitSize(A, Loops)});
+  }
   if (Print)
     Print->accesses(F, Accesses);
+  WindowFlag InWindows(F, Shadows);
   SpillArea Spills;
   if (Accesses.empty()) {
+    InWindows.emitComparisons(DT);
+    InWindows.finish();
     Shadows.finishProbes(Spills);
     return F.getInstructionCount() != SizeBefore;
   }
@@ -454,8 +516,10 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   for (const Batch &B : Batches)
     Emitted.push_back(Emitter.emitChecks(B));
   Emitter.finishChecks();
+  InWindows.emitComparisons(DT);
   for (auto [B, Checks] : zip_equal(Batches, Emitted))
-    Emitter.emitBranch(B, Checks);
+    Emitter.emitBranch(B, Checks, InWindows);
+  InWindows.finish();
   Shadows.finishProbes(Spills);
   return true;
 }

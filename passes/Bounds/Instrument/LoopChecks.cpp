@@ -9,6 +9,9 @@
 // either cannot show or takes on trust from `nsw`. An overflow is a fault worth
 // finding, so the check before the loop looks at the index as well.
 //
+// One that starts from `threadIdx` is unsigned, and may wrap. But it then jumps
+// by almost 2^32, and so leaves any object that is shorter than that.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/CheckPlan.h"
@@ -28,7 +31,7 @@ static std::optional<NarrowIndex> findNarrowIndex(Value *Offset, const Loop &L,
   };
   Value *Moving = Offset, *Index = nullptr;
   int64_t Scale = 1;
-  while (!match(Moving, m_SExtLike(m_Value(Index)))) {
+  while (!match(Moving, m_ZExtOrSExt(m_Value(Index)))) {
     Value *A = nullptr, *B = nullptr;
     const APInt *C = nullptr;
     if (match(Moving, m_AddLike(m_Value(A), m_Value(B))))
@@ -51,9 +54,15 @@ static std::optional<NarrowIndex> findNarrowIndex(Value *Offset, const Loop &L,
       SE.getMulExpr(SE.getConstant(Wide, Scale), SE.getSCEV(Moving)));
   if (!SE.isLoopInvariant(Base, &L))
     return std::nullopt;
-  return NarrowIndex{Base, SE.getSignExtendExpr(Walk->getStart(), Wide),
+  bool IsSigned = match(Moving, m_SExtLike(m_Value()));
+  // ScalarEvolution has then shown that it does not wrap.
+  if (!IsSigned && isa<SCEVAddRecExpr>(SE.getSCEV(Offset)))
+    return std::nullopt;
+  return NarrowIndex{Base,
+                     IsSigned ? SE.getSignExtendExpr(Walk->getStart(), Wide)
+                              : SE.getZeroExtendExpr(Walk->getStart(), Wide),
                      SE.getSignExtendExpr(Walk->getStepRecurrence(SE), Wide),
-                     Scale};
+                     Scale, IsSigned};
 }
 
 static const SCEV *scaled(const NarrowIndex &Index, const SCEV *Count,
@@ -77,7 +86,7 @@ static std::optional<NarrowIndex> interleave(ArrayRef<NarrowIndex> Copies,
   };
   for (auto [Position, Copy] : enumerate(Copies))
     if (Copy.Base != Whole.Base || Copy.Scale != Whole.Scale ||
-        Distance(Copy) != Steps(Position) ||
+        Copy.IsSigned != Whole.IsSigned || Distance(Copy) != Steps(Position) ||
         SE.getTruncateExpr(Copy.Step, Int) != Steps(Copies.size()))
       return std::nullopt;
   Whole.Step = SE.getSignExtendExpr(Step, Whole.Step->getType());

@@ -6,6 +6,7 @@
 
 #include "Bounds/Instrument/ShadowBounds.h"
 #include "Bounds/Preserve/IndexWitness.h"
+#include "Bounds/Windows.h"
 #include "Support/Compat.h"
 #include "Support/Markers.h"
 #include "llvm/Analysis/Utils/Local.h"
@@ -62,6 +63,14 @@ Value *ShadowBounds::launchWord(uint64_t ByteOffset) {
     Word = Load;
   }
   return Word;
+}
+
+std::pair<Value *, Value *> ShadowBounds::window(unsigned Number) {
+  uint64_t At = offsetof(ABI::LaunchBounds, Pointers) +
+                Supply.Launch->Slots.size() * sizeof(ABI::Bounds) +
+                Number * sizeof(ABI::Window);
+  return {launchWord(At + offsetof(ABI::Window, First)),
+          launchWord(At + offsetof(ABI::Window, Count))};
 }
 
 bool ShadowBounds::hasTable() const {
@@ -149,6 +158,16 @@ Value *ShadowBounds::valueAtEntry(Value *Root, const Origin &O) {
   return Fields.lookup(Key);
 }
 
+static Instruction *firstUseInBlock(Instruction &I) {
+  Instruction *First = I.getParent()->getTerminator();
+  for (User *U : I.users())
+    if (auto *Each = cast<Instruction>(U);
+        Each->getParent() == I.getParent() && !isa<PHINode>(Each) &&
+        !readWindowMark(*Each) && Each->comesBefore(First))
+      First = Each;
+  return First;
+}
+
 Shadow ShadowBounds::lookUp(Value *Root, const Origin &O) {
   if (!hasTable() || !mayBeAllocation(*Root))
     return Shadow::unknown(F.getContext());
@@ -164,7 +183,13 @@ Shadow ShadowBounds::lookUp(Value *Root, const Origin &O) {
   if (!Early) {
     Neighbour Near = holderOf(Root);
     moveAfter(Root);
-    return Split(emitLookUp(Builder, Table, Version, Root, Near), Root);
+    if (Near.Pointer != Root || !isa<LoadInst>(Root))
+      return Split(emitLookUp(Builder, Table, Version, Root, Near), Root);
+    // What the program loads meanwhile overlaps the probe.
+    Instruction *Needed = firstUseInBlock(*cast<LoadInst>(Root));
+    CallInst *Probe = emitProbe(Builder, Table, Version, Root);
+    Builder.SetInsertPoint(Needed);
+    return Split(emitSettle(Builder, *Probe), Root);
   }
   auto [Known, IsNew] = FoundAtEntry.try_emplace(Early);
   if (IsNew) {
@@ -233,9 +258,11 @@ Shadow ShadowBounds::ofRoot(Value *Root) {
     return S;
   }
   case Origin::DynamicShared:
-    if (!DynamicSharedSize)
-      DynamicSharedSize = Builder.CreateZExt(
-          compat::readDynamicSharedSize(Builder), Builder.getInt64Ty());
+    if (!DynamicSharedSize) {
+      auto *Read = cast<CallInst>(compat::readDynamicSharedSize(Builder));
+      Read->addRangeRetAttr({APInt(32, 0), APInt::getSignedMinValue(32)});
+      DynamicSharedSize = Builder.CreateZExt(Read, Builder.getInt64Ty());
+    }
     return Whole(DynamicSharedSize);
   case Origin::Allocated: {
     Value *Count = Builder.CreateZExtOrTrunc(

@@ -68,6 +68,9 @@ public:
   /// For a function that has some anchor. It is 0 under a caller with no table.
   llvm::Value *tableVersion() { return table().second; }
 
+  /// The parts of an ABI::Window that the host has passed.
+  std::pair<llvm::Value *, llvm::Value *> window(unsigned Number);
+
 private:
   bool hasBounds(llvm::Value *Address);
   bool hasTable() const;

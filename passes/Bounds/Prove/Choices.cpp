@@ -34,6 +34,13 @@ Value *IndexRanges::testedArgument(const Fact &F) {
   return F.Form.Terms.size() == 1 && Forms.isArgument(First) ? First : nullptr;
 }
 
+bool IndexRanges::needsOptionalBuffer(const BasicBlock *Block) {
+  return any_of(launchTests(Facts.at(Block), nullptr), [&](const Fact *F) {
+    Value *Tested = testedArgument(*F);
+    return F->IsFromInequality && Tested && Tested->getType()->isPointerTy();
+  });
+}
+
 StepId IndexRanges::ifPassed(StepId Values, ArrayRef<const Fact *> Tests) {
   if (Tests.empty())
     return Values;
@@ -57,26 +64,12 @@ StepId IndexRanges::ifReached(StepId Values, const Fact *Known) {
   return ifPassed(Values, Tests);
 }
 
-/// In `ids ? ids[i] : i` the table is expected to be absent. A launch that has
-/// one gets no proof, but could only have had one of the accesses beside it.
 StepId IndexRanges::choiceRange(ArrayRef<Choice> All, const Fact *Common) {
-  auto NeedsTable = [&](const Fact *F) {
-    Value *Tested = testedArgument(*F);
-    return F->IsFromInequality && Tested && Tested->getType()->isPointerTy();
-  };
   std::optional<StepId> Result;
-  size_t Bounded = 0, Optional = 0;
   for (const Choice &C : All) {
     StepId Values = signedRange(C.Value, C.Given);
-    SmallVector<const Fact *> Tests = launchTests(C.Given, Common);
-    if (Program.isBounded(Values))
-      ++Bounded;
-    else if (any_of(Tests, NeedsTable))
-      ++Optional;
-    Values = ifPassed(Values, Tests);
+    Values = ifPassed(Values, launchTests(C.Given, Common));
     Result = Result ? Program.binary(Op::Join, *Result, Values) : Values;
   }
-  if (Bounded && Bounded + Optional == All.size())
-    Program.assumeBounded(*Result);
   return Result.value_or(RangeProgram::Any);
 }

@@ -13,7 +13,7 @@
 #include "Analysis/CallTree.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
-#include "llvm/Analysis/LoopInfo.h"
+#include "Bounds/Windows.h"
 #include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
@@ -30,6 +30,10 @@ struct Cost {
 };
 } // namespace
 
+double bounds::weightOf(const Instruction &I, const LoopInfo &Loops) {
+  return 1 << 3 * std::min(Loops.getLoopDepth(I.getParent()), 4U);
+}
+
 static Cost costOf(Function &Entry, FunctionAnalysisManager &FAM) {
   Cost Total;
   CallTree Tree(&Entry);
@@ -37,9 +41,9 @@ static Cost costOf(Function &Entry, FunctionAnalysisManager &FAM) {
     const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*F);
     for (Instruction &I : instructions(F)) {
       ++Total.Instructions;
-      if (!accessesToCheck(I).Known.empty())
-        Total.Checks +=
-            1 << 3 * std::min(Loops.getLoopDepth(I.getParent()), 4U);
+      if ((!accessesToCheck(I).Known.empty() && !isWindowed(I)) ||
+          readWindowMark(I))
+        Total.Checks += weightOf(I, Loops);
     }
   }
   return Total;

@@ -7,6 +7,7 @@
 #include "Bounds/Prove/Footprints.h"
 #include "NVPTX/Target.h"
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/CFG.h"
 
 using namespace llvm;
@@ -26,7 +27,7 @@ bool InstructionRanges::isProvable() const {
 FootprintAnalysis::FootprintAnalysis(Function &F, const DominatorTree &DT,
                                      const LoopInfo &Loops,
                                      const FailurePaths *Ignored)
-    : Sources(F), Ranges(F, Sources, DT, Loops, Ignored) {
+    : DT(DT), Sources(F), Ranges(F, Sources, DT, Loops, Ignored) {
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
     for (Instruction &I : *Block) {
       auto *Call = dyn_cast<CallBase>(&I);
@@ -78,20 +79,66 @@ void FootprintAnalysis::describeIndex(const IndexWitness &W,
                           IsProvable});
 }
 
+/// Whether \p A can have a footprint, if all its roots are of \p Kinds.
+static bool isDescribable(const Access &A, Roots All, unsigned Kinds) {
+  constexpr int64_t Largest = int64_t(1) << 40;
+  return All.Kinds && !(All.Kinds & ~Kinds) && A.Size.Bytes <= Largest &&
+         -Largest <= A.Displacement && A.Displacement <= Largest;
+}
+
+static constexpr unsigned Sized =
+    1 << Origin::Static | 1 << Origin::DynamicShared | 1 << Origin::Launch;
+
 void FootprintAnalysis::describe(const Access &A, InstructionRanges &Out) {
   Value *Address = addressOf(A);
   Roots All = Sources.rootsOf(Address);
   Out.NeedsHost |= All.include(Origin::Launch) || All.include(Origin::Loaded) ||
                    All.include(Origin::Result);
-  constexpr unsigned Sized =
-      1 << Origin::Static | 1 << Origin::DynamicShared | 1 << Origin::Launch;
-  constexpr int64_t Largest = int64_t(1) << 40;
-  if (!All.Kinds || All.Kinds & ~Sized || A.Size.Bytes > Largest ||
-      A.Displacement < -Largest || A.Displacement > Largest) {
-    Out.IsComplete = false;
-    return markUncovered(Address);
-  }
+  if (isDescribable(A, All, Sized))
+    return addRanges(A, Out);
+  Out.IsComplete = false;
+  markUncovered(Address);
+}
 
+std::vector<WindowedAccess> FootprintAnalysis::findWindowed() {
+  Ranges.supposeWindows();
+  std::vector<WindowedAccess> Found;
+  for (const InstructionRanges &Each : Instructions) {
+    if (Each.isProvable() || isWitness(*Each.I))
+      continue;
+    InstructionAccesses All = accessesToCheck(*Each.I);
+    InstructionRanges Supposed{Each.I, {}, !All.HasUnknown};
+    SmallSetVector<LoadInst *, 2> Loads;
+    for (const Access &A : All.Known) {
+      Roots From = Sources.rootsOf(addressOf(A));
+      if (auto *Pointer = dyn_cast_or_null<LoadInst>(From.Only);
+          Pointer && Pointer->getType()->isPointerTy() &&
+          isDescribable(A, From, 1 << Origin::Loaded))
+        Loads.insert(Pointer);
+      else if (!isDescribable(A, From, Sized))
+        Supposed.IsComplete = false;
+      if (Supposed.IsComplete)
+        addRanges(A, Supposed);
+    }
+    for (const AccessRange &E : Supposed.Accesses)
+      if (int Number = Ranges.Program.loadOf(E.Offsets); Number >= 0)
+        Loads.insert(Ranges.Supposed[Number]);
+      else if (Number == RangeProgram::SeveralLoads)
+        Supposed.IsComplete = false;
+    if (!Supposed.isProvable() || Loads.size() != 1)
+      continue;
+    LoadInst *Loaded = Loads.front();
+    Found.push_back({Each.I, Loaded,
+                     !DT.dominates(Loaded, Each.I) &&
+                         Ranges.needsOptionalBuffer(Loaded->getParent()) &&
+                         Loaded->getType()->isIntegerTy(),
+                     Supposed.Accesses});
+  }
+  return Found;
+}
+
+void FootprintAnalysis::addRanges(const Access &A, InstructionRanges &Out) {
+  Value *Address = addressOf(A);
   // Neighbouring accesses differ in the constant, and so share their steps.
   RangeProgram &Program = Ranges.Program;
   const Fact *Known = Ranges.Facts.at(A.instruction()->getParent());
@@ -120,8 +167,8 @@ void FootprintAnalysis::describe(const Access &A, InstructionRanges &Out) {
         IsProvable && !IsProved ? Ranges.ifReached(Offsets, Known) : Offsets;
     Out.Accesses.push_back({O, Reached, Begin, End, IsProved, IsProvable});
   };
-  if (All.Only)
-    return Add(All.Only);
+  if (Value *Only = Sources.rootsOf(Address).Only)
+    return Add(Only);
   SmallPtrSet<Value *, 8> Seen;
   Sources.forEachRoot(Address, Seen, Add);
 }

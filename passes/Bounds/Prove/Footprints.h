@@ -36,6 +36,17 @@ struct InstructionRanges {
   bool isProvable() const;
 };
 
+/// An access that the host can prove while \p Loaded lies in a window. That is
+/// an index, or else the pointer that the access starts from.
+struct WindowedAccess {
+  llvm::Instruction *I;
+  llvm::LoadInst *Loaded;
+  /// The index is from a table that a launch may lack, as in `ids ? ids[i] :
+  /// i`, and the access happens without it too.
+  bool IsOptional;
+  llvm::SmallVector<AccessRange, 1> Accesses;
+};
+
 class FootprintAnalysis {
 public:
   /// For \p Ignored, see Conditions.
@@ -45,6 +56,9 @@ public:
 
   const RangeProgram &program() const { return Ranges.Program; }
 
+  /// Those among the instructions that no launch can prove by itself.
+  std::vector<WindowedAccess> findWindowed();
+
   /// Each instruction with an access that has no verdict.
   std::vector<InstructionRanges> Instructions;
   /// The kernel's pointers that also reach accesses which have no range.
@@ -53,9 +67,11 @@ public:
 
 private:
   void describe(const Access &A, InstructionRanges &Out);
+  void addRanges(const Access &A, InstructionRanges &Out);
   void describeIndex(const IndexWitness &W, InstructionRanges &Out);
   void markUncovered(llvm::Value *Address);
 
+  const llvm::DominatorTree &DT;
   Origins Sources;
   IndexRanges Ranges;
   llvm::SmallPtrSet<llvm::Value *, 16> SeenUncovered;

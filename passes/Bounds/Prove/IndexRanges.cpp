@@ -26,6 +26,13 @@ IndexRanges::IndexRanges(Function &F, Origins &Sources, const DominatorTree &DT,
       Sources(Sources), DT(DT), Loops(Loops),
       Budget(20000 + 50 * int64_t(F.getInstructionCount())) {}
 
+void IndexRanges::supposeWindows() {
+  SupposesWindows = true;
+  AtomRanges.clear();
+  GuardedRanges.clear();
+  FactPreconditions.clear();
+}
+
 StepId IndexRanges::sum(const LinearForm &Form, const Fact *Known) {
   std::optional<StepId> Total;
   for (LinearForm::Term T : Form.Terms) {
@@ -49,6 +56,7 @@ StepId IndexRanges::narrow(const LinearForm &Form, const Fact *Known,
   if (--Budget < 0)
     return RangeProgram::Any;
   StepId Result = sum(Form, Known);
+  Result = Program.binary(Op::Meet, Result, rangeByMultiples(Form, Known));
   unsigned Varying = countVarying(Form), Seen = 0;
   for (const Fact *F = Known; F && Depth < MaxDepth && ++Seen <= MaxFacts;
        F = F->Outer) {
@@ -172,9 +180,15 @@ StepId IndexRanges::opaqueRange(Quantity Q) {
       computeConstantRange(Q.getPointer(), /*ForSigned=*/true);
   if (Limits.isEmptySet())
     Limits = ConstantRange::getFull(widthOf(Q));
-  return Program.between(
-      Program.constant(Limits.getSignedMin().getSExtValue()),
-      Program.constant(Limits.getSignedMax().getSExtValue()));
+  StepId Values =
+      Program.between(Program.constant(Limits.getSignedMin().getSExtValue()),
+                      Program.constant(Limits.getSignedMax().getSExtValue()));
+  auto *Load = dyn_cast<LoadInst>(Q.getPointer());
+  // A narrower one is bounded as it is.
+  return SupposesWindows && Load && widthOf(Q) >= 32 &&
+                 !Program.isBounded(Values)
+             ? Program.loaded(Supposed.insert(Load), widthOf(Q))
+             : Values;
 }
 
 /// Equals \p Q modulo its width.

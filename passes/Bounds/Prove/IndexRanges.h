@@ -17,6 +17,7 @@
 #include "Bounds/Prove/Conditions.h"
 #include "Bounds/Prove/RangeProgram.h"
 #include "Bounds/Prove/Remainders.h"
+#include "llvm/ADT/UniqueVector.h"
 
 namespace ptxguard::bounds {
 
@@ -35,6 +36,14 @@ public:
   /// How many elements lie between an index and the nearer end of its axis. It
   /// is negative for an index that is out of bounds.
   StepId roomInAxis(llvm::Value *Index, llvm::Value *Extent, const Fact *Known);
+
+  /// Whether \p Block runs only if a pointer among the arguments is not null.
+  bool needsOptionalBuffer(const llvm::BasicBlock *Block);
+
+  /// From now on, each index that is loaded is taken to lie in a window.
+  void supposeWindows();
+  /// Those that a range has met since, by their numbers in the program.
+  llvm::UniqueVector<llvm::LoadInst *> Supposed;
 
   RangeProgram Program;
   LinearForms Forms;
@@ -80,7 +89,9 @@ private:
   StepId ifPassed(StepId Values, llvm::ArrayRef<const Fact *> Tests);
 
   // In Remainders.cpp.
+  StepId operandRange(const Remainder &R, llvm::Value *V, const Fact *Known);
   StepId remainderRange(const Remainder &R, const Fact *Known);
+  StepId rangeByMultiples(const LinearForm &Form, const Fact *Known);
   std::optional<StepId> multipleRange(Quantity Q, const Fact *Known);
 
   // In LoopRanges.cpp.
@@ -104,6 +115,7 @@ private:
   /// Keeps the time linear in the size of the function.
   int64_t Budget;
   unsigned Nesting = 0;
+  bool SupposesWindows = false;
 };
 
 } // namespace ptxguard::bounds

@@ -11,6 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Prove/IndexRanges.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
@@ -208,10 +209,20 @@ StepId IndexRanges::phiRange(unsigned Atom) {
     return provided(Program.between(Program.constant(0), R->Start),
                     {{Op::IfUnsigned, R->Start, 64}});
 
+  // Variables that swap their values, as the indices of buffers do, have only
+  // the values that come from elsewhere.
   SmallVector<Choice> Inputs;
-  for (auto [Input, From] : zip(Phi->incoming_values(), Phi->blocks()))
-    if (DT.isReachableFromEntry(From))
-      Inputs.push_back(
-          {{Input, Q.getInt()}, Facts.onEdge(From, Phi->getParent())});
+  SmallSetVector<PHINode *, 4> Ring;
+  Ring.insert(Phi);
+  for (size_t Next = 0; Next < Ring.size(); ++Next)
+    for (auto [Input, From] :
+         zip(Ring[Next]->incoming_values(), Ring[Next]->blocks())) {
+      auto *Other = dyn_cast<PHINode>(Input);
+      if (Other && Other->getParent() == Phi->getParent())
+        Ring.insert(Other);
+      else if (DT.isReachableFromEntry(From))
+        Inputs.push_back(
+            {{Input, Q.getInt()}, Facts.onEdge(From, Phi->getParent())});
+    }
   return choiceRange(Inputs, Facts.at(Phi->getParent()));
 }

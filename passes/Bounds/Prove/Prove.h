@@ -8,6 +8,7 @@
 #define PTXGUARD_BOUNDS_PROVE_PROVE_H
 
 #include "ptxguard/Passes.h"
+#include "llvm/Analysis/LoopInfo.h"
 
 namespace ptxguard::bounds {
 
@@ -32,6 +33,24 @@ void exposeOrigins(llvm::ArrayRef<llvm::Function *> Functions,
 /// Returns whether there was one.
 bool splitIntegerAddresses(llvm::Function &F,
                            llvm::FunctionAnalysisManager &FAM);
+
+/// Gives the loops of \p F that have windowed accesses a copy without their
+/// checks, where threads need not run them together.
+void unswitchWindowedLoops(llvm::Function &F);
+bool canUnswitch(const llvm::Loop &L);
+
+/// Whether the entry for graphs can take the launches that no other entry can.
+/// It would ignore the bounds that a caller of the C library gives.
+inline bool fallsBackOnGraphEntry(const Options &Opts) {
+  return Opts.GraphEntries && Opts.HasHostCode && Opts.HostRuntime;
+}
+
+/// Of a proved entry whose kernel is to have no checked one.
+inline constexpr llvm::StringLiteral ReplacesCheckedAttribute =
+    "ptxguard-replaces-checked";
+
+/// About how often \p I runs, if the code outside loops runs once.
+double weightOf(const llvm::Instruction &I, const llvm::LoopInfo &Loops);
 
 /// Whether \p Entry, with its callees, takes seconds to compile.
 bool isLarge(llvm::Function &Entry, llvm::FunctionAnalysisManager &FAM);

@@ -13,149 +13,44 @@
 
 #include "Analysis/CallTree.h"
 #include "Bounds/Preserve/IndexWitness.h"
-#include "Bounds/Prove/Footprints.h"
+#include "Bounds/Prove/LaunchProof.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/RegisterBudget.h"
+#include "Bounds/Windows.h"
 #include "Kernel/Entries.h"
-#include "Kernel/Manifest.h"
 #include "NVPTX/Target.h"
 #include "Support/Compat.h"
 #include "llvm/IR/InstIterator.h"
-#include <set>
 
 using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 
-namespace {
-/// Copies ranges, and the steps that they need, into a manifest.
-class FootprintWriter {
-public:
-  FootprintWriter(const RangeProgram &Program, KernelManifest &Manifest)
-      : Program(Program), Manifest(Manifest) {}
-
-  /// Fails if the manifest is full.
-  bool add(const AccessRange &E, bool IsAssumed) {
-    std::optional<unsigned> Object =
-        E.Object.Kind == Origin::Launch   ? Manifest.addSlot(E.Object.Field)
-        : E.Object.Kind == Origin::Static ? ABI::Footprint::Static
-                                          : ABI::Footprint::DynamicShared;
-    if (!Object)
-      return false;
-    auto Same = find_if(Manifest.Footprints, [&](const ABI::Footprint &F) {
-      return F.Object == *Object && F.StaticSize == E.Object.Size &&
-             F.Offsets == E.Offsets && F.IsAssumed == IsAssumed;
-    });
-    if (Same != Manifest.Footprints.end()) {
-      Same->Begin = std::min(Same->Begin, E.Begin);
-      Same->End = std::max(Same->End, E.End);
-      return true;
-    }
-    constexpr size_t MaxFootprints = 128;
-    if (Manifest.Footprints.size() == MaxFootprints || !keep(E.Offsets))
-      return false;
-    Manifest.Footprints.push_back({E.Begin,
-                                   E.End,
-                                   E.Object.Size,
-                                   E.Offsets,
-                                   uint16_t(*Object),
-                                   IsAssumed,
-                                   Program.isBounded(E.Offsets),
-                                   {}});
-    return true;
-  }
-
-  /// Writes the steps, inputs first.
-  void finish() {
-    DenseMap<unsigned, StepId> NewIds;
-    for (bool WantsInputs : {true, false})
-      for (StepId Id : Kept)
-        if (ABI::Step S = Program.steps()[Id]; S.isInput() == WantsInputs) {
-          if (S.hasOperands()) {
-            S.A = NewIds.at(S.A);
-            S.B = NewIds.at(S.B);
-          }
-          NewIds[Id] = Manifest.Steps.size();
-          Manifest.Steps.push_back(S);
-        }
-    assert(Manifest.Steps.size() <= ABI::MaxSteps &&
-           "the host has no room for these steps");
-    for (ABI::Footprint &F : Manifest.Footprints)
-      F.Offsets = NewIds.at(F.Offsets);
-  }
-
-private:
-  bool keep(StepId Result) {
-    std::set<StepId> New;
-    for (SmallVector<StepId> ToVisit{Result}; !ToVisit.empty();) {
-      StepId Id = ToVisit.pop_back_val();
-      if (Kept.count(Id) || !New.insert(Id).second)
-        continue;
-      if (Kept.size() + New.size() > ABI::MaxSteps)
-        return false;
-      if (const ABI::Step &S = Program.steps()[Id]; S.hasOperands())
-        ToVisit.append({S.A, S.B});
-    }
-    Kept.merge(New);
-    return true;
-  }
-
-  const RangeProgram &Program;
-  KernelManifest &Manifest;
-  std::set<StepId> Kept;
-};
-} // namespace
-
-/// Writes the footprints of a kernel, and returns the instructions that a
-/// successful proof makes safe.
-static SmallVector<const InstructionRanges *>
-writeFootprints(const FootprintAnalysis &Analysis, KernelManifest &Manifest) {
-  FootprintWriter Writer(Analysis.program(), Manifest);
-  SmallVector<ArgumentField> Uncovered = Analysis.Uncovered;
-  SmallVector<const InstructionRanges *> Assumed;
-  // The others only help to tell which buffer a pointer is meant for.
-  for (bool WantsProvable : {true, false})
-    for (const InstructionRanges &Each : Analysis.Instructions) {
-      if (Each.isProved() || Each.isProvable() != WantsProvable)
-        continue;
-      bool IsWritten = true;
-      for (const AccessRange &E : Each.Accesses) {
-        bool IsLaunch = E.Object.Kind == Origin::Launch;
-        if (E.IsProved || (!WantsProvable && !IsLaunch) ||
-            Writer.add(E, WantsProvable))
-          continue;
-        IsWritten = false;
-        if (IsLaunch)
-          Uncovered.push_back(E.Object.Field);
-      }
-      if (WantsProvable && IsWritten)
-        Assumed.push_back(&Each);
-    }
-  Writer.finish();
-  for (ABI::PointerSlot &Slot : Manifest.Slots)
-    Slot.IsCovered =
-        !is_contained(Uncovered, ArgumentField{Slot.Parameter, Slot.Offset});
-  return Assumed;
-}
-
-/// Gives \p Kernel an entry that does not check \p Assumed, if that pays.
-static bool addProvedEntry(Function &Kernel,
-                           ArrayRef<const InstructionRanges *> Assumed,
+/// Gives \p Kernel an entry that relies on \p Proof, if that pays.
+static bool addProvedEntry(Function &Kernel, const LaunchProof &Proof,
                            FunctionAnalysisManager &FAM) {
   ValueToValueMapTy Copies;
   Function *Proved = compat::cloneKernel(&Kernel, Copies);
-  for (const InstructionRanges *Each : Assumed) {
-    auto *Copy = cast<Instruction>(Copies[Each->I]);
+  for (auto [Number, Loaded] : enumerate(Proof.Windows))
+    markWindow(*cast<LoadInst>(Copies[Loaded]), Number);
+  for (Instruction *I : Proof.Windowed)
+    markWindowed(*cast<Instruction>(Copies[I]));
+  for (Instruction *I : Proof.Assumed) {
+    auto *Copy = cast<Instruction>(Copies[I]);
     if (isWitness(*Copy))
       eraseWitness(*Copy);
     else
       setVerdict(*Copy, Verdict::Assumed);
   }
-  if (!savesEnough(*Proved, Kernel, FAM)) {
+  if (!Proof.Windowed.empty())
+    unswitchWindowedLoops(*Proved);
+  if (!Proof.ReplacesChecked && !savesEnough(*Proved, Kernel, FAM)) {
     FAM.clear(*Proved, Proved->getName());
     Proved->eraseFromParent();
     return false;
   }
+  if (Proof.ReplacesChecked)
+    Proved->addFnAttr(ReplacesCheckedAttribute);
   publish(*Proved, Kernel, ABI::ProvedSuffix);
   return true;
 }
@@ -169,51 +64,42 @@ static bool calleesHaveChecks(Function &Kernel) {
   });
 }
 
-static void writeLaunchProof(Function &Kernel,
-                             const FootprintAnalysis &Analysis,
+static void offerLaunchProof(Function &Kernel, FootprintAnalysis &Full,
+                             const Options &Opts,
                              FunctionAnalysisManager &FAM) {
-  KernelManifest Manifest(Kernel);
-  SmallVector<const InstructionRanges *> Assumed =
-      writeFootprints(Analysis, Manifest);
-  SmallPtrSet<const InstructionRanges *, 32> IsAssumed(from_range, Assumed);
-  // The plain entry checks exactly the accesses that do not need the host.
-  bool PlainIsEnough =
-      !(Analysis.CallsUserCode && calleesHaveChecks(Kernel)) &&
-      all_of(Analysis.Instructions, [&](const InstructionRanges &Each) {
-        return Each.isProved() || IsAssumed.contains(&Each) == Each.NeedsHost;
-      });
-  PlainEntry Plan = planPlainEntry(Kernel, FAM);
-  PlainIsEnough &= !Assumed.empty() && Plan != PlainEntry::Unchecked;
-  // The host can choose by the size of the block, and so needs no limit.
-  if (!Assumed.empty() && !Kernel.hasOptNone() &&
-      (!PlainIsEnough || Plan == PlainEntry::Tight))
-    Manifest.Header.HasProved = addProvedEntry(Kernel, Assumed, FAM);
-  Manifest.Header.PlainIfProved = PlainIsEnough && !Manifest.Header.HasProved;
-  Manifest.write();
-}
-
-/// A kernel that checks each index itself has a fact for each, and their steps
-/// can overfill the manifest. A correct launch seldom needs those facts.
-static void offerLaunchProof(Function &Kernel, const FootprintAnalysis &Full,
-                             FunctionAnalysisManager &FAM) {
-  auto CountCovered = [&](const FootprintAnalysis &Analysis) {
-    KernelManifest Trial(Kernel);
-    return ptrdiff_t(writeFootprints(Analysis, Trial).size());
-  };
-  ptrdiff_t Covered = CountCovered(Full);
-  if (Covered < count_if(
-                    Full.Instructions,
-                    [](const InstructionRanges &Each) {
-                      return !Each.isProved() && Each.isProvable();
-                    })) {
+  const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(Kernel);
+  bool CanReplace = fallsBackOnGraphEntry(Opts) && !Kernel.hasOptNone();
+  std::optional<LaunchProof> Proof(std::in_place, Kernel, Full, Loops,
+                                   CanReplace);
+  // A kernel that checks each index itself has a fact for each, and their steps
+  // can overfill the manifest. A correct launch seldom needs those facts.
+  if (Proof->IsOverfull) {
     CallTree Tree(&Kernel);
     FailurePaths Failures(Tree);
     FootprintAnalysis Lean(Kernel, FAM.getResult<DominatorTreeAnalysis>(Kernel),
-                           FAM.getResult<LoopAnalysis>(Kernel), &Failures);
-    if (CountCovered(Lean) > Covered)
-      return writeLaunchProof(Kernel, Lean, FAM);
+                           Loops, &Failures);
+    if (LaunchProof Other(Kernel, Lean, Loops, CanReplace);
+        Other.Assumed.size() > Proof->Assumed.size())
+      Proof.emplace(std::move(Other));
   }
-  writeLaunchProof(Kernel, Full, FAM);
+
+  // The plain entry checks exactly the accesses that do not need the host.
+  PlainEntry Plan = planPlainEntry(Kernel, FAM);
+  bool PlainIsEnough =
+      !Proof->Assumed.empty() && Plan != PlainEntry::Unchecked &&
+      !(Full.CallsUserCode && calleesHaveChecks(Kernel)) &&
+      all_of(Full.Instructions, [&](const InstructionRanges &Each) {
+        return Each.isProved() ||
+               Proof->Assumed.contains(Each.I) == Each.NeedsHost;
+      });
+  ABI::Manifest &Header = Proof->Manifest.Header;
+  // The host can choose by the size of the block, and so needs no limit.
+  if ((!Proof->Assumed.empty() || !Proof->Windowed.empty()) &&
+      !Kernel.hasOptNone() && Proof->Manifest.hasRoomForBounds() &&
+      (!PlainIsEnough || Plan == PlainEntry::Tight))
+    Header.HasProved = addProvedEntry(Kernel, *Proof, FAM);
+  Header.PlainIfProved = PlainIsEnough && !Header.HasProved;
+  Proof->Manifest.write();
 }
 
 PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
@@ -239,7 +125,7 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
       else if (Each.isProved())
         setVerdict(*Each.I, Verdict::Proved);
     if (isUserKernel(*F)) {
-      offerLaunchProof(*F, Analysis, FAM);
+      offerLaunchProof(*F, Analysis, Opts, FAM);
       if (Function *Proved = findEntry(*F, ABI::ProvedSuffix))
         wrapVariableIndices(*Proved);
     }

@@ -12,9 +12,13 @@ using ABI::Op;
 
 RangeProgram::RangeProgram() { intern({Op::Any, 0, 0, 0, 0, 0}, Range::any()); }
 
+static bool isFromHost(const ABI::Step &S) {
+  return S.isInput() || S.Operation == Op::Loaded;
+}
+
 RangeProgram::BoundedEnds RangeProgram::endsOf(const ABI::Step &S) const {
   if (!S.hasOperands())
-    return {S.isInput(), S.isInput()};
+    return {isFromHost(S), isFromHost(S)};
   BoundedEnds A = Ends[S.A], B = Ends[S.B];
   bool BothBounded = isBounded(S.A) && isBounded(S.B);
   switch (S.Operation) {
@@ -62,8 +66,14 @@ StepId RangeProgram::intern(ABI::Step New, Range Result) {
   BoundedEnds Structural = endsOf(New);
   Ends.push_back({Structural.Low || Result.Low > -Small,
                   Structural.High || Result.High < Small});
-  HasInput.push_back(New.isInput() || (New.hasOperands() &&
-                                       (HasInput[New.A] || HasInput[New.B])));
+  HasInput.push_back(isFromHost(New) || (New.hasOperands() &&
+                                         (HasInput[New.A] || HasInput[New.B])));
+  int Load = New.Operation == Op::Loaded ? int(New.Immediate) : NoLoad;
+  if (New.hasOperands())
+    for (int Each : {Loads[New.A], Loads[New.B]})
+      if (Each != NoLoad)
+        Load = Load == NoLoad || Load == Each ? Each : SeveralLoads;
+  Loads.push_back(Load);
   Steps.push_back(New);
   Widest.push_back(Result);
   return Known[Key] = Steps.size() - 1;
@@ -76,6 +86,12 @@ StepId RangeProgram::constant(int64_t Value) {
 StepId RangeProgram::argument(ArgumentField Field, unsigned Bits) {
   return intern({Op::Argument, uint8_t(Bits), uint16_t(Field.Parameter), 0, 0,
                  Field.Offset},
+                Range::ofSigned(Bits));
+}
+
+StepId RangeProgram::loaded(unsigned Number, unsigned Bits) {
+  // What is simplified by the widest range has to hold outside the window too.
+  return intern({Op::Loaded, uint8_t(Bits), 0, 0, 0, Number},
                 Range::ofSigned(Bits));
 }
 

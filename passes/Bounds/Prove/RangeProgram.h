@@ -27,6 +27,8 @@ public:
 
   StepId constant(int64_t Value);
   StepId argument(ArgumentField Field, unsigned Bits);
+  /// A loaded index that is taken to lie in the window which has \p Number.
+  StepId loaded(unsigned Number, unsigned Bits);
   StepId shape(ABI::ShapeField Field);
   StepId unary(ABI::Op Operation, StepId A, unsigned Bits = 0);
   StepId binary(ABI::Op Operation, StepId A, StepId B, unsigned Bits = 0);
@@ -47,6 +49,10 @@ public:
   void assumeBounded(StepId Id);
   bool dependsOnLaunch(StepId Id) const { return HasInput[Id]; }
 
+  static constexpr int NoLoad = -1, SeveralLoads = -2;
+  /// The number of the loaded index that a step depends on, or one of those.
+  int loadOf(StepId Id) const { return Loads[Id]; }
+
   llvm::ArrayRef<ABI::Step> steps() const { return Steps; }
 
 private:
@@ -61,6 +67,7 @@ private:
   std::vector<Range> Widest;
   std::vector<BoundedEnds> Ends;
   std::vector<bool> HasInput;
+  std::vector<int> Loads;
   std::map<std::tuple<ABI::Op, uint8_t, uint16_t, StepId, StepId, int64_t>,
            StepId>
       Known;

@@ -41,11 +41,13 @@ std::optional<Remainder> bounds::readRemainder(Value *V) {
   return std::nullopt;
 }
 
+StepId IndexRanges::operandRange(const Remainder &R, Value *V,
+                                 const Fact *Known) {
+  return R.IsSigned ? signedRange({V, false}, Known) : unsignedRange(V, Known);
+}
+
 StepId IndexRanges::remainderRange(const Remainder &R, const Fact *Known) {
-  auto Read = [&](Value *V) {
-    return R.IsSigned ? signedRange({V, false}, Known)
-                      : unsignedRange(V, Known);
-  };
+  auto Read = [&](Value *V) { return operandRange(R, V, Known); };
   StepId X = Read(R.Dividend), Y = Read(R.Divisor);
   StepId Result = Program.binary(Op::Remainder, X, Y);
   if (!R.Multiplier)
@@ -75,20 +77,49 @@ StepId IndexRanges::remainderRange(const Remainder &R, const Fact *Known) {
 /// wider range when they are taken apart.
 std::optional<StepId> IndexRanges::multipleRange(Quantity Q,
                                                  const Fact *Known) {
-  Value *X = nullptr, *Y = nullptr;
-  Instruction *Rest = nullptr;
-  if (Q.getInt() ||
-      !match(Q.getPointer(), m_Sub(m_Value(X), m_Instruction(Rest))) ||
-      !match(Rest, m_IRem(m_Specific(X), m_Value(Y))) || Nesting > 64)
+  Value *X = nullptr, *Rest = nullptr;
+  if (Q.getInt() || Nesting > 64 ||
+      !match(Q.getPointer(), m_Sub(m_Value(X), m_Value(Rest))))
+    return std::nullopt;
+  std::optional<Remainder> R = readRemainder(Rest);
+  if (!R || R->Dividend != X || R->Multiplier)
     return std::nullopt;
   SaveAndRestore Deeper(Nesting, Nesting + 1);
-  auto Read = [&](Value *V) {
-    return Rest->getOpcode() == Instruction::SRem
-               ? signedRange({V, false}, Known)
-               : unsignedRange(V, Known);
-  };
-  StepId Divisor = Read(Y);
-  StepId Quotient = Program.binary(Op::Divide, Read(X), Divisor);
+  StepId Divisor = operandRange(*R, R->Divisor, Known);
+  StepId Quotient =
+      Program.binary(Op::Divide, operandRange(*R, X, Known), Divisor);
   return Program.unary(
       Op::Signed, Program.binary(Op::Multiply, Quotient, Divisor), widthOf(Q));
+}
+
+/// In `2 * x - (x & 15)` the terms rise together. It is `x + x / 16 * 16`.
+StepId IndexRanges::rangeByMultiples(const LinearForm &Form,
+                                     const Fact *Known) {
+  for (LinearForm::Term Low : Form.Terms) {
+    Quantity Q = Forms.atom(Low.Atom);
+    Value *X = nullptr;
+    const APInt *Mask = nullptr;
+    if (Q.getInt() ||
+        !match(Q.getPointer(), m_And(m_Value(X), m_LowBitMask(Mask))) ||
+        Mask->isAllOnes())
+      continue;
+    LinearForm Whole = Forms.of(X);
+    if (Whole.Terms.size() != 1 || Whole.Terms[0].Factor != 1 ||
+        Whole.Constant || !Whole.Needs.empty() ||
+        Form.factorOf(Whole.Terms[0].Atom) / -Low.Factor < 1)
+      continue;
+    std::optional<LinearForm> Rest = Form.plus(Whole, Low.Factor);
+    if (Rest)
+      Rest = Rest->plus({0, {{Low.Atom, 1}}, {}}, -Low.Factor);
+    if (!Rest || Mask->countr_one() > 32)
+      continue;
+    // The atom may be wider than x, which has the same low bits.
+    StepId Multiples = Program.scale(
+        Program.unary(Op::ShiftRight, atomRange(Whole.Terms[0].Atom, Known),
+                      Mask->countr_one()),
+        int64_t(1) << Mask->countr_one());
+    return Program.binary(Op::Add, sum(*Rest, Known),
+                          Program.scale(Multiples, -Low.Factor));
+  }
+  return RangeProgram::Any;
 }

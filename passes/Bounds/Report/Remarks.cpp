@@ -36,6 +36,9 @@ void bounds::remarkOnVerdicts(Function &F) {
     else if (Settled == Verdict::Assumed)
       remark(I, "ProvedAtLaunch",
              "access is not checked in a launch that the host proves");
+    else if (Settled == Verdict::InWindow)
+      remark(I, "ProvedInWindow",
+             "the value that was loaded is checked in place of this access");
 }
 
 static void remarkOnCheck(const Instruction &I, const Check &T,
@@ -47,6 +50,11 @@ static void remarkOnCheck(const Instruction &I, const Check &T,
            "all iterations are checked once, before the loop");
   else if (T.First)
     remark(I, "Hoisted", "address is checked once, before the loop");
+  if (T.Index && !T.Index->IsSigned)
+    remark(I, "HoistedUnsigned", "that check rules out a wrap of its index");
+  if (B.isWindowed())
+    remark(I, "Windowed",
+           "check is skipped while the value that was loaded is in its window");
   if (B.IsDeferred)
     remark(I, "Deferred", "a bad load is skipped, and reported after the loop");
   if (B.Checks.size() > 1)
@@ -159,7 +167,7 @@ void AccessCounts::report(Function &Kernel, const KernelManifest &Manifest) {
   unsigned AtLaunch = 0;
   if (Function *Proved = findEntry(Kernel, ABI::ProvedSuffix))
     for (Instruction &I : instructions(*Proved))
-      if (verdictOf(I) == Verdict::Assumed)
+      if (is_contained({Verdict::Assumed, Verdict::InWindow}, verdictOf(I)))
         AtLaunch += describeAccesses(I).Known.size();
   if (Manifest.Header.PlainIfProved)
     for (Instruction &I : instructions(Kernel))

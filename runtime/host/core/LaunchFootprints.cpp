@@ -14,7 +14,7 @@ bool LaunchFootprints::reset(const ManifestView &New) {
   Manifest = New;
   HasResults = false;
   return Results.resize(New.Header.NumSteps) &&
-         Pointers.resize(New.Header.NumPointers);
+         Pointers.resize(New.Header.NumPointers) && Windows.reset(New);
 }
 
 static int64_t readInput(const Step &S, const LaunchShape &Shape,
@@ -50,6 +50,7 @@ void LaunchFootprints::update(const LaunchShape &Shape,
     }
   }
   summarize(Shape.SharedBytes);
+  Windows.forget();
   LastSharedBytes = Shape.SharedBytes;
   HasResults = true;
 }
@@ -63,6 +64,8 @@ void LaunchFootprints::summarize(uint32_t SharedBytes) {
   StaticObjectsAreSafe = true;
   for (uint32_t I = 0; I < Manifest.Header.NumFootprints; ++I) {
     const Footprint &F = Manifest.Footprints[I];
+    if (F.Window)
+      continue;
     Range Bytes = F.bytes(Results.begin());
     if (F.Object >= Pointers.size()) {
       uint64_t Size =
@@ -85,4 +88,13 @@ bool LaunchFootprints::evaluate(const LaunchShape &Shape,
   update(Shape, Parameters);
   std::copy(Pointers.begin(), Pointers.end(), Out);
   return StaticObjectsAreSafe;
+}
+
+void LaunchFootprints::findWindows(const LaunchShape &Shape,
+                                   void *const *Parameters,
+                                   const Bounds *Reachable, Window *Out) {
+  Lock Held(ResultsMutex);
+  update(Shape, Parameters);
+  std::copy_n(Windows.find(Results.begin(), Reachable, Shape.SharedBytes),
+              Manifest.NumWindows, Out);
 }

@@ -8,7 +8,7 @@
 #define PTXGUARD_HOST_CORE_LAUNCHFOOTPRINTS_H
 
 #include "host/core/ArgumentBounds.h"
-#include "host/core/ManifestView.h"
+#include "host/core/Windows.h"
 
 namespace ptxguard::host {
 
@@ -29,6 +29,11 @@ public:
   bool evaluate(const ABI::LaunchShape &Shape, void *const *Parameters,
                 PerPointer *Out);
 
+  /// Fills \p Out, which has an element for each window. \p Reachable has the
+  /// bounds of each pointer.
+  void findWindows(const ABI::LaunchShape &Shape, void *const *Parameters,
+                   const ABI::Bounds *Reachable, ABI::Window *Out);
+
 private:
   void update(const ABI::LaunchShape &Shape, void *const *Parameters);
   void summarize(uint32_t SharedBytes);
@@ -37,6 +42,7 @@ private:
   ManifestView Manifest;
   Array<Range> Results;
   Array<PerPointer> Pointers;
+  WindowFinder Windows;
   uint32_t LastSharedBytes = 0;
   bool HasResults = false, StaticObjectsAreSafe = false;
 };

@@ -54,7 +54,7 @@ private:
       return startUnchecked();
 
     bool NeedsCurrent = Header.HasGraph || Header.ReadsCurrentTable;
-    if (Header.HasChecked
+    if (Header.takesBounds()
             ? !IsNode || freezesBounds()
             : !IsNode && !NeedsCurrent && Header.hasOtherEntries())
       startWithBounds();
@@ -213,6 +213,16 @@ private:
     return IsProved;
   }
 
+  /// Returns false if memory has run out.
+  bool addWindows() {
+    ABI::Window Windows[ABI::MaxWindows];
+    K.Footprints.findWindows(Request.Shape, Parameters, &Extra[1], Windows);
+    return std::all_of(Windows, Windows + K.Manifest.NumWindows,
+                       [&](ABI::Window W) {
+                         return Extra.append({uint64_t(W.First), W.Count});
+                       });
+  }
+
   /// The kernel itself believes nothing, so a proof that has gone stale can
   /// only make it miss a fault. The user has to ask for that.
   bool isProvedForGood() {
@@ -227,27 +237,37 @@ private:
   void startWithBounds() {
     Array<void *> All;
     std::optional<bool> IsProved = findBounds();
-    if (!IsProved || !All.resize(Header.NumParameters + 1))
+    if (!IsProved || !All.resize(Header.NumParameters + 1) ||
+        (*IsProved && K.Manifest.NumWindows && !addWindows()))
       return startUnchecked();
     std::copy_n(Parameters, Header.NumParameters, All.begin());
     All[Header.NumParameters] = Extra.begin();
     Parameters = All.begin();
 
+    bool IsDone = false;
     auto Start = [&](ABI::TableView View) {
       Extra[0] = {View.Table, View.Version};
-      if (!(*IsProved && tryToStart(Header.PlainIfProved ? Kernel::Plain
-                                                         : Kernel::Proved)) &&
-          !tryToStart(Header.HasChecked ? Kernel::Checked : Kernel::Plain) &&
-          !tryToStart(Kernel::Narrow))
-        startUnchecked();
+      IsDone =
+          (*IsProved &&
+           tryToStart(Header.PlainIfProved ? Kernel::Plain : Kernel::Proved)) ||
+          tryToStart(Header.takesBounds() ? Kernel::Checked : Kernel::Plain) ||
+          tryToStart(Kernel::Narrow);
     };
     // A graph would outlive the table.
     if (IsNode || (!Header.LooksUpPointers && !Header.ReadsCurrentTable))
-      return Start({});
-    withTable(K.IsOfVersion1             ? AllocationTable::OfVersion1
-              : Header.ReadsCurrentTable ? AllocationTable::AsCurrent
-                                         : AllocationTable::InParameter,
-              Start);
+      Start({});
+    else
+      withTable(K.IsOfVersion1             ? AllocationTable::OfVersion1
+                : Header.ReadsCurrentTable ? AllocationTable::AsCurrent
+                                           : AllocationTable::InParameter,
+                Start);
+    if (IsDone)
+      return;
+    if (!Header.HasGraph)
+      return startUnchecked();
+    // That entry fits the largest blocks, but knows only whole allocations.
+    startWithOwnSignature();
+    Result.LostChecks |= Request.NumGiven != 0;
   }
 
   Runtime &Guard;

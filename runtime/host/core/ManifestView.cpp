@@ -32,6 +32,8 @@ static bool isValid(const Step &S, uint32_t Index, uint32_t NumParameters) {
     return uint64_t(S.Immediate) <= uint64_t(ShapeField::SharedBytes);
   case Op::ShiftRight:
     return S.Bits < 64;
+  case Op::Loaded:
+    return uint64_t(S.Immediate) < MaxWindows && S.Bits >= 1 && S.Bits <= 64;
   case Op::Signed:
   case Op::Unsigned:
   case Op::IfSigned:
@@ -92,10 +94,13 @@ bool ManifestView::read(const void *Bytes, size_t Size) {
   for (uint32_t I = 0; I < H.NumFootprints; ++I) {
     const Footprint &F = View.Footprints[I];
     if (F.Offsets >= H.NumSteps || F.Begin >= F.End ||
-        !areBools({&F.IsAssumed, &F.IsBounded}) ||
-        (F.Object >= H.NumPointers && F.Object < Footprint::DynamicShared))
+        !areBools({&F.IsAssumed, &F.IsBounded}) || F.Window > MaxWindows ||
+        (F.Object >= H.NumPointers &&
+         F.Object < (F.Window ? Footprint::Loaded : Footprint::DynamicShared)))
       return false;
   }
+  View.NumWindows =
+      countWindows(View.Footprints, View.Footprints + H.NumFootprints);
   *this = View;
   return true;
 }

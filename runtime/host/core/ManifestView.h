@@ -19,6 +19,7 @@ struct ManifestView {
   const ABI::Step *Steps = nullptr;
   const ABI::Footprint *Footprints = nullptr;
   const ABI::LargeArgument *Large = nullptr;
+  uint32_t NumWindows = 0;
 
   /// Whether \p Parameter points to the copy of a large argument.
   bool isLarge(uint64_t Parameter) const;

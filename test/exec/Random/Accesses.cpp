@@ -166,4 +166,57 @@ void KernelWriter::indirectAccesses() {
   }
 }
 
+/// Several accesses at indices that the launch decides.
+void KernelWriter::sweepFrom(const Pointer &Start) {
+  unsigned Bytes = accessSize();
+  if (D.oneIn(3)) {
+    for (int Count = 0; Count < 4; ++Count)
+      access(Values.offset(Start, Values.index(1), Bytes), Bytes);
+    return;
+  }
+  Expr Counter = let(constant(0)),
+       Stride = D.pick({constant(1), Values.count()});
+  addLoop({Counter, compare(CmpInst::ICMP_SLT, {Counter, Values.count()}),
+           Values.arithmetic(Op::Add, {Counter, constant(1)}),
+           /*Uniform=*/true},
+          [&] {
+            Expr Index = Values.arithmetic(Op::Mul, {Counter, Stride});
+            auto Touch = [&] {
+              access(Values.offset(Start, Index, Bytes), Bytes);
+            };
+            D.oneIn(3) ? addIf(Values.guard(Counter), Touch) : Touch();
+            if (D.oneIn(4))
+              barrier();
+          });
+}
+
+/// A row whose number comes from memory, as a page or an expert does.
+void KernelWriter::loadedBase() {
+  if (At.Function)
+    return singleAccess();
+  Expr Row = let(Values.index(0));
+  auto Load = [&] {
+    Pointer Entry = Values.offset(*IndexTable, Values.index(0), 4);
+    assign(Row, convert(Op::Trunc, load(Entry, 4)));
+  };
+  D.oneIn(4) ? addIf(Values.condition(), Load) : Load();
+  Expr Scale = D.pick({Values.count(), Values.count(), constant(-2)});
+  auto Sweep = [&] {
+    sweepFrom(
+        Values.offset(anyBase(), Values.arithmetic(Op::Mul, {Row, Scale}), 16));
+  };
+  D.oneIn(3) ? addIf(compare(CmpInst::ICMP_SGE, {Row, constant(0)}), Sweep)
+             : Sweep();
+}
+
+/// Neighbours whose distance is added in 32 bits, where it may wrap.
+void KernelWriter::unsignedNeighbours() {
+  Pointer Base = anyBase();
+  Expr Centre = let(D.oneIn(2) ? special(Op::ThreadIndex) : Values.index(1));
+  for (int Count = D.between(2, 3); Count > 0; --Count) {
+    Expr Index = binary(Op::Add, {Centre, constant(D.between(-1, 4))});
+    access(Values.offset(Base, convert(Op::ZExt, Index), 4), 4);
+  }
+}
+
 } // namespace ptxguard::exec::random

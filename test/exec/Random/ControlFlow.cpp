@@ -330,6 +330,37 @@ void KernelWriter::swappingLoop() {
           });
 }
 
+/// Three indices pass their values round, as those of a ring of buffers do.
+void KernelWriter::rotatingLoop() {
+  std::array Ring{let(constant(0)), let(Values.index(0)), let(constant(2))};
+  Expr Iteration = let(constant(0));
+  addLoop({Iteration, compare(CmpInst::ICMP_SLT, {Iteration, Values.count()}),
+           Values.arithmetic(Op::Add, {Iteration, constant(1)})},
+          [&] {
+            access(Values.offset(anyBase(), Ring[0], 4), 4);
+            Expr Old = let(D.oneIn(4) ? binary(Op::Add, {Ring[0], constant(1)})
+                                      : Ring[0]);
+            assign(Ring[0], Ring[1]);
+            assign(Ring[1], Ring[2]);
+            assign(Ring[2], Old);
+          });
+}
+
+/// An unsigned index that moves by equal steps, and may wrap at either end.
+void KernelWriter::unsignedLoop() {
+  Expr Index = let(Values.index(1)), Iteration = let(constant(0));
+  Expr Step = D.pick({constant(1), constant(-1), Values.count(),
+                      Values.Scalars[Shift], Values.Scalars[Brink]});
+  Pointer Base = anyBase();
+  addLoop({Iteration, compare(CmpInst::ICMP_SLT, {Iteration, Values.count()}),
+           binary(Op::Add, {Iteration, constant(1)}, /*NoWrap=*/true),
+           /*Uniform=*/false, /*TestFirst=*/D.oneIn(2)},
+          [&] {
+            access(Values.offset(Base, convert(Op::ZExt, Index), 4), 4);
+            assign(Index, binary(Op::Add, {Index, Step}));
+          });
+}
+
 void KernelWriter::barrier() {
   if (DivergentBarriers || (At.Uniform && !MayHaveReturned))
     add({Statement::Barrier});

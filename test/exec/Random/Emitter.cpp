@@ -373,7 +373,7 @@ static void emitVariable(raw_ostream &OS, const Source &K, unsigned Id) {
     OS << "addrspace(4) externally_initialized constant " << arrayType(O)
        << " c\"";
     for (uint64_t I = 0; I < O.Size; ++I)
-      OS << '\\' << toHex(initialByte(Id, I));
+      OS << '\\' << toHex(initialByte(O, Id, I));
     OS << '"';
   }
   OS << ", align 16\n";

@@ -70,7 +70,7 @@ Expr Expressions::remainderByReciprocal(const Expr &E) {
 
 Expr Expressions::nonlinear(const Expr &E) {
   bool Signed = D.oneIn(2);
-  switch (D.below(13)) {
+  switch (D.below(14)) {
   case 0:
     return binary(Op::And, {E, constant(D.pick({1, 3, 6, 7, 15, -2, -4}))});
   case 1:
@@ -107,6 +107,12 @@ Expr Expressions::nonlinear(const Expr &E) {
     return select({guard(count()), E, index(0)});
   case 10:
     return remainderByReciprocal(E);
+  case 11: {
+    Expr Low = binary(Op::And, {E, constant(D.pick({1, 3, 7}))});
+    return arithmetic(
+        Op::Sub,
+        {arithmetic(Op::Mul, {E, constant(D.pick({-1, 1, 2, 3}))}), Low});
+  }
   default:
     return binary(Op::SMin, {binary(Op::SMax, {E, constant(0)}),
                              arithmetic(Op::Sub, {count(), constant(1)})});

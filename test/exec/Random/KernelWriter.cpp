@@ -84,7 +84,7 @@ unsigned KernelWriter::offerObject(Home In) {
   return Id;
 }
 
-void KernelWriter::offerTable() {
+Pointer KernelWriter::offerTable() {
   unsigned Table = addObject(Home::Parameter, false);
   bool Writable = D.oneIn(2);
   std::vector<unsigned> Pointees = {addObject(Home::Table, Writable),
@@ -96,6 +96,7 @@ void KernelWriter::offerTable() {
   Values.In.Pointers.push_back(
       {load(Entry, 8, Type::Pointer), traitsOf(K.Objects[Pointees[0]])});
   read(Values.In.Pointers.back(), 1);
+  return Values.In.Pointers.back();
 }
 
 void KernelWriter::beginFunction(const Expr &Seed) {
@@ -239,18 +240,21 @@ Source KernelWriter::write() {
         Idioms.push_back(I);
   };
   Idioms = {&W::singleAccess};
-  Adopt({&W::neighbours, &W::repeatedAccess, &W::memoryIntrinsic, &W::barrier});
+  Adopt({&W::neighbours, &W::repeatedAccess, &W::memoryIntrinsic, &W::barrier,
+         &W::unsignedNeighbours});
   if (DivergentBarriers)
     Idioms.push_back(&W::barrier);
   bool IsIndirect = D.oneIn(4);
   if (IsIndirect)
     Idioms.push_back(&W::indirectAccesses);
   SimpleIdioms = Idioms.size();
-  Adopt({&W::gather, &W::guarded, &W::guarded, &W::branch, &W::jump,
-         &W::chosenIndex, &W::chosenPointer, &W::countedLoop, &W::countedLoop,
-         &W::sweepingLoop, &W::planeLoop, &W::flagLoop, &W::overshootingLoop,
-         &W::geometricLoop, &W::gridStrideLoop, &W::pointerLoop,
-         &W::swappingLoop, &W::call, &W::pointerCall});
+  Adopt({&W::gather,           &W::guarded,       &W::guarded,
+         &W::branch,           &W::jump,          &W::chosenIndex,
+         &W::chosenPointer,    &W::countedLoop,   &W::countedLoop,
+         &W::sweepingLoop,     &W::planeLoop,     &W::flagLoop,
+         &W::overshootingLoop, &W::geometricLoop, &W::gridStrideLoop,
+         &W::pointerLoop,      &W::swappingLoop,  &W::rotatingLoop,
+         &W::unsignedLoop,     &W::call,          &W::pointerCall});
   for (Idiom Rare : {&W::scopedArray, &W::disguisedPointer})
     if (D.oneIn(6))
       Idioms.push_back(Rare);
@@ -286,8 +290,18 @@ Source KernelWriter::write() {
       Objects.push_back(offerObject(In));
   if (IsIndirect)
     Objects.push_back(offerObject(D.pick({Home::Local, Home::Parameter})));
-  if (D.oneIn(10))
-    offerTable();
+  if (D.oneIn(8))
+    if (Pointer Loaded = offerTable(); D.oneIn(2))
+      sweepFrom(Loaded);
+  if (D.oneIn(5)) {
+    unsigned Id = addObject(Home::Parameter, false);
+    K.Objects[Id].HoldsIndices = true;
+    IndexTable = {addressOf(Op::Anchor, Id), traitsOf(K.Objects[Id])};
+    Idioms.push_back(&W::loadedBase);
+    loadedBase();
+    // A proof needs the rest of the kernel to fit too.
+    Budget = D.between(0, 2);
+  }
   statements();
 
   At.Into = &Epilogue;

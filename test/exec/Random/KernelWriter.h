@@ -59,7 +59,7 @@ private:
   void offerIndex(const Expr &Index);
   unsigned addObject(Home In, bool Writable);
   unsigned offerObject(Home In);
-  void offerTable();
+  Pointer offerTable();
   void beginFunction(const Expr &Seed);
   void endScope(llvm::ArrayRef<unsigned> Objects);
   void digest(unsigned Object);
@@ -83,6 +83,9 @@ private:
   void disguisedPointer();
   void gather();
   void indirectAccesses();
+  void loadedBase();
+  void sweepFrom(const Pointer &Start);
+  void unsignedNeighbours();
 
   // ControlFlow.cpp
   Block nested(bool Uniform, Action Write);
@@ -102,6 +105,8 @@ private:
   void gridStrideLoop();
   void pointerLoop();
   void swappingLoop();
+  void rotatingLoop();
+  void unsignedLoop();
   void barrier();
 
   Dice &D;
@@ -115,6 +120,8 @@ private:
   int Budget = 0;
   unsigned Lines = 0;
   bool MayHaveReturned = false;
+  /// A buffer of the kernel that holds small indices.
+  std::optional<Pointer> IndexTable;
 };
 
 } // namespace ptxguard::exec::random

@@ -223,7 +223,8 @@ Value Interpreter::decisive(const Expr &E, const Thread &T) {
 void Interpreter::reset(Page &P, const PageKey &Key) const {
   auto [Id, Owner, Start] = Key;
   for (int64_t I = 0; I < PageBytes; ++I)
-    P[I] = {initialByte(Id, Start + I), !isOnChip(K.Objects[Id]), P[I].Racy};
+    P[I] = {initialByte(K.Objects[Id], Id, Start + I), !isOnChip(K.Objects[Id]),
+            P[I].Racy};
 }
 
 SmallVector<Byte *, 16> Interpreter::touch(Access::Kind Kind,

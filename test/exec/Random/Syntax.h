@@ -169,6 +169,8 @@ struct Object {
   unsigned Owner = 0;
   /// If not empty, this buffer holds pointers to these.
   std::vector<unsigned> Pointees = {};
+  /// It starts out with ints from -1 to 3, in place of random bytes.
+  bool HoldsIndices = false;
 
   bool isBuffer() const { return In <= Home::Table; }
   bool isSizedAtLaunch() const { return In <= Home::DynamicShared; }
@@ -207,8 +209,14 @@ struct Source {
 };
 
 /// What global and constant memory hold before a launch.
-inline uint8_t initialByte(unsigned Object, int64_t Offset) {
-  return (uint64_t(Offset) * 64 + Object + 1) * 0x9E3779B97F4A7C15 >> 56;
+inline uint8_t initialByte(const Object &O, unsigned Id, int64_t Offset) {
+  auto Mix = [&](uint64_t At) {
+    return uint8_t((At * 64 + Id + 1) * 0x9E3779B97F4A7C15 >> 56);
+  };
+  if (!O.HoldsIndices)
+    return Mix(Offset);
+  uint8_t Choice = Mix(Offset >> 2) % 16;
+  return Choice == 15 ? UINT8_MAX : Offset % 4 ? 0 : Choice % 4;
 }
 
 } // namespace ptxguard::exec::random

@@ -68,7 +68,7 @@ void Trial::prepareMemory(Program &P, Launcher &By) {
       continue;
     for (int64_t At = Spans[Id].Begin; At < Spans[Id].End; ++At)
       Before[Id].push_back(O.Pointees.empty()
-                               ? initialByte(Id, At)
+                               ? initialByte(O, Id, At)
                                : pointerTo(O.Pointees[At / 8]) >> At % 8 * 8);
     if (O.In != Home::Constant)
       copy(Before[Id], Memory[Id]->data());

@@ -80,6 +80,43 @@ KERNEL sumRow(int *out, const int *rows, const int *ids, int width) {
   out[blockIdx.x] = sum;
 }
 
+// The barrier leaves a branch round each check.
+KERNEL sumRowInStep(int *out, const int *rows, const int *ids, int width) {
+  int row = ids ? ids[blockIdx.x] : blockIdx.x, sum = 0;
+  for (int i = 0; i < width; ++i) {
+    sum += rows[row * width + i];
+    __syncthreads();
+  }
+  out[blockIdx.x] = sum;
+}
+
+KERNEL sumPages(int *out, const int *rows, const int *pages, int count, int width, int first) {
+  int sum = 0;
+  for (int p = 0; p < count; ++p)
+    for (int i = 0, page = pages[p]; i < width; ++i) sum += rows[(page - first) * width + i];
+  *out = sum;
+}
+
+KERNEL sumPacked(int *out, const int *rows, const int *id, int width) {
+  int sum = 0;
+  for (int i = 0, row = *id / 8; i < width; ++i) sum += rows[row * width + i];
+  *out = sum;
+}
+
+KERNEL sumThrough(int *out, const int *const *table, int width) {
+  int sum = 0;
+  const int *row = *table;
+  for (int i = 0; i < width; ++i) sum += row[i - 1];
+  *out = sum;
+}
+
+KERNEL manyTiles(int *out, const int *index, int stride) {
+  extern __shared__ int tiles[];
+#pragma unroll
+  for (int i = 0; i < 140; ++i) ((volatile int *)tiles)[threadIdx.x * stride + i] = i;
+  out[index[index[0]]] = tiles[0] + 1;
+}
+
 __attribute__((device, always_inline)) static int &checked(int *a, long i, long count) {
   if ((unsigned long)i >= (unsigned long)count) __builtin_trap();
   return a[i];

@@ -5,7 +5,7 @@ target triple = "nvptx64-nvidia-cuda"
 
 %Array = type { i64, { ptr } }
 
-; CHECK: swap: 0 accesses proved, 1 checked (0 provable at launch, 0 only if the runtime has seen the allocation), 0 unchecked
+; CHECK: swap: 0 accesses proved, 1 checked (1 provable at launch, 0 only if the runtime has seen the allocation), 0 unchecked
 define ptx_kernel void @swap(ptr %p, ptr %q, i64 %n) {
 entry:
   %inner = insertvalue { ptr } poison, ptr %p, 0

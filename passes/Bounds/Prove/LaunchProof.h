@@ -1,0 +1,37 @@
+//===- LaunchProof.h - What a kernel's manifest lets the host prove -------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_PROVE_LAUNCHPROOF_H
+#define PTXGUARD_BOUNDS_PROVE_LAUNCHPROOF_H
+
+#include "Bounds/Prove/Footprints.h"
+#include "Kernel/Manifest.h"
+#include "llvm/ADT/SetVector.h"
+
+namespace ptxguard::bounds {
+
+struct LaunchProof {
+  /// Changes nothing in the module. For \p CanReplace, see ReplacesChecked.
+  LaunchProof(llvm::Function &Kernel, FootprintAnalysis &Analysis,
+              const llvm::LoopInfo &Loops, bool CanReplace);
+
+  /// With the footprints and their steps.
+  KernelManifest Manifest;
+  /// The instructions that a successful proof makes safe.
+  llvm::SetVector<llvm::Instruction *> Assumed;
+  /// Those that it makes safe while each of Windows lies in its own.
+  llvm::SmallVector<llvm::Instruction *> Windowed;
+  llvm::SmallVector<llvm::LoadInst *> Windows;
+  /// It assumes nothing of allocations, and so a correct launch seldom fails
+  /// it. The kernel is too large to be worth a checked entry for those that do.
+  bool ReplacesChecked = false;
+  /// Some footprint found no room.
+  bool IsOverfull = false;
+};
+
+} // namespace ptxguard::bounds
+
+#endif // PTXGUARD_BOUNDS_PROVE_LAUNCHPROOF_H

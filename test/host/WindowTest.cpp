@@ -88,13 +88,22 @@ TEST_F(Windows, AreComparedWithEachValueOfALoop) {
   EXPECT_EQ(reports(), "");
   EXPECT_EQ(*Out, 17);
 
-  // Pages that count from 1 have no window, since each starts at 0.
-  launch(Sum, block(1), Out, Rows, holding({2, 1}), 2, 2, 1);
-  EXPECT_EQ(reports(), "");
-  EXPECT_EQ(*Out, 10);
-
   launch(Sum, block(1), Out, Rows, holding({1, 2, 0}), 3, 2, 0);
   EXPECT_THAT(reports(), HasSubstr("at byte 16"));
+}
+
+TEST_F(Windows, StartAtOneAndNoLater) {
+  Kernel &Sum = open("sumPages");
+  int *Out = allocate(1), *Rows = holding({1, 2, 3, 4});
+  EXPECT_EQ(windowOf(Sum, Out, Rows, Out, 1, 2, 1), "2 from 1");
+  EXPECT_EQ(windowOf(Sum, Out, Rows, Out, 1, 2, 2), "0 from 0");
+  for (int First : {1, 2}) {
+    launch(Sum, block(1), Out, Rows, holding({First + 1, First}), 2, 2, First);
+    EXPECT_EQ(reports(), "");
+    EXPECT_EQ(*Out, 10);
+  }
+  launch(Sum, block(1), Out, Rows, holding({0}), 1, 2, 1);
+  EXPECT_THAT(reports(), HasSubstr("at byte -8"));
 }
 
 TEST_F(Windows, GiveTheReachOfALoadedPointer) {

@@ -43,7 +43,7 @@ inline constexpr char GraphSuffix[] = "$graph";
 inline constexpr uint32_t MaxSteps = 1024, MaxWindows = 8;
 
 /// The proved entry takes these after the bounds of its pointers. An index has
-/// to be below Count; a pointer has to reach that many bytes from First on. If
+/// to be one of Count from First on; a pointer has to reach those bytes. If
 /// the footprints fit in no window, every Count is 0.
 struct Window {
   int64_t First;

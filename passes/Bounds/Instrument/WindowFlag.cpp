@@ -61,7 +61,9 @@ void WindowFlag::emitComparisons(const DominatorTree &DT) {
                        Intrinsic::usub_sat, Size,
                        Builder.CreateSub(Count, Builder.getInt64(1))))
              : Builder.CreateICmpULT(
-                   Builder.CreateSExt(Offset, Count->getType()), Count);
+                   Builder.CreateSub(
+                       Builder.CreateSExt(Offset, Count->getType()), First),
+                   Count);
     // The program may never use the value, which may then be anything.
     IsInside = Builder.CreateFreeze(IsInside);
     Builder.CreateStore(

@@ -33,8 +33,13 @@ public:
         OfPointer = Range::join(OfPointer, F.bytes(Results));
       }
     });
-    if (!IsPointer)
-      return {0, countIndices()};
+    if (!IsPointer) {
+      // Some programs count from 1.
+      for (int64_t From : {0, 1})
+        if (First = From; fits(1))
+          return {First, countIndices()};
+      return {};
+    }
     if (!fits(1) || !OfPointer.fitsIn(Range::any()))
       return {};
     return OfPointer.isEmpty()
@@ -54,6 +59,7 @@ private:
 
   /// Whether the footprints do, with \p Count indices in the window.
   bool fits(uint64_t Count);
+  /// These two need the results for one index, which fit.
   uint64_t guessCount();
   uint64_t countIndices();
 
@@ -61,7 +67,7 @@ private:
     for (uint32_t I = 0; I < Manifest.Header.NumSteps; ++I)
       if (const Step &S = Manifest.Steps[I]; Finder.WindowOfStep[I] == Number)
         Results[I] = S.Operation == Op::Loaded
-                         ? Range::meet(Range::between(0, Count - 1),
+                         ? Range::meet(Range::between(First, First + Count - 1),
                                        Range::ofSigned(S.Bits))
                          : ABI::evaluate(S, Results);
   }
@@ -78,6 +84,7 @@ private:
   uint8_t Number;
   Range *Results;
   uint32_t SharedBytes;
+  int64_t First = 0;
 };
 
 bool WindowFinder::Search::fits(uint64_t Count) {
@@ -89,7 +96,6 @@ bool WindowFinder::Search::fits(uint64_t Count) {
   return AllFit;
 }
 
-/// Needs the results for one index, which fit.
 uint64_t WindowFinder::Search::guessCount() {
   Array<Range> OfOne;
   bool HasAll = true;
@@ -115,8 +121,6 @@ uint64_t WindowFinder::Search::guessCount() {
 }
 
 uint64_t WindowFinder::Search::countIndices() {
-  if (!fits(1))
-    return 0;
   uint64_t Good = 1, Bad = guessCount();
   if (fits(Bad))
     return Bad;

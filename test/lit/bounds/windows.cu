@@ -3,9 +3,8 @@
 // RUN: %device -O2 -emit-llvm %s -o - | FileCheck %s --implicit-check-not="call{{.*}}@llvm.{{sideeffect|allow}}"
 
 // CHECK: define {{.*}} @"row$proved"({{.*}}, ptr {{.*}}byval([10 x i64])
-// CHECK: [[ID:%.*]] = load i32, ptr
-// CHECK: [[WIDE:%.*]] = sext i32 {{%.*}} to i64
-// CHECK: icmp {{u..}} i64 {{.*}}[[WIDE]]
+// CHECK: [[PLACE:%.*]] = sub i64
+// CHECK-NEXT: icmp ult i64 [[PLACE]]
 // CHECK: !"llvm.loop.unroll.disable"
 extern "C" __global__ void row(float *out, const float *rows, const int *id, int width) {
   const float *own = rows + *id * width;

@@ -110,6 +110,15 @@ std::optional<Rounding> ptxguard::matchRounding(Value *V) {
   return Rounding{From, Cleared};
 }
 
+/// Patterns miss the constant that is a variable's address plus a number.
+static bool matchSum(Value *V, Value *&A, Value *&B) {
+  if (!isa<AddOperator>(V))
+    return match(V, m_DisjointOr(m_Value(A), m_Value(B)));
+  A = cast<User>(V)->getOperand(0);
+  B = cast<User>(V)->getOperand(1);
+  return true;
+}
+
 namespace {
 /// Inline PTX takes shared addresses as 32-bit integers, programs align
 /// pointers by masking, and Numba indexes strided arrays by integer arithmetic.
@@ -140,7 +149,7 @@ public:
     if (std::optional<Rounding> Rounded = matchRounding(V))
       return From(Derivation::Difference, Rounded->From);
     // A distance that mentions a pointer could lead to another object.
-    if (match(V, m_AddLike(m_Value(A), m_Value(B))) ||
+    if (matchSum(V, A, B) ||
         (IsNarrow && match(V, m_Xor(m_Value(A), m_Value(B))))) {
       if (!mentionsPointer(B))
         if (std::optional<Derivation> Left = From(Derivation::Difference, A))
@@ -178,6 +187,14 @@ private:
 /// pointer moved by some distance.
 static std::optional<Derivation> deriveInteger(Value *V) {
   return IntegerSearch().derive(V, /*IsNarrow=*/false);
+}
+
+Value *ptxguard::addedTo(Value *From, Value *Sum) {
+  Value *A = nullptr, *B = nullptr;
+  return !matchSum(Sum, A, B) ? nullptr
+         : A == From          ? B
+         : B == From          ? A
+                              : nullptr;
 }
 
 Derivation Origins::derive(Value *Address) {

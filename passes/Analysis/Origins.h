@@ -74,6 +74,9 @@ struct Derivation {
   llvm::Value *From = nullptr;
 };
 
+/// The other term, if the integer \p Sum is \p From plus something.
+llvm::Value *addedTo(llvm::Value *From, llvm::Value *Sum);
+
 /// An address, or an integer, that is From without some of its low bits.
 struct Rounding {
   llvm::Value *From;

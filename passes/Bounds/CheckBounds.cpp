@@ -67,6 +67,7 @@ static void forgetEffects(Function &F) {
 }
 
 /// The optimiser has run, so the checks get what little they need of it here.
+/// That is no LICM, which would keep the parts of every check in registers.
 static void tidy(Function &F, FunctionAnalysisManager &FAM) {
   FunctionPassManager FPM;
   FPM.addPass(EarlyCSEPass());
@@ -99,14 +100,34 @@ static void dropProvedEntries(Module &M, FunctionAnalysisManager &FAM,
   erase_if(Kernels, [](Function *F) { return !isUserKernel(*F); });
   for (Function *Kernel : Kernels)
     if (Function *Proved = findEntry(*Kernel, ABI::ProvedSuffix);
-        Proved && (All || !(Proved->hasFnAttribute(ReplacesCheckedAttribute) ||
-                            savesEnough(*Proved, *Kernel, FAM)))) {
+        Proved && (All || !savesEnough(*Proved, *Kernel, FAM))) {
       FAM.clear(*Proved, Proved->getName());
       withdraw(*Proved);
       KernelManifest Manifest(*Kernel);
       Manifest.Header.HasProved = false;
       Manifest.write();
     }
+}
+
+/// A graph entry has no narrow twin, so it has to start the blocks that one
+/// would. Its own look-ups can also cost it a full block.
+static void fitGraphEntry(Function &Kernel, FunctionAnalysisManager &FAM) {
+  Function &Graph = *findEntry(Kernel, ABI::GraphSuffix);
+  Function *Checked = findEntry(Kernel, ABI::CheckedSuffix);
+  if (hasRegisterLimit(Graph))
+    return;
+  // Under `.maxntid`, ptxas would spill in hot code to fit two such blocks.
+  auto Limit = [&](unsigned Threads) {
+    Graph.addFnAttr("nvvm.maxnreg", utostr(FullBlockRegisters *
+                                           ABI::MaxBlockThreads / Threads));
+  };
+  for (Function *Entry : {findEntry(Kernel, ABI::NarrowSuffix), Checked})
+    if (Entry && Entry->hasFnAttribute("nvvm.maxntid"))
+      return Limit(blockThreadLimit(*Entry));
+  if (callsOnlyReporters(Graph) &&
+      estimateRegisters(Graph, FAM) >= FewRegisters &&
+      estimateRegisters(Checked ? *Checked : Kernel, FAM) < FewRegisters)
+    Limit(ABI::MaxBlockThreads);
 }
 
 namespace {
@@ -168,9 +189,12 @@ public:
     FAM.clear();
     for (Body &B : Bodies)
       if (B.FullEntryOf && B.HasChanged)
-        fitLargeBlocks(*B.F, *B.FullEntryOf, Opts, FAM);
+        B.FullEntryOf->Header.HasNarrow =
+            fitLargeBlocks(*B.F, B.FullEntryOf->Kernel, FAM);
     FAM.clear();
     for (KernelManifest &Manifest : Manifests) {
+      if (Manifest.Header.HasGraph)
+        fitGraphEntry(Manifest.Kernel, FAM);
       Manifest.Sites = Table;
       Manifest.write();
       if (Print)
@@ -227,10 +251,6 @@ private:
         Manifests.back().Header.HasChecked = true;
         Manifests.back().Header.HasGraph |= Opts.GraphEntries;
       }
-      if (ABI::Manifest &Header = Manifests.back().Header;
-          Proved && Header.HasGraph &&
-          Proved->hasFnAttribute(ReplacesCheckedAttribute))
-        Header.HasChecked = false;
       if (Flow.needsOf(*F).CurrentTable) {
         // The runtime sees to it that their allocations are in that table.
         Manifests.back().Header.ReadsCurrentTable = true;
@@ -259,7 +279,6 @@ private:
       size_t Full = Bodies.size();
       Bodies.push_back({Plain});
       if (Manifest->Header.HasGraph) {
-        Full = Bodies.size();
         addHostedEntry(copyOf(*Plain, ABI::GraphSuffix), /*Launch=*/nullptr);
         Bodies.back().ReadsCurrentTable = true;
       }
@@ -268,13 +287,12 @@ private:
         addHostedEntry(copyOf(*Plain, ABI::CheckedSuffix), Manifest);
       }
       Bodies[Full].FullEntryOf = Manifest;
-      if (Proved)
+      if (unsigned NumWindows = Manifest->numWindows(); Proved)
         addHostedEntry(*Proved,
-                       needsHost(Flow.needsOf(*Proved), *Manifest) ||
-                               Manifest->numWindows()
+                       NumWindows || needsHost(Flow.needsOf(*Proved), *Manifest)
                            ? Manifest
                            : nullptr,
-                       Manifest->numWindows());
+                       NumWindows);
       exemptPlainEntry(*Plain);
     }
   }

@@ -33,8 +33,8 @@ struct WindowMark {
 void markWindow(llvm::LoadInst &Loaded, unsigned Number);
 std::optional<WindowMark> readWindowMark(const llvm::Value &V);
 
-/// Asks whether the thread has met a value outside its window. The back end
-/// would answer yes.
+/// Asks whether the thread, or a lane that runs with it, has met a value
+/// outside its window. The back end would answer yes.
 llvm::Value *emitHasLeftWindow(llvm::IRBuilderBase &Builder);
 bool asksHasLeftWindow(const llvm::Instruction &I);
 

@@ -110,9 +110,8 @@ TEST_F(Launches, AreProvedIfAGuardIsClampedToTheEdges) {
   EXPECT_THAT(reports(), HasSubstr("at byte 356"));
 }
 
-TEST_F(Launches, OfALargeKernelFallBackOnItsEntryForGraphs) {
+TEST_F(Launches, OfALargeKernelAreProvedByItsSharedMemory) {
   Kernel &K = open("manyTiles");
-  EXPECT_FALSE(K.Manifest.Header.HasChecked);
   int *Out = allocate(2), *Index = allocate(2);
   LaunchConfig Config = block(2);
   Config.Shape.SharedBytes = 280 * sizeof(int);
@@ -121,9 +120,7 @@ TEST_F(Launches, OfALargeKernelFallBackOnItsEntryForGraphs) {
   EXPECT_EQ(reports(), "");
   EXPECT_EQ(Out[1], 1);
 
-  LaunchResult Result = launch(K, Config, Out, Index, 200);
-  EXPECT_EQ(Result.Started, Kernel::Graph);
-  EXPECT_FALSE(Result.LostChecks);
+  EXPECT_EQ(launch(K, Config, Out, Index, 200).Started, Kernel::Checked);
   EXPECT_THAT(reports(), HasSubstr("at byte 1120 of dynamic shared memory"));
 }
 
@@ -135,15 +132,6 @@ TEST_F(Launches, OfALargeKernelCheckItsBuffersAfterAProof) {
   EXPECT_EQ(launch(open("manyTiles"), Config, allocate(1), Index, 0).Started,
             Kernel::Proved);
   EXPECT_THAT(reports(), HasSubstr("at byte 4 of"));
-}
-
-TEST_F(Launches, TooWideForTheCheckedEntryStartTheOneForGraphs) {
-  Kernel &Fill = open("fill");
-  Fill.Entries[Kernel::Checked].MaxThreads = 64;
-  LaunchResult Result = launch(Fill, block(128), allocate(99), 100, 7);
-  EXPECT_EQ(Result.Started, Kernel::Graph);
-  EXPECT_FALSE(Result.LostChecks);
-  EXPECT_THAT(reports(), HasSubstr("at byte 396"));
 }
 
 TEST_F(Launches, AreCheckedIfTheProofIsTurnedOff) {

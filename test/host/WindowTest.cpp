@@ -45,15 +45,22 @@ TEST_F(Windows, HoldTheRowsThatFitAndNoMore) {
   EXPECT_EQ(windowOf(Sum, Out, allocate(35), Ids, 5), "7 from 0");
   EXPECT_EQ(windowOf(Sum, Out, allocate(34), Ids, 5), "6 from 0");
   int *Rows = allocate(35);
-  EXPECT_EQ(windowOf(Sum, Out, Rows + 5, Ids, 5), "6 from 0");
-  EXPECT_EQ(windowOf(Sum, Out, Rows + 5, Ids, 3), "10 from 0");
+  EXPECT_EQ(windowOf(Sum, Out, Rows + 5, Ids, 5), "7 from -1");
+  EXPECT_EQ(windowOf(Sum, Out, Rows + 5, Ids, 6), "5 from 0");
   EXPECT_EQ(windowOf(Sum, Out, allocate(4), Ids, 5), "0 from 0");
+}
+
+TEST_F(Windows, TakeInTheSentinelsThatAGuardStops) {
+  int64_t First = -(int64_t(1) << 40);
+  EXPECT_EQ(
+      windowOf(open("sumUnless"), allocate(1), allocate(35), allocate(1), 5),
+      std::to_string(7 - First) + " from " + std::to_string(First));
 }
 
 TEST_F(Windows, AreFoundThoughAnOffsetIsNotLinear) {
   EXPECT_EQ(
       windowOf(open("sumPacked"), allocate(1), allocate(35), allocate(1), 5),
-      "56 from 0");
+      "57 from -1");
 }
 
 TEST_F(Windows, LetARowThroughOrHaveItChecked) {
@@ -64,8 +71,8 @@ TEST_F(Windows, LetARowThroughOrHaveItChecked) {
   EXPECT_EQ(*Out, 3);
 
   // The last is outside the window, and yet in bounds.
-  for (auto [Id, Total] : {std::pair(1, 11), {-1, 3}}) {
-    launch(Sum, block(1), Out, Rows + 2, holding({Id}), 2);
+  for (auto [Id, Total] : {std::pair(0, 11), {-2, 3}}) {
+    launch(Sum, block(1), Out, Rows + 4, holding({Id}), 2);
     EXPECT_EQ(reports(), "");
     EXPECT_EQ(*Out, Total);
   }

@@ -211,11 +211,6 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
         "the arguments of '{0}' are not checked in a graph: it was "
         "compiled with graph-entries=off",
         Name);
-  else if (Result.LostChecks && Result.Started == Kernel::Graph)
-    LastLoss = llvm::formatv(
-        "the arguments of '{0}' are checked against whole allocations: compile "
-        "it with graph-entries=off to have the bounds that were given",
-        Name);
   else if (Result.LostChecks)
     LastLoss = llvm::formatv(
         "the arguments of '{0}' are not checked: its checked form "

@@ -71,9 +71,6 @@ struct Manifest {
   /// FrameBytes is 0 if the kernel has no pooled arrays.
   PoolUser Pool;
 
-  /// A large kernel may leave the launches that are not proved to its entry for
-  /// graphs.
-  bool takesBounds() const { return HasChecked || (HasProved && HasGraph); }
   bool hasCheckedCopy() const { return HasChecked || HasGraph; }
   bool hasOtherEntries() const {
     return hasCheckedCopy() || HasNarrow || HasProved;

@@ -93,10 +93,11 @@ constexpr CheckPart FailedParts[] = {
 class CheckEmitter {
 public:
   CheckEmitter(Function &F, FaultPolicy Policy, SiteTable &Sites,
-               Value *TableVersion, SpillArea &Spills, ScalarEvolution &SE)
+               Value *TableVersion, SpillArea &Spills,
+               const FunctionAnalyses &Analyses)
       : Policy(Policy), Sites(Sites), TableVersion(TableVersion),
-        Spills(Spills), SE(SE), Expander(compat::makeExpander(SE)),
-        Builder(F.getContext()),
+        Spills(Spills), SE(Analyses.SE), Loops(Analyses.Loops),
+        Expander(compat::makeExpander(SE)), Builder(F.getContext()),
         Lease(Policy.CanStopAlone ? findMarkedLease(F) : nullptr) {}
 
   SmallVector<EmittedCheck, 2> emitChecks(const Batch &B) {
@@ -186,7 +187,7 @@ private:
       EmittedCheck &E = Checks.front();
       std::tie(E.Offset, E.Size) =
           emitConfirm(Builder, TableVersion, E.Address, E.Offset, E.Size);
-      Builder.CreateCondBr(emitFits(E), &Rest, Fault);
+      Builder.CreateCondBr(emitFits(E, emitLimit(E)), &Rest, Fault);
       Builder.SetInsertPoint(Fault);
       return chooseFirstFailure(E);
     }
@@ -221,7 +222,7 @@ private:
     Value *Bit = Builder.CreateShl(Builder.getInt32(1), Index);
     Value *Left = Builder.CreateXor(Pending, Bit);
     Value *Still = Builder.CreateSelect(
-        emitFits(E), Builder.CreateXor(Failing, Bit), Failing);
+        emitFits(E, emitLimit(E)), Builder.CreateXor(Failing, Bit), Failing);
     for (auto [Phi, Next] : {std::pair(Pending, Left), {Failing, Still}}) {
       Phi->addIncoming(Failed, First);
       Phi->addIncoming(Next, Turn);
@@ -342,8 +343,7 @@ private:
   }
 
   /// Whether an access that is not empty stays in bounds in all iterations.
-  Value *emitFits(const EmittedCheck &E) {
-    Value *Limit = emitLimit(E);
+  Value *emitFits(const EmittedCheck &E, Value *Limit) {
     Value *Fits = emitIsBelow(E.Offset, Limit);
     if (E.WalkBits)
       Fits = Builder.CreateAnd(Fits, emitLaterIterations(E, Limit));
@@ -406,7 +406,11 @@ private:
       E.WalkBits = SE.getUnsignedRangeMax(T.LaterIterations).getActiveBits() +
                    SE.getSignedRange(T.Step).getMinSignedBits();
     E.Copies = T.Copies;
-    E.Passes = emitFits(E);
+    Value *Limit = emitLimit(E);
+    if (Loop *L = Loops.getLoopFor(Builder.GetInsertBlock()))
+      for (bool HasMoved = false; L && L->makeLoopInvariant(Limit, HasMoved);)
+        L = L->getParentLoop();
+    E.Passes = emitFits(E, Limit);
     if (Leader.Bytes)
       E.Passes =
           Builder.CreateLogicalOr(Builder.CreateIsNull(E.Span), E.Passes);
@@ -447,6 +451,7 @@ private:
   Value *TableVersion;
   SpillArea &Spills;
   ScalarEvolution &SE;
+  const LoopInfo &Loops;
   SCEVExpander Expander;
   IRBuilder<> Builder;
   Value *Lease;
@@ -510,7 +515,7 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
     Print->plan(Accesses, Batches);
 
   // The analyses hold until the first block is split.
-  CheckEmitter Emitter(F, Policy, Sites, TableVersion, Spills, SE);
+  CheckEmitter Emitter(F, Policy, Sites, TableVersion, Spills, Analyses);
   std::vector<SmallVector<EmittedCheck, 2>> Emitted;
   Emitted.reserve(Batches.size());
   for (const Batch &B : Batches)

@@ -26,10 +26,10 @@ bool instrument(llvm::Function &F, const BoundsSupply &Supply,
                 FaultPolicy Policy, SiteTable &Sites, LocalNames &Names,
                 llvm::FunctionAnalysisManager &FAM, Printer *Print);
 
-/// Sees to it that the checks of \p Entry, which has all of its kernel's, can
-/// run in a large block.
-void fitLargeBlocks(llvm::Function &Entry, KernelManifest &Manifest,
-                    const Options &Opts, llvm::FunctionAnalysisManager &FAM);
+/// Sees to it that the checks of \p Entry, an entry of \p Kernel, can run in a
+/// large block. Returns whether that took a narrow entry.
+bool fitLargeBlocks(llvm::Function &Entry, llvm::Function &Kernel,
+                    llvm::FunctionAnalysisManager &FAM);
 
 /// The last stage, which is CheckBoundsPass. \p Print may be null.
 llvm::PreservedAnalyses checkBounds(llvm::Module &M, const Options &Opts,

@@ -374,6 +374,9 @@ Shadow ShadowBounds::follow(Value *Address) {
       Distance = emitGEPOffset(&Builder, F.getDataLayout(), cast<User>(V),
                                /*NoAssumptions=*/true);
     } else if (D.Kind == Derivation::Difference) {
+      Distance = addedTo(D.From, V);
+    }
+    if (D.Kind == Derivation::Difference && !Distance) {
       Type *T =
           V->getType()->isPointerTy() ? Builder.getInt64Ty() : V->getType();
       Value *After = Builder.CreateBitOrPointerCast(V, T);

@@ -7,6 +7,7 @@
 #include "Bounds/Instrument/WindowFlag.h"
 #include "Bounds/Windows.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
@@ -93,8 +94,12 @@ void WindowFlag::finish() {
     return;
   for (Instruction *Question : Questions) {
     IRBuilder<> Builder(Question);
-    Question->replaceAllUsesWith(
-        Builder.CreateNot(Builder.CreateLoad(Builder.getInt1Ty(), Flag)));
+    // Lanes in different copies of a loop would take turns.
+    Value *HasLeft =
+        Builder.CreateNot(Builder.CreateLoad(Builder.getInt1Ty(), Flag));
+    Value *Lanes = Builder.CreateIntrinsic(Intrinsic::nvvm_activemask, {});
+    Question->replaceAllUsesWith(Builder.CreateIntrinsic(
+        Intrinsic::nvvm_vote_any_sync, {Lanes, HasLeft}));
     Question->eraseFromParent();
   }
   DominatorTree DT(F);

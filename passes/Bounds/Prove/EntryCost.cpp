@@ -25,7 +25,9 @@ static constexpr unsigned LargeInstructions = 8000;
 namespace {
 struct Cost {
   unsigned Instructions = 0;
-  /// The accesses to check, of which those in loops count for more.
+  /// Those to check.
+  unsigned Accesses = 0;
+  /// The same, but those in loops count for more.
   double Checks = 0;
 };
 } // namespace
@@ -42,8 +44,10 @@ static Cost costOf(Function &Entry, FunctionAnalysisManager &FAM) {
     for (Instruction &I : instructions(F)) {
       ++Total.Instructions;
       if ((!accessesToCheck(I).Known.empty() && !isWindowed(I)) ||
-          readWindowMark(I))
+          readWindowMark(I)) {
+        ++Total.Accesses;
         Total.Checks += weightOf(I, Loops);
+      }
     }
   }
   return Total;
@@ -55,9 +59,10 @@ bool bounds::isLarge(Function &Entry, FunctionAnalysisManager &FAM) {
 
 bool bounds::savesEnough(Function &Proved, Function &Kernel,
                          FunctionAnalysisManager &FAM) {
-  Cost Copy = costOf(Proved, FAM);
+  Cost Copy = costOf(Proved, FAM), Whole = costOf(Kernel, FAM);
   // A copy with hardly any checks compiles as fast as the user's own code.
   double Share =
-      std::clamp(double(Copy.Instructions) / LargeInstructions, 0.2, 0.9);
-  return Copy.Checks < (1 - Share) * costOf(Kernel, FAM).Checks;
+      std::clamp(double(Copy.Instructions) / LargeInstructions, 0.2,
+                 Whole.Accesses >= Copy.Accesses + ManyChecks ? 0.5 : 0.9);
+  return Copy.Checks < (1 - Share) * Whole.Checks;
 }

@@ -100,11 +100,11 @@ private:
 };
 } // namespace
 
-/// Whether most checks are many, and of objects that the block's shape decides,
-/// and most of the others would stay whatever the host proves.
+/// Whether many checks are of objects whose size the device knows, and most of
+/// the others would stay whatever the host proves. The rest of those are then
+/// not worth the risk that a loose footprint fails the proof.
 static bool isMostlyStatic(const FootprintAnalysis &Analysis,
                            const LoopInfo &Loops) {
-  constexpr size_t Many = 128;
   size_t Static = 0;
   double Provable = 0, Open = 0;
   for (const InstructionRanges &Each : Analysis.Instructions)
@@ -112,7 +112,7 @@ static bool isMostlyStatic(const FootprintAnalysis &Analysis,
       (Each.isProvable() ? Provable : Open) += weightOf(*Each.I, Loops);
     else
       Static += Each.isProvable() && !Each.isProved();
-  return Static >= Many && Open > Provable;
+  return Static >= ManyChecks && Open > Provable;
 }
 
 /// The accesses behind each load whose comparison would cost much less than
@@ -155,10 +155,9 @@ static bool isBestTakenAsAbsent(ArrayRef<WindowedAccess> Accesses,
 }
 
 LaunchProof::LaunchProof(Function &Kernel, FootprintAnalysis &Analysis,
-                         const LoopInfo &Loops, bool CanReplace)
-    : Manifest(Kernel),
-      ReplacesChecked(CanReplace && Manifest.hasRoomForBounds() &&
-                      isMostlyStatic(Analysis, Loops)) {
+                         const LoopInfo &Loops)
+    : Manifest(Kernel) {
+  bool LeavesBuffers = isMostlyStatic(Analysis, Loops);
   FootprintWriter Writer(Analysis.program(), Manifest);
   SmallVector<ArgumentField> Uncovered = Analysis.Uncovered;
   auto Write = [&](const InstructionRanges &Each, bool IsAssumed) {
@@ -174,7 +173,7 @@ LaunchProof::LaunchProof(Function &Kernel, FootprintAnalysis &Analysis,
     return IsWritten;
   };
   auto CanAssume = [&](const InstructionRanges &Each) {
-    return Each.isProvable() && !(ReplacesChecked && Each.NeedsHost);
+    return Each.isProvable() && !(LeavesBuffers && Each.NeedsHost);
   };
 
   for (const InstructionRanges &Each : Analysis.Instructions)
@@ -186,7 +185,7 @@ LaunchProof::LaunchProof(Function &Kernel, FootprintAnalysis &Analysis,
     }
   if (!Kernel.hasOptNone())
     for (auto &[Loaded, Accesses] : chooseWindows(Kernel, Analysis, Loops)) {
-      bool IsAbsent = !ReplacesChecked && isBestTakenAsAbsent(Accesses, Loops);
+      bool IsAbsent = !LeavesBuffers && isBestTakenAsAbsent(Accesses, Loops);
       for (const WindowedAccess &Each : Accesses) {
         if (!all_of(Each.Accesses, [&](const AccessRange &E) {
               return Writer.add(E, IsAbsent, IsAbsent ? 0 : Windows.size() + 1);

@@ -14,9 +14,9 @@
 namespace ptxguard::bounds {
 
 struct LaunchProof {
-  /// Changes nothing in the module. For \p CanReplace, see ReplacesChecked.
+  /// Changes nothing in the module.
   LaunchProof(llvm::Function &Kernel, FootprintAnalysis &Analysis,
-              const llvm::LoopInfo &Loops, bool CanReplace);
+              const llvm::LoopInfo &Loops);
 
   /// With the footprints and their steps.
   KernelManifest Manifest;
@@ -25,9 +25,6 @@ struct LaunchProof {
   /// Those that it makes safe while each of Windows lies in its own.
   llvm::SmallVector<llvm::Instruction *> Windowed;
   llvm::SmallVector<llvm::LoadInst *> Windows;
-  /// It assumes nothing of allocations, and so a correct launch seldom fails
-  /// it. The kernel is too large to be worth a checked entry for those that do.
-  bool ReplacesChecked = false;
   /// Some footprint found no room.
   bool IsOverfull = false;
 };

@@ -156,7 +156,6 @@ std::optional<LinearForm> LinearForms::splitElement(GEPOperator &GEP) {
 
 std::optional<LinearForm> LinearForms::splitAddress(Value *V) {
   Derivation D = Sources.derive(V);
-  Value *Distance = nullptr;
   switch (D.Kind) {
   case Derivation::Root:
     if (isa<UndefValue>(V))
@@ -168,8 +167,7 @@ std::optional<LinearForm> LinearForms::splitAddress(Value *V) {
   case Derivation::Element:
     return splitElement(*cast<GEPOperator>(V));
   case Derivation::Difference:
-    if (match(V, m_AddLike(m_Specific(D.From), m_Value(Distance))) ||
-        match(V, m_AddLike(m_Value(Distance), m_Specific(D.From))))
+    if (Value *Distance = addedTo(D.From, V))
       return of({D.From, true}).plus(extended(Distance, /*IsSigned=*/true), 1);
     return std::nullopt;
   case Derivation::Choice:

@@ -39,15 +39,8 @@ bool splitIntegerAddresses(llvm::Function &F,
 void unswitchWindowedLoops(llvm::Function &F);
 bool canUnswitch(const llvm::Loop &L);
 
-/// Whether the entry for graphs can take the launches that no other entry can.
-/// It would ignore the bounds that a caller of the C library gives.
-inline bool fallsBackOnGraphEntry(const Options &Opts) {
-  return Opts.GraphEntries && Opts.HasHostCode && Opts.HostRuntime;
-}
-
-/// Of a proved entry whose kernel is to have no checked one.
-inline constexpr llvm::StringLiteral ReplacesCheckedAttribute =
-    "ptxguard-replaces-checked";
+/// Without this many checks, even a large kernel is much faster.
+inline constexpr unsigned ManyChecks = 128;
 
 /// About how often \p I runs, if the code outside loops runs once.
 double weightOf(const llvm::Instruction &I, const llvm::LoopInfo &Loops);

@@ -44,13 +44,11 @@ static bool addProvedEntry(Function &Kernel, const LaunchProof &Proof,
   }
   if (!Proof.Windowed.empty())
     unswitchWindowedLoops(*Proved);
-  if (!Proof.ReplacesChecked && !savesEnough(*Proved, Kernel, FAM)) {
+  if (!savesEnough(*Proved, Kernel, FAM)) {
     FAM.clear(*Proved, Proved->getName());
     Proved->eraseFromParent();
     return false;
   }
-  if (Proof.ReplacesChecked)
-    Proved->addFnAttr(ReplacesCheckedAttribute);
   publish(*Proved, Kernel, ABI::ProvedSuffix);
   return true;
 }
@@ -65,12 +63,9 @@ static bool calleesHaveChecks(Function &Kernel) {
 }
 
 static void offerLaunchProof(Function &Kernel, FootprintAnalysis &Full,
-                             const Options &Opts,
                              FunctionAnalysisManager &FAM) {
   const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(Kernel);
-  bool CanReplace = fallsBackOnGraphEntry(Opts) && !Kernel.hasOptNone();
-  std::optional<LaunchProof> Proof(std::in_place, Kernel, Full, Loops,
-                                   CanReplace);
+  std::optional<LaunchProof> Proof(std::in_place, Kernel, Full, Loops);
   // A kernel that checks each index itself has a fact for each, and their steps
   // can overfill the manifest. A correct launch seldom needs those facts.
   if (Proof->IsOverfull) {
@@ -78,7 +73,7 @@ static void offerLaunchProof(Function &Kernel, FootprintAnalysis &Full,
     FailurePaths Failures(Tree);
     FootprintAnalysis Lean(Kernel, FAM.getResult<DominatorTreeAnalysis>(Kernel),
                            Loops, &Failures);
-    if (LaunchProof Other(Kernel, Lean, Loops, CanReplace);
+    if (LaunchProof Other(Kernel, Lean, Loops);
         Other.Assumed.size() > Proof->Assumed.size())
       Proof.emplace(std::move(Other));
   }
@@ -95,8 +90,7 @@ static void offerLaunchProof(Function &Kernel, FootprintAnalysis &Full,
   ABI::Manifest &Header = Proof->Manifest.Header;
   // The host can choose by the size of the block, and so needs no limit.
   if ((!Proof->Assumed.empty() || !Proof->Windowed.empty()) &&
-      !Kernel.hasOptNone() && Proof->Manifest.hasRoomForBounds() &&
-      (!PlainIsEnough || Plan == PlainEntry::Tight))
+      !Kernel.hasOptNone() && (!PlainIsEnough || Plan == PlainEntry::Tight))
     Header.HasProved = addProvedEntry(Kernel, *Proof, FAM);
   Header.PlainIfProved = PlainIsEnough && !Header.HasProved;
   Proof->Manifest.write();
@@ -125,7 +119,7 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
       else if (Each.isProved())
         setVerdict(*Each.I, Verdict::Proved);
     if (isUserKernel(*F)) {
-      offerLaunchProof(*F, Analysis, Opts, FAM);
+      offerLaunchProof(*F, Analysis, FAM);
       if (Function *Proved = findEntry(*F, ABI::ProvedSuffix))
         wrapVariableIndices(*Proved);
     }

@@ -93,9 +93,6 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   if (!Result && Header.HasNarrow &&
       Entries[Checked].MaxThreads < ABI::MaxBlockThreads)
     Result = loadEntry(Narrow);
-  else if (!Result && Header.HasChecked && Header.HasGraph &&
-           Entries[Checked].MaxThreads < Entries[Plain].MaxThreads)
-    Result = loadEntry(Graph);
   if (!Result && Header.hasOtherEntries())
     copyAttributes();
   return Result;

@@ -54,7 +54,7 @@ private:
       return startUnchecked();
 
     bool NeedsCurrent = Header.HasGraph || Header.ReadsCurrentTable;
-    if (Header.takesBounds()
+    if (Header.HasChecked
             ? !IsNode || freezesBounds()
             : !IsNode && !NeedsCurrent && Header.hasOtherEntries())
       startWithBounds();
@@ -216,7 +216,8 @@ private:
   /// Returns false if memory has run out.
   bool addWindows() {
     ABI::Window Windows[ABI::MaxWindows];
-    K.Footprints.findWindows(Request.Shape, Parameters, &Extra[1], Windows);
+    K.Footprints.findWindows(Request.Shape, Parameters, Extra.begin() + 1,
+                             Windows);
     return std::all_of(Windows, Windows + K.Manifest.NumWindows,
                        [&](ABI::Window W) {
                          return Extra.append({uint64_t(W.First), W.Count});
@@ -238,36 +239,28 @@ private:
     Array<void *> All;
     std::optional<bool> IsProved = findBounds();
     if (!IsProved || !All.resize(Header.NumParameters + 1) ||
-        (*IsProved && K.Manifest.NumWindows && !addWindows()))
+        (*IsProved && Header.HasProved && K.Manifest.NumWindows &&
+         !addWindows()))
       return startUnchecked();
     std::copy_n(Parameters, Header.NumParameters, All.begin());
     All[Header.NumParameters] = Extra.begin();
     Parameters = All.begin();
 
-    bool IsDone = false;
     auto Start = [&](ABI::TableView View) {
       Extra[0] = {View.Table, View.Version};
-      IsDone =
-          (*IsProved &&
-           tryToStart(Header.PlainIfProved ? Kernel::Plain : Kernel::Proved)) ||
-          tryToStart(Header.takesBounds() ? Kernel::Checked : Kernel::Plain) ||
-          tryToStart(Kernel::Narrow);
+      if (!(*IsProved && tryToStart(Header.PlainIfProved ? Kernel::Plain
+                                                         : Kernel::Proved)) &&
+          !tryToStart(Header.HasChecked ? Kernel::Checked : Kernel::Plain) &&
+          !tryToStart(Kernel::Narrow))
+        startUnchecked();
     };
     // A graph would outlive the table.
     if (IsNode || (!Header.LooksUpPointers && !Header.ReadsCurrentTable))
-      Start({});
-    else
-      withTable(K.IsOfVersion1             ? AllocationTable::OfVersion1
-                : Header.ReadsCurrentTable ? AllocationTable::AsCurrent
-                                           : AllocationTable::InParameter,
-                Start);
-    if (IsDone)
-      return;
-    if (!Header.HasGraph)
-      return startUnchecked();
-    // That entry fits the largest blocks, but knows only whole allocations.
-    startWithOwnSignature();
-    Result.LostChecks |= Request.NumGiven != 0;
+      return Start({});
+    withTable(K.IsOfVersion1             ? AllocationTable::OfVersion1
+              : Header.ReadsCurrentTable ? AllocationTable::AsCurrent
+                                         : AllocationTable::InParameter,
+              Start);
   }
 
   Runtime &Guard;

@@ -37,7 +37,7 @@ public:
       // Some programs count from 1.
       for (int64_t From : {0, 1})
         if (First = From; fits(1))
-          return {First, countIndices()};
+          return withSentinels(countIndices());
       return {};
     }
     if (!fits(1) || !OfPointer.fitsIn(Range::any()))
@@ -62,14 +62,16 @@ private:
   /// These two need the results for one index, which fit.
   uint64_t guessCount();
   uint64_t countIndices();
+  Window withSentinels(uint64_t Count);
 
   void evaluate(uint64_t Count) {
     for (uint32_t I = 0; I < Manifest.Header.NumSteps; ++I)
       if (const Step &S = Manifest.Steps[I]; Finder.WindowOfStep[I] == Number)
-        Results[I] = S.Operation == Op::Loaded
-                         ? Range::meet(Range::between(First, First + Count - 1),
-                                       Range::ofSigned(S.Bits))
-                         : ABI::evaluate(S, Results);
+        Results[I] =
+            S.Operation == Op::Loaded
+                ? Range::meet(Range::between(First, First + int64_t(Count) - 1),
+                              Range::ofSigned(S.Bits))
+                : ABI::evaluate(S, Results);
   }
 
   Bounds boundsOf(const Footprint &F) const {
@@ -129,6 +131,19 @@ uint64_t WindowFinder::Search::countIndices() {
     (fits(Middle) ? Good : Bad) = Middle;
   }
   return Good;
+}
+
+/// A guard may keep every negative index from the accesses, or just -1.
+Window WindowFinder::Search::withSentinels(uint64_t Count) {
+  Window Found{First, Count};
+  for (int64_t From : {int64_t(-1), -int64_t(MostIndices)}) {
+    Count += First - From;
+    First = From;
+    if (!fits(Count))
+      break;
+    Found = {First, Count};
+  }
+  return Found;
 }
 
 bool WindowFinder::reset(const ManifestView &New) {

@@ -61,10 +61,7 @@ Program::~Program() = default;
 Expected<Program> Program::compile(StringRef IR, StringRef Pipeline,
                                    StringRef OptionList) {
   Program P;
-  // As under clang, but any kernel may have to print.
   Options Opts;
-  Opts.HasHostCode = true;
-  Opts.DeviceReports = true;
   if (Error E = Opts.parse(OptionList))
     return E;
   Opts.OnDiagnostic = [&](const Diagnostic &D) { P.Warnings.push_back(D); };

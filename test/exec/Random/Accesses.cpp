@@ -197,7 +197,9 @@ void KernelWriter::loadedBase() {
   Expr Row = let(Values.index(0));
   auto Load = [&] {
     Pointer Entry = Values.offset(*IndexTable, Values.index(0), 4);
-    assign(Row, convert(Op::Trunc, load(Entry, 4)));
+    Expr Loaded = load(Entry, 4);
+    accumulate(At.PublicSum, Loaded);
+    assign(Row, convert(Op::Trunc, Loaded));
   };
   D.oneIn(4) ? addIf(Values.condition(), Load) : Load();
   Expr Scale = D.pick({Values.count(), Values.count(), constant(-2)});

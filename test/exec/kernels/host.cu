@@ -97,6 +97,12 @@ KERNEL sumPages(int *out, const int *rows, const int *pages, int count, int widt
   *out = sum;
 }
 
+KERNEL sumUnless(int *out, const int *rows, const int *id, int width) {
+  int sum = 0;
+  for (int i = 0, row = *id; i < width && row >= 0; ++i) sum += rows[row * width + i];
+  *out = sum;
+}
+
 KERNEL sumPacked(int *out, const int *rows, const int *id, int width) {
   int sum = 0;
   for (int i = 0, row = *id / 8; i < width; ++i) sum += rows[row * width + i];

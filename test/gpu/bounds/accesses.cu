@@ -75,7 +75,7 @@ __global__ void asyncCopy(const int4 *p, int i) {
 
 __global__ void matrixRows(int i) {
   __shared__ int4 rows[4];
-  unsigned from = __cvta_generic_to_shared(rows + i);
+  unsigned from = unsigned(__cvta_generic_to_shared(rows)) + 16 * i + 32;
   int v[4];
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];" // FAULT shared read
                : "=r"(v[0]), "=r"(v[1]), "=r"(v[2]), "=r"(v[3])
@@ -99,6 +99,6 @@ int main() {
   EDGE(9, asmAtom<<<1, 1>>>(ten, i));
   EDGE(9, asmRed<<<1, 1>>>(ten, i));
   EDGE(3, asyncCopy<<<1, 1>>>((int4 *)ten, i));
-  EDGE(3, matrixRows<<<1, 32>>>(i));
+  EDGE(1, matrixRows<<<1, 32>>>(i));
   puts("PASS");
 }

@@ -10,7 +10,7 @@
 
 constexpr int kRows = 8, kWidth = 24;
 
-// Lanes with a negative row run the copy of the loop, and shuffle with those in the other.
+// Some lanes have a row that is outside the window, and yet in bounds.
 extern "C" __global__ void shuffled(int *out, const int *rows, const int *ids, int width) {
   const int *row = rows + ids[threadIdx.x] * width;
   int sum = 0;

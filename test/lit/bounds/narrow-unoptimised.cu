@@ -1,8 +1,7 @@
 // Unoptimised callees take many registers for their checks, so their kernel gets a narrow entry,
 // unless the linker could refuse its limit.
 // REQUIRES: cuda
-// RUN: %device -O0 -mllvm -ptxguard-graph-entries=off %s -o - \
-// RUN:   | FileCheck %s --implicit-check-not='$narrow('
+// RUN: %device -O0 %s -o - | FileCheck %s --implicit-check-not='$narrow('
 
 // The array keeps ptxguard from inlining it.
 __device__ int add(const int *a, const int *b, int i) {

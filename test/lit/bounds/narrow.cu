@@ -1,13 +1,6 @@
 // Only a kernel that is near the registers of a full block, and has no limit, gets a narrow entry.
 // REQUIRES: cuda
-// RUN: %device -O2 -mllvm -ptxguard-graph-entries=off %s -o - \
-// RUN:   | FileCheck %s --implicit-check-not='$narrow('
-
-// The entry for graphs has that limit anyway, and takes the place of the narrow one.
-// RUN: %device -O2 %s -o - | FileCheck %s --check-prefix=GRAPH --implicit-check-not='$narrow('
-// GRAPH: .entry heavy$graph(
-// GRAPH-NOT: .entry
-// GRAPH: .maxnreg 64
+// RUN: %device -O2 %s -o - | FileCheck %s --implicit-check-not='$narrow('
 
 template <int Words, int Steps = 1> __device__ void churn(unsigned *p, int rounds) {
   unsigned state[Words];

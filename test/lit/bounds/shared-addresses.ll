@@ -24,3 +24,11 @@ define ptx_kernel void @swapped(i32 %i) {
   call void asm sideeffect "st.shared.u32 [$0], 0;", "r"(i32 %other)
   ret void
 }
+
+; The optimiser makes this of `base + i + 16`.
+; CHECK: folded: 0 accesses proved, 1 checked {{.*}}, 0 unchecked
+define ptx_kernel void @folded(i32 %i) {
+  %at = add i32 %i, add (i32 ptrtoint (ptr addrspace(3) @front to i32), i32 16)
+  call void asm sideeffect "st.shared.u32 [$0], 0;", "r"(i32 %at)
+  ret void
+}

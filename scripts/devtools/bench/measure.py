@@ -69,9 +69,11 @@ def time_under_sanitizer(program: Path, kernels: Sequence[str], timeout: float) 
         raise ScriptError("compute-sanitizer is not installed")
     if not program.exists():
         raise ScriptError(f"{program.name} was not built")
-    requests = [f"{kernel}:once" for kernel in kernels]
     command: Command = [tool, "--tool=memcheck", "--error-exitcode=1", program]
-    answers = _ask_once(command, requests * _SANITIZER_REPETITIONS, timeout)
+    answers: dict[str, list[float]] = {}
+    # Its launches slow with every live allocation, so one kernel's must not burden the next.
+    for kernel in kernels:
+        answers |= _ask_once(command, [f"{kernel}:once"] * _SANITIZER_REPETITIONS, timeout)
     return {request.removesuffix(":once"): median(times) for request, times in answers.items()}
 
 

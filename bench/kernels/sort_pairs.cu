@@ -1,4 +1,5 @@
 // CUB's radix sort of pairs, whose main kernel is close to its limit of registers.
+// FLAGS: -w
 #include "benchmark.h"
 #include <cub/device/device_radix_sort.cuh>
 

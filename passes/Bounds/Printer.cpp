@@ -167,15 +167,16 @@ static void printStep(const KernelManifest &Manifest, unsigned Index,
                                                  "unsigned",
                                                  "if-signed",
                                                  "if-unsigned",
-                                                 "index in window "};
-  static_assert(std::size(Operations) == size_t(ABI::Op::Loaded) + 1);
+                                                 "index in window ",
+                                                 "index below "};
+  static_assert(std::size(Operations) == size_t(ABI::Op::Index) + 1);
   const ABI::Step &S = Manifest.Steps[Index];
   OS << "  step " << Index << " = " << Operations[size_t(S.Operation)];
   if (S.Operation == ABI::Op::Constant)
     OS << S.Immediate;
   else if (S.Operation == ABI::Op::Loaded)
     OS << S.Immediate + 1;
-  else if (S.Operation == ABI::Op::Shape)
+  else if (S.Operation == ABI::Op::Shape || S.Operation == ABI::Op::Index)
     OS << Shape[S.Immediate];
   else if (S.Operation == ABI::Op::Argument)
     OS << "argument " << S.Parameter + 1 << " at byte " << S.Immediate;

@@ -60,6 +60,27 @@ TEST_F(Launches, AreProvedIfAGuardInALoopLimitsWhereAnIndexBegan) {
   EXPECT_THAT(reports(), HasSubstr("at byte 416"));
 }
 
+TEST_F(Launches, AreProvedThoughTheLastBlocksHaveLimitsOfTheirOwn) {
+  Kernel &Mark = open("markTiles");
+  LaunchConfig Tiles = block(4);
+  Tiles.Shape.Grid = {4, 3, 1};
+  int *Out = allocate(14 * 9);
+  EXPECT_NE(launch(Mark, Tiles, Out, 14, 9).Started, Kernel::Checked);
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Out[14 * 9 - 1], 1);
+
+  launch(Mark, Tiles, allocate(14 * 9 - 1), 14, 9);
+  EXPECT_THAT(reports(), HasSubstr("at byte 500"));
+  EXPECT_NE(launch(Mark, Tiles, Out, 14, 9).Started, Kernel::Checked);
+}
+
+TEST_F(Launches, AreCheckedIfOnlyABlockBeforeTheLastOverruns) {
+  LaunchConfig Tiles = block(1);
+  Tiles.Shape.Grid = {1, 4, 1};
+  launch(open("markTiles"), Tiles, allocate(4 * 11), 4, 11);
+  EXPECT_THAT(reports(), HasSubstr("at byte 176"));
+}
+
 TEST_F(Launches, AreProvedWithoutTheBuffersThatTheirArgumentsRuleOut) {
   struct Extras {
     const int *Scale;

@@ -98,6 +98,9 @@ public:
       else if (S.Operation == Op::Shape)
         Results.push_back(
             Range::of(Field == ABI::ShapeField::GridX ? L.Grid : L.Block));
+      else if (S.Operation == Op::Index)
+        Results.push_back(Range::between(
+            0, (Field == ABI::ShapeField::GridX ? L.Grid : L.Block) - 1));
       else
         Results.push_back(evaluate(S, Results.data()));
     }

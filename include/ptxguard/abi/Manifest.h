@@ -123,6 +123,7 @@ enum class Op : uint8_t {
   IfSigned,   ///< A if B fits a signed integer of Bits, else Any
   IfUnsigned, ///< A if B fits an unsigned integer of Bits, else Any
   Loaded,     ///< a signed index of Bits, in window Immediate
+  Index,      ///< a block's or a thread's, below the ShapeField in Immediate
 };
 
 struct Step {
@@ -133,10 +134,11 @@ struct Step {
   int64_t Immediate;
 
   bool isInput() const {
-    return Operation == Op::Argument || Operation == Op::Shape;
+    return Operation == Op::Argument || Operation == Op::Shape ||
+           Operation == Op::Index;
   }
   bool hasOperands() const {
-    return Operation > Op::Any && Operation != Op::Loaded;
+    return Operation > Op::Any && Operation < Op::Loaded;
   }
 };
 

@@ -140,6 +140,8 @@ private:
 
   /// An object has no holes, so two checks cover all that lies between them.
   bool isImplied(const Check &T) {
+    if (T.leader().Bytes)
+      return false;
     auto [Base, Constant] = Forms.of(T.leader().Bounds.Offset);
     bool HasBelow = false, HasAbove = false;
     for (const PassedCheck &P :
@@ -148,7 +150,7 @@ private:
         HasBelow |= P.Begin <= Constant + T.Begin;
         HasAbove |= Constant + T.End <= P.End;
       }
-    return HasBelow && HasAbove && !T.leader().Bytes;
+    return HasBelow && HasAbove;
   }
 
   bool hoist(Check T) {

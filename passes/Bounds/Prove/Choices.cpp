@@ -5,7 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // A test of the arguments comes out the same in all threads, and the host can
-// make it too. What lies behind one that fails has an empty range.
+// make it too. What lies behind one that fails has an empty range. The same
+// goes for a test of the block's index, within a part of the grid.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,14 +17,14 @@ using namespace ptxguard;
 using namespace ptxguard::bounds;
 using ABI::Op;
 
-/// The facts in \p Known, but not in \p Common, that the launch decides.
+/// The facts in \p Known, but not in \p Common, that the host can decide.
 SmallVector<const Fact *> IndexRanges::launchTests(const Fact *Known,
                                                    const Fact *Common) {
   constexpr unsigned MaxFacts = 64;
   SmallVector<const Fact *> Tests;
   for (unsigned Seen = 0; Known && Known != Common && Seen < MaxFacts;
        Known = Known->Outer, ++Seen)
-    if (!Known->IsImplied && Forms.isLaunchConstant(Known->Form))
+    if (!Known->IsImplied && Forms.isBlockConstant(Known->Form))
       Tests.push_back(Known);
   return Tests;
 }

@@ -272,9 +272,7 @@ StepId IndexRanges::atomRange(unsigned Atom, const Fact *Known) {
   }
   if (std::optional<ABI::ShapeField> Field = LinearForms::indexedField(V)) {
     StepId Limits = opaqueRange(Q);
-    StepId Last = Program.add(Program.shape(*Field), -1);
-    return Program.binary(Op::Meet, Limits,
-                          Program.between(Program.constant(0), Last));
+    return Program.binary(Op::Meet, Limits, Program.index(*Field));
   }
   if (std::optional<ArgumentField> Field = Sources.argumentField(V);
       Field && !Q.getInt())

@@ -218,6 +218,13 @@ bool LinearForms::isLaunchConstant(const LinearForm &Form) {
                 [&](LinearForm::Term T) { return isLaunchConstant(T.Atom); });
 }
 
+bool LinearForms::isBlockConstant(const LinearForm &Form) {
+  return all_of(Form.Terms, [&](LinearForm::Term T) {
+    std::optional<ShapeField> Extent = indexedField(Atoms[T.Atom].getPointer());
+    return Extent ? *Extent <= ShapeField::GridZ : isLaunchConstant(T.Atom);
+  });
+}
+
 bool LinearForms::isInvariant(const LinearForm &Form, const Loop &L) {
   return all_of(Form.Terms, [&](LinearForm::Term T) {
     Value *V = Atoms[T.Atom].getPointer();

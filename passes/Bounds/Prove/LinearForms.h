@@ -74,6 +74,8 @@ public:
   /// Whether the atom is the same for every thread of a launch.
   bool isLaunchConstant(unsigned Id);
   bool isLaunchConstant(const LinearForm &Form);
+  /// Whether, but for those, the form has only indices of the block.
+  bool isBlockConstant(const LinearForm &Form);
   bool isInvariant(const LinearForm &Form, const llvm::Loop &L);
 
   static std::optional<ABI::ShapeField> shapeField(const llvm::Value *V);

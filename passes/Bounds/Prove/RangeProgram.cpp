@@ -95,12 +95,18 @@ StepId RangeProgram::loaded(unsigned Number, unsigned Bits) {
                 Range::ofSigned(Bits));
 }
 
+static constexpr int64_t LargestShape[] = {
+    INT32_MAX, UINT16_MAX, UINT16_MAX, 1024, 1024, 64, INT32_MAX};
+
 StepId RangeProgram::shape(ABI::ShapeField Field) {
-  static constexpr int64_t Largest[] = {INT32_MAX, UINT16_MAX, UINT16_MAX, 1024,
-                                        1024,      64,         INT32_MAX};
   return intern({Op::Shape, 0, 0, 0, 0, int64_t(Field)},
                 Range::between(Field != ABI::ShapeField::SharedBytes,
-                               Largest[unsigned(Field)]));
+                               LargestShape[unsigned(Field)]));
+}
+
+StepId RangeProgram::index(ABI::ShapeField Extent) {
+  return intern({Op::Index, 0, 0, 0, 0, int64_t(Extent)},
+                Range::between(0, LargestShape[unsigned(Extent)] - 1));
 }
 
 StepId RangeProgram::unary(Op Operation, StepId A, unsigned Bits) {

@@ -30,6 +30,8 @@ public:
   /// A loaded index that is taken to lie in the window which has \p Number.
   StepId loaded(unsigned Number, unsigned Bits);
   StepId shape(ABI::ShapeField Field);
+  /// Of a block in its grid, or of a thread in its block.
+  StepId index(ABI::ShapeField Extent);
   StepId unary(ABI::Op Operation, StepId A, unsigned Bits = 0);
   StepId binary(ABI::Op Operation, StepId A, StepId B, unsigned Bits = 0);
 

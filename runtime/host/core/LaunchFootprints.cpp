@@ -14,22 +14,26 @@ bool LaunchFootprints::reset(const ManifestView &New) {
   Manifest = New;
   HasResults = false;
   return Results.resize(New.Header.NumSteps) &&
-         Pointers.resize(New.Header.NumPointers) && Windows.reset(New);
+         ResultsOfPart.resize(New.Header.NumSteps) &&
+         Whole.Pointers.resize(New.Header.NumPointers) &&
+         Parts.Pointers.resize(New.Header.NumPointers) && Windows.reset(New);
 }
 
-static int64_t readInput(const Step &S, const LaunchShape &Shape,
-                         void *const *Parameters) {
-  if (S.Operation == Op::Shape) {
+static Range readInput(const Step &S, const LaunchShape &Shape,
+                       void *const *Parameters) {
+  if (S.Operation != Op::Argument) {
     uint32_t Fields[sizeof Shape / sizeof(uint32_t)];
     std::memcpy(Fields, &Shape, sizeof Shape);
-    return Fields[S.Immediate];
+    int64_t Extent = Fields[S.Immediate];
+    return S.Operation == Op::Index ? Range::between(0, Extent - 1)
+                                    : Range::of(Extent);
   }
   // Every CUDA host is little-endian.
   uint64_t Bits = 0;
   std::memcpy(&Bits, static_cast<char *>(Parameters[S.Parameter]) + S.Immediate,
               (S.Bits + 7) / 8);
   unsigned Spare = 64 - S.Bits;
-  return int64_t(Bits << Spare) >> Spare;
+  return Range::of(int64_t(Bits << Spare) >> Spare);
 }
 
 void LaunchFootprints::update(const LaunchShape &Shape,
@@ -39,7 +43,7 @@ void LaunchFootprints::update(const LaunchShape &Shape,
   for (uint32_t I = 0; I < Manifest.Header.NumSteps; ++I) {
     const Step &S = Manifest.Steps[I];
     if (S.isInput()) {
-      Range Input = Range::of(readInput(S, Shape, Parameters));
+      Range Input = readInput(S, Shape, Parameters);
       IsSame = IsSame && Input.Low == Results[I].Low &&
                Input.High == Results[I].High;
       Results[I] = Input;
@@ -49,24 +53,31 @@ void LaunchFootprints::update(const LaunchShape &Shape,
       Results[I] = ABI::evaluate(S, Results.begin());
     }
   }
-  summarize(Shape.SharedBytes);
+  Whole.clear(Manifest);
+  Whole.add(Manifest, Results.begin(), Shape.SharedBytes);
+  PartsDone = 0;
   Windows.forget();
   LastSharedBytes = Shape.SharedBytes;
   HasResults = true;
 }
 
-void LaunchFootprints::summarize(uint32_t SharedBytes) {
+void LaunchFootprints::Summary::clear(const ManifestView &Manifest) {
   for (uint32_t I = 0; I < Pointers.size(); ++I) {
     Pointers[I] = {{}, Range::none()};
     if (!Manifest.Pointers[I].IsCovered)
       Pointers[I].Reached.Possible = Range::any();
   }
   StaticObjectsAreSafe = true;
+}
+
+void LaunchFootprints::Summary::add(const ManifestView &Manifest,
+                                    const Range *Results,
+                                    uint32_t SharedBytes) {
   for (uint32_t I = 0; I < Manifest.Header.NumFootprints; ++I) {
     const Footprint &F = Manifest.Footprints[I];
     if (F.Window)
       continue;
-    Range Bytes = F.bytes(Results.begin());
+    Range Bytes = F.bytes(Results);
     if (F.Object >= Pointers.size()) {
       uint64_t Size =
           F.Object == Footprint::Static ? F.StaticSize : SharedBytes;
@@ -82,12 +93,70 @@ void LaunchFootprints::summarize(uint32_t SharedBytes) {
   }
 }
 
+bool LaunchFootprints::Summary::fits(const Bounds *Reachable) const {
+  return StaticObjectsAreSafe &&
+         std::equal(Pointers.begin(), Pointers.end(), Reachable,
+                    [](const PerPointer &P, Bounds B) {
+                      return isWithin(P.Assumed, B);
+                    });
+}
+
+/// Into how many parts the blocks of a step fall, which is 1 for other steps.
+static uint32_t partsOf(const Step &S, const Range &Blocks) {
+  return S.Operation == Op::Index && S.Immediate <= int64_t(ShapeField::GridZ)
+             ? std::clamp<int64_t>(Blocks.High + 1, 1, 3)
+             : 1;
+}
+
+uint32_t LaunchFootprints::countParts() const {
+  // Only a damaged manifest has two steps for one axis.
+  constexpr uint32_t MostParts = 3 * 3 * 3;
+  uint32_t Count = 1;
+  for (uint32_t I = 0; I < Results.size() && Manifest.Steps[I].isInput(); ++I)
+    if ((Count *= partsOf(Manifest.Steps[I], Results[I])) > MostParts)
+      return 1;
+  return Count;
+}
+
+void LaunchFootprints::addPart(uint32_t Number) {
+  for (uint32_t I = 0; I < Results.size(); ++I) {
+    const Step &S = Manifest.Steps[I];
+    if (!S.isInput()) {
+      ResultsOfPart[I] = ABI::evaluate(S, ResultsOfPart.begin());
+      continue;
+    }
+    // The last block is the likeliest to fail, and so end the search.
+    int64_t Last = Results[I].High;
+    Range Choices[] = {Range::of(Last), Range::of(0),
+                       Range::between(1, Last - 1)};
+    uint32_t Count = partsOf(S, Results[I]);
+    ResultsOfPart[I] = Count > 1 ? Choices[Number % Count] : Results[I];
+    Number /= Count;
+  }
+  Parts.add(Manifest, ResultsOfPart.begin(), LastSharedBytes);
+}
+
+bool LaunchFootprints::isProvedInParts(const LaunchShape &Shape,
+                                       void *const *Parameters,
+                                       const Bounds *Reachable) {
+  Lock Held(ResultsMutex);
+  update(Shape, Parameters);
+  uint32_t Count = countParts();
+  if (Count == 1)
+    return false;
+  if (!PartsDone)
+    Parts.clear(Manifest);
+  while (PartsDone < Count && Parts.fits(Reachable))
+    addPart(PartsDone++);
+  return Parts.fits(Reachable);
+}
+
 bool LaunchFootprints::evaluate(const LaunchShape &Shape,
                                 void *const *Parameters, PerPointer *Out) {
   Lock Held(ResultsMutex);
   update(Shape, Parameters);
-  std::copy(Pointers.begin(), Pointers.end(), Out);
-  return StaticObjectsAreSafe;
+  std::copy(Whole.Pointers.begin(), Whole.Pointers.end(), Out);
+  return Whole.StaticObjectsAreSafe;
 }
 
 void LaunchFootprints::findWindows(const LaunchShape &Shape,

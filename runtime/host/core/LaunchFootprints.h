@@ -29,22 +29,41 @@ public:
   bool evaluate(const ABI::LaunchShape &Shape, void *const *Parameters,
                 PerPointer *Out);
 
-  /// Fills \p Out, which has an element for each window. \p Reachable has the
-  /// bounds of each pointer.
+  /// A second try at a proof, in which the first, the last and the other blocks
+  /// along each axis are taken apart. Kernels often treat the edges specially.
+  /// \p Reachable has the bounds of each pointer.
+  bool isProvedInParts(const ABI::LaunchShape &Shape, void *const *Parameters,
+                       const ABI::Bounds *Reachable);
+
+  /// Fills \p Out, which has an element for each window.
   void findWindows(const ABI::LaunchShape &Shape, void *const *Parameters,
                    const ABI::Bounds *Reachable, ABI::Window *Out);
 
 private:
+  /// What some blocks can reach.
+  struct Summary {
+    Array<PerPointer> Pointers;
+    bool StaticObjectsAreSafe = false;
+
+    void clear(const ManifestView &Manifest);
+    void add(const ManifestView &Manifest, const Range *Results,
+             uint32_t SharedBytes);
+    bool fits(const ABI::Bounds *Reachable) const;
+  };
+
   void update(const ABI::LaunchShape &Shape, void *const *Parameters);
-  void summarize(uint32_t SharedBytes);
+  uint32_t countParts() const;
+  void addPart(uint32_t Number);
 
   Mutex ResultsMutex;
   ManifestView Manifest;
-  Array<Range> Results;
-  Array<PerPointer> Pointers;
+  Array<Range> Results, ResultsOfPart;
+  Summary Whole, Parts;
+  /// Parts has that many. They are added only as long as all fit.
+  uint32_t PartsDone = 0;
   WindowFinder Windows;
   uint32_t LastSharedBytes = 0;
-  bool HasResults = false, StaticObjectsAreSafe = false;
+  bool HasResults = false;
 };
 
 } // namespace ptxguard::host

@@ -204,13 +204,14 @@ private:
         !Reach.resize(Header.NumPointers))
       return std::nullopt;
     bool IsProved =
-        K.Footprints.evaluate(Request.Shape, Parameters, Reach.begin()) &&
-        Guard.Options.LaunchProof;
+        K.Footprints.evaluate(Request.Shape, Parameters, Reach.begin());
     for (uint32_t I = 0; I < Header.NumPointers; ++I) {
       Extra[1 + I] = boundsOf(K.Manifest.Pointers[I], Reach[I].Reached);
       IsProved &= isWithin(Reach[I].Assumed, Extra[1 + I]);
     }
-    return IsProved;
+    return Guard.Options.LaunchProof &&
+           (IsProved || K.Footprints.isProvedInParts(Request.Shape, Parameters,
+                                                     Extra.begin() + 1));
   }
 
   /// Returns false if memory has run out.

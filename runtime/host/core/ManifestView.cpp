@@ -30,6 +30,8 @@ static bool isValid(const Step &S, uint32_t Index, uint32_t NumParameters) {
            fitsParameter(S.Immediate, (S.Bits + 7) / 8);
   case Op::Shape:
     return uint64_t(S.Immediate) <= uint64_t(ShapeField::SharedBytes);
+  case Op::Index:
+    return uint64_t(S.Immediate) <= uint64_t(ShapeField::BlockZ);
   case Op::ShiftRight:
     return S.Bits < 64;
   case Op::Loaded:

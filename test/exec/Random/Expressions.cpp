@@ -53,6 +53,21 @@ Expr Expressions::count() {
   }
 }
 
+/// A count that differs in the first or the last block, or in one beside it.
+Expr Expressions::countOfBlock() {
+  Expr Block = special(Op::BlockIndex), Edge = constant(D.pick({0, 0, 1}));
+  if (!D.oneIn(3))
+    Edge =
+        binary(Op::Sub, {special(Op::GridSize), constant(D.pick({1, 1, 2}))});
+  Expr IsThere =
+      compare(signedness(D.pick({CmpInst::ICMP_EQ, CmpInst::ICMP_EQ,
+                                 CmpInst::ICMP_NE, CmpInst::ICMP_SGE})),
+              {Block, Edge});
+  Expr Rest = arithmetic(
+      Op::Sub, {count(), arithmetic(Op::Mul, {Block, special(Op::BlockSize)})});
+  return select({IsThere, Rest, count()});
+}
+
 /// A remainder, unless the multiplier is off, as it often is.
 Expr Expressions::remainderByReciprocal(const Expr &E) {
   // Zero, but only the launch knows.
@@ -165,7 +180,7 @@ Expr Expressions::longIndex() {
 }
 
 Expr Expressions::guard(const Expr &Index) {
-  Expr Limit = count();
+  Expr Limit = D.oneIn(8) ? countOfBlock() : count();
   CmpInst::Predicate Below =
       signedness(D.oneIn(4) ? CmpInst::ICMP_SLE : CmpInst::ICMP_SLT);
   if (Habits.Wrapping && D.oneIn(2))

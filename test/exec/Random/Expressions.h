@@ -105,6 +105,7 @@ public:
   std::array<Expr, ScalarCount> Scalars;
 
 private:
+  Expr countOfBlock();
   Expr remainderByReciprocal(const Expr &E);
   Expr nonlinear(const Expr &E);
   Expr longIndex();

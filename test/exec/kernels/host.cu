@@ -74,6 +74,15 @@ KERNEL withOptions(int *out, const int *bias, Extras extras) {
   out[threadIdx.x] = value;
 }
 
+// A block has 4 by 4 cells, but the last along each axis has what is left.
+KERNEL markTiles(int *out, int width, int height) {
+  int columns = blockIdx.x == gridDim.x - 1 ? width - 4 * blockIdx.x : 4;
+  int rows = blockIdx.y == gridDim.y - 1 ? height - 4 * blockIdx.y : 4;
+  if ((int)threadIdx.x >= columns) return;
+  for (int y = 0; y < rows; ++y)
+    out[(4 * blockIdx.y + y) * width + 4 * blockIdx.x + threadIdx.x] = 1;
+}
+
 KERNEL sumRow(int *out, const int *rows, const int *ids, int width) {
   int row = ids ? ids[blockIdx.x] : blockIdx.x, sum = 0;
   for (int i = 0; i < width; ++i) sum += rows[row * width + i];

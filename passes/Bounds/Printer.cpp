@@ -193,7 +193,10 @@ void Printer::manifest(const KernelManifest &Manifest) {
      << (Header.HasNarrow ? ", narrow" : "")
      << (Header.HasGraph ? ", graph" : "")
      << (Header.ReadsCurrentTable ? "; callees read the current table" : "")
-     << (Header.PlainIfProved ? "; a proved launch starts the plain one" : "")
+     << (!Header.PlainIfProved ? ""
+         : Header.HasProved
+             ? "; a proof of the buffers alone starts the plain one"
+             : "; a proved launch starts the plain one")
      << (Header.LooksUpPointers ? "; looks up loaded pointers\n" : "\n");
   for (auto [Index, Slot] : enumerate(Manifest.Slots))
     OS << "  pointer " << Index << ": argument " << Slot.Parameter + 1

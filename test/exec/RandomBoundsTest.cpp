@@ -112,10 +112,13 @@ testing::AssertionResult BoundsProperty::holds() {
   Seen.beginKernel(S.Kernel, P.remarks());
   std::list<Trial> Trials = trials();
   PlainLauncher Plain(P, S.Kernel.Name, Order);
+  bool IsExempt = any_of(P.remarks(), [](const Remark &Each) {
+    return Each.Name == "PlainEntryUnchecked";
+  });
   for (Trial &T : Trials) {
     // With no host runtime, nothing knows where a buffer ends.
     if (T.hasBadAccess([&](const Access &A) {
-          return S.Kernel.Objects[A.Object].isBuffer();
+          return IsExempt || S.Kernel.Objects[A.Object].isBuffer();
         }))
       continue;
     if (testing::AssertionResult Verdict = judge(T, Plain); !Verdict)

@@ -81,6 +81,20 @@ TEST_F(Launches, AreCheckedIfOnlyABlockBeforeTheLastOverruns) {
   EXPECT_THAT(reports(), HasSubstr("at byte 176"));
 }
 
+TEST_F(Launches, KeepTheProofOfBuffersWhenThatOfSharedMemoryFails) {
+  Kernel &Stage = open("stagePairs");
+  int *Out = allocate(8);
+  EXPECT_EQ(launch(Stage, block(7), Out, 64).Started, Kernel::Proved);
+  EXPECT_EQ(launch(Stage, block(8), Out, 49).Started, Kernel::Plain);
+  EXPECT_EQ(reports(), "");
+  EXPECT_EQ(Out[6], 7);
+  EXPECT_EQ(launch(Stage, block(8), allocate(7), 49).Started, Kernel::Checked);
+  EXPECT_EQ(reports(), "");
+
+  EXPECT_EQ(launch(Stage, block(8), Out, 50).Started, Kernel::Plain);
+  EXPECT_THAT(reports(), HasSubstr("at byte 32"));
+}
+
 TEST_F(Launches, AreProvedWithoutTheBuffersThatTheirArgumentsRuleOut) {
   struct Extras {
     const int *Scale;

@@ -413,6 +413,18 @@ TEST(IndexRanges, VariablesThatSwapKeepToTheirFirstValues) {
   EXPECT_EQ(P.bytes({1, 1, 9}), "3..9");
 }
 
+TEST(IndexRanges, ATestOfTheLowBitsLeavesOnlyMultiples) {
+  auto Under = [](const std::string &Test) {
+    return Proof("%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n%low = and "
+                 "i32 %t, 3\n" +
+                 when(Test, write("%t")))
+        .bytes({1, 16});
+  };
+  EXPECT_EQ(Under("icmp eq i32 %low, 0"), "0..12");
+  EXPECT_EQ(Under("icmp ne i32 %low, 0"), "0..15");
+  EXPECT_EQ(Under("icmp eq i32 %low, 3"), "0..15");
+}
+
 TEST(IndexRanges, ARemainderMayBeSpeltByItsQuotient) {
   auto Rest = [](const std::string &Factor) {
     return Proof("%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n"

@@ -56,7 +56,8 @@ struct Manifest {
   uint32_t NumParameters;
   uint32_t NumPointers, NumSteps, NumFootprints;
   bool HasChecked, HasNarrow, HasProved;
-  /// With the assumed footprints in bounds, `k` itself misses nothing.
+  /// `k` itself misses nothing once the assumed footprints that it does not
+  /// check are in bounds.
   bool PlainIfProved;
   /// Some checks look up pointers that are not among the arguments.
   bool LooksUpPointers;
@@ -208,7 +209,7 @@ struct Footprint {
   bool IsBounded;
   /// From 1, the window that the footprint depends on; or 0.
   uint8_t Window;
-  uint8_t Padding;
+  bool IsCheckedByPlain;
 
   /// From the first byte reached to the last.
   Range bytes(const Range *Results) const {

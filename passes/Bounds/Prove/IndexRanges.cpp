@@ -272,7 +272,8 @@ StepId IndexRanges::atomRange(unsigned Atom, const Fact *Known) {
   }
   if (std::optional<ABI::ShapeField> Field = LinearForms::indexedField(V)) {
     StepId Limits = opaqueRange(Q);
-    return Program.binary(Op::Meet, Limits, Program.index(*Field));
+    return alignedRange(
+        Atom, Program.binary(Op::Meet, Limits, Program.index(*Field)), Known);
   }
   if (std::optional<ArgumentField> Field = Sources.argumentField(V);
       Field && !Q.getInt())

@@ -91,6 +91,7 @@ private:
   // In Remainders.cpp.
   StepId operandRange(const Remainder &R, llvm::Value *V, const Fact *Known);
   StepId remainderRange(const Remainder &R, const Fact *Known);
+  StepId alignedRange(unsigned Atom, StepId Values, const Fact *Known);
   StepId rangeByMultiples(const LinearForm &Form, const Fact *Known);
   std::optional<StepId> multipleRange(Quantity Q, const Fact *Known);
 

@@ -23,7 +23,8 @@ public:
       : Program(Program), Manifest(Manifest) {}
 
   /// Fails if the manifest is full. \p Window is as in a footprint.
-  bool add(const AccessRange &E, bool IsAssumed, uint8_t Window = 0) {
+  bool add(const AccessRange &E, bool IsAssumed, uint8_t Window,
+           bool IsCheckedByPlain = false) {
     std::optional<unsigned> Object =
         E.Object.Kind == Origin::Launch   ? Manifest.addSlot(E.Object.Field)
         : E.Object.Kind == Origin::Static ? ABI::Footprint::Static
@@ -39,6 +40,7 @@ public:
     if (Same != Manifest.Footprints.end()) {
       Same->Begin = std::min(Same->Begin, E.Begin);
       Same->End = std::max(Same->End, E.End);
+      Same->IsCheckedByPlain &= IsCheckedByPlain;
       return true;
     }
     // Each step takes time in a launch whose arguments are new.
@@ -48,9 +50,9 @@ public:
       return false;
     if (Window)
       WindowOfLoad[Program.loadOf(E.Offsets)] = Window;
-    Manifest.Footprints.push_back({E.Begin, E.End, E.Object.Size, E.Offsets,
-                                   uint16_t(*Object), IsAssumed,
-                                   Program.isBounded(E.Offsets), Window, 0});
+    Manifest.Footprints.push_back(
+        {E.Begin, E.End, E.Object.Size, E.Offsets, uint16_t(*Object), IsAssumed,
+         Program.isBounded(E.Offsets), Window, IsCheckedByPlain});
     return true;
   }
 
@@ -164,7 +166,8 @@ LaunchProof::LaunchProof(Function &Kernel, FootprintAnalysis &Analysis,
     bool IsWritten = true;
     for (const AccessRange &E : Each.Accesses) {
       bool IsLaunch = E.Object.Kind == Origin::Launch;
-      if (E.IsProved || (!IsAssumed && !IsLaunch) || Writer.add(E, IsAssumed))
+      if (E.IsProved || (!IsAssumed && !IsLaunch) ||
+          Writer.add(E, IsAssumed, /*Window=*/0, !Each.NeedsHost))
         continue;
       IsWritten = false;
       if (IsLaunch)

@@ -84,15 +84,20 @@ static void offerLaunchProof(Function &Kernel, FootprintAnalysis &Full,
       !Proof->Assumed.empty() && Plan != PlainEntry::Unchecked &&
       !(Full.CallsUserCode && calleesHaveChecks(Kernel)) &&
       all_of(Full.Instructions, [&](const InstructionRanges &Each) {
-        return Each.isProved() ||
-               Proof->Assumed.contains(Each.I) == Each.NeedsHost;
+        return Each.isProved() || !Each.NeedsHost ||
+               Proof->Assumed.contains(Each.I);
+      });
+  bool PlainChecksAssumed =
+      any_of(Full.Instructions, [&](const InstructionRanges &Each) {
+        return !Each.NeedsHost && Proof->Assumed.contains(Each.I);
       });
   ABI::Manifest &Header = Proof->Manifest.Header;
   // The host can choose by the size of the block, and so needs no limit.
   if ((!Proof->Assumed.empty() || !Proof->Windowed.empty()) &&
-      !Kernel.hasOptNone() && (!PlainIsEnough || Plan == PlainEntry::Tight))
+      !Kernel.hasOptNone() &&
+      (!PlainIsEnough || PlainChecksAssumed || Plan == PlainEntry::Tight))
     Header.HasProved = addProvedEntry(Kernel, *Proof, FAM);
-  Header.PlainIfProved = PlainIsEnough && !Header.HasProved;
+  Header.PlainIfProved = PlainIsEnough;
   Proof->Manifest.write();
 }
 

@@ -92,6 +92,36 @@ std::optional<StepId> IndexRanges::multipleRange(Quantity Q,
       Op::Signed, Program.binary(Op::Multiply, Quotient, Divisor), widthOf(Q));
 }
 
+static std::optional<unsigned> soleAtomOf(const LinearForm &Form) {
+  if (Form.Terms.size() != 1 || Form.Terms[0].Factor != 1 || Form.Constant ||
+      !Form.Needs.empty())
+    return std::nullopt;
+  return Form.Terms[0].Atom;
+}
+
+/// Under `if (x % 4 == 0)`, the \p Values of x are multiples of 4.
+StepId IndexRanges::alignedRange(unsigned Atom, StepId Values,
+                                 const Fact *Known) {
+  constexpr unsigned MaxFacts = 24;
+  for (unsigned Seen = 0; Known && Seen < MaxFacts;
+       Known = Known->Outer, ++Seen) {
+    const LinearForm &Test = Known->Form;
+    Quantity Q = Forms.atom(Test.Terms.front().Atom);
+    Value *X = nullptr;
+    const APInt *Mask = nullptr;
+    if (Test.Terms.size() != 1 || Test.Terms[0].Factor != 1 || Test.Constant ||
+        Q.getInt() ||
+        !match(Q.getPointer(), m_And(m_Value(X), m_LowBitMask(Mask))) ||
+        Mask->isAllOnes() || soleAtomOf(Forms.of(X)) != Atom)
+      continue;
+    StepId Multiples = Program.binary(Op::And, Values,
+                                      Program.constant(~Mask->getSExtValue()));
+    return Program.binary(Op::Meet,
+                          provided(Multiples, preconditionsOf(*Known)), Values);
+  }
+  return Values;
+}
+
 /// In `2 * x - (x & 15)` the terms rise together. It is `x + x / 16 * 16`.
 StepId IndexRanges::rangeByMultiples(const LinearForm &Form,
                                      const Fact *Known) {
@@ -104,8 +134,7 @@ StepId IndexRanges::rangeByMultiples(const LinearForm &Form,
         Mask->isAllOnes())
       continue;
     LinearForm Whole = Forms.of(X);
-    if (Whole.Terms.size() != 1 || Whole.Terms[0].Factor != 1 ||
-        Whole.Constant || !Whole.Needs.empty() ||
+    if (!soleAtomOf(Whole) ||
         Form.factorOf(Whole.Terms[0].Atom) / -Low.Factor < 1)
       continue;
     std::optional<LinearForm> Rest = Form.plus(Whole, Low.Factor);

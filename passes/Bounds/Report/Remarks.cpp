@@ -165,16 +165,17 @@ void AccessCounts::report(Function &Kernel, const KernelManifest &Manifest) {
   }
 
   unsigned AtLaunch = 0;
-  if (Function *Proved = findEntry(Kernel, ABI::ProvedSuffix))
+  if (Function *Proved = findEntry(Kernel, ABI::ProvedSuffix)) {
     for (Instruction &I : instructions(*Proved))
       if (is_contained({Verdict::Assumed, Verdict::InWindow}, verdictOf(I)))
         AtLaunch += describeAccesses(I).Known.size();
-  if (Manifest.Header.PlainIfProved)
+  } else if (Manifest.Header.PlainIfProved) {
     for (Instruction &I : instructions(Kernel))
       for (const Access &A : accessesToCheck(I).Known)
         AtLaunch += Flow.originsOf(Kernel)
                         .rootsOf(addressOf(A))
                         .include(Origin::Launch);
+  }
 
   Kernel.getContext().diagnose(
       OptimizationRemark(PassName, "Accesses", &Kernel)

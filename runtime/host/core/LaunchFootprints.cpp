@@ -67,7 +67,7 @@ void LaunchFootprints::Summary::clear(const ManifestView &Manifest) {
     if (!Manifest.Pointers[I].IsCovered)
       Pointers[I].Reached.Possible = Range::any();
   }
-  StaticObjectsAreSafe = true;
+  OfOtherObjects = Proof::Whole;
 }
 
 void LaunchFootprints::Summary::add(const ManifestView &Manifest,
@@ -81,7 +81,11 @@ void LaunchFootprints::Summary::add(const ManifestView &Manifest,
     if (F.Object >= Pointers.size()) {
       uint64_t Size =
           F.Object == Footprint::Static ? F.StaticSize : SharedBytes;
-      StaticObjectsAreSafe &= !F.IsAssumed || isWithin(Bytes, {0, Size});
+      if (F.IsAssumed && !isWithin(Bytes, {0, Size}))
+        OfOtherObjects = std::min(
+            OfOtherObjects, F.IsCheckedByPlain && Manifest.Header.PlainIfProved
+                                ? Proof::ForPlain
+                                : Proof::None);
       continue;
     }
     auto &[Reached, Assumed] = Pointers[F.Object];
@@ -93,12 +97,11 @@ void LaunchFootprints::Summary::add(const ManifestView &Manifest,
   }
 }
 
-bool LaunchFootprints::Summary::fits(const Bounds *Reachable) const {
-  return StaticObjectsAreSafe &&
-         std::equal(Pointers.begin(), Pointers.end(), Reachable,
-                    [](const PerPointer &P, Bounds B) {
-                      return isWithin(P.Assumed, B);
-                    });
+Proof LaunchFootprints::Summary::proof(const Bounds *Reachable) const {
+  for (const PerPointer &Each : Pointers)
+    if (!isWithin(Each.Assumed, *Reachable++))
+      return Proof::None;
+  return OfOtherObjects;
 }
 
 /// Into how many parts the blocks of a step fall, which is 1 for other steps.
@@ -136,27 +139,27 @@ void LaunchFootprints::addPart(uint32_t Number) {
   Parts.add(Manifest, ResultsOfPart.begin(), LastSharedBytes);
 }
 
-bool LaunchFootprints::isProvedInParts(const LaunchShape &Shape,
-                                       void *const *Parameters,
-                                       const Bounds *Reachable) {
+Proof LaunchFootprints::proveInParts(const LaunchShape &Shape,
+                                     void *const *Parameters,
+                                     const Bounds *Reachable, Proof Known) {
   Lock Held(ResultsMutex);
   update(Shape, Parameters);
   uint32_t Count = countParts();
   if (Count == 1)
-    return false;
+    return Known;
   if (!PartsDone)
     Parts.clear(Manifest);
-  while (PartsDone < Count && Parts.fits(Reachable))
+  while (PartsDone < Count && Parts.proof(Reachable) > Known)
     addPart(PartsDone++);
-  return Parts.fits(Reachable);
+  return std::max(Known, Parts.proof(Reachable));
 }
 
-bool LaunchFootprints::evaluate(const LaunchShape &Shape,
-                                void *const *Parameters, PerPointer *Out) {
+Proof LaunchFootprints::evaluate(const LaunchShape &Shape,
+                                 void *const *Parameters, PerPointer *Out) {
   Lock Held(ResultsMutex);
   update(Shape, Parameters);
   std::copy(Whole.Pointers.begin(), Whole.Pointers.end(), Out);
-  return Whole.StaticObjectsAreSafe;
+  return Whole.OfOtherObjects;
 }
 
 void LaunchFootprints::findWindows(const LaunchShape &Shape,

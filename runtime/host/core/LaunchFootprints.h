@@ -12,6 +12,14 @@
 
 namespace ptxguard::host {
 
+/// How much of what a manifest assumes holds for a launch.
+enum class Proof {
+  None,
+  /// All that `k` itself does not check.
+  ForPlain,
+  Whole
+};
+
 /// Runs a manifest's program. A kernel is mostly launched again with the same
 /// sizes, so the last result is kept. Thread-safe.
 class LaunchFootprints {
@@ -24,16 +32,16 @@ public:
     Range Assumed;
   };
 
-  /// Fills \p Out, which has an element for each pointer. Returns whether what
-  /// the proved entry assumes of all other objects holds.
-  bool evaluate(const ABI::LaunchShape &Shape, void *const *Parameters,
-                PerPointer *Out);
+  /// Fills \p Out, which has an element for each pointer. Returns what
+  /// holds of all other objects.
+  Proof evaluate(const ABI::LaunchShape &Shape, void *const *Parameters,
+                 PerPointer *Out);
 
   /// A second try at a proof, in which the first, the last and the other blocks
   /// along each axis are taken apart. Kernels often treat the edges specially.
-  /// \p Reachable has the bounds of each pointer.
-  bool isProvedInParts(const ABI::LaunchShape &Shape, void *const *Parameters,
-                       const ABI::Bounds *Reachable);
+  /// \p Reachable has the bounds of each pointer. Returns at least \p Known.
+  Proof proveInParts(const ABI::LaunchShape &Shape, void *const *Parameters,
+                     const ABI::Bounds *Reachable, Proof Known);
 
   /// Fills \p Out, which has an element for each window.
   void findWindows(const ABI::LaunchShape &Shape, void *const *Parameters,
@@ -43,12 +51,12 @@ private:
   /// What some blocks can reach.
   struct Summary {
     Array<PerPointer> Pointers;
-    bool StaticObjectsAreSafe = false;
+    Proof OfOtherObjects = Proof::None;
 
     void clear(const ManifestView &Manifest);
     void add(const ManifestView &Manifest, const Range *Results,
              uint32_t SharedBytes);
-    bool fits(const ABI::Bounds *Reachable) const;
+    Proof proof(const ABI::Bounds *Reachable) const;
   };
 
   void update(const ABI::LaunchShape &Shape, void *const *Parameters);
@@ -59,7 +67,7 @@ private:
   ManifestView Manifest;
   Array<Range> Results, ResultsOfPart;
   Summary Whole, Parts;
-  /// Parts has that many. They are added only as long as all fit.
+  /// Parts has that many. They are added only while that may help.
   uint32_t PartsDone = 0;
   WindowFinder Windows;
   uint32_t LastSharedBytes = 0;

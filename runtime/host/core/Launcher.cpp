@@ -194,24 +194,28 @@ private:
     return Chosen.Checked;
   }
 
-  /// Fills in Extra but for the table, and says whether the launch is proved.
+  /// Fills in Extra but for the table, and says how far the launch is proved.
   /// Empty if memory has run out.
-  std::optional<bool> findBounds() {
+  std::optional<Proof> findBounds() {
     // The view of the table takes the room of one pointer's bounds.
     static_assert(offsetof(ABI::LaunchBounds, Pointers) == sizeof(ABI::Bounds));
     Array<LaunchFootprints::PerPointer> Reach;
     if (!Extra.resize(1 + Header.NumPointers) ||
         !Reach.resize(Header.NumPointers))
       return std::nullopt;
-    bool IsProved =
+    Proof Found =
         K.Footprints.evaluate(Request.Shape, Parameters, Reach.begin());
     for (uint32_t I = 0; I < Header.NumPointers; ++I) {
       Extra[1 + I] = boundsOf(K.Manifest.Pointers[I], Reach[I].Reached);
-      IsProved &= isWithin(Reach[I].Assumed, Extra[1 + I]);
+      if (!isWithin(Reach[I].Assumed, Extra[1 + I]))
+        Found = Proof::None;
     }
-    return Guard.Options.LaunchProof &&
-           (IsProved || K.Footprints.isProvedInParts(Request.Shape, Parameters,
-                                                     Extra.begin() + 1));
+    if (!Guard.Options.LaunchProof)
+      return Proof::None;
+    return Found == Proof::Whole
+               ? Found
+               : K.Footprints.proveInParts(Request.Shape, Parameters,
+                                           Extra.begin() + 1, Found);
   }
 
   /// Returns false if memory has run out.
@@ -229,7 +233,8 @@ private:
   /// only make it miss a fault. The user has to ask for that.
   bool isProvedForGood() {
     if (!Guard.Options.GraphProof || !Header.PlainIfProved ||
-        Header.ReadsCurrentTable || !findBounds().value_or(false))
+        Header.ReadsCurrentTable ||
+        findBounds().value_or(Proof::None) == Proof::None)
       return false;
     // The driver knows nothing of a graph's own memory.
     return std::none_of(Extra.begin() + 1, Extra.end(),
@@ -238,10 +243,11 @@ private:
 
   void startWithBounds() {
     Array<void *> All;
-    std::optional<bool> IsProved = findBounds();
-    if (!IsProved || !All.resize(Header.NumParameters + 1) ||
-        (*IsProved && Header.HasProved && K.Manifest.NumWindows &&
-         !addWindows()))
+    std::optional<Proof> Found = findBounds();
+    bool MayStartProved = Found == Proof::Whole && Header.HasProved;
+    bool MayStartPlain = Found != Proof::None && Header.PlainIfProved;
+    if (!Found || !All.resize(Header.NumParameters + 1) ||
+        (MayStartProved && K.Manifest.NumWindows && !addWindows()))
       return startUnchecked();
     std::copy_n(Parameters, Header.NumParameters, All.begin());
     All[Header.NumParameters] = Extra.begin();
@@ -249,8 +255,8 @@ private:
 
     auto Start = [&](ABI::TableView View) {
       Extra[0] = {View.Table, View.Version};
-      if (!(*IsProved && tryToStart(Header.PlainIfProved ? Kernel::Plain
-                                                         : Kernel::Proved)) &&
+      if (!(MayStartProved && tryToStart(Kernel::Proved)) &&
+          !(MayStartPlain && tryToStart(Kernel::Plain)) &&
           !tryToStart(Header.HasChecked ? Kernel::Checked : Kernel::Plain) &&
           !tryToStart(Kernel::Narrow))
         startUnchecked();

@@ -96,7 +96,8 @@ bool ManifestView::read(const void *Bytes, size_t Size) {
   for (uint32_t I = 0; I < H.NumFootprints; ++I) {
     const Footprint &F = View.Footprints[I];
     if (F.Offsets >= H.NumSteps || F.Begin >= F.End ||
-        !areBools({&F.IsAssumed, &F.IsBounded}) || F.Window > MaxWindows ||
+        !areBools({&F.IsAssumed, &F.IsBounded, &F.IsCheckedByPlain}) ||
+        F.Window > MaxWindows ||
         (F.Object >= H.NumPointers &&
          F.Object < (F.Window ? Footprint::Loaded : Footprint::DynamicShared)))
       return false;

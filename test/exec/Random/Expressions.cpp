@@ -226,6 +226,14 @@ Expr Expressions::condition() {
   }
   case 3:
     return guard(count());
+  case 4:
+    if (D.oneIn(2))
+      return compare(
+          D.pick({CmpInst::ICMP_EQ, CmpInst::ICMP_EQ, CmpInst::ICMP_NE}),
+          {binary(Op::And, {special(D.pick({Op::ThreadIndex, Op::BlockIndex})),
+                            constant(D.pick({1, 2, 3}))}),
+           constant(D.pick({0, 0, 1}))});
+    [[fallthrough]];
   default:
     return guard(index(1));
   }

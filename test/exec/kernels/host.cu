@@ -83,6 +83,15 @@ KERNEL markTiles(int *out, int width, int height) {
     out[(4 * blockIdx.y + y) * width + 4 * blockIdx.x + threadIdx.x] = 1;
 }
 
+// Only the launch could show that the staged reads fit, and it cannot.
+KERNEL stagePairs(int *out, int n) {
+  __shared__ int staged[8];
+  int t = threadIdx.x;
+  staged[t] = t;
+  __syncthreads();
+  if (t * t < n) out[t] = staged[t + 1];
+}
+
 KERNEL sumRow(int *out, const int *rows, const int *ids, int width) {
   int row = ids ? ids[blockIdx.x] : blockIdx.x, sum = 0;
   for (int i = 0; i < width; ++i) sum += rows[row * width + i];

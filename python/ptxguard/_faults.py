@@ -2,6 +2,8 @@
 
 import sys
 import threading
+import weakref
+from typing import Any
 
 from ptxguard import _driver, _launch_sites
 from ptxguard._errors import OutOfBoundsError
@@ -13,6 +15,9 @@ lock = threading.RLock()
 
 # The contexts with guarded launches, and whether their places may have reported already.
 _needs_rearming: dict[int | None, bool] = {}
+
+# The kernels that have been launched since faults were last collected.
+launched: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def prepare_launch(context: int | None, stream: int) -> None:
@@ -39,12 +44,14 @@ def raise_pending() -> None:
     with lock:
         _launch_sites.note_wait()
         if not (taken := _take_all()):
+            launched.clear()
             return
         _needs_rearming.update(dict.fromkeys(_needs_rearming, True))
         # A graph is replayed with no launch that we see, so the next launch may be too late.
         if (context := _driver.context_id()) in _needs_rearming:
             _needs_rearming[context] = bool(library().ptxguard_rearm())
             taken += _take_all()
+        launched.clear()
     first, *others = taken
     first.others = tuple(others)
     first.args = ("\nalso: ".join(map(str, taken)),)

@@ -157,7 +157,7 @@ public:
       bool HasWgmma = WithWgmma.contains(B.F);
       bool IsSpecialised = HasWgmma || WithSetMaxNReg.contains(B.F);
       FaultPolicy Policy{chooseHandler(B, IsSpecialised, HasWgmma),
-                         !Awaited.contains(B.F)};
+                         !Awaited.contains(B.F), Opts.Recover && B.IsHosted};
       if (Print)
         Print->start(*B.F, Policy, !isKernel(*B.F) || B.FullEntryOf);
       unsigned Limit = Opts.Relocatable && !isKernel(*B.F)

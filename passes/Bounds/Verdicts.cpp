@@ -15,6 +15,7 @@ using namespace ptxguard;
 using namespace ptxguard::bounds;
 
 static constexpr StringLiteral StageAttribute = "ptxguard-bounds";
+static constexpr StringLiteral TrustAttribute = "ptxguard-trusts-shared";
 static constexpr StringRef StageNames[] = {"", "preserved", "proved",
                                            "checked"};
 
@@ -66,6 +67,17 @@ bool bounds::isExempt(const Function &F) {
   return F.hasFnAttribute(Attribute::DisableSanitizerInstrumentation);
 }
 
+void bounds::trustSharedMemory(Function &F) { F.addFnAttr(TrustAttribute); }
+
+static bool isTrusted(const Access &A) {
+  Type *T = A.address()->getType();
+  // Inline PTX takes no other address in 32 bits.
+  return (T->isPointerTy()
+              ? T->getPointerAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED
+              : T->isIntegerTy(32)) &&
+         A.instruction()->getFunction()->hasFnAttribute(TrustAttribute);
+}
+
 InstructionAccesses bounds::accessesToCheck(Instruction &I) {
   if (isInternal(I) || verdictOf(I) != Verdict::None)
     return {};
@@ -73,7 +85,7 @@ InstructionAccesses bounds::accessesToCheck(Instruction &I) {
     return {{{W->Offset, W->Kind, {isIndexWitness(I) ? 1 : W->Bytes}}}};
   InstructionAccesses Accesses = describeAccesses(I);
   erase_if(Accesses.Known, [](const Access &A) {
-    return A.Size.isConstant() && !A.Size.Bytes;
+    return (A.Size.isConstant() && !A.Size.Bytes) || isTrusted(A);
   });
   for_each(Accesses.Known, narrowToByte);
   return Accesses;

@@ -47,6 +47,9 @@ void setVerdict(llvm::Instruction &I, Verdict V);
 
 bool isExempt(const llvm::Function &F);
 
+/// Spares the shared memory of \p F its checks.
+void trustSharedMemory(llvm::Function &F);
+
 /// The accesses of \p I whose bounds are in question. A witness counts as one.
 /// Any other kind of check starts from describeAccesses().
 InstructionAccesses accessesToCheck(llvm::Instruction &I);

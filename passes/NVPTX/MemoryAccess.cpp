@@ -11,8 +11,10 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DataLayout.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using ABI::AccessKind;
 
@@ -218,8 +220,11 @@ private:
     return Argument;
   }
 
-  /// The integer behind the idiom `setp.ne.b32 p, $1, 0; @p ...`.
+  /// The condition in `@$1 ...`, or the integer behind the idiom
+  /// `setp.ne.b32 p, $1, 0; @p ...`.
   Value *guardOf(const PTXStatement &Guarded) {
+    if (Use *Flag = argumentAt(Guarded, Guarded.Guard))
+      return Flag->get()->getType()->isIntegerTy(1) ? Flag->get() : nullptr;
     const PTXStatement *Setter = nullptr;
     for (const PTXStatement *S = Statements.begin(); S != &Guarded; ++S)
       if (!S->Operands.empty() && S->Operands[0].contains(Guarded.Guard))
@@ -248,6 +253,16 @@ private:
     if (!Address || !Address->get()->getType()->isIntOrPtrTy() ||
         !Displacement || (!S.Guard.empty() && !Guard))
       return false;
+    // A copy of `mask ? 16 : 0` bytes is one of 16 under that mask.
+    if (uint64_t Bytes = 0;
+        !Guard && Size.Count &&
+        match(Size.Count,
+              m_Select(m_Value(), m_ConstantInt(Bytes), m_Zero()))) {
+      Guard = cast<SelectInst>(Size.Count)->getCondition();
+      Size = {Bytes};
+    }
+    if (Guard && match(Guard, m_One()))
+      Guard = nullptr;
     Result.Known.push_back({Address, Kind, Size,
                             naturalAlignment(Unit ? Unit : Size.Bytes),
                             *Displacement, Guard});

@@ -30,6 +30,11 @@ inline std::string dataLayoutOf(const llvm::Triple &NVPTX64) {
   return NVPTX64.computeDataLayout();
 }
 
+/// With 32-bit pointers to shared, constant and local memory.
+inline std::string shortDataLayoutOf(const llvm::Triple &NVPTX64) {
+  return NVPTX64.computeDataLayout("shortptr");
+}
+
 inline llvm::SCEVExpander makeExpander(llvm::ScalarEvolution &SE) {
   return llvm::SCEVExpander(SE, "bounds", /*PreserveLCSSA=*/false);
 }
@@ -47,6 +52,11 @@ using PtrToAddrOperator = llvm::PtrToIntOperator;
 
 inline std::string dataLayoutOf(const llvm::Triple &) {
   return "e-p6:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64";
+}
+
+inline std::string shortDataLayoutOf(const llvm::Triple &) {
+  return "e-p3:32:32-p4:32:32-p5:32:32-p6:32:32-p7:32:32-i64:64-i128:128-v16:"
+         "16-v32:32-n16:32:64";
 }
 
 inline llvm::SCEVExpander makeExpander(llvm::ScalarEvolution &SE) {

@@ -43,6 +43,9 @@ FRONT_ENDS = (
         "pycuda.VERSION_TEXT",
         ("2026.1",),
     ),
+    FrontEnd(
+        "Triton", "triton", "ptxguard.frontends.triton.hooks", "triton.__version__", ("3.6", "3.9")
+    ),
 )
 
 

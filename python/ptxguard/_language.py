@@ -16,6 +16,7 @@ def _fields(values: Mapping[str, str]) -> tuple[Any, int]:
 class Language(NamedTuple):
     terms: Mapping[str, str]  # By the keys of Terms.def.
     library_paths: Sequence[str] = ()
+    blocks_per_program: int = 0  # For a language of tiles.
 
     def owns(self, file: str) -> bool:
         """Whether a file is the front end's own source."""
@@ -25,4 +26,7 @@ class Language(NamedTuple):
         """`names` gives what the user calls each symbol."""
         paths = (ctypes.c_char_p * len(self.library_paths))(*map(os.fsencode, self.library_paths))
         size = ctypes.sizeof(_library.FrontEnd)
-        return _library.FrontEnd(size, paths, len(paths), *_fields(self.terms), *_fields(names))
+        terms_and_names = (*_fields(self.terms), *_fields(names))
+        return _library.FrontEnd(
+            size, paths, len(paths), *terms_and_names, blocks_per_program=self.blocks_per_program
+        )

@@ -3,9 +3,10 @@
 import ctypes
 import linecache
 import os
+from collections.abc import Iterable
 from typing import Any
 
-from ptxguard import _launch_sites, _sources, _symbols
+from ptxguard import _launch_sites, _sources, _symbols, _variants
 from ptxguard._arrays import Argument, Layout, pack
 from ptxguard._errors import Error, OutOfBoundsError
 from ptxguard._library import Amendment, Frame, library, text
@@ -56,10 +57,12 @@ def _amend(fault: Any) -> None:
         raise Error(text(library().ptxguard_last_error()))
 
 
-def to_error(fault: Any) -> OutOfBoundsError:
-    """`fault` is a ptxguard_fault."""
+def to_error(fault: Any, launched: Iterable[object] = ()) -> OutOfBoundsError:
+    """`fault` is a ptxguard_fault, of one of the kernels that were `launched` or of a graph."""
     _amend(fault)
-    error = OutOfBoundsError(text(fault.message))
+    variant = _variants.description_of(text(fault.function), launched)
+    note = f"\n  note: it was launched with {variant}" if variant else ""
+    error = OutOfBoundsError(text(fault.message) + note)
     error.cause, error.space, error.kind = map(text, (fault.cause, fault.space, fault.kind))
     error.filename, error.lineno = os.fsdecode(fault.file) or None, fault.line or None
     error.function, error.array = text(fault.function), text(fault.name) or None

@@ -102,9 +102,8 @@ static void addExcerpt(LoggedFault &Record, const Failure &F) {
   Record.Object = __builtin_offsetof(Excerpt, Object);
 }
 
-/// Returns when it is time to stop the kernel.
-template <bool MayExit, bool MayNeedExcerpt = false>
-static void log(const Failure &F) {
+/// Returns whether another thread has the fault's record.
+template <bool MayNeedExcerpt> static bool record(const Failure &F) {
   FaultLog &Log = global(state().Log);
   bool GoOn = Log.GoOn;
   // When the first fault ends the process, all sites compete for one record.
@@ -137,6 +136,13 @@ static void log(const Failure &F) {
     __atomic_store_n(Version, ManifestVersion, __ATOMIC_RELEASE);
     __atomic_store_n(Version, ManifestVersion, __ATOMIC_RELEASE);
   }
+  return Held;
+}
+
+/// Returns when it is time to stop the kernel.
+template <bool MayExit, bool MayNeedExcerpt = false>
+static void log(const Failure &F) {
+  bool GoOn = global(state().Log).GoOn, Held = record<MayNeedExcerpt>(F);
   if (MayExit && GoOn && F.access().CanStopAlone)
     __nvvm_exit();
   nap(Held ? NapsForTheReporter : GoOn ? NapsForAnotherSite : 0);
@@ -220,6 +226,20 @@ HANDLER(kernel, trap,
         fromTable<SiteTableHeader>(0).IsHeld ? log<true>(F) : print(F))
 HANDLER(anywhere, trap,
         state().Log ? log<true, /*MayNeedExcerpt=*/true>(F) : print(F))
+
+/// For an access that was skipped. Returns unless the first fault is to end the
+/// process.
+extern "C" __attribute__((noinline, flatten)) void
+__ptxguard_recovered(uint32_t Site, uint32_t Object, uint64_t Offset,
+                     uint64_t Size) {
+  Failure F{Site, Object, Offset, Size, 0};
+  __nvvm_nanosleep(F.access().Rank * 4000);
+  bool Held = record</*MayNeedExcerpt=*/false>(F);
+  if (global(state().Log).GoOn)
+    return;
+  nap(Held ? NapsForTheReporter : 0);
+  __builtin_debugtrap();
+}
 
 /// For a thread with pooled arrays, whose slot other blocks wait for.
 extern "C" __attribute__((noinline)) void

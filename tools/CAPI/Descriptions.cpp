@@ -80,6 +80,7 @@ static Error copyFrontEnd(const ptxguard_front_end &Passed, FrontEndInfo &Out) {
   Out.IndexBase = Given.index_base;
   Out.IsColumnMajor = Given.column_major;
   Out.NumbersArguments = Given.numbers_arguments;
+  Out.BlocksPerProgram = Given.blocks_per_program;
   return Error::success();
 }
 
@@ -97,6 +98,7 @@ bool FrontEndInfo::wordsLike(const FrontEndInfo &Other) const {
 #include "ptxguard/Terms.def"
   return HiddenFirst == Other.HiddenFirst && HiddenLast == Other.HiddenLast &&
          NumbersArguments == Other.NumbersArguments &&
+         BlocksPerProgram == Other.BlocksPerProgram &&
          IndexBase == Other.IndexBase && IsColumnMajor == Other.IsColumnMajor;
 }
 

@@ -25,6 +25,7 @@ struct FrontEndInfo : FrontEnd {
   int IndexBase = 0;
   bool IsColumnMajor = false;
   bool NumbersArguments = false;
+  size_t BlocksPerProgram = 0;
 };
 
 /// A ptxguard_array without its address, checked and copied.
@@ -37,7 +38,6 @@ struct ArrayInfo {
     return std::tuple_cat(
         std::tie(Parameter, Offset, Argument, Name, ViewShape), Elements.key());
   }
-  bool operator<(const ArrayInfo &Other) const { return key() < Other.key(); }
 
   uint32_t Parameter = 0, Offset = 0, Argument = 0;
   std::string Name;

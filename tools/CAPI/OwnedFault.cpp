@@ -8,6 +8,7 @@
 #include "host/core/Report.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/StringSaver.h"
+#include <cinttypes>
 
 using namespace llvm;
 using namespace ptxguard;
@@ -194,12 +195,40 @@ void OwnedFault::findElement() {
     offset = Index.empty() ? 0 : Elements.offsetOf(Reached);
     size = Index.empty() ? 0 : Elements.Bytes;
   } else {
-    Index = Record.cause() == ABI::Cause::OutOfBounds ? Elements.indexAt(offset)
-                                                      : Numbers();
+    // The tile's compiler, not its user, has made one access of several.
+    bool Straddles = Known.Language.BlocksPerProgram && uint64_t(offset) < size;
+    Index = Record.cause() == ABI::Cause::OutOfBounds
+                ? Elements.indexAt(Straddles ? int64_t(size) : offset)
+                : Numbers();
   }
   for (int64_t &Each : Index)
     Each = uint64_t(Each) + Known.Language.IndexBase;
   index = Index.empty() ? nullptr : Index.data();
+}
+
+const char *OwnedFault::adviseOnTile(Text &Out) const {
+  if (Known.Elements && Known.Elements->ElementBytes && offset < 0) {
+    const Layout &Elements = *Known.Elements;
+    int64_t Flat = offset / Elements.ElementBytes;
+    if (int64_t Meant = Flat + (int64_t(1) << 32);
+        Flat >= INT32_MIN && Meant < Elements.Bytes / Elements.ElementBytes) {
+      Out.add("the offset %" PRId64 " seems to be %" PRId64
+              ", which overflowed 32 bits; compute it in 64, as with %s",
+              Flat, Meant, Known.Language.Spelling.WidenIndex);
+      return "index-overflow";
+    }
+    for (int64_t Sentinel : {-100, -1})
+      if (Flat == Sentinel || is_contained(Index, Sentinel)) {
+        Out.add("an index is %" PRId64
+                ", which often stands for padding or for none; add a mask that "
+                "leaves it out",
+                Sentinel);
+        return "sentinel";
+      }
+  }
+  Out.add("add a mask that leaves this element out, or tighten the one that is "
+          "there");
+  return "add-mask";
 }
 
 void OwnedFault::refresh() {
@@ -221,7 +250,10 @@ void OwnedFault::refresh() {
 
   Text Help, Message;
   int Base = Known.Language.IndexBase;
-  advice = advise(Record, Help, Known.Language.Spelling, Base);
+  advice = Known.Language.BlocksPerProgram &&
+                   Record.cause() == ABI::Cause::OutOfBounds
+               ? adviseOnTile(Help)
+               : advise(Record, Help, Known.Language.Spelling, Base);
   // Those two go by bytes, and the layout knows better. An index that is too
   // large also leads below an array, if its stride is negative.
   bool IsRefuted =
@@ -292,9 +324,14 @@ void OwnedFault::addMessage(Text &Out) const {
     Out.add("    %s\n", SourceLine);
   addCalls(Record.Frames, Record.Frames + Record.NumFrames, Out);
   int Base = Known.Language.IndexBase;
-  Out.add("  in %s, block (%s) of (%s), thread (%s) of (%s)\n", function,
-          listed(block, Base).c_str(), listed(grid_dim).c_str(),
-          listed(thread, Base).c_str(), listed(block_dim).c_str());
+  if (size_t Blocks = Known.Language.BlocksPerProgram)
+    Out.add("  in %s, program (%zu, %u, %u) of (%zu, %u, %u)\n", function,
+            block[0] / Blocks, block[1], block[2], grid_dim[0] / Blocks,
+            grid_dim[1], grid_dim[2]);
+  else
+    Out.add("  in %s, block (%s) of (%s), thread (%s) of (%s)\n", function,
+            listed(block, Base).c_str(), listed(grid_dim).c_str(),
+            listed(thread, Base).c_str(), listed(block_dim).c_str());
   if (is_ambiguous && axis < 0)
     Out.add("  note: the element is not known, since several launches could "
             "have done this and their arrays may differ in shape\n");

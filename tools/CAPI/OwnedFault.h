@@ -33,6 +33,7 @@ private:
   /// Sets the members that an amendment may change.
   void refresh();
   void findElement();
+  const char *adviseOnTile(host::Text &Out) const;
   bool isOfView() const;
   /// Whether an index is at fault, and nothing is known of any memory behind
   /// it.

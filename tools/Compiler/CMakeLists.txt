@@ -5,6 +5,7 @@ add_library(PTXGuardCompiler STATIC
   FloatModes.cpp
   Input.cpp
   Isolation.cpp
+  LaterLiterals.cpp
   Link.cpp
   Machine.cpp
   Message.cpp

@@ -13,6 +13,7 @@
 #include "Compiler/Machine.h"
 #include "Compiler/NVVMDialect.h"
 #include "Compiler/NarrowStores.h"
+#include "NVPTX/Target.h"
 #include "ptxguard/Passes.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -55,13 +56,22 @@ static void guardAndOptimize(Module &M, TargetMachine &Machine,
   const OptimizationLevel Levels[] = {
       OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2,
       OptimizationLevel::O3};
-  Builder.buildPerModuleDefaultPipeline(Levels[Opts.OptLevel]).run(M, Modules);
+  Builder.buildPerModuleDefaultPipeline(Levels[Opts.Optimizes ? Opts.OptLevel : 0]).run(M, Modules);
 
   std::string Problems;
   raw_string_ostream OS(Problems);
   if (verifyModule(M, &OS))
     reportFatalInternalError("the guarded module is not valid: " +
                              StringRef(Problems).take_front(1000));
+}
+
+/// Names the parameters that kernels know only as `%0`, `%1` and so on.
+static void nameParameters(Module &M, const FrontEnd &Language) {
+  for (Function &F : make_filter_range(M, isKernel))
+    for (Argument &A : F.args())
+      if (auto Found = Language.Names.find("%" + std::to_string(A.getArgNo()));
+          !A.hasName() && Found != Language.Names.end())
+        A.setName(Found->second);
 }
 
 static std::string emit(Module &M, TargetMachine &Machine, OutputKind Kind) {
@@ -143,6 +153,8 @@ Error Job::run() {
     return E;
   if (!Opts.Relocatable)
     internalizeDeviceFunctions(M);
+  if (Opts.Language)
+    nameParameters(M, *Opts.Language);
   retarget(M, **Machine);
   lowerAggregateStores(M);
   applyFloatModes(M, Opts);

@@ -78,6 +78,7 @@ static constexpr OwnOption OwnOptions[] = {
     {"arch", "a GPU architecture, such as sm_90", setArch},
     {"ptx", "a PTX ISA version, such as 8.5", setPTXVersion},
     {"opt-level", "0, 1, 2 or 3", setOptLevel},
+    {"optimize", "on or off", setSwitch<&CompileOptions::Optimizes>},
     {"emit", "ptx, ir, bitcode or none", setEmit},
     {"libdevice", "the path of libdevice.10.bc", setLibdevice},
     {"relocatable", "on or off", setSwitch<&CompileOptions::Relocatable>},

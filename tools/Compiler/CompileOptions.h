@@ -25,6 +25,7 @@ struct CompileOptions {
   /// Ten times the PTX ISA version, or 0 to choose one.
   unsigned PTXVersion = 0;
   unsigned OptLevel = 3;
+  bool Optimizes = true;
   OutputKind Emit = OutputKind::PTX;
   /// If empty, the toolkit's.
   std::string Libdevice;

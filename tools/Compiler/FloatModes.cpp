@@ -41,9 +41,13 @@ static bool mayApproximate(Instruction &I, const CompileOptions &Opts) {
   return !Opts.PreciseSqrt && match(&I, m_Intrinsic<Intrinsic::sqrt>());
 }
 
+void ptxguard::answerPrecision(Module &M, bool OfDivision, bool OfSqrt) {
+  answerReflection(M, "__CUDA_PREC_DIV", OfDivision);
+  answerReflection(M, "__CUDA_PREC_SQRT", OfSqrt);
+}
+
 void ptxguard::applyFloatModes(Module &M, const CompileOptions &Opts) {
-  answerReflection(M, "__CUDA_PREC_DIV", Opts.PreciseDivision);
-  answerReflection(M, "__CUDA_PREC_SQRT", Opts.PreciseSqrt);
+  answerPrecision(M, Opts.PreciseDivision, Opts.PreciseSqrt);
   if (Opts.FlushDenormals)
     M.setModuleFlag(Module::Override, "nvvm-reflect-ftz", 1);
 

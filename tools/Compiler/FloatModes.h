@@ -20,6 +20,9 @@ namespace ptxguard {
 
 struct CompileOptions;
 
+/// Tells the libdevice in \p M whether to be precise, unless it has been told.
+void answerPrecision(llvm::Module &M, bool OfDivision, bool OfSqrt);
+
 /// Comes after libdevice is linked, and before the optimiser.
 void applyFloatModes(llvm::Module &M, const CompileOptions &Opts);
 

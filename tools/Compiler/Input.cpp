@@ -5,6 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Compiler/Input.h"
+#include "Compiler/FloatModes.h"
+#include "Compiler/LaterLiterals.h"
+#include "Compiler/Machine.h"
 #include "Compiler/Message.h"
 #include "Support/Compat.h"
 #include "llvm/AsmParser/Parser.h"
@@ -91,6 +94,17 @@ static Expected<std::unique_ptr<Module>> parseText(MemoryBufferRef File,
   if (std::unique_ptr<Module> M = parseAssembly({Terminated, Name}, Problem,
                                                 Context, nullptr, layoutFor))
     return M;
+  // Lines stay the same, but columns are those of the input only the first
+  // time.
+  if (std::string Respelt = respellLaterLiterals(*Text);
+      Respelt != Terminated) {
+    SMDiagnostic Again;
+    if (std::unique_ptr<Module> M =
+            parseAssembly({Respelt, Name}, Again, Context, nullptr, layoutFor))
+      return M;
+    if (Again.getLineNo() > Problem.getLineNo())
+      Problem = Again;
+  }
   Message M =
       Message::error(Name, "not valid LLVM IR: " + Problem.getMessage());
   M.Line = std::max(Problem.getLineNo(), 0);
@@ -134,6 +148,19 @@ static Error verify(Module &M, StringRef Name) {
   return Error::success();
 }
 
+/// Triton names no target. Its code relies on 32-bit shared pointers, and on
+/// LLVM's answers to the libdevice that it has linked.
+static void adoptTritonModule(Module &M) {
+  if (!M.getTargetTriple().empty() || !hasShortPointers(M) ||
+      none_of(M, [](Function &F) {
+        return F.getCallingConv() == CallingConv::PTX_Kernel;
+      }))
+    return;
+  M.setTargetTriple(Triple("nvptx64-nvidia-cuda"));
+  M.setDataLayout(compat::shortDataLayoutOf(M.getTargetTriple()));
+  answerPrecision(M, /*OfDivision=*/false, /*OfSqrt=*/false);
+}
+
 Expected<std::unique_ptr<Module>> ptxguard::readModule(MemoryBufferRef File,
                                                        LLVMContext &Context) {
   StringRef Name = File.getBufferIdentifier();
@@ -147,6 +174,7 @@ Expected<std::unique_ptr<Module>> ptxguard::readModule(MemoryBufferRef File,
   if (!M)
     return M;
 
+  adoptTritonModule(**M);
   const Triple &Target = (*M)->getTargetTriple();
   if (Target.empty())
     return errorIn(Name, "the module names no target; it needs the line "

@@ -11,7 +11,10 @@
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Support/TargetSelect.h"
+#include <mutex>
 
 using namespace llvm;
 using namespace ptxguard;
@@ -40,6 +43,12 @@ static std::string choosePTXFeature(const Module &M, StringRef Arch,
   return Number <= 90 && Number != 88 ? "+ptx80" : "";
 }
 
+bool ptxguard::hasShortPointers(const Module &M) {
+  return M.getDataLayout().getPointerSizeInBits(
+             NVPTXAS::ADDRESS_SPACE_SHARED) == 32 &&
+         M.getDataLayout().getPointerSizeInBits() == 64;
+}
+
 Expected<std::unique_ptr<TargetMachine>>
 ptxguard::createMachine(const Module &M, const CompileOptions &Opts) {
   static const Target *const NVPTX = [&] {
@@ -59,6 +68,12 @@ ptxguard::createMachine(const Module &M, const CompileOptions &Opts) {
   if (Arch.empty())
     return errorIn(M.getName(), "the module names no GPU architecture; give "
                                 "one, such as sm_90, as the option 'arch'");
+  // A machine takes the size of its pointers from a global, as it is made.
+  static std::mutex Making;
+  std::lock_guard Held(Making);
+  auto &IsShort = *static_cast<cl::opt<bool> *>(
+      cl::getRegisteredOptions().lookup("nvptx-short-ptr"));
+  IsShort = hasShortPointers(M);
   // LLVM prints a warning and goes on when it meets a name it does not know.
   std::unique_ptr<TargetMachine> Generic(NVPTX->createTargetMachine(
       M.getTargetTriple(), "", "", TargetOptions(), std::nullopt));

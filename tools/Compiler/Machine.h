@@ -22,6 +22,9 @@ createMachine(const llvm::Module &M, const CompileOptions &Opts);
 /// Records the target in each function, where the passes and the inliner look.
 void retarget(llvm::Module &M, const llvm::TargetMachine &Machine);
 
+/// Whether pointers to shared memory have 32 bits in \p M.
+bool hasShortPointers(const llvm::Module &M);
+
 } // namespace ptxguard
 
 #endif // PTXGUARD_COMPILER_MACHINE_H

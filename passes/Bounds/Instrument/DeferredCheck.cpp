@@ -13,6 +13,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/CheckPlan.h"
+#include "Bounds/Instrument/Recovery.h"
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Verdicts.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -23,9 +24,6 @@
 using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
-
-static constexpr StringLiteral HarmlessName = "__ptxguard_harmless";
-static constexpr uint64_t HarmlessBytes = 32;
 
 static bool canBeSentAway(Check::Member Each) {
   auto *Load = dyn_cast<LoadInst>(Each.Of->A.instruction());
@@ -79,25 +77,14 @@ void bounds::planDeferrals(MutableArrayRef<Batch> Batches,
   }
 }
 
-static Constant *harmlessAddress(Module &M) {
-  auto *Bytes = ArrayType::get(Type::getInt8Ty(M.getContext()), HarmlessBytes);
-  return M.getOrInsertGlobal(HarmlessName, Bytes, [&] {
-    auto *New = new GlobalVariable(
-        M, Bytes, /*isConstant=*/false, GlobalValue::WeakAnyLinkage,
-        Constant::getNullValue(Bytes), HarmlessName, nullptr,
-        GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_GLOBAL);
-    New->setAlignment(Align(HarmlessBytes));
-    return New;
-  });
-}
-
 DeferredCheck bounds::defer(const Batch &B, Value *Passes, Value *Offset) {
   BasicBlock *Body = B.Before->getParent();
   for (Check::Member Each : B.Checks.front().Members) {
     auto *Load = cast<LoadInst>(Each.Of->A.instruction());
     IRBuilder<> Builder(Load);
     Value *Harmless = Builder.CreateAddrSpaceCast(
-        harmlessAddress(*Body->getModule()), Load->getPointerOperandType());
+        harmlessAddress(*Body->getModule(), ABI::AccessKind::Read),
+        Load->getPointerOperandType());
     Load->setOperand(
         0, Builder.CreateSelect(Passes, Load->getPointerOperand(), Harmless));
   }

@@ -35,6 +35,7 @@ static constexpr StringRef LookUp = "__ptxguard_look_up",
                            Confirm = "__ptxguard_confirm",
                            FirstBadIteration = "__ptxguard_first_bad_iteration",
                            AbandonSlot = "__ptxguard_abandon_slot",
+                           Recovered = "__ptxguard_recovered",
                            Table = "__ptxguard_sites";
 static constexpr StringRef Handlers[] = {
     "__ptxguard_fault_warpgroup", "__ptxguard_fault_hosted",
@@ -50,9 +51,9 @@ static bool isHandler(const Value *V) {
 static SmallVector<Function *> coldFunctions(Module &M) {
   SmallVector<Function *> Found;
   for (Function &F : M)
-    if (isHandler(&F) ||
-        is_contained({SlowLookUp, Confirm, FirstBadIteration, AbandonSlot},
-                     F.getName()))
+    if (isHandler(&F) || is_contained({SlowLookUp, Confirm, FirstBadIteration,
+                                       AbandonSlot, Recovered},
+                                      F.getName()))
       Found.push_back(&F);
   return Found;
 }
@@ -155,6 +156,11 @@ void bounds::emitFault(IRBuilderBase &Builder, ArrayRef<Value *> Arguments,
   emitCall(Builder, Handlers[unsigned(Kind)], Builder.getVoidTy(), Arguments);
   Builder.CreateIntrinsic(Intrinsic::nvvm_exit, {});
   Builder.CreateUnreachable();
+}
+
+void bounds::emitRecoveredFault(IRBuilderBase &Builder,
+                                ArrayRef<Value *> Arguments) {
+  emitCall(Builder, Recovered, Builder.getVoidTy(), Arguments);
 }
 
 void bounds::retireLinkedRuntime(Module &M) {

@@ -74,6 +74,11 @@ void emitFault(llvm::IRBuilderBase &Builder,
                llvm::ArrayRef<llvm::Value *> Arguments, Handler Kind,
                llvm::Value *Lease);
 
+/// Logs a fault that the thread has got past. \p Arguments are the site,
+/// object, offset and size.
+void emitRecoveredFault(llvm::IRBuilderBase &Builder,
+                        llvm::ArrayRef<llvm::Value *> Arguments);
+
 /// Lets a module that already has checks gain a second table of sites.
 void retireLinkedRuntime(llvm::Module &M);
 

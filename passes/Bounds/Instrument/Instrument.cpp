@@ -8,6 +8,7 @@
 #include "Bounds/EnclosingWord.h"
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Instrument/EmittedCheck.h"
+#include "Bounds/Instrument/Recovery.h"
 #include "Bounds/Instrument/WindowFlag.h"
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Printer.h"
@@ -507,6 +508,13 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
       InsertPreheaderForLoop(L, &DT, &Loops, nullptr, /*PreserveLCSSA=*/false);
   auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(F);
   FunctionAnalyses Analyses{DT, Loops, SE, FAM.getResult<AAManager>(F)};
+  if (Policy.MayRecover && canRecover(F, Accesses, Analyses)) {
+    InWindows.emitComparisons(DT);
+    emitRecovery(F, Accesses, Sites, TableVersion);
+    InWindows.finish();
+    Shadows.finishProbes(Spills);
+    return true;
+  }
   std::vector<Batch> Batches = planChecks(Accesses, Analyses);
   if (!F.hasOptNone())
     planDeferrals(Batches, Accesses, Analyses);

@@ -19,6 +19,8 @@ struct FaultPolicy {
   Handler Kind;
   /// See ABI::SiteRecord.
   bool CanStopAlone;
+  /// See Recovery.cpp.
+  bool MayRecover;
 };
 
 /// Returns whether anything was added.

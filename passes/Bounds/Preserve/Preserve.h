@@ -94,6 +94,9 @@ void unpinPlaces(llvm::Function &F);
 /// than one if accesses were merged.
 llvm::SmallVector<SourceLocation, 1> placesOf(const llvm::Instruction &I);
 
+/// See ExchangedPointers.cpp.
+void rebaseExchangedPointers(llvm::Function &F);
+
 } // namespace ptxguard::bounds
 
 #endif // PTXGUARD_BOUNDS_PRESERVE_PRESERVE_H

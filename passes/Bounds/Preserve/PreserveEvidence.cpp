@@ -88,6 +88,10 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
       exempt(*F);
       continue;
     }
+    if (Opts.CompilerShared) {
+      trustSharedMemory(*F);
+      rebaseExchangedPointers(*F);
+    }
     // As the pipeline is about to. A hint would hide a constant condition.
     FAM.invalidate(*F, LowerExpectIntrinsicPass().run(*F, FAM));
     recordWords(*F);

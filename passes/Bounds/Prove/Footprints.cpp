@@ -9,8 +9,10 @@
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/CFG.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 using ABI::Op;
@@ -142,6 +144,12 @@ void FootprintAnalysis::addRanges(const Access &A, InstructionRanges &Out) {
   // Neighbouring accesses differ in the constant, and so share their steps.
   RangeProgram &Program = Ranges.Program;
   const Fact *Known = Ranges.Facts.at(A.instruction()->getParent());
+  Value *Mask = A.Guard;
+  if (Mask)
+    match(Mask, m_ZExt(m_Value(Mask)));
+  bool IsGuardKnown = !Mask || Mask->getType()->isIntegerTy(1);
+  if (Mask && IsGuardKnown)
+    Known = Ranges.Facts.given(Known, Mask, true, A.instruction()->getParent());
   LinearForm Form = Ranges.Forms.of({Address, true});
   int64_t Begin = std::exchange(Form.Constant, 0) + A.Displacement;
   int64_t End = Begin + int64_t(A.Size.Bytes);
@@ -161,7 +169,7 @@ void FootprintAnalysis::addRanges(const Access &A, InstructionRanges &Out) {
     bool IsStatic = O.Kind == Origin::Static;
     bool IsProved = IsStatic && ABI::isWithin(Widest, {0, O.Size});
     // A launch cannot improve on a range that does not depend on it.
-    bool IsProvable = Program.isBounded(Offsets) && !A.Guard &&
+    bool IsProvable = Program.isBounded(Offsets) && IsGuardKnown &&
                       (!IsStatic || Program.dependsOnLaunch(Offsets));
     StepId Reached =
         IsProvable && !IsProved ? Ranges.ifReached(Offsets, Known) : Offsets;

@@ -100,7 +100,7 @@ private:
   std::optional<Recurrence> recurrenceOf(unsigned Atom);
   StepId phiRange(unsigned Atom);
   StepId rangeByExitTest(const Recurrence &R);
-  StepId rangeByTripCount(const Recurrence &R, StepId Start);
+  StepId rangeByTripCount(const Recurrence &R, StepId Start, const Fact *Known);
   StepId rangeByGuardedStart(unsigned Atom, const Fact *Known);
   std::optional<StepId> distanceAtStart(const Recurrence &R,
                                         const Fact &ExitTest);

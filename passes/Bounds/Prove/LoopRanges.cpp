@@ -148,10 +148,21 @@ StepId IndexRanges::rangeByExitTest(const Recurrence &R) {
   return Result;
 }
 
+/// Whether one of the latest facts mentions \p Atom.
+static bool limits(const Fact *Known, unsigned Atom) {
+  constexpr unsigned MaxFacts = 24;
+  for (unsigned Seen = 0; Known && Seen < MaxFacts;
+       Known = Known->Outer, ++Seen)
+    if (Known->Form.factorOf(Atom))
+      return true;
+  return false;
+}
+
 /// For a variable that the exit test does not mention: counts the iterations by
 /// one that it does. The result holds for the runs of the loop that begin in
-/// \p Start.
-StepId IndexRanges::rangeByTripCount(const Recurrence &R, StepId Start) {
+/// \p Start, in the iterations where \p Known does.
+StepId IndexRanges::rangeByTripCount(const Recurrence &R, StepId Start,
+                                     const Fact *Known) {
   for (PHINode &Phi : R.L->getHeader()->phis()) {
     if (!Phi.getType()->isIntegerTy(32) && !Phi.getType()->isIntegerTy(64))
       continue;
@@ -165,32 +176,42 @@ StepId IndexRanges::rangeByTripCount(const Recurrence &R, StepId Start) {
 
     StepId Stride = narrow(Counter->Step, R.OnEntry, End::Both, 0);
     int64_t Sign = Program.widest(Stride).High < 0 ? -1 : 1;
-    StepId Distance =
-        Program.binary(Op::Add, Values, Program.scale(Counter->Start, -1));
-    Distance = Program.scale(Distance, Sign);
-    StepId Most =
-        Program.binary(Op::Divide, Distance, Program.scale(Stride, Sign));
-    StepId Iterations = Program.between(Program.constant(0), Most);
-    StepId Moved = Program.binary(
-        Op::Multiply, narrow(R.Step, R.OnEntry, End::Both, 0), Iterations);
-    auto From = [&](StepId First) {
+    auto From = [&](StepId First, StepId Counted) {
+      StepId Distance =
+          Program.binary(Op::Add, Counted, Program.scale(Counter->Start, -1));
+      Distance = Program.scale(Distance, Sign);
+      StepId Most =
+          Program.binary(Op::Divide, Distance, Program.scale(Stride, Sign));
+      StepId Iterations = Program.between(Program.constant(0), Most);
+      StepId Moved = Program.binary(
+          Op::Multiply, narrow(R.Step, R.OnEntry, End::Both, 0), Iterations);
       return Program.unary(Op::Signed, Program.binary(Op::Add, First, Moved),
                            widthOf(Forms.atom(R.Atom)));
     };
-    Preconditions All = confirm(R, From(R.Start), nullptr);
-    return provided(From(Start), All);
+    Preconditions All = confirm(R, From(R.Start, Values), nullptr);
+    if (limits(Known, Atom))
+      Values = Program.binary(Op::Meet, Values, rangeOf(Forms.of(&Phi), Known));
+    return provided(From(Start, Values), All);
   }
   return RangeProgram::Any;
 }
 
 /// In `for (...; i += n) if (x < n) a[i]`, where i began as x, the guard limits
-/// i though it does not mention it.
+/// i though it does not mention it. So does one on the loop's counter, as where
+/// a pipelined loop loads ahead in all iterations but the last.
 StepId IndexRanges::rangeByGuardedStart(unsigned Atom, const Fact *Known) {
   std::optional<Recurrence> R = recurrenceOf(Atom);
   if (!R || R->Factor != 1)
     return RangeProgram::Any;
   StepId Start = signedRange({R->StartValue, Forms.atom(Atom).getInt()}, Known);
-  return Start == R->Start ? RangeProgram::Any : rangeByTripCount(*R, Start);
+  bool LimitsCounter = any_of(R->L->getHeader()->phis(), [&](PHINode &Phi) {
+    return isIndexType(Phi.getType()) &&
+           &Phi != Forms.atom(Atom).getPointer() &&
+           limits(Known, Forms.of(&Phi).Terms[0].Atom);
+  });
+  return Start == R->Start && !LimitsCounter
+             ? RangeProgram::Any
+             : rangeByTripCount(*R, Start, Known);
 }
 
 StepId IndexRanges::phiRange(unsigned Atom) {
@@ -201,7 +222,7 @@ StepId IndexRanges::phiRange(unsigned Atom) {
     StepId Tested = rangeByExitTest(*R);
     return Tested != RangeProgram::Any || R->Factor > 1
                ? Tested
-               : rangeByTripCount(*R, R->Start);
+               : rangeByTripCount(*R, R->Start, nullptr);
   }
   auto Self = m_Specific(Phi);
   if (R && match(R->NextValue, m_CombineOr(m_Shr(Self, m_Value()),

@@ -11,7 +11,6 @@ from ptxguard._places import caller, package_of
 
 # Whose kernels they are, and a module with the functions that compile or start them.
 _SIGNS = (
-    ("Triton", "triton", ("runtime.jit.JITFunction.run", "compiler.CompiledKernel._init_handles")),
     ("cuda.core", "cuda.core", ("Program.compile",)),
     ("cuda.core", "cuda.core.experimental", ("Program.compile",)),
     ("NVRTC", "cuda.bindings.nvrtc", ("nvrtcCompileProgram",)),

@@ -1,0 +1,30 @@
+//===- Recovery.h - Checks that let a thread go on ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_BOUNDS_INSTRUMENT_RECOVERY_H
+#define PTXGUARD_BOUNDS_INSTRUMENT_RECOVERY_H
+
+#include "Bounds/Instrument/CheckPlan.h"
+
+namespace ptxguard::bounds {
+
+inline constexpr uint64_t HarmlessBytes = 32;
+
+/// Global memory that a bad access can be sent to. Reads of it give zero.
+llvm::Constant *harmlessAddress(llvm::Module &M, ABI::AccessKind Kind);
+
+/// Whether each of \p Accesses, which are all of \p F, can be sent there, and
+/// \p F then still ends.
+bool canRecover(llvm::Function &F, llvm::ArrayRef<BoundedAccess> Accesses,
+                const FunctionAnalyses &Analyses);
+
+/// Checks \p Accesses in that way.
+void emitRecovery(llvm::Function &F, llvm::ArrayRef<BoundedAccess> Accesses,
+                  SiteTable &Sites, llvm::Value *TableVersion);
+
+} // namespace ptxguard::bounds
+
+#endif // PTXGUARD_BOUNDS_INSTRUMENT_RECOVERY_H

@@ -26,12 +26,17 @@ install(DIRECTORY include/ptxguard DESTINATION include COMPONENT development)
 install(FILES LICENSE DESTINATION share/doc/ptxguard COMPONENT development)
 install(DIRECTORY docs/ DESTINATION share/doc/ptxguard COMPONENT development)
 
+if(TARGET PTXGuardPython)
+  install(TARGETS PTXGuardPython LIBRARY DESTINATION lib COMPONENT library OPTIONAL)
+endif()
+
 # What the Python wheel holds. A wheel has no symbolic links.
 if(SKBUILD)
   install(TARGETS PTXGuard PTXGuardDialect ptxguard-command ptxguard-nvcc
     RUNTIME DESTINATION bin COMPONENT python
     LIBRARY DESTINATION lib COMPONENT python)
   install(TARGETS PTXGuardC LIBRARY DESTINATION lib COMPONENT python NAMELINK_SKIP)
+  install(TARGETS PTXGuardPython LIBRARY DESTINATION lib COMPONENT python)
   install(DIRECTORY tools/NVCC/include/ DESTINATION lib/ptxguard COMPONENT python)
   install(TARGETS PTXGuardOpenMP LIBRARY DESTINATION lib/ptxguard-openmp COMPONENT python)
   install(FILES runtime/openmp/omp.h DESTINATION lib/ptxguard-openmp COMPONENT python)

@@ -129,15 +129,17 @@ fetch_cuda() {
 # Installs what the build needs, and configures the build tree with the given CMake arguments.
 configure() {
   # clang links CUDA programs with clang-linker-wrapper, which is in clang-tools.
-  install_system_packages cmake ninja-build g++ python3 libgtest-dev libgmock-dev libzstd-dev \
-    zlib1g-dev "clang-$llvm" "clang-tools-$llvm" "libclang-$llvm-dev" "libclang-cpp$llvm-dev" \
-    "lld-$llvm" "llvm-$llvm-dev" "llvm-$llvm-tools"
+  install_system_packages cmake ninja-build g++ python3 python3-dev libgtest-dev libgmock-dev \
+    libzstd-dev zlib1g-dev "clang-$llvm" "clang-tools-$llvm" "libclang-$llvm-dev" \
+    "libclang-cpp$llvm-dev" "lld-$llvm" "llvm-$llvm-dev" "llvm-$llvm-tools"
+  install_python_packages build
   local settings=("$@")
   if [[ ! -f $build/CMakeCache.txt ]]; then
     settings=(-G Ninja "-DCMAKE_C_COMPILER=clang-$llvm" "-DCMAKE_CXX_COMPILER=clang++-$llvm"
       -DCMAKE_{EXE,MODULE,SHARED}_LINKER_FLAGS=-fuse-ld=lld -DPTXGUARD_PRECOMPILE_HEADERS=ON "$@")
   fi
-  if ((${#settings[@]})) || [[ ! -f $build/compile_commands.json ]]; then
+  if ((${#settings[@]})) || [[ ! -f $build/compile_commands.json ]] ||
+    [[ $(configured PTXGUARD_CYTHON) == *NOTFOUND ]]; then
     say "Configuring $build"
     cmake -S "$root" -B "$build" --log-level=WARNING "${settings[@]}"
   fi

@@ -36,6 +36,18 @@ class Argument(NamedTuple):
     layout: Layout
 
 
+class Descriptor(NamedTuple):
+    """The parameters, of 8 bytes each, by which a kernel is given an array."""
+
+    pointer: int
+    rank: int
+    shape: int  # The first of the extents, which the strides follow.
+    itemsize: int = 0  # In bytes, unless it is the parameter `itemsize_at`.
+    itemsize_at: int = -1
+    offset: int = -1  # That of the first element from the pointer, if there is one.
+    unit: int = 1  # How many bytes an offset or a stride of 1 is.
+
+
 def pack(arrays: Sequence[Argument]) -> tuple[bytes, list[Any]]:
     """An array of ptxguard_array, and what must stay alive while that is used."""
     packed, owners = b"", []

@@ -1,5 +1,6 @@
 """The few calls of the CUDA driver that no front end makes for us."""
 
+import contextlib
 import ctypes
 import functools
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
@@ -41,6 +42,13 @@ def context_id() -> int | None:
     """Of the current context, if there is one. Unlike a handle, it is never reused."""
     number = c_uint64()
     return None if _cuda().cuCtxGetId(None, byref(number)) else number.value
+
+
+def current_context() -> int | None:
+    context = c_void_p()
+    with contextlib.suppress(OSError):  # There is no driver.
+        status_of("cuCtxGetCurrent", byref(context))
+    return context.value
 
 
 def is_capturing(stream: int) -> bool:

@@ -10,14 +10,19 @@ from ptxguard._errors import OutOfBoundsError
 from ptxguard._library import library
 from ptxguard._report import to_error
 
+# The native launch layer holds this and the next two, so they must never be rebound.
 # No thread may launch while a fault log is cleared.
 lock = threading.RLock()
 
 # The contexts with guarded launches, and whether their places may have reported already.
 _needs_rearming: dict[int | None, bool] = {}
 
-# The kernels that have been launched since faults were last collected.
-launched: weakref.WeakSet[Any] = weakref.WeakSet()
+launched: set[weakref.ref[Any]] = set()
+
+
+def launched_since_wait() -> list[Any]:
+    """The kernels that have been launched since faults were last collected."""
+    return [kernel for each in tuple(launched) if (kernel := each()) is not None]
 
 
 def prepare_launch(context: int | None, stream: int) -> None:
@@ -30,7 +35,7 @@ def _take_all() -> list[OutOfBoundsError]:
     taken = []
     while fault := library().ptxguard_take_fault():
         try:
-            taken.append(to_error(fault.contents))
+            taken.append(to_error(fault.contents, launched_since_wait()))
         finally:
             library().ptxguard_fault_free(fault)
     return taken

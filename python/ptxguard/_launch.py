@@ -1,37 +1,24 @@
-"""Launches a kernel with the bounds of its arrays."""
+"""The Python half of the launch layer: what a kernel needs once, or when something goes wrong."""
 
 import ctypes
 import functools
-import struct
 import sys
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from ptxguard import _driver, _faults, _hooks
-from ptxguard._arrays import Argument, Layout, pack
+from ptxguard import _driver, _faults, _hooks, _library
 from ptxguard._errors import UnguardedWarning, warn_at
 from ptxguard._language import Language
-from ptxguard._library import LAUNCH_CONFIG, library, text
+from ptxguard._library import library, text
 from ptxguard._places import caller
 
-# A CUlaunchAttribute: CU_LAUNCH_ATTRIBUTE_COOPERATIVE, then its value.
-_COOPERATIVE = (ctypes.c_uint64 * 9)(2, 1)
+if TYPE_CHECKING:
+    from ptxguard import _launcher
 
-Dim3 = tuple[int, ...]
-
-
-class Shape(NamedTuple):
-    grid: Dim3
-    block: Dim3
-    shared_bytes: int
-    stream: int
-    is_cooperative: bool = False
-    attributes: tuple[int, int] = (0, 0)  # The address of some CUlaunchAttribute, and how many.
-
-
-def dim3(extents: Sequence[int]) -> Dim3:
-    return (*map(int, extents), 1, 1, 1)[:3]
+    native = _launcher
+else:
+    native = _library.launcher()
 
 
 def _check(code: int) -> None:
@@ -47,43 +34,7 @@ def _report_after_torch_waits() -> None:
         _hooks.report_after(owner, "synchronize")
 
 
-def launched_since_wait() -> list["Kernel"]:
-    """The kernels that have been launched since faults were last collected."""
-    return list(_faults.launched)
-
-
-def _tensor(at: int, parameter: int, value: Any, whole: bool) -> tuple[int, Argument | None]:
-    if value is None or isinstance(value, int):
-        return value or 0, None
-    address, reached = value.data_ptr(), ctypes.c_uint64()
-    if address and _driver.status_of(
-        "cuPointerGetAttribute", ctypes.byref(reached), 3, ctypes.c_uint64(address)
-    ):
-        raise ValueError(f"Pointer argument (at {at}) cannot be accessed from Triton (cpu tensor?)")
-    if not all(hasattr(value, name) for name in ("stride", "shape", "element_size")):
-        return address, None
-    size = value.element_size()
-    layout = Layout(tuple(value.shape), tuple(size * each for each in value.stride()), size)
-    if whole:
-        storage = value.untyped_storage()
-        span = size + sum((n - 1) * step for n, step in zip(*layout[:2], strict=True))
-        if (storage.data_ptr(), storage.nbytes()) != (address, span):
-            layout = Layout((storage.nbytes() // size,), (size,), size)
-            return address, Argument(parameter, storage.data_ptr(), layout)
-    return address, Argument(parameter, address, layout)
-
-
-def _scalar(code: str, value: Any) -> bytes:
-    if code == "E":
-        return bytes(ctypes.c_float(value))[2:]
-    if code == "f":
-        return bytes(ctypes.c_float(value))
-    if code == "T":
-        return ctypes.string_at(value, 128)
-    return struct.pack(code, value) if code in "de" else bytes(ctypes.c_uint64(value))
-
-
-class Kernel:
+class Kernel(native.Kernel):
     """`find_function` gives the CUfunction for the current context.
 
     `name` is what the user calls the kernel, and `names` what they call its arrays.
@@ -101,6 +52,7 @@ class Kernel:
         self._find_function = find_function
         self._opened: dict[int | None, ctypes.c_void_p] = {}
         self._losses: set[int] = set()  # Those that have had their warning.
+        self._home = _driver.current_context()
 
     def _handle(self, context: int | None) -> ctypes.c_void_p:
         if context not in self._opened:
@@ -110,7 +62,22 @@ class Kernel:
             )
             weakref.finalize(self, library().ptxguard_kernel_close, handle).atexit = False
             self._opened[context] = handle
+            self._home = _driver.current_context()
+            if "torch.cuda" in sys.modules:
+                _report_after_torch_waits()
         return self._opened[context]
+
+    def _make_context_current(self) -> None:
+        """PyTorch leaves only the threads of its first device without one."""
+        if not _driver.current_context():
+            self._home = self._home or _driver.handle_from("cuDevicePrimaryCtxRetain", 0)
+            _driver.call("cuCtxPushCurrent_v2", ctypes.c_void_p(self._home))
+
+    def _complain(self, code: int, lost_checks: int) -> None:
+        _check(code)
+        if lost_checks not in self._losses:
+            self._losses.add(lost_checks)
+            warn_at(caller(), UnguardedWarning, text(library().ptxguard_last_loss()))
 
     def limit_occupancy(self, blocks: int, threads: int, shared_bytes: int) -> int:
         """Lowers the blocks on a multiprocessor to what the kernel's checked forms reach."""
@@ -123,55 +90,16 @@ class Kernel:
     def bind(
         self, formats: str, threads: int, shared_bytes: int, attributes: bytes = b""
     ) -> Callable[..., None]:
-        """Gives `launch(grid_x, grid_y, grid_z, stream, *values)`."""
-        held = ctypes.create_string_buffer(attributes)
-        home = ctypes.c_void_p()
-        _driver.status_of("cuCtxGetCurrent", ctypes.byref(home))
+        """Gives `launch(grid_x, grid_y, grid_z, stream, *values)`. An empty grid launches nothing.
 
-        def launch(x: int, y: int, z: int, stream: int, *values: Any) -> None:
-            if x * y * z == 0:
-                return
-            if _driver.context_id() is None:
-                _driver.call("cuCtxSetCurrent", home)
-            cells: list[bytes] = []
-            arrays, given = [], enumerate(values)
-            for code in formats:
-                at, value = (0, 0) if code == "0" else next(given)
-                if code in "PS":
-                    value, array = _tensor(at, len(cells), value, code == "S")
-                    arrays += [array] if array else []
-                if code != "-":
-                    cells.append(_scalar(code, value))
-            extra = ctypes.addressof(held), len(attributes) // 72
-            shape = Shape((x, y, z), (threads, 1, 1), shared_bytes, stream, False, extra)
-            self.launch(shape, (ctypes.c_char_p * len(cells))(*cells), arrays)
+        `attributes` is an array of CUlaunchAttribute. `formats` has a character for each value:
 
-        return launch
-
-    def launch(self, shape: Shape, parameters: Any, arrays: Sequence[Argument]) -> None:
-        """`parameters` is a `void **`, as for cuLaunchKernel."""
-        grid, block, shared_bytes, stream, is_cooperative, attributes = shape
-        if is_cooperative:
-            attributes = ctypes.addressof(_COOPERATIVE), 1
-        try:
-            config = LAUNCH_CONFIG.pack(*grid, *block, shared_bytes, stream, *attributes)
-        except struct.error:
-            message = f"cannot launch {grid} blocks of {block} with {shared_bytes} shared bytes"
-            raise _driver.error(message, _driver.INVALID_VALUE) from None
-        described, _owners = pack(arrays)
-        if "torch.cuda" in sys.modules:
-            _report_after_torch_waits()
-        lost_checks = ctypes.c_int()
-        context = _driver.context_id()
-        with _faults.lock:
-            handle = self._handle(context)
-            _faults.prepare_launch(context, stream)
-            _faults.launched.add(self)
-            _check(
-                library().ptxguard_launch_arrays(
-                    handle, config, parameters, described, len(arrays), lost_checks
-                )
-            )
-        if lost_checks and lost_checks.value not in self._losses:
-            self._losses.add(lost_checks.value)
-            warn_at(caller(), UnguardedWarning, text(library().ptxguard_last_loss()))
+            b B h H i I q Q   an integer, which wraps as in C
+            f d e E           a float, a double, a half, a bfloat16
+            P                 None, an address, or a tensor, which has its own bounds
+            S                 the same, but a tensor has the bounds of its whole storage
+            T                 the address of a tensor map, which is passed by value
+            -                 a value that is no parameter
+            0                 a null pointer that takes no value
+        """
+        return native.Bound(self, formats, threads, shared_bytes, attributes)

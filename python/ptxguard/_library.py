@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import hashlib
+import importlib.util
 import os
 import re
 import struct
@@ -18,6 +19,7 @@ from ctypes import (
     c_void_p,
 )
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ptxguard._errors import Error
@@ -47,6 +49,8 @@ class FrontEnd(Structure):
         ("hidden_last", c_uint),
         ("index_base", c_int),
         ("column_major", c_int),
+        ("numbers_arguments", c_size_t),
+        ("blocks_per_program", c_size_t),
     )
 
 
@@ -64,8 +68,6 @@ class Diagnostic(Structure):
     )
 
 
-# These are made for each launch, and packing is much faster than a Structure.
-LAUNCH_CONFIG = struct.Struct("3I 3I I P P I 0P")
 ARRAY = struct.Struct("N P I I I I Q Q P P")
 
 
@@ -168,11 +170,14 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "kernel_open_for": (c_int, POINTER(FrontEnd), c_void_p, POINTER(c_void_p)),
     "kernel_close": (None, c_void_p),
     "limit_occupancy": (c_int, c_void_p, c_int, c_size_t, POINTER(c_int)),
-    "launch_arrays": (c_int, c_void_p, c_char_p, c_void_p, c_char_p, c_size_t, POINTER(c_int)),
     "take_fault": (POINTER(Fault),),
     "fault_amend": (c_int, POINTER(Fault), POINTER(Amendment)),
     "fault_free": (None, POINTER(Fault)),
     "rearm": (c_int,),
+    "supervise_libraries": (None,),
+    "supervised_count": (c_size_t,),
+    "note_part": (None, c_uint64, c_uint64),
+    "fail_waits_of": (c_int, c_char_p),
 }
 
 
@@ -181,19 +186,38 @@ def root() -> Path:
     return Path(os.environ.get("PTXGUARD_ROOT") or Path(__file__).with_name("_native"))
 
 
+def _not_built(problem: Exception) -> Error:
+    return Error(
+        f"cannot load ptxguard's library: {problem}; install the package with pip, "
+        "or set PTXGUARD_ROOT to a build folder"
+    )
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
     try:
         loaded = ctypes.CDLL(str(root() / "lib" / "libptxguard-c.so.0"))
     except OSError as problem:
-        raise Error(
-            f"cannot load ptxguard's library: {problem}; install the package with pip, "
-            "or set PTXGUARD_ROOT to a build folder"
-        ) from None
+        raise _not_built(problem) from None
     for name, (result, *parameters) in _SIGNATURES.items():
         function = getattr(loaded, f"ptxguard_{name}")
         function.restype, function.argtypes = result, parameters
     return loaded
+
+
+@functools.cache
+def launcher() -> ModuleType:
+    """The module that `_launcher.pyi` declares."""
+    library()
+    file = root() / "lib" / "ptxguard-python.abi3.so"
+    spec = importlib.util.spec_from_file_location("ptxguard._launcher", file.absolute())
+    assert spec and spec.loader
+    try:
+        module = importlib.util.module_from_spec(spec)
+    except ImportError as problem:
+        raise _not_built(problem) from None
+    spec.loader.exec_module(module)
+    return module
 
 
 def text(raw: bytes) -> str:

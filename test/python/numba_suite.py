@@ -31,6 +31,7 @@ def _watch_ptxguard():
 
     from ptxguard import _activation, _findings, _hooks, _launch, _settings
     from ptxguard.frontends.jit import verdict
+    from ptxguard.frontends.numba.launch import Launcher
 
     def counting(name):
         def hook(stock, *args, **kwargs):
@@ -53,7 +54,7 @@ def _watch_ptxguard():
     _activation.switch((*_settings.current, "remarks=on"))
     _hooks.wrap(verdict.Verdict, "warn", counting_accesses)
     _hooks.wrap(dispatcher, "launch", counting("launches"))
-    _hooks.wrap(_launch.Kernel, "launch", counting("guarded"))
+    _hooks.wrap(Launcher, "launch", counting("guarded"))
     for module in (_findings, _launch, verdict):
         _hooks.wrap(module, "warn_at", noting)
     _hooks.wrap(verdict, "warn_unguarded", noting)

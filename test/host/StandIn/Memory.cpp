@@ -358,6 +358,15 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *Begin, size_t *Size,
   return cu::Success;
 }
 
+CUresult cuPointerGetAttribute(void *Value, int Name, CUdeviceptr Address) {
+  DRIVER_CALL(NeedsContext);
+  constexpr int DevicePointer = 3;
+  if (Name != DevicePointer || !objectAt(Current.Context, Address))
+    return cu::InvalidValue;
+  *static_cast<CUdeviceptr *>(Value) = Address;
+  return cu::Success;
+}
+
 CUresult cuPointerGetAttributes(unsigned Count, int *Names, void **Values,
                                 CUdeviceptr Address) {
   DRIVER_CALL(Plain);

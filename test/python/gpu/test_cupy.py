@@ -175,12 +175,13 @@ def test_an_argument_that_cupy_refuses_gets_its_error():
 
 
 def test_a_launch_that_does_not_fit_runs_the_stock_way(monkeypatch):
-    def refuse(value):
+    def refuse(parameter, value):
         raise AttributeError("no such field")
 
-    monkeypatch.setattr("ptxguard.frontends.cxx.cupy_module._bytes_of", refuse)
+    monkeypatch.setattr("ptxguard.frontends.cxx.cupy_module._read_other", refuse)
+    out = cupy.zeros(1, "f")
     with pytest.warns(ptxguard.UnguardedWarning, match="of 'poke' are not checked: no such field"):
-        poke(out := cupy.zeros(1, "f"), 0)
+        poke(out.data, 0)
     assert out.item() == 7
 
 

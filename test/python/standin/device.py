@@ -8,6 +8,7 @@ import pytest
 
 import ptxguard
 from ptxguard import _driver, _launch, _library
+from ptxguard._arrays import Descriptor
 from ptxguard._compiler import compile_modules
 from ptxguard._language import Language
 
@@ -20,10 +21,21 @@ def load(ir, symbol, language, name="", max_threads=1024):
     return _launch.Kernel(symbol, lambda: function, language, name)
 
 
-def launch(kernel, values, arrays=(), threads=1, shared_bytes=0):
+def launch_described(kernel, values, descriptors, threads=1, shared_bytes=0):
     cells = list(map(c_int64, values))
     parameters = (ctypes.c_void_p * len(cells))(*map(ctypes.addressof, cells))
-    kernel.launch(_launch.Shape((1, 1, 1), (threads, 1, 1), shared_bytes, 0), parameters, arrays)
+    _launch.native.Described(kernel, descriptors).launch(
+        (1,), (threads,), shared_bytes, 0, False, ctypes.addressof(parameters)
+    )
+
+
+def launch(kernel, values, arrays=(), **shape):
+    """The layouts of `arrays` go in parameters that the kernel does not take."""
+    values, descriptors = list(values), []
+    for parameter, _, (extents, strides, itemsize) in arrays:
+        descriptors.append(Descriptor(parameter, len(extents), len(values), itemsize))
+        values += [*extents, *strides]
+    launch_described(kernel, values, descriptors, **shape)
 
 
 def allocate():

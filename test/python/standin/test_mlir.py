@@ -6,11 +6,10 @@ import types
 
 import numpy as np
 import pytest
-from device import allocate, fault, load, on_device
+from device import allocate, fault, launch_described, load, on_device
 from marks import place
 
 import ptxguard
-from ptxguard import _launch
 from ptxguard._compiler import compile_modules
 from ptxguard.frontends.jit import verdict
 
@@ -54,10 +53,9 @@ def run(guarded_ir):
         assert b"$manifest" in metadata["cubin"]
         kernel = load(guarded_ir[-1], metadata["func_name"], MLIR, function.__name__)
         data = allocate()
-        cells = list(map(ctypes.c_int64, [data, data, 0, *shape, shape[1], 1, at]))
-        parameters = (ctypes.c_void_p * len(cells))(*map(ctypes.addressof, cells))
-        arrays = [each.among(parameters) for each in metadata["ptxguard"].parameters.arrays]
-        kernel.launch(_launch.Shape((1, 1, 1), (1, 1, 1), shared_bytes, 0), parameters, arrays)
+        values = [data, data, 0, *shape, shape[1], 1, at]
+        arrays = [each.descriptor() for each in metadata["ptxguard"].parameters.arrays]
+        launch_described(kernel, values, arrays, shared_bytes=shared_bytes)
         return ctypes.c_double.from_address(data)
 
     return start

@@ -49,9 +49,13 @@ def _compile(source: Source, request: dict[str, Any]) -> bytes:
 
 
 def _call(stock: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> Any:
-    """A generated kernel passes on only the pointers of its arrays."""
-    with pycuda_module.passing([*args, *kwargs.values()]):
+    """Gives a generated kernel the bounds of its arrays."""
+    passed = pycuda_module.passed
+    outer, passed.values = passed.values, (*args, *kwargs.values()) if kwargs else args
+    try:
         result = stock(kernel, *args, **kwargs)
+    finally:
+        passed.values = outer
     if _settings.current is not None and kernel not in _known:
         _known.add(kernel)
         if not ownership.pycuda_frames():

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import inspect
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
@@ -20,15 +21,17 @@ _OUT_OF_MEMORY = 2
 _LAUNCH_FAILURES = (701, 702, 703, 719)
 
 
+def _pycudas(problem: LaunchError) -> Any:
+    kind = driver.LaunchError if problem.code in _LAUNCH_FAILURES else driver.LogicError
+    return (driver.MemoryError if problem.code == _OUT_OF_MEMORY else kind)(str(problem))
+
+
 @contextlib.contextmanager
 def _as_pycuda_errors() -> Iterator[None]:
     try:
         yield
     except LaunchError as problem:
-        kind = driver.LaunchError if problem.code in _LAUNCH_FAILURES else driver.LogicError
-        raise (driver.MemoryError if problem.code == _OUT_OF_MEMORY else kind)(
-            str(problem)
-        ) from None
+        raise _pycudas(problem) from None
 
 
 def _unload(module: c_void_p, context: int | None) -> None:
@@ -58,27 +61,16 @@ class Module:
 
 
 class _Passed(threading.local):
+    """The arguments of a generated kernel, which passes on only the `gpudata` of its arrays."""
+
     values: Sequence[Any] = ()
 
 
-_passed = _Passed()
+passed = _Passed()
 
 
-@contextlib.contextmanager
-def passing(values: Sequence[Any]) -> Iterator[None]:
-    """Gives the block's launches the bounds of the GPUArrays whose `gpudata` they are passed."""
-    outer, _passed.values = _passed.values, values
-    try:
-        yield
-    finally:
-        _passed.values = outer
-
-
-def _array(parameter: int, value: Any) -> _arrays.Argument | None:
+def _read_other(parameter: int, value: Any) -> _arrays.Argument | None:
     """None leaves a pointer the bounds of its allocation."""
-    # Views that start at one address each have an object of their own for it.
-    if owners := [each for each in _passed.values if getattr(each, "gpudata", each) is value]:
-        value = max(owners, key=lambda each: getattr(each, "nbytes", 0))
     if isinstance(value, driver.ArgumentHandler):
         array = _arrays.from_interface(parameter, numpy.asarray(value.array).__array_interface__)
         return array._replace(pointer=int(value.get_device_alloc()))
@@ -91,7 +83,9 @@ def _array(parameter: int, value: Any) -> _arrays.Argument | None:
 class _Call:
     """What PyCUDA's own methods take for a function. It knows the arguments that they pack."""
 
-    def __init__(self, function: "Function", arguments: Sequence[Any]) -> None:
+    __slots__ = ("_arguments", "_function", "arg_format", "texrefs")
+
+    def __init__(self, function: "Function", arguments: tuple[Any, ...]) -> None:
         self._function, self._arguments = function, arguments
 
     def __getattr__(self, name: str) -> Any:
@@ -103,50 +97,55 @@ class _Call:
     def _launch_kernel(
         self, grid: Any, block: Any, packed: bytes, shared: int, stream: Any
     ) -> None:
-        shape = _launch.Shape(
-            _launch.dim3(grid), _launch.dim3(block), shared, stream.handle if stream else 0
-        )
-        self._function.launch_packed(shape, packed, self._arguments)
+        handle = stream.handle if stream else 0
+        try:
+            self._function._launch(
+                grid, block, packed, shared, handle, self._arguments, passed.values
+            )
+        except LaunchError as problem:
+            raise _pycudas(problem) from None
+
+
+# Without the hooks that watch for functions that are not guarded.
+_call, _prepared_call, _prepared_timed_call, _prepared_async_call = (
+    inspect.unwrap(getattr(driver.Function, name))
+    for name in ("__call__", "prepared_call", "prepared_timed_call", "prepared_async_call")
+)
 
 
 class Function:
     def __init__(self, module: Module, name: str, handle: int) -> None:
+        # It imports the module that we attach to.
+        from pycuda.gpuarray import GPUArray
+
         self._module = module  # It must stay loaded.
         self._handle = c_void_p(handle)
-        self._kernel = _launch.Kernel(name, lambda: handle, _PYCUDA)
-        self._parameters = _driver.parameters_of(handle)
+        self._launch = _launch.native.PyCUDACall(
+            _launch.Kernel(name, lambda: handle, _PYCUDA),
+            _driver.parameters_of(handle),
+            (GPUArray, driver.DeviceAllocation, numpy.number),
+            _read_other,
+        ).launch
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return driver.Function.__call__(_Call(self, args), *args, **kwargs)
+        return _call(_Call(self, args), *args, **kwargs)
 
     def prepare(self, *args: Any, **kwargs: Any) -> Any:
         return driver.Function.prepare(self, *args, **kwargs)
 
+    def _prepared(self, arguments: tuple[Any, ...]) -> _Call:
+        call = _Call(self, arguments)
+        call.arg_format, call.texrefs = self.arg_format, self.texrefs
+        return call
+
     def prepared_call(self, grid: Any, block: Any, *args: Any, **kwargs: Any) -> Any:
-        return driver.Function.prepared_call(_Call(self, args), grid, block, *args, **kwargs)
+        return _prepared_call(self._prepared(args), grid, block, *args, **kwargs)
 
     def prepared_timed_call(self, grid: Any, block: Any, *args: Any, **kwargs: Any) -> Any:
-        return driver.Function.prepared_timed_call(_Call(self, args), grid, block, *args, **kwargs)
+        return _prepared_timed_call(self._prepared(args), grid, block, *args, **kwargs)
 
     def prepared_async_call(self, grid: Any, block: Any, stream: Any, *args: Any, **kw: Any) -> Any:
-        call = _Call(self, args)
-        return driver.Function.prepared_async_call(call, grid, block, stream, *args, **kw)
-
-    @_as_pycuda_errors()
-    def launch_packed(self, shape: _launch.Shape, packed: bytes, arguments: Sequence[Any]) -> None:
-        needed = self._parameters[-1].stop if self._parameters else 0
-        if len(packed) < needed:
-            message = f"the kernel takes {needed} bytes of arguments, and got {len(packed)}"
-            raise LaunchError(message, _driver.INVALID_VALUE)
-        buffer = ctypes.create_string_buffer(packed)
-        starts = [ctypes.addressof(buffer) + each.start for each in self._parameters]
-        arrays = []
-        # A struct may be given field by field, and then arguments and parameters do not pair up.
-        if len(arguments) == len(starts):
-            for at, value in enumerate(arguments):
-                if array := _array(at, value):
-                    arrays.append(array)
-        self._kernel.launch(shape, (c_void_p * len(starts))(*starts), arrays)
+        return _prepared_async_call(self._prepared(args), grid, block, stream, *args, **kw)
 
     @_as_pycuda_errors()
     def get_attribute(self, attribute: int) -> int:

@@ -7,7 +7,7 @@ import ctypes
 import functools
 import threading
 from collections.abc import Iterator, Sequence
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_uint, c_void_p
+from ctypes import c_char_p, c_void_p
 from typing import Any, NamedTuple
 
 from numba_cuda_mlir import _cext
@@ -15,16 +15,12 @@ from numba_cuda_mlir.array_storage import ArrayStorageLayout
 from numba_cuda_mlir.numba_cuda import types
 
 from ptxguard import _driver, _hooks, _launch, _launch_sites, _settings
-from ptxguard._arrays import Argument, Layout
+from ptxguard._arrays import Descriptor
 from ptxguard._errors import LaunchError, warn_unguarded
-from ptxguard._library import LAUNCH_CONFIG, text
+from ptxguard._library import text
 from ptxguard._places import caller
 from ptxguard.frontends.jit.verdict import Verdict
 from ptxguard.frontends.mlir.language import MLIR
-
-_UNKNOWN_ERROR = 999
-_LAUNCH = ctypes.CFUNCTYPE(c_int, c_void_p, *[c_uint] * 7, c_void_p, c_void_p, c_void_p)
-_LAUNCH_EX = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_void_p)
 
 
 class Array(NamedTuple):
@@ -36,12 +32,9 @@ class Array(NamedTuple):
     unit: int
     itemsize: int
 
-    def among(self, parameters: Any) -> Argument:
-        cells = ctypes.cast(parameters, POINTER(POINTER(c_int64)))
-        start, offset, *rest = (cells[self.pointer + at][0] for at in range(2 + 2 * self.ndim))
-        strides = tuple(each * self.unit for each in rest[self.ndim :])
-        layout = Layout(tuple(rest[: self.ndim]), strides, self.itemsize)
-        return Argument(self.pointer, start + offset * self.unit, layout)
+    def descriptor(self) -> Descriptor:
+        at = self.pointer
+        return Descriptor(at, self.ndim, at + 2, self.itemsize, offset=at + 1, unit=self.unit)
 
 
 class Parameters(NamedTuple):
@@ -80,32 +73,29 @@ class Guarded(NamedTuple):
 
 class _Launcher:
     def __init__(self, handle: int, symbol: str, guarded: Guarded) -> None:
-        self._verdict, self._arrays = guarded.verdict, guarded.parameters.arrays
-        self._is_numbas = MLIR.owns(self._verdict.place.file)
+        self.name = guarded.verdict.name
+        self.is_numbas = MLIR.owns(guarded.verdict.place.file)
         find = functools.partial(_driver.handle_from, "cuKernelGetFunction", c_void_p(handle))
-        self._kernel = _launch.Kernel(symbol, find, MLIR, self._verdict.name)
-
-    def launch(self, shape: _launch.Shape, parameters: int) -> None:
-        if self._is_numbas:
-            _launch_sites.note(self._verdict.name, MLIR)
-        self._kernel.launch(shape, parameters, [each.among(parameters) for each in self._arrays])
+        self.described = _launch.native.Described(
+            _launch.Kernel(symbol, find, MLIR, self.name),
+            map(Array.descriptor, guarded.parameters.arrays),
+        )
 
 
-def _launcher_of(dispatcher: Any, handle: int) -> _Launcher | None:
-    """None for a kernel that was compiled the stock way. `handle` is a CUkernel."""
+def _make_launcher(dispatcher: Any, handle: int) -> _Launcher | None:
+    """None for a kernel that was compiled the stock way."""
     known: dict[int, _Launcher | None] = vars(dispatcher).setdefault("ptxguard_launchers", {})
-    if handle not in known:
-        name = c_char_p()
-        _driver.call("cuKernelGetName", ctypes.byref(name), c_void_p(handle))
-        symbol = text(name.value or b"")
-        compiled = (each.metadata for each in dispatcher._inspectable_overloads().values())
-        found = [each.get("ptxguard") for each in compiled if each.get("func_name") == symbol]
-        if guarded := next(filter(None, found), None):
-            known[handle] = None if guarded.verdict.refusal else _Launcher(handle, symbol, guarded)
-        elif _settings.current is not None:
-            known[handle] = None
-            subject = f"kernel '{dispatcher.py_func.__name__}'"
-            warn_unguarded(caller(), subject, "it was compiled before enable()")
+    name = c_char_p()
+    _driver.call("cuKernelGetName", ctypes.byref(name), c_void_p(handle))
+    symbol = text(name.value or b"")
+    compiled = (each.metadata for each in dispatcher._inspectable_overloads().values())
+    found = [each.get("ptxguard") for each in compiled if each.get("func_name") == symbol]
+    if guarded := next(filter(None, found), None):
+        known[handle] = None if guarded.verdict.refusal else _Launcher(handle, symbol, guarded)
+    elif _settings.current is not None:
+        known[handle] = None
+        subject = f"kernel '{dispatcher.py_func.__name__}'"
+        warn_unguarded(caller(), subject, "it was compiled before enable()")
     return known.get(handle)
 
 
@@ -117,33 +107,26 @@ class _Launching(threading.local):
 _launching = _Launching()
 
 
-def _submit(handle: int, shape: _launch.Shape, parameters: int) -> int | None:
-    """A CUresult, or None to leave the launch to the driver."""
+def _find(handle: int) -> Any:
+    """What launches a CUkernel, or None to leave that to the driver."""
+    if (dispatcher := _launching.dispatcher) is None:
+        return None
     try:
-        dispatcher = _launching.dispatcher
-        if dispatcher is None or not (launcher := _launcher_of(dispatcher, handle)):
-            return None
-        launcher.launch(shape, parameters)
-    except LaunchError as problem:
-        return problem.code or _UNKNOWN_ERROR
-    except BaseException as problem:
-        _launching.problem = problem
-        return _UNKNOWN_ERROR
+        launcher = dispatcher.ptxguard_launchers[handle]
+    except (AttributeError, KeyError):
+        launcher = _make_launcher(dispatcher, handle)
+    if launcher is None:
+        return None
+    if launcher.is_numbas:
+        _launch_sites.note(launcher.name, MLIR)
+    return launcher.described
+
+
+def _code_of(problem: BaseException) -> int:
+    if isinstance(problem, LaunchError):
+        return problem.code
+    _launching.problem = problem
     return 0
-
-
-def _launch_kernel(stock: Any, handle: int, *rest: Any) -> int:
-    shared_bytes, stream, parameters, _ = rest[6:]
-    shape = _launch.Shape(rest[:3], rest[3:6], shared_bytes, stream or 0)
-    code = _submit(handle, shape, parameters)
-    return int(stock(handle, *rest)) if code is None else code
-
-
-def _launch_kernel_ex(stock: Any, config: int, handle: int, parameters: int, extra: int) -> int:
-    fields = LAUNCH_CONFIG.unpack(ctypes.string_at(config, LAUNCH_CONFIG.size))
-    shape = _launch.Shape(fields[:3], fields[3:6], fields[6], fields[7], attributes=fields[8:])
-    code = _submit(handle, shape, parameters)
-    return int(stock(config, handle, parameters, extra)) if code is None else code
 
 
 def prepare_and_launch(stock: _hooks.Function, marshaller: Any, *args: Any) -> Any:
@@ -153,33 +136,28 @@ def prepare_and_launch(stock: _hooks.Function, marshaller: Any, *args: Any) -> A
         return stock(marshaller, *args)
     finally:
         _launching.dispatcher = outer
-        problem, _launching.problem = _launching.problem, None
-        if problem:
+        if problem := _launching.problem:
+            _launching.problem = None
             raise problem from None
 
 
 class _Pointer:
     """One of the launcher's pointers, as an attribute that a hook can replace and put back."""
 
-    def __init__(self, name: str, prototype: Any) -> None:
+    address: int
+
+    def __init__(self, name: str) -> None:
         cell = c_void_p.in_dll(ctypes.CDLL(_cext.__file__), name)
-        vars(self).update(cell=cell, function=prototype(cell.value or 0))
+        vars(self).update(cell=cell, address=cell.value or 0)
 
-    def __setattr__(self, name: str, function: Any) -> None:
-        vars(self)[name] = function
-        vars(self)["cell"].value = ctypes.cast(function, c_void_p).value
-
-
-# The native launcher holds no reference to the callbacks.
-_pointers: list[_Pointer] = []
+    def __setattr__(self, name: str, address: int) -> None:
+        vars(self)[name] = vars(self)["cell"].value = address
 
 
 def intercept() -> None:
-    for name, prototype, hook in (
-        ("g_cuLaunchKernel", _LAUNCH, _launch_kernel),
-        ("g_cuLaunchKernelEx", _LAUNCH_EX, _launch_kernel_ex),
-    ):
-        _pointers.append(pointer := _Pointer(name, prototype))
+    plain, extended = _Pointer("g_cuLaunchKernel"), _Pointer("g_cuLaunchKernelEx")
+    ours = _launch.native.divert_launches(plain.address, extended.address, _find, _code_of)
+    for pointer, address in zip((plain, extended), ours, strict=True):
         # There is none without a driver.
-        if stock := vars(pointer)["function"]:
-            _hooks.replace(pointer, "function", prototype(functools.partial(hook, stock)))
+        if pointer.address:
+            _hooks.replace(pointer, "address", address)

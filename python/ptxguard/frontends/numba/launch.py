@@ -1,6 +1,5 @@
 """Finds the arrays among the parameters that Numba has prepared, and launches with their bounds."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from ctypes import c_void_p
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from numba.cuda import types
 from numba.cuda.descriptor import cuda_target
 
 from ptxguard import _driver, _launch, _launch_sites
-from ptxguard._arrays import Argument, Layout
+from ptxguard._arrays import Descriptor
 from ptxguard.frontends.numba.language import NUMBA
 
 # An array is passed as meminfo, parent, size, itemsize, data, then its shape and strides.
@@ -35,7 +34,13 @@ def _leaves(kind: Any) -> Iterator[tuple[Any, int]]:
 class Parameters(NamedTuple):
     total: int
     arrays: list[tuple[int, int]]  # The first parameter of each, and its number of axes.
-    records: list[tuple[int, Layout]]
+    records: list[tuple[int, int]]  # The parameter of each, and its size.
+
+    def descriptors(self) -> Iterator[Descriptor]:
+        for at, size in self.records:
+            yield Descriptor(at, 0, 0, itemsize=size)
+        for at, ndim in self.arrays:
+            yield Descriptor(at + _DATA, ndim, at + _SHAPE, itemsize_at=at + _ITEMSIZE)
 
 
 def find_parameters(argument_types: Sequence[Any]) -> Parameters:
@@ -45,15 +50,9 @@ def find_parameters(argument_types: Sequence[Any]) -> Parameters:
             if isinstance(kind, types.Array):
                 arrays.append((total, kind.ndim))
             elif isinstance(kind, types.Record):
-                records.append((total, Layout((), (), kind.size)))
+                records.append((total, kind.size))
             total += count
     return Parameters(total, arrays, records)
-
-
-@functools.lru_cache(maxsize=1024)
-def _layout(itemsize: int, shape_and_strides: tuple[int, ...]) -> Layout:
-    numbers = tuple(map(int, shape_and_strides))
-    return Layout(numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :], itemsize)
 
 
 class Launcher:
@@ -68,22 +67,21 @@ class Launcher:
         )
         self._verdict = kernel.library.verdict
         self._is_numbas = NUMBA.owns(self._verdict.place.file)
-        self._parameters = find_parameters(kernel.argument_types)
-
-    def _find_arrays(self, values: tuple[Any, ...]) -> list[Argument]:
-        found = [Argument(at, values[at], layout) for at, layout in self._parameters.records]
-        for at, ndim in self._parameters.arrays:
-            layout = _layout(values[at + _ITEMSIZE], values[at + _SHAPE : at + _SHAPE + 2 * ndim])
-            found.append(Argument(at + _DATA, values[at + _DATA], layout))
-        return found
+        parameters = find_parameters(kernel.argument_types)
+        self._total = parameters.total
+        self._launch = _launch.native.Described(self.kernel, parameters.descriptors()).launch
 
     def launch(self, stream: Any, config: Any, values: tuple[Any, ...]) -> None:
-        if len(values) < self._parameters.total:
+        if len(values) < self._total:
             raise TypeError("the kernel was given too few arguments")
-        shape = _launch.Shape(
-            config.grid, config.block, config.shmem_size, int(stream.handle), config.is_cooperative
-        )
         if self._is_numbas:
             _launch_sites.note(self._verdict.name, NUMBA)
         parameters = ParamHolder(values)
-        self.kernel.launch(shape, parameters.ptr, self._find_arrays(values))
+        self._launch(
+            config.grid,
+            config.block,
+            config.shmem_size,
+            stream.__cuda_stream__()[1],
+            config.is_cooperative,
+            parameters.ptr,
+        )

@@ -63,7 +63,8 @@ typedef struct ptxguard_front_end {
   const ptxguard_field *terms;
   size_t term_count;
   /// What the user calls functions, variables and parameters, by their names in
-  /// the IR.
+  /// the IR. When compiling, "%0" is a kernel's first parameter if that has
+  /// none.
   const ptxguard_field *names;
   size_t name_count;
   /// How many parameters a kernel has before and after those of the user.
@@ -74,13 +75,17 @@ typedef struct ptxguard_front_end {
   int column_major;
   /// 1 if a message gives the number of an array argument beside its name.
   size_t numbers_arguments;
+  /// For a language of tiles, whose users know programs and masks but no
+  /// threads: how many blocks along x make one program. Else 0.
+  size_t blocks_per_program;
 } ptxguard_front_end;
 
 //===----------------------------------------------------------------------===//
 // Compiling
 //===----------------------------------------------------------------------===//
 
-/// One module: textual IR or bitcode of LLVM 7 to 22, of at most 256 MiB.
+/// One module: textual IR or bitcode of LLVM 7 to 22, of at most 256 MiB. Text
+/// may have the floating-point literals of LLVM 23.
 typedef struct ptxguard_input {
   /// What messages call it. May be null.
   const char *name;
@@ -126,6 +131,8 @@ typedef struct ptxguard_result ptxguard_result;
 ///   ptx          the PTX ISA version, such as 8.5; default: the one recorded
 ///                in the input, else the first from 8.0 that has `arch`
 ///   opt-level    0 to 3; default 3
+///   optimize     off leaves opt-level to the back end alone, for IR that has
+///                been optimised; default on
 ///   emit         ptx (default), ir, bitcode or none
 ///   libdevice    the path of libdevice.10.bc; default: the toolkit's
 ///   relocatable  on keeps device functions visible to other PTX; default off
@@ -358,7 +365,7 @@ typedef struct ptxguard_fault {
   /// What `help` says: "no-dynamic-shared", "shared-size-in-elements",
   /// "too-little-shared", "negative-index", "spare-threads",
   /// "size-in-elements", "straddles-end", "freed", "host-memory",
-  /// "null-pointer", or empty
+  /// "null-pointer", "index-overflow", "sentinel", "add-mask", or empty
   const char *advice;
   /// The object as it was described, or null. It has strides, and no `data`.
   const ptxguard_array *array;
@@ -382,6 +389,9 @@ typedef struct ptxguard_fault {
 /// Takes the oldest fault of any context, or returns null. It does not wait for
 /// kernels, so call it after synchronising. Without a fault it is cheap.
 PTXGUARD_API ptxguard_fault *ptxguard_take_fault(void);
+
+/// 1 if there is a fault to take. It takes no lock.
+PTXGUARD_API int ptxguard_has_fault(void);
 
 /// What only a front end can know of a fault. A null or zero member changes
 /// nothing.
@@ -412,6 +422,30 @@ PTXGUARD_API void ptxguard_fault_free(ptxguard_fault *fault);
 /// of the current context, then lets its places report again. No other thread
 /// may launch in that context meanwhile. Faults not yet taken are kept.
 PTXGUARD_API ptxguard_curesult ptxguard_rearm(void);
+
+//===----------------------------------------------------------------------===//
+// Other libraries of the process
+//===----------------------------------------------------------------------===//
+
+/// Code that is built with the plugin prints a fault and ends the process. From
+/// now on, a shared library that makes its first call of CUDA leaves its faults
+/// for ptxguard_take_fault() instead, and is never unloaded. Those that are
+/// still there at the exit it prints.
+PTXGUARD_API void ptxguard_supervise_libraries(void);
+
+/// How many libraries have done so.
+PTXGUARD_API size_t ptxguard_supervised_count(void);
+
+/// Does for all supervised libraries, and for those to come, what Allocator.h
+/// does for one: a pool has handed out the \p size bytes at \p begin or, with a
+/// size of 0, has taken them back. Parts must not overlap.
+PTXGUARD_API void ptxguard_note_part(uint64_t begin, uint64_t size);
+
+/// Makes cudaStreamSynchronize fail with cudaErrorIllegalAddress while there is
+/// a fault to take, but only where the loaded shared library of this name calls
+/// it. Returns 0 if that library does not import the function, or takes it from
+/// another CUDA runtime than an earlier one did.
+PTXGUARD_API int ptxguard_fail_waits_of(const char *library);
 
 // NOLINTEND(readability-identifier-naming)
 

@@ -1,6 +1,7 @@
 # The suffix keeps the file apart from the plugin, libPTXGuard.so, on file systems that ignore case.
 add_library(PTXGuardC SHARED
-  Compile.cpp Descriptions.cpp History.cpp Launch.cpp Layout.cpp OwnedFault.cpp)
+  Compile.cpp Descriptions.cpp History.cpp Launch.cpp Layout.cpp Libraries.cpp OwnedFault.cpp
+  Waits.cpp)
 set_target_properties(PTXGuardC PROPERTIES
   OUTPUT_NAME ptxguard-c
   SOVERSION ${PROJECT_VERSION_MAJOR}

@@ -57,6 +57,7 @@ public:
   bool takeAbandoned();
 
   bool hasNewFault() const;
+  bool hasTakenFaults() const { return NumTaken; }
   void takeNewFaults(FunctionRef<void(const Fault &)> Visit);
   /// Visits each fault taken so far with the number of threads that it stopped,
   /// which is 0 if the context has died. Returns the threads stopped at sites

@@ -29,6 +29,9 @@ public:
     const ABI::Frame *Found = ABI::placeAmong(Frames, Frames + NumFrames);
     return Found == Frames + NumFrames ? nullptr : Found;
   }
+  /// What another copy of the runtime can make the same fault of.
+  const ABI::LoggedFault &record() const { return Record; }
+  const ABI::SiteTableHeader *table() const { return Table; }
 
   ABI::AccessKind Kind{};
   uint64_t Bytes = 0;

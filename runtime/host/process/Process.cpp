@@ -23,7 +23,9 @@ static std::atomic<Process *> Instance{nullptr};
 }
 
 void Process::start() {
+  const Supervisor *Above = findSupervisor();
   RuntimeOptions Options;
+  Options.HaltOnError = !Above;
   Text Error;
   if (const char *List = std::getenv("PTXGUARD_OPTIONS");
       List && !Options.parse(List, Error))
@@ -39,10 +41,12 @@ void Process::start() {
                    Missing);
     return;
   }
-  auto *New = create<Process>(Loaded, Options);
+  auto *New = create<Process>(Loaded, Options, Above);
   if (New && !New->Reports.open(Error))
     refuseOptions(Error);
   Instance = New;
+  if (New && Above)
+    Above->Join(&ThisRuntime);
 }
 
 Process *Process::get() {
@@ -78,7 +82,8 @@ bool Process::finish(Context &Ending) {
                 "a kernel is still running after exit_wait_ms; a fault that "
                 "it has yet to reach goes unreported");
   Reports.poll();
-  Reports.summarize(Ending);
+  if (!Reports.LeavesFaults)
+    Reports.summarize(Ending);
   return IsIdle;
 }
 
@@ -88,6 +93,7 @@ void Process::atExit() {
     return;
   This.IsExiting = true;
   This.Poller.stop();
+  This.Reports.LeavesFaults = false;
   Array<Context *> All;
   This.Guard.forEachContext([&](Context &Each) { All.append(&Each); });
   bool AreIdle = true;
@@ -207,6 +213,8 @@ Kernel *Process::kernelOf(const void *Symbol, FunctionFinder *Find) {
   Kernel *K = findOpen(Named.Symbol, Guard.currentContext());
   if (!K)
     K = open(Named.Symbol, Named.Find);
+  if (K && Above)
+    Above->CatchUp(&ThisRuntime, /*Subscribes=*/false);
   return K && Named.IsFunction && K->Entries[Kernel::Plain].Function != Symbol
              ? nullptr
              : K;
@@ -255,6 +263,8 @@ bool Process::accept(Kernel &K, const LaunchResult &Result) {
   }
   if (Result.Status)
     return false;
+  if (Above && K.Home.HasTable && !HasSubscribed.exchange(true))
+    Above->CatchUp(&ThisRuntime, /*Subscribes=*/true);
   const char *Lost = nullptr;
   if (Result.LacksGraphEntry)
     Lost =

@@ -8,6 +8,7 @@
 #define PTXGUARD_HOST_PROCESS_PROCESS_H
 
 #include "host/process/Reporter.h"
+#include "host/process/Supervision.h"
 
 namespace ptxguard::host {
 
@@ -66,8 +67,12 @@ public:
   /// frees what it holds on the devices.
   void releaseIfDone();
 
-  Process(const Driver &Loaded, const RuntimeOptions &Options)
-      : CUDA(Loaded), Guard(CUDA, Options), Reports(Guard) {}
+  /// \p Above may be null.
+  Process(const Driver &Loaded, const RuntimeOptions &Options,
+          const Supervisor *Above)
+      : CUDA(Loaded), Guard(CUDA, Options), Reports(Guard), Above(Above) {
+    Reports.LeavesFaults = Above;
+  }
 
   const Driver CUDA;
   Runtime Guard;
@@ -92,12 +97,13 @@ private:
   Kernel *open(const void *Symbol, FunctionFinder *Find);
   void startWatching();
 
+  const Supervisor *const Above;
   Mutex KernelsMutex;
   Array<KnownKernel> Kernels;
   Array<KernelHandle> Handles;
   bool HasSaidUnguarded = false, HasExited = false;
   std::atomic<bool> HasSaidGraphUnguarded{false}, IsExiting{false},
-      HasHandles{false};
+      HasHandles{false}, HasSubscribed{false};
 
   /// The process that the watcher runs in; a forked child has none.
   int WatchedProcess = 0;

@@ -114,7 +114,7 @@ void Reporter::poll() {
   if (Guard.takeAbandoned())
     say("warning", "an access that may be out of bounds went unchecked, since "
                    "the host did not confirm it within some seconds");
-  if (!Guard.hasNewFault())
+  if (LeavesFaults || !Guard.hasNewFault())
     return;
   Guard.forEachContext([&](Context &Each) {
     Each.takeNewFaults([&](const Fault &F) {

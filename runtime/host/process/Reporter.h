@@ -35,6 +35,9 @@ public:
   [[gnu::format(printf, 3, 4)]] void say(const char *Level, const char *Format,
                                          ...) const;
 
+  /// A supervisor takes the faults, so poll() passes over them.
+  std::atomic<bool> LeavesFaults{false};
+
 private:
   void write(const Text &Lines) const;
 

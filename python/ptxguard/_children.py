@@ -2,6 +2,7 @@
 
 import functools
 import json
+import operator
 import os
 import runpy
 import sys
@@ -57,6 +58,19 @@ class _Bequest:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return runpy.run_path, (str(_STARTUP / "inherit.py"), {"INHERITED": _inheritance()})
+
+
+class Task:
+    """A function for a worker of any age. It is unpickled there after the state of that moment."""
+
+    def __init__(self, function: _hooks.Function) -> None:
+        self._function = function
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._function(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, ((_Bequest(), self._function), 1)
 
 
 def _prepare(stock: _hooks.Function, name: str) -> dict[str, Any]:

@@ -20,6 +20,24 @@ _needs_rearming: dict[int | None, bool] = {}
 launched: set[weakref.ref[Any]] = set()
 
 
+# How many of the supervised libraries are a parent process's, or None while there can be none.
+_inherited_libraries: int | None = None
+
+
+def supervise_libraries() -> None:
+    """From now on, the faults of shared libraries that were built with the plugin are raised."""
+    global _inherited_libraries
+    library().ptxguard_supervise_libraries()
+    _inherited_libraries = _inherited_libraries or 0
+
+
+def _allow_for_libraries() -> None:
+    """They launch unseen, so any context may have had a guarded launch."""
+    known = _inherited_libraries
+    if known is not None and library().ptxguard_supervised_count() > known:
+        _needs_rearming.setdefault(_driver.context_id(), False)
+
+
 def launched_since_wait() -> list[Any]:
     """The kernels that have been launched since faults were last collected."""
     return [kernel for each in tuple(launched) if (kernel := each()) is not None]
@@ -44,6 +62,7 @@ def _take_all() -> list[OutOfBoundsError]:
 def raise_pending() -> None:
     """Raises the faults that have arrived. It does not wait for more."""
     __tracebackhide__ = True
+    _allow_for_libraries()
     if not _needs_rearming:
         return
     with lock:
@@ -66,6 +85,7 @@ def raise_pending() -> None:
 def synchronize() -> None:
     """Waits for the current CUDA context, and raises OutOfBoundsError if a kernel faulted."""
     __tracebackhide__ = True
+    _allow_for_libraries()
     if _needs_rearming and _driver.context_id() in _needs_rearming:
         # Any other failure stays with the context, for the front end to report.
         _driver.status_of("cuCtxSynchronize")
@@ -84,4 +104,7 @@ def print_pending() -> bool:
 
 def forget() -> None:
     """A forked process has neither the contexts of its parent nor its faults."""
+    global _inherited_libraries
     _needs_rearming.clear()
+    if _inherited_libraries is not None:
+        _inherited_libraries = library().ptxguard_supervised_count()

@@ -8,6 +8,7 @@ from ptxguard import _hooks, _imports
 from ptxguard._errors import UnguardableError, UntestedVersionWarning, warn_at, warn_unguarded
 from ptxguard._places import caller
 from ptxguard.frontends import unguarded
+from ptxguard.frontends.torch import hooks as torch_hooks
 
 
 class FrontEnd(NamedTuple):
@@ -46,6 +47,20 @@ FRONT_ENDS = (
     FrontEnd(
         "Triton", "triton", "ptxguard.frontends.triton.hooks", "triton.__version__", ("3.6", "3.9")
     ),
+    FrontEnd(
+        "PyTorch",
+        "torch.utils.cpp_extension",
+        "ptxguard.frontends.torch.extensions",
+        "torch.__version__",
+        ("2.11",),
+    ),
+    FrontEnd(
+        "PyTorch",
+        "torch._inductor",
+        "ptxguard.frontends.torch.inductor.hooks",
+        "torch.__version__",
+        ("2.11",),
+    ),
 )
 
 
@@ -70,5 +85,6 @@ def attach(front_end: FrontEnd) -> None:
 
 def watch() -> None:
     unguarded.watch()
+    torch_hooks.watch()
     for front_end in FRONT_ENDS:
         _imports.when_imported(front_end.trigger, functools.partial(attach, front_end))

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ptxguard import _faults
+from ptxguard import _faults, _imports
 from ptxguard._errors import Error
 
 _IMMUTABLE_TYPE = 1 << 8
@@ -87,6 +87,19 @@ class Attachment:
             raise
         self._on_misfit(problem)
         return result
+
+
+def when_imported(module: str, attach: Callable[[], None]) -> None:
+    """Leaves some hooks of the front end that is being attached until it has imported a module."""
+    attachment = _thread.attaching
+    assert attachment
+
+    def resume() -> None:
+        if attachment.is_on:
+            with attachment.attaching():
+                attach()
+
+    _imports.when_imported(module, resume)
 
 
 def replace(owner: Any, name: str, value: Any) -> None:

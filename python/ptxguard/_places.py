@@ -8,6 +8,7 @@ from typing import NamedTuple
 _MACHINERY = {
     *("ptxguard", "importlib", "contextlib"),
     *("numba", "numba_cuda", "numba_cuda_mlir", "cupy", "cupyx", "pycuda", "triton", "cuda"),
+    *("torch", "setuptools", "distutils"),
 }
 
 
@@ -21,7 +22,9 @@ def package_of(frame: FrameType) -> str:
 
 
 def is_machinery(frame: FrameType) -> bool:
-    return package_of(frame) in _MACHINERY
+    # Such as the launchers and graphs that torch.compile passes to exec().
+    is_generated = "__name__" not in frame.f_globals and frame.f_code.co_filename.startswith("<")
+    return is_generated or package_of(frame) in _MACHINERY
 
 
 def callers() -> Iterator[Place]:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from ptxguard import _launch_sites, _sources, _symbols, _variants
+from ptxguard import _launch_sites, _marks, _sources, _symbols, _variants
 from ptxguard._arrays import Argument, Layout, pack
 from ptxguard._errors import Error, OutOfBoundsError
 from ptxguard._library import Amendment, Frame, library, text
@@ -23,7 +23,7 @@ def _in_python(frame: Any) -> Frame:
 
 def _source_line(file: str, line: int) -> str:
     source = _sources.named(file)
-    return source.text_of(line) if source else linecache.getline(file, line).strip()
+    return source.text_of(line) if source else linecache.getline(*_sources.locate(file, line)).strip()
 
 
 def _identify(fault: Any) -> tuple[str, Layout | None]:
@@ -59,10 +59,11 @@ def _amend(fault: Any) -> None:
 
 def to_error(fault: Any, launched: Iterable[object] = ()) -> OutOfBoundsError:
     """`fault` is a ptxguard_fault, of one of the kernels that were `launched` or of a graph."""
+    notes = _marks.notes_on(os.fsdecode(fault.file), fault.line)
     _amend(fault)
-    variant = _variants.description_of(text(fault.function), launched)
-    note = f"\n  note: it was launched with {variant}" if variant else ""
-    error = OutOfBoundsError(text(fault.message) + note)
+    if variant := _variants.description_of(text(fault.function), launched):
+        notes.append(f"it was launched with {variant}")
+    error = OutOfBoundsError("\n  note: ".join([text(fault.message), *notes]))
     error.cause, error.space, error.kind = map(text, (fault.cause, fault.space, fault.kind))
     error.filename, error.lineno = os.fsdecode(fault.file) or None, fault.line or None
     error.function, error.array = text(fault.function), text(fault.name) or None

@@ -3,12 +3,14 @@
 import ast
 import hashlib
 import linecache
+import os
 import re
 import sys
 import sysconfig
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 
+from ptxguard import _marks
 from ptxguard._places import Place, callers
 
 # How many lines on each side help to tell equal lines apart.
@@ -100,6 +102,10 @@ class Source:
         self.origin = self._calls[0]
         _by_name[self.name] = self
 
+    def lies_in(self, file: str) -> None:
+        """For a front end that writes the source to a file of its own choice."""
+        _by_name[os.path.realpath(file)] = self
+
     def with_users_names(self, message: str) -> str:
         return re.sub(r"\w+", lambda word: self.names.get(word[0], word[0]), message)
 
@@ -169,10 +175,11 @@ _by_name: dict[str, Source] = {}
 
 
 def named(file: str) -> Source | None:
-    return _by_name.get(file.rpartition("/")[2])
+    return _by_name.get(file.rpartition("/")[2]) or _by_name.get(os.path.realpath(file))
 
 
 def locate(file: str, line: int) -> Place:
     """For any file that a diagnostic or a fault names."""
-    source = named(file)
-    return source.place_of(line) if source else Place(file, line)
+    if source := named(file):
+        return source.place_of(line)
+    return next(iter(_marks.places_of(file, line)), Place(file, line))

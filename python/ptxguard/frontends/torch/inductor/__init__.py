@@ -1,0 +1,1 @@
+"""Carries the checks of Triton's kernels through torch.compile."""

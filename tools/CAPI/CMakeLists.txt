@@ -2,6 +2,9 @@
 add_library(PTXGuardC SHARED
   Compile.cpp Descriptions.cpp History.cpp Launch.cpp Layout.cpp Libraries.cpp OwnedFault.cpp
   Waits.cpp)
+# These run at each launch.
+set_source_files_properties(Descriptions.cpp History.cpp Launch.cpp Layout.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:>:-O2>)
 set_target_properties(PTXGuardC PROPERTIES
   OUTPUT_NAME ptxguard-c
   SOVERSION ${PROJECT_VERSION_MAJOR}

@@ -17,10 +17,24 @@ static std::array<uint32_t, 7> flatten(const ABI::LaunchShape &Shape) {
   return {Grid.X, Grid.Y, Grid.Z, Block.X, Block.Y, Block.Z, SharedBytes};
 }
 
-History::Launch::Launch(KernelRef Kernel, const ABI::LaunchShape &Shape,
-                        std::vector<ArrayInfo> Arrays)
-    : Kernel(std::move(Kernel)), Shape(flatten(Shape)),
-      Arrays(std::move(Arrays)) {}
+/// The result is never one of the keys that DenseMap reserves.
+static uint64_t mix(uint64_t Hash, uint64_t Part) {
+  return ((Hash ^ Hash >> 32 ^ Part) * 0x9e3779b97f4a7c15) >> 1;
+}
+
+History::Launch::Launch(const KernelRef &Kernel, const ABI::LaunchShape &Shape,
+                        ArrayRef<ArrayInfo> Arrays)
+    : Kernel(Kernel), Shape(flatten(Shape)), Arrays(Arrays),
+      Likeness(Kernel->FunctionHash) {
+  for (uint32_t Part : this->Shape)
+    Likeness = mix(Likeness, Part);
+  Hash = mix(Likeness, Kernel->Id);
+  for (const ArrayInfo &Each : Arrays)
+    for (const Numbers *Parts :
+         {&Each.Elements.Shape, &Each.Elements.Strides, &Each.ViewShape})
+      for (int64_t Part : *Parts)
+        Hash = mix(Hash, Part);
+}
 
 void History::addKernel(const KernelRef &Kernel) {
   std::lock_guard Held(Mutex);
@@ -28,33 +42,64 @@ void History::addKernel(const KernelRef &Kernel) {
   Kernels.push_back(Kernel);
 }
 
-void History::makeRoom() {
-  for (auto It = Launches.begin(); It != Launches.end();) {
-    auto Old = It++;
-    if (Old->second.Submitters)
-      continue;
-    const KernelInfo &Kernel = *Old->first.Kernel;
-    Unlisted[Kernel.Home][Kernel.Function] |= Old->second.IsCaptured;
-    Launches.erase(Old);
-  }
+const History::Entry *History::find(const Launch &Wanted) const {
+  auto IsSame = [](const ArrayInfo &A, const ArrayInfo &B) {
+    return A.key() == B.key();
+  };
+  for (const auto &[Hash, Each] : make_range(Seen.equal_range(Wanted.Hash)))
+    if (Each.KernelId == Wanted.Kernel->Id && Each.Shape == Wanted.Shape &&
+        equal(Each.Arrays, Wanted.Arrays, IsSame))
+      return &Each;
+  return nullptr;
 }
 
-void History::add(Launch New, StreamId Stream, bool IsCaptured,
+void History::forgetIf(function_ref<bool(const Entry &)> IsOver) {
+  erase_if(Launches, [&](Entry *Each) {
+    if (Each->Submitters || !IsOver(*Each))
+      return false;
+    if (!--NumAlike[Each->Likeness])
+      NumAlike.erase(Each->Likeness);
+    Each->Kernel.reset();
+    return true;
+  });
+}
+
+void History::makeRoom() {
+  if (Launches.size() >= MaxLaunches)
+    forgetIf([&](const Entry &Old) {
+      Unlisted[Old.Kernel->Home][Old.Kernel->Function] |= Old.IsCaptured;
+      return true;
+    });
+  if (Seen.size() >= 2 * MaxLaunches)
+    for (auto It = Seen.begin(); It != Seen.end();)
+      It = It->second.Kernel ? std::next(It) : Seen.erase(It);
+}
+
+void History::add(const Launch &New, StreamId Stream, bool IsCaptured,
                   function_ref<void()> Submit) {
   std::unique_lock Held(Mutex);
-  if (Launches.size() >= MaxLaunches)
-    makeRoom();
-  State &Entry =
-      Launches.try_emplace(std::move(New), State{Stream}).first->second;
-  if (Entry.Stream != Stream)
-    Entry.Stream.reset();
-  Entry.IsCaptured |= IsCaptured;
-  ++Entry.Submitters;
+  makeRoom();
+  auto *Found = const_cast<Entry *>(find(New));
+  if (!Found) {
+    Entry First{New.Kernel->Id, New.Shape, New.Arrays, New.Likeness};
+    Found = &Seen.emplace(New.Hash, std::move(First))->second;
+  }
+  if (!Found->Kernel) {
+    Found->Kernel = New.Kernel;
+    Found->Stream = Stream;
+    Found->IsCaptured = false;
+    Launches.push_back(Found);
+    ++NumAlike[New.Likeness];
+  }
+  if (Found->Stream != Stream)
+    Found->Stream.reset();
+  Found->IsCaptured |= IsCaptured;
+  ++Found->Submitters;
   Held.unlock();
   Submit();
   Held.lock();
-  --Entry.Submitters;
-  Entry.SubmittedAt = ++Clock;
+  --Found->Submitters;
+  Found->SubmittedAt = ++Clock;
 }
 
 void History::addUndescribed(const KernelInfo &Kernel) {
@@ -62,14 +107,14 @@ void History::addUndescribed(const KernelInfo &Kernel) {
   Unlisted[Kernel.Home][Kernel.Function] = true;
 }
 
-bool History::repeats(const Launch &New) const {
+bool History::isRoutine(const Launch &New) const {
   std::lock_guard Held(Mutex);
-  auto It = Launches.find(New);
-  if (It == Launches.end())
+  const Entry *Found = find(New);
+  if (!Found)
     return false;
-  auto Next = std::next(It);
-  return (Next == Launches.end() || Next->first.Kernel != New.Kernel) &&
-         (It == Launches.begin() || std::prev(It)->first.Kernel != New.Kernel);
+  unsigned Alike = NumAlike.lookup(New.Likeness);
+  return Found->Kernel ? Alike == 1
+                       : !Alike && Launches.size() < MaxLaunches / 2;
 }
 
 void History::forgetFinished(const host::Context &Home, StreamId Stream,
@@ -81,13 +126,10 @@ void History::forgetFinished(const host::Context &Home, StreamId Stream,
   if (!Drain())
     return;
   Held.lock();
-  for (auto It = Launches.begin(); It != Launches.end();) {
-    const State &Entry = It->second;
-    bool IsOver = It->first.Kernel->Home == &Home &&
-                  (!Stream || Entry.Stream == Stream) && !Entry.IsCaptured &&
-                  !Entry.Submitters && Entry.SubmittedAt <= Start;
-    It = IsOver ? Launches.erase(It) : std::next(It);
-  }
+  forgetIf([&](const Entry &Each) {
+    return Each.Kernel->Home == &Home && (!Stream || Each.Stream == Stream) &&
+           !Each.IsCaptured && Each.SubmittedAt <= Start;
+  });
   if (Stream)
     return;
   auto &Functions = Unlisted[&Home];
@@ -166,7 +208,7 @@ Attribution History::attribute(const host::Fault &F,
                     F.Object.Kind == ABI::ObjectKind::ArgumentField;
   SmallVector<const KernelInfo *> Suspects;
   SmallVector<const ArrayInfo *> Arrays;
-  for (const Launch &L : make_first_range(Launches)) {
+  for (const Entry &L : make_pointee_range(Launches)) {
     // Any kernel may have called a function that is not itself one.
     if (L.Kernel->Home != &Home || L.Shape != flatten(F.Launch) ||
         !(Named.empty() || is_contained(Named, L.Kernel)))

@@ -9,6 +9,10 @@
 // launch until it is known to have ended, and believes only what all those that
 // fit the fault agree on.
 //
+// Asking the driver whether a stream is idle costs a good part of a launch. A
+// loop makes the same launches again and again, so those that have ended are
+// remembered too, and the question is asked only when it may do some good.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_CAPI_HISTORY_H
@@ -16,9 +20,11 @@
 
 #include "CAPI/Descriptions.h"
 #include "host/core/Context.h"
+#include "llvm/ADT/DenseMap.h"
 #include <array>
+#include <map>
 #include <mutex>
-#include <set>
+#include <unordered_map>
 
 namespace ptxguard::capi {
 
@@ -32,6 +38,10 @@ struct KernelInfo {
   std::optional<uint32_t> NumParameters;
   /// The parameter and offset of each pointer that has bounds.
   std::vector<std::pair<uint32_t, uint32_t>> Pointers;
+  /// Unlike its address, no later kernel has it.
+  uint64_t Id = 0;
+  /// Of Function and Home.
+  uint64_t FunctionHash = 0;
 };
 
 /// What all the launches that could have made a fault agree on.
@@ -55,30 +65,28 @@ public:
   using StreamId = std::optional<unsigned long long>;
 
   struct Launch {
-    KernelRef Kernel;
-    std::array<uint32_t, 7> Shape;
-    std::vector<ArrayInfo> Arrays;
+    Launch(const KernelRef &Kernel, const ABI::LaunchShape &Shape,
+           llvm::ArrayRef<ArrayInfo> Arrays);
 
-    Launch(KernelRef Kernel, const ABI::LaunchShape &Shape,
-           std::vector<ArrayInfo> Arrays);
-    bool operator<(const Launch &Other) const {
-      return std::tie(Kernel, Shape, Arrays) <
-             std::tie(Other.Kernel, Other.Shape, Other.Arrays);
-    }
+    const KernelRef &Kernel;
+    std::array<uint32_t, 7> Shape;
+    llvm::ArrayRef<ArrayInfo> Arrays;
+    /// Hashes: of all the above, and of what a fault says of its launch.
+    uint64_t Hash, Likeness;
   };
 
   void addKernel(const KernelRef &Kernel);
 
   /// Holds \p New as one that may fault, from before \p Submit starts it. One
   /// that is captured in a graph is held for good.
-  void add(Launch New, StreamId Stream, bool IsCaptured,
+  void add(const Launch &New, StreamId Stream, bool IsCaptured,
            llvm::function_ref<void()> Submit);
   /// From now on, a fault of \p Kernel may be in an array of any layout.
   void addUndescribed(const KernelInfo &Kernel);
 
-  /// Whether the kernel's only launch so far is like \p New, so that nothing is
-  /// gained by forgetting.
-  bool repeats(const Launch &New) const;
+  /// Whether \p New has been made before, and no launch that is held could be
+  /// taken for it. Little is then gained by forgetting.
+  bool isRoutine(const Launch &New) const;
 
   /// Calls \p Drain, which says whether \p Stream is idle and its faults have
   /// been attributed. If so, forgets its launches; with none, all of \p Home.
@@ -88,19 +96,32 @@ public:
   Attribution attribute(const host::Fault &F, const host::Context &Home) const;
 
 private:
-  struct State {
-    StreamId Stream;
+  struct Entry {
+    uint64_t KernelId;
+    std::array<uint32_t, 7> Shape;
+    std::vector<ArrayInfo> Arrays;
+    uint64_t Likeness;
+
+    /// Null once the launch has ended.
+    KernelRef Kernel = nullptr;
+    StreamId Stream = std::nullopt;
     bool IsCaptured = false;
     /// How many threads are submitting it, and when the last one was done.
     unsigned Submitters = 0;
     uint64_t SubmittedAt = 0;
   };
 
+  const Entry *find(const Launch &Wanted) const;
+  void forgetIf(llvm::function_ref<bool(const Entry &)> IsOver);
   void makeRoom();
 
   mutable std::mutex Mutex;
   std::vector<std::weak_ptr<const KernelInfo>> Kernels;
-  std::map<Launch, State> Launches;
+  /// By Launch::Hash.
+  std::unordered_multimap<uint64_t, Entry> Seen;
+  /// Those of Seen that may yet fault, and how many have each likeness.
+  std::vector<Entry *> Launches;
+  llvm::DenseMap<uint64_t, unsigned> NumAlike;
   /// The functions with launches that are not in Launches, and whether that
   /// holds even once their context is idle.
   std::map<const host::Context *, std::map<std::string, bool>> Unlisted;

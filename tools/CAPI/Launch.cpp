@@ -4,11 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CAPI/Libraries.h"
 #include "CAPI/OwnedFault.h"
 #include "Support/SourcePlace.h"
 #include "host/core/Runtime.h"
 #include "host/core/Text.h"
 #include "ptxguard/ptxguard.h"
+#include "llvm/ADT/Hashing.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <cstdlib>
 #include <deque>
@@ -46,9 +48,10 @@ public:
   static CUresult start();
   static inline std::atomic<Session *> Instance;
 
+  bool hasFault() const { return Guard.hasNewFault() || HasPending; }
   std::unique_ptr<OwnedFault> takeFault();
   /// Has \p Submit start \p New, and holds that for its faults.
-  void record(History::Launch New, CUstream Stream,
+  void record(const History::Launch &New, CUstream Stream,
               llvm::function_ref<void()> Submit);
   CUresult rearm(Context &Idle);
 
@@ -97,7 +100,7 @@ void Session::collect(Context &From) {
 
 std::unique_ptr<OwnedFault> Session::takeFault() {
   std::unique_ptr<OwnedFault> Oldest;
-  if (!Guard.hasNewFault() && !HasPending)
+  if (!hasFault())
     return Oldest;
   Guard.forEachContext([&](Context &Each) {
     collect(Each);
@@ -110,15 +113,15 @@ std::unique_ptr<OwnedFault> Session::takeFault() {
   return Oldest;
 }
 
-void Session::record(History::Launch New, CUstream Stream,
+void Session::record(const History::Launch &New, CUstream Stream,
                      llvm::function_ref<void()> Submit) {
   // A stream that is being captured allows few other calls.
   int IsCaptured = 0;
   unsigned long long Id = 0;
   if (CUDA.StreamIsCapturing(Stream, &IsCaptured) || IsCaptured ||
       CUDA.StreamGetId(Stream, &Id))
-    return Launches.add(std::move(New), std::nullopt, IsCaptured, Submit);
-  if (!Launches.repeats(New))
+    return Launches.add(New, std::nullopt, IsCaptured, Submit);
+  if (!Launches.isRoutine(New))
     Launches.forgetFinished(*New.Kernel->Home, Id, [&] {
       RelaxedCapture Relaxed(CUDA);
       if (CUDA.StreamQuery(Stream))
@@ -126,7 +129,7 @@ void Session::record(History::Launch New, CUstream Stream,
       Guard.forEachContext([&](Context &Each) { collect(Each); });
       return true;
     });
-  Launches.add(std::move(New), Id, /*IsCaptured=*/false, Submit);
+  Launches.add(New, Id, /*IsCaptured=*/false, Submit);
 }
 
 CUresult Session::rearm(Context &Idle) {
@@ -164,6 +167,9 @@ static History::KernelRef describe(const Kernel &K, FrontEndInfo Language) {
                   std::move(Language),
                   {},
                   {}};
+  static std::atomic<uint64_t> NumOpened;
+  Info.Id = ++NumOpened;
+  Info.FunctionHash = llvm::hash_combine(Info.Function, Info.Home);
   const ABI::Manifest &Header = K.Manifest.Header;
   if (Header.Version)
     Info.NumParameters = Header.NumParameters;
@@ -171,6 +177,15 @@ static History::KernelRef describe(const Kernel &K, FrontEndInfo Language) {
     Info.Pointers.emplace_back(K.Manifest.Pointers[I].Parameter,
                                K.Manifest.Pointers[I].Offset);
   return std::make_shared<KernelInfo>(std::move(Info));
+}
+
+static std::vector<size_t> sizesOfParameters(const Kernel &K) {
+  std::vector<size_t> Sizes;
+  size_t Start = 0, Bytes = 0;
+  while (!K.Home.CUDA.FuncGetParamInfo(K.Entries[Kernel::Plain].Function,
+                                       Sizes.size(), &Start, &Bytes))
+    Sizes.push_back(Bytes);
+  return Sizes;
 }
 
 static LaunchConfig convert(const ptxguard_launch_config &Config) {
@@ -189,10 +204,11 @@ struct ptxguard_kernel {
                   llvm::ArrayRef<GivenBounds> Given, int *LostChecks) const;
   /// Checks \p Given, and appends it to \p Arrays.
   llvm::Error addArray(const ptxguard_array &Given,
-                       std::vector<ArrayInfo> &Arrays) const;
+                       llvm::SmallVectorImpl<ArrayInfo> &Arrays) const;
 
   Kernel *Opened;
   History::KernelRef Info;
+  std::vector<size_t> ParameterBytes;
 };
 
 CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
@@ -227,8 +243,9 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
   return cu::Success;
 }
 
-llvm::Error ptxguard_kernel::addArray(const ptxguard_array &Given,
-                                      std::vector<ArrayInfo> &Arrays) const {
+llvm::Error
+ptxguard_kernel::addArray(const ptxguard_array &Given,
+                          llvm::SmallVectorImpl<ArrayInfo> &Arrays) const {
   auto New = ArrayInfo::read(Given, Info->Language.IsColumnMajor);
   if (!New)
     return New.takeError();
@@ -236,14 +253,12 @@ llvm::Error ptxguard_kernel::addArray(const ptxguard_array &Given,
     return llvm::createStringError(
         "its parameter is %u, and the kernel has only %u", New->Parameter,
         *Info->NumParameters);
-  if (size_t Start = 0, Bytes = 0; !Opened->Manifest.isLarge(New->Parameter) &&
-                                   !Opened->Home.CUDA.FuncGetParamInfo(
-                                       Opened->Entries[Kernel::Plain].Function,
-                                       New->Parameter, &Start, &Bytes) &&
-                                   New->Offset + sizeof(void *) > Bytes)
+  if (New->Parameter < ParameterBytes.size() &&
+      New->Offset + sizeof(void *) > ParameterBytes[New->Parameter] &&
+      !Opened->Manifest.isLarge(New->Parameter))
     return llvm::createStringError(
         "parameter %u has %zu bytes, and so no pointer at offset %u",
-        New->Parameter, Bytes, New->Offset);
+        New->Parameter, ParameterBytes[New->Parameter], New->Offset);
   for (const ArrayInfo &Other : Arrays)
     if (Other.pointer() == New->pointer())
       return llvm::createStringError(
@@ -284,8 +299,8 @@ ptxguard_curesult ptxguard_kernel_open_for(const ptxguard_front_end *front_end,
                         "the kernel was built by another version of ptxguard");
   if (Status)
     return failInDriver(Status, "cannot set up the kernel's checks");
-  *kernel =
-      new ptxguard_kernel{Opened, describe(*Opened, std::move(*Language))};
+  *kernel = new ptxguard_kernel{Opened, describe(*Opened, std::move(*Language)),
+                                sizesOfParameters(*Opened)};
   Session::Instance.load()->Launches.addKernel((*kernel)->Info);
   return cu::Success;
 }
@@ -333,8 +348,8 @@ ptxguard_curesult ptxguard_launch_arrays(ptxguard_kernel *kernel,
   if (!kernel || !config || (array_count && !arrays))
     return fail(InvalidValue,
                 "the kernel, the configuration or the arrays are null");
-  std::vector<ArrayInfo> Arrays;
-  llvm::SmallVector<GivenBounds> Given;
+  llvm::SmallVector<ArrayInfo, 8> Arrays;
+  llvm::SmallVector<GivenBounds, 8> Given;
   // The caller's struct may be larger than this version's.
   const char *Next = reinterpret_cast<const char *>(arrays);
   for (size_t I = 0; I < array_count; ++I) {
@@ -349,14 +364,20 @@ ptxguard_curesult ptxguard_launch_arrays(ptxguard_kernel *kernel,
   LaunchConfig Config = convert(*config);
   CUresult Status = cu::Success;
   Session::Instance.load()->record(
-      {kernel->Info, Config.Shape, std::move(Arrays)}, Config.Stream,
+      {kernel->Info, Config.Shape, Arrays}, Config.Stream,
       [&] { Status = kernel->launch(Config, parameters, Given, lost_checks); });
   return Status;
 }
 
+int ptxguard_has_fault() {
+  Session *Started = Session::Instance;
+  return (Started && Started->hasFault()) || librariesHaveFault();
+}
+
 ptxguard_fault *ptxguard_take_fault() {
   Session *Started = Session::Instance;
-  return Started ? Started->takeFault().release() : nullptr;
+  std::unique_ptr<OwnedFault> Own = Started ? Started->takeFault() : nullptr;
+  return Own ? Own.release() : takeFaultOfLibraries().release();
 }
 
 ptxguard_curesult ptxguard_fault_amend(ptxguard_fault *fault,
@@ -373,6 +394,7 @@ void ptxguard_fault_free(ptxguard_fault *fault) {
 }
 
 ptxguard_curesult ptxguard_rearm() {
+  rearmLibraries();
   Session *Started = Session::Instance;
   if (!Started)
     return cu::Success;

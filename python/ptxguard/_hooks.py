@@ -159,6 +159,11 @@ def wrap(owner: Any, name: str, hook: Function, *, may_retry: bool = True) -> No
     replace(owner, name, staticmethod(wrapper) if is_static else wrapper)
 
 
+def is_tested() -> bool:
+    """Whether the release that is being attached to is one whose code is known."""
+    return not _thread.attaching or _thread.attaching.is_tested
+
+
 def call_and_report(stock: Function, /, *args: Any, **kwargs: Any) -> Any:
     __tracebackhide__ = True
     try:

@@ -1,13 +1,11 @@
 """The Python half of the launch layer: what a kernel needs once, or when something goes wrong."""
 
 import ctypes
-import functools
-import sys
 import weakref
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ptxguard import _driver, _faults, _hooks, _library
+from ptxguard import _driver, _faults, _library
 from ptxguard._errors import UnguardedWarning, warn_at
 from ptxguard._language import Language
 from ptxguard._library import library, text
@@ -24,14 +22,6 @@ else:
 def _check(code: int) -> None:
     if code:
         raise _driver.error(text(library().ptxguard_last_error()), code)
-
-
-@functools.cache
-def _report_after_torch_waits() -> None:
-    torch: Any = sys.modules["torch"]
-    _hooks.report_after(torch.Tensor, "cpu", "item", "tolist")
-    for owner in (torch.cuda, torch.cuda.Stream, torch.cuda.Event):
-        _hooks.report_after(owner, "synchronize")
 
 
 class Kernel(native.Kernel):
@@ -63,8 +53,6 @@ class Kernel(native.Kernel):
             weakref.finalize(self, library().ptxguard_kernel_close, handle).atexit = False
             self._opened[context] = handle
             self._home = _driver.current_context()
-            if "torch.cuda" in sys.modules:
-                _report_after_torch_waits()
         return self._opened[context]
 
     def _make_context_current(self) -> None:

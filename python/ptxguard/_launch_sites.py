@@ -3,6 +3,9 @@
 Such a kernel has no line of the user's, so its faults are placed at that call.
 """
 
+import functools
+from collections.abc import Callable
+
 from ptxguard._language import Language
 from ptxguard._places import Place, caller
 
@@ -15,6 +18,11 @@ def note(kernel: str, language: Language) -> None:
         _sites[kernel] = language, set()
         _not_waited_for.add(kernel)
     _sites[kernel][1].add(caller())
+
+
+def noting(kernel: str, file: str, language: Language) -> Callable[[], None] | None:
+    """What to call at each launch of a kernel that is defined in `file`, if anything."""
+    return functools.partial(note, kernel, language) if language.owns(file) else None
 
 
 def note_wait() -> None:

@@ -17,7 +17,12 @@ class Bound:
     def __call__(self, *grid_stream_and_values: Any) -> None: ...
 
 class Described:
-    def __init__(self, kernel: Kernel, descriptors: Iterable[Descriptor]) -> None: ...
+    def __init__(
+        self,
+        kernel: Kernel,
+        descriptors: Iterable[Descriptor],
+        on_launch: Callable[[], None] | None = None,
+    ) -> None: ...
     def launch(
         self,
         grid: Sequence[int],
@@ -25,21 +30,22 @@ class Described:
         shared_bytes: int,
         stream: int,
         is_cooperative: bool,
-        parameters: int,
+        values: Iterable[Any],
+        pack_other: Callable[[tuple[Any]], Any],
         /,
     ) -> None:
-        """`parameters` is a `void **`, as for cuLaunchKernel."""
+        """A value is an int, a scalar of ctypes, or for `pack_other`, as for a ParamHolder."""
+
+def noting_dispatcher(stock: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps a method of an object with a `_dispatcher`, whose launches are then diverted."""
 
 def divert_launches(
-    launch: int,
-    launch_ex: int,
-    find: Callable[[int], Described | None],
-    code_of: Callable[[BaseException], int],
+    launch: int, launch_ex: int, find: Callable[[Any, int], Described | None]
 ) -> tuple[int, int]:
     """Takes the addresses of cuLaunchKernel and cuLaunchKernelEx, and gives two to use instead.
 
-    Those launch through what `find` gives for the function, or else call the driver. If that
-    raises, `code_of` says which CUresult they return.
+    Those look the function up in the dispatcher's `ptxguard_described`, or else ask `find`. None
+    leaves it to the driver.
     """
 
 class TooFewArgumentsError(TypeError): ...
@@ -73,8 +79,12 @@ class PyCUDACall:
         parameters: Sequence[range],
         kinds: tuple[type, type, type],
         read_other: Callable[[int, Any], Argument | None],
+        passed: Any,
     ) -> None:
-        """`kinds` are GPUArray, DeviceAllocation and numpy.number."""
+        """`kinds` are GPUArray, DeviceAllocation and numpy.number.
+
+        An argument that is the `gpudata` of one of `passed.values` stands for that array.
+        """
 
     def launch(
         self,
@@ -82,9 +92,10 @@ class PyCUDACall:
         block: Sequence[int],
         packed: bytes,
         shared_bytes: int,
-        stream: int,
+        stream: Any,
         values: tuple[Any, ...],
-        passed: Sequence[Any],
-        /,
     ) -> None:
-        """A value that is the `gpudata` of one of `passed` stands for that."""
+        """`stream` is PyCUDA's, or None."""
+
+class PyCUDAStandIn:
+    def __init__(self, function: Any, call: PyCUDACall, values: tuple[Any, ...]) -> None: ...

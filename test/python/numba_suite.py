@@ -53,7 +53,7 @@ def _watch_ptxguard():
 
     _activation.switch((*_settings.current, "remarks=on"))
     _hooks.wrap(verdict.Verdict, "warn", counting_accesses)
-    _hooks.wrap(dispatcher, "launch", counting("launches"))
+    _hooks.wrap(dispatcher._Kernel, "launch", counting("launches"))
     _hooks.wrap(Launcher, "launch", counting("guarded"))
     for module in (_findings, _launch, verdict):
         _hooks.wrap(module, "warn_at", noting)

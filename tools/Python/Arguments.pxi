@@ -98,6 +98,17 @@ cdef class Arguments:
             raise
         return 0
 
+    cdef int add_contiguous(
+        self, size_t parameter, uint64_t data, uint64_t itemsize, tuple shape
+    ) except -1:
+        cdef Py_ssize_t axis, rank = len(shape)
+        cdef int64_t *numbers = self.add_array(parameter, data, itemsize, rank)
+        cdef uint64_t step = itemsize
+        for axis in reversed(range(rank)):
+            numbers[axis], numbers[rank + axis] = <object>PyTuple_GetItem(shape, axis), step
+            step *= max(numbers[axis], 1)
+        return 0
+
     cdef int add_described(self, array) except -1:
         """Takes an `_arrays.Argument`, or None."""
         if array is not None:

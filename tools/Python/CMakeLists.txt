@@ -22,7 +22,7 @@ add_custom_command(OUTPUT Launcher.cpp
 add_library(PTXGuardPython MODULE Launcher.cpp)
 set_target_properties(PTXGuardPython PROPERTIES
   PREFIX "" OUTPUT_NAME ptxguard-python SUFFIX .abi3.so
-  BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH "$ORIGIN")
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 target_compile_definitions(PTXGuardPython PRIVATE Py_LIMITED_API=0x030A0000)
 # Cython turns std::bad_alloc into MemoryError. Warnings about the code that it writes help nobody.
 target_compile_options(PTXGuardPython PRIVATE -O2 -fexceptions -w)

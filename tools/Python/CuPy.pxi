@@ -28,9 +28,11 @@ cdef class CuPyCall:
         cdef uint64_t pointer = value.data.ptr
         cdef int64_t count = 1
         cdef size_t first = arguments.numbers.size(), number
-        arguments.add_strided(at, pointer, value.itemsize, value.shape, value.strides)
         arguments.add_word(pointer)
         # A kernel takes either a pointer, or the CArray that starts with it.
+        if self.sizes[at] <= sizeof(void *) and value._c_contiguous:
+            return arguments.add_contiguous(at, pointer, value.itemsize, value.shape)
+        arguments.add_strided(at, pointer, value.itemsize, value.shape, value.strides)
         if self.sizes[at] > sizeof(void *):
             for number in range(first, first + arguments.arrays.back().rank):
                 count *= arguments.numbers[number]

@@ -1,4 +1,4 @@
-# Launches whose parameters are packed already and describe their arrays, as Numba's do
+# Launches whose parameters describe their arrays, as those of Numba do
 #
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
@@ -15,19 +15,26 @@ cdef inline int64_t word_at(void **parameters, size_t at) noexcept:
     return word
 
 
+cdef object ctypes_scalar = ctypes.c_int.__base__
+
+
 cdef class Described:
     cdef Kernel kernel
     cdef vector[Descriptor] descriptors
+    cdef object on_launch
 
-    def __init__(self, Kernel kernel not None, descriptors):
-        self.kernel = kernel
+    def __init__(self, Kernel kernel not None, descriptors, on_launch=None):
+        self.kernel, self.on_launch = kernel, on_launch
         self.descriptors = [each._asdict() for each in descriptors]
 
-    cdef int submit(self, const ptxguard_launch_config *config, void **parameters) except -1:
+    cdef int submit(
+        self, const ptxguard_launch_config *config, void **parameters, Arguments arguments
+    ) except -1:
         cdef int64_t data, itemsize
         cdef int64_t *numbers
         cdef size_t axis
-        arguments = take_arguments()
+        if self.on_launch is not None:
+            self.on_launch()
         for each in self.descriptors:
             data, itemsize = word_at(parameters, each.pointer), each.itemsize
             if each.offset >= 0:
@@ -41,10 +48,28 @@ cdef class Described:
                 numbers[axis] = each.unit * word_at(parameters, each.shape + axis)
         return self.kernel.submit(config, parameters, arguments)
 
-    def launch(self, grid, block, shared_bytes, stream, is_cooperative, uintptr_t parameters, /):
+    def launch(self, grid, block, shared_bytes, stream, is_cooperative, values, pack_other, /):
         cdef ptxguard_launch_config config
+        cdef bytes packed
+        cdef list others = None
+        cdef size_t at
         read_config(&config, grid, block, shared_bytes, stream, is_cooperative)
-        self.submit(&config, <void **>parameters)
+        arguments = take_arguments()
+        for value in values:
+            if type(value) is int or type(value) is bool:
+                arguments.add_word(PyLong_AsUnsignedLongLongMask(value))
+            elif is_instance(value, ctypes_scalar):
+                packed = PyBytes_FromObject(value)
+                arguments.add_bytes(<const char *>packed, len(packed))
+            else:
+                others = others or []
+                others.append((arguments.starts.size(), pack_other((value,))))
+                arguments.add_word(0)
+        cdef void **parameters = arguments.parameters()
+        if others:
+            for at, holder in others:
+                parameters[at] = (<void **><uintptr_t>holder.ptr)[0]
+        self.submit(&config, parameters, arguments)
 
 
 # numba-cuda-mlir's launcher is native too, and is given these two in place of the driver's.
@@ -56,19 +81,63 @@ ctypedef int (*LaunchEx)(const ptxguard_launch_config *, void *, void **, void *
 
 cdef Launch stock_launch
 cdef LaunchEx stock_launch_ex
-cdef object find_described, code_of_problem
+cdef object find_described
+
+cdef extern from *:
+    """
+    static thread_local PyObject *dispatcher_of_thread;
+    static thread_local PyObject *problem_of_thread;
+    """
+    # That whose kernel is being launched. The reference is borrowed.
+    PyObject *dispatcher_of_thread
+    # An exception, which cannot pass through the native launcher. The reference is owned.
+    PyObject *problem_of_thread
+
+
+def noting_dispatcher(stock):
+    @cython.binding(True)
+    def launch(marshaller, *args):
+        global dispatcher_of_thread, problem_of_thread
+        cdef PyObject *outer = dispatcher_of_thread
+        dispatcher = marshaller._dispatcher
+        dispatcher_of_thread = <PyObject *>dispatcher
+        try:
+            return stock(marshaller, *args)
+        finally:
+            dispatcher_of_thread = outer
+            if problem_of_thread:
+                problem = <object>problem_of_thread
+                problem_of_thread = NULL
+                Py_DECREF(problem)
+                raise problem from None
+
+    return launch
 
 
 cdef int divert(
     const ptxguard_launch_config *config, void *function, void **parameters
 ) noexcept with gil:
     """A CUresult, or -1 to leave the launch to the driver."""
+    global problem_of_thread
     cdef Described described
+    if not dispatcher_of_thread or <object>dispatcher_of_thread is None:
+        return -1
+    dispatcher = <object>dispatcher_of_thread
     try:
-        described = find_described(<uintptr_t>function)
-        return -1 if described is None else described.submit(config, parameters)
+        try:
+            described = dispatcher.ptxguard_described[<uintptr_t>function]
+        except (AttributeError, KeyError):
+            described = find_described(dispatcher, <uintptr_t>function)
+        if described is None:
+            return -1
+        return described.submit(config, parameters, take_arguments())
+    except LaunchError as problem:
+        return problem.code or UNKNOWN_ERROR
     except BaseException as problem:
-        return code_of_problem(problem) or UNKNOWN_ERROR
+        Py_INCREF(problem)
+        Py_XDECREF(problem_of_thread)
+        problem_of_thread = <PyObject *>problem
+        return UNKNOWN_ERROR
 
 
 cdef int diverted_launch(
@@ -95,8 +164,8 @@ cdef int diverted_launch_ex(
     return code if code >= 0 else stock_launch_ex(config, function, parameters, extra)
 
 
-def divert_launches(uintptr_t launch, uintptr_t launch_ex, find, code_of):
-    global stock_launch, stock_launch_ex, find_described, code_of_problem
+def divert_launches(uintptr_t launch, uintptr_t launch_ex, find):
+    global stock_launch, stock_launch_ex, find_described
     stock_launch, stock_launch_ex = <Launch>launch, <LaunchEx>launch_ex
-    find_described, code_of_problem = find, code_of
+    find_described = find
     return <uintptr_t>diverted_launch, <uintptr_t>diverted_launch_ex

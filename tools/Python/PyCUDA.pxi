@@ -8,10 +8,10 @@ cdef class PyCUDACall:
     cdef Kernel kernel
     cdef vector[size_t] starts  # Of the parameters, in the buffer.
     cdef size_t needed
-    cdef object gpu_array, allocation, numpy_number, read_other
+    cdef object gpu_array, allocation, numpy_number, read_other, passed
 
-    def __init__(self, Kernel kernel not None, parameters, kinds, read_other):
-        self.kernel, self.read_other = kernel, read_other
+    def __init__(self, Kernel kernel not None, parameters, kinds, read_other, passed):
+        self.kernel, self.read_other, self.passed = kernel, read_other, passed
         self.starts = [each.start for each in parameters]
         self.needed = parameters[-1].stop if parameters else 0
         self.gpu_array, self.allocation, self.numpy_number = kinds
@@ -37,16 +37,17 @@ cdef class PyCUDACall:
             arguments.add_described(self.read_other(at, value))
         return 0
 
-    def launch(self, grid, block, bytes packed, shared_bytes, stream, tuple values, passed, /):
+    cpdef launch(self, grid, block, bytes packed, shared_bytes, stream, tuple values):
         cdef ptxguard_launch_config config
         cdef size_t at
-        read_config(&config, grid, block, shared_bytes, stream, False)
+        read_config(&config, grid, block, shared_bytes, stream.handle if stream else 0, False)
         if <size_t>len(packed) < self.needed:
             message = f"the kernel takes {self.needed} bytes of arguments, and got {len(packed)}"
             raise _driver.error(message, INVALID_VALUE)
         arguments = take_arguments()
         # A struct may be given field by field, and then arguments and parameters do not pair up.
         if <size_t>len(values) == self.starts.size():
+            passed = self.passed.values
             for at in range(self.starts.size()):
                 value = values[at]
                 if passed and value is not None:
@@ -55,3 +56,23 @@ cdef class PyCUDACall:
         for at in self.starts:
             arguments.pointers.push_back(<char *>packed + at)
         self.kernel.submit(&config, arguments.pointers.data(), arguments)
+
+
+cdef class PyCUDAStandIn:
+    """What PyCUDA's own methods take for a function. It knows the arguments that they pack."""
+
+    cdef object function
+    cdef PyCUDACall call
+    cdef tuple values
+
+    def __cinit__(self, function, PyCUDACall call not None, tuple values not None):
+        self.function, self.call, self.values = function, call, values
+
+    def __getattr__(self, name):
+        return getattr(self.function, name)
+
+    def _set_block_shape(self, *extents):
+        """The launch gives it again."""
+
+    def _launch_kernel(self, grid, block, packed, shared_bytes, stream, /):
+        self.call.launch(grid, block, packed, shared_bytes, stream, self.values)

@@ -2,7 +2,7 @@
 
 import ctypes
 import types
-from ctypes import c_int64, c_uint64
+from ctypes import c_uint64
 
 import pytest
 
@@ -22,11 +22,8 @@ def load(ir, symbol, language, name="", max_threads=1024):
 
 
 def launch_described(kernel, values, descriptors, threads=1, shared_bytes=0):
-    cells = list(map(c_int64, values))
-    parameters = (ctypes.c_void_p * len(cells))(*map(ctypes.addressof, cells))
-    _launch.native.Described(kernel, descriptors).launch(
-        (1,), (threads,), shared_bytes, 0, False, ctypes.addressof(parameters)
-    )
+    described = _launch.native.Described(kernel, descriptors)
+    described.launch((1,), (threads,), shared_bytes, 0, False, map(int, values), None)
 
 
 def launch(kernel, values, arrays=(), **shape):

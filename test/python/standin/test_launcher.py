@@ -9,6 +9,7 @@ import weakref
 
 import numpy as np
 import pytest
+from cuda.core._kernel_arg_handler import ParamHolder
 from device import allocate, fault, load
 
 import ptxguard
@@ -205,30 +206,51 @@ def test_it_knows_the_kernels_that_were_launched_and_keeps_nothing_alive():
     assert _faults.launched_since_wait() == []
 
 
+def test_numbas_values():
+    body = """
+        store float %first, ptr %out
+        %next = getelementptr float, ptr %out, i64 1
+        store float %second, ptr %next
+    """
+    kernel, out = kernel_of("float %first, float %second, ptr %out", body), allocate()
+    values = [ctypes.c_float(2), np.float32(3), out]
+    _launch.native.Described(kernel, []).launch((1,), (1,), 0, 0, False, values, ParamHolder)
+    assert list(floats_at(out)[:2]) == [2, 3]
+
+
 def test_a_native_launcher_is_diverted(poke):
     """As that of numba-cuda-mlir is."""
-    pointer, passed_on, problems = ctypes.c_void_p, [], []
+    pointer, passed_on = ctypes.c_void_p, []
     plain = ctypes.CFUNCTYPE(ctypes.c_int, pointer, *[ctypes.c_uint] * 7, *[pointer] * 3)
     stock = plain(lambda *values: passed_on.append(values[:9]) or 0)
-    described = _launch.native.Described(poke, [_arrays.Descriptor(0, 0, 0, itemsize=8)])
+    known = {1: _launch.native.Described(poke, [_arrays.Descriptor(0, 0, 0, 8)]), 2: None}
     ours, _ = _launch.native.divert_launches(
-        ctypes.cast(stock, pointer).value,
-        0,
-        {1: described, 2: None}.__getitem__,
-        lambda problem: problems.append(type(problem)),
+        ctypes.cast(stock, pointer).value, 0, lambda dispatcher, handle: known[handle]
     )
     cells = [ctypes.c_int64(allocate()), ctypes.c_int64(2)]
     parameters = (pointer * 2)(*map(ctypes.addressof, cells))
-    assert plain(ours)(1, *[1] * 6, 0, None, parameters, None) == 0
+
+    class Marshaller:
+        _dispatcher = object()
+
+        @_launch.native.noting_dispatcher
+        def launch(self, *values):
+            return plain(ours)(*values, parameters, None)
+
+    assert Marshaller().launch(1, *[1] * 6, 0, None) == 0
     assert "which has 8 bytes" in str(fault())
-    assert plain(ours)(*range(2, 11), parameters, None) == 0
-    assert passed_on == [tuple(range(2, 11))]
-    assert plain(ours)(3, *[1] * 6, 0, None, parameters, None) == 999
-    assert problems == [KeyError]
+    assert Marshaller().launch(1, *[2048] * 6, 0, None) != 0
+    with pytest.raises(KeyError):
+        Marshaller().launch(3, *[1] * 6, 0, None)
+    assert Marshaller().launch(*range(2, 11)) == 0
+    assert plain(ours)(*range(1, 10), parameters, None) == 0
+    assert passed_on == [tuple(range(2, 11)), tuple(range(1, 10))]
 
 
 class Array:
     """Has what is read of an ndarray of CuPy and a GPUArray of PyCUDA."""
+
+    _c_contiguous = True
 
     def __init__(self, *shape):
         self.gpudata, self.dtype, self.itemsize = allocate(), np.dtype("f"), 4
@@ -263,12 +285,13 @@ def test_cupys_struct_for_an_array():
 
 
 def test_pycudas_arguments(poke):
-    parameters = [range(8), range(8, 16)]
-    call = _launch.native.PyCUDACall(poke, parameters, (Array, Absent, np.number), None)
+    parameters, passed = [range(8), range(8, 16)], types.SimpleNamespace(values=())
+    call = _launch.native.PyCUDACall(poke, parameters, (Array, Absent, np.number), None, passed)
     array = Array(2, 3)
     packed = struct.pack("Pq", array.gpudata, 7)
-    for values, passed in [((array, np.int64(7)), ()), ((array.gpudata, 7), (7, array))]:
-        call.launch((1, 1), (1, 1, 1), packed, 0, 0, values, passed)
+    for values, passed.values in [((array, np.int64(7)), ()), ((array.gpudata, 7), (7, array))]:
+        stand_in = _launch.native.PyCUDAStandIn(None, call, values)
+        stand_in._launch_kernel((1, 1), (1, 1, 1), packed, 0, None)
         assert fault().index == (2, 1)
     with pytest.raises(LaunchError, match="takes 16 bytes of arguments, and got 8"):
-        call.launch((1, 1), (1, 1, 1), packed[:8], 0, 0, (array,), ())
+        call.launch((1, 1), (1, 1, 1), packed[:8], 0, None, (array,))

@@ -1,6 +1,7 @@
 """CuPy's Module and Function for guarded code. They launch it with the bounds of its arrays."""
 
 import ctypes
+import functools
 import math
 import struct
 import warnings
@@ -20,6 +21,8 @@ from ptxguard.frontends.cxx import dialects
 
 _CUPY = Language({"shared-size": "shared_mem="})
 _MAX_BLOCKS = 2**31 - 1
+_PROBLEMS = (AttributeError, LaunchError, OverflowError, TypeError, ValueError)
+_UNKNOWN_OPTION = "it is launched with an option that ptxguard does not know"
 _POINTER_BYTES = ctypes.sizeof(ctypes.c_void_p)
 
 
@@ -45,23 +48,6 @@ def _read_other(parameter: int, value: Any) -> tuple[bytes, _arrays.Argument | N
     raise TypeError(f"an argument is of the type {type(value).__name__}")
 
 
-def _guarded(start: Callable[..., None], stock: Callable[..., None]) -> Callable[..., None]:
-    def launch(self: "Function", /, *args: Any, **kwargs: Any) -> None:
-        try:
-            return start(self, *args, **kwargs)
-        except LaunchError as problem:
-            raise driver.CUDADriverError(problem.code) from problem
-        except _launch.native.TooFewArgumentsError as problem:
-            raise TypeError(*problem.args) from None
-        except (AttributeError, OverflowError, TypeError, ValueError) as problem:
-            reason = str(problem)
-        # Either CuPy has its own error for this call, or it knows more than we do.
-        stock(self, *args, **kwargs)
-        return self.warn_of_stock_launch(reason)
-
-    return launch
-
-
 class Function(function.Function):
     def __init__(self, module: "Module", name: str) -> None:
         super().__init__(module, name)
@@ -85,16 +71,27 @@ class Function(function.Function):
         most = blocks * cupy.cuda.Device().attributes["MultiProcessorCount"]
         if any(extent > 1 for extent in grid[1:3]) or grid[0] <= most:
             return grid
-        warnings.warn(f"The grid size will be reduced from {grid[0]} to {most}", stacklevel=4)
+        warnings.warn(f"The grid size will be reduced from {grid[0]} to {most}", stacklevel=3)
         return (most,)
 
-    def warn_of_stock_launch(self, reason: str) -> None:
+    def _recover(self, problem: Exception, launch_stock: Callable[[], None]) -> None:
+        if isinstance(problem, LaunchError):
+            raise driver.CUDADriverError(problem.code) from problem
+        if isinstance(problem, _launch.native.TooFewArgumentsError):
+            raise TypeError(*problem.args) from None
+        # Either CuPy has its own error for this call, or it knows more than we do.
+        try:
+            launch_stock()
+        except Exception as own:
+            raise own from None
         if not self._has_warned:
             self._has_warned = True
-            message = f"the arguments of '{self._name}' are not checked: {reason}"
+            message = f"the arguments of '{self._name}' are not checked: {problem}"
             warn_at(_places.caller(), UnguardedWarning, message)
 
-    def _start(
+    # These two run at each launch, so they call no other Python function.
+
+    def __call__(
         self,
         grid: Sequence[int],
         block: Sequence[int],
@@ -102,17 +99,22 @@ class Function(function.Function):
         shared_mem: int = 0,
         stream: Any = None,
         enable_cooperative_groups: bool = False,
-        *,
-        is_generated: bool = False,
+        *more: Any,
+        **unknown: Any,
     ) -> None:
-        if enable_cooperative_groups:
-            grid = self._fit_on_device(grid, block, shared_mem)
-        handle = (get_current_stream() if stream is None else stream).ptr
-        self._launch(
-            grid, block, args, shared_mem, handle, enable_cooperative_groups, is_generated
-        )
+        is_cooperative = enable_cooperative_groups
+        try:
+            if more or unknown:
+                raise TypeError(_UNKNOWN_OPTION)
+            if is_cooperative:
+                grid = self._fit_on_device(grid, block, shared_mem)
+            handle = (get_current_stream() if stream is None else stream).ptr
+            self._launch(grid, block, args, shared_mem, handle, is_cooperative, False)
+        except _PROBLEMS as problem:
+            given = (grid, block, args, shared_mem, stream, is_cooperative, *more)
+            self._recover(problem, functools.partial(super().__call__, *given, **unknown))
 
-    def _start_linear(
+    def linear_launch(
         self,
         size: int,
         args: Sequence[Any],
@@ -120,16 +122,23 @@ class Function(function.Function):
         block_max_size: int = 128,
         stream: Any = None,
         enable_cooperative_groups: bool = False,
+        *more: Any,
+        **unknown: Any,
     ) -> None:
-        blocks = -(-size // block_max_size)
-        grid = (blocks if blocks < _MAX_BLOCKS else _MAX_BLOCKS,)
-        block = (size if size < block_max_size else block_max_size,)
-        self._start(
-            grid, block, args, shared_mem, stream, enable_cooperative_groups, is_generated=True
-        )
-
-    __call__ = _guarded(_start, function.Function.__call__)
-    linear_launch = _guarded(_start_linear, function.Function.linear_launch)
+        is_cooperative = enable_cooperative_groups
+        try:
+            if more or unknown:
+                raise TypeError(_UNKNOWN_OPTION)
+            blocks = -(-size // block_max_size)
+            grid: Sequence[int] = (blocks if blocks < _MAX_BLOCKS else _MAX_BLOCKS,)
+            block = (size if size < block_max_size else block_max_size,)
+            if is_cooperative:
+                grid = self._fit_on_device(grid, block, shared_mem)
+            handle = (get_current_stream() if stream is None else stream).ptr
+            self._launch(grid, block, args, shared_mem, handle, is_cooperative, True)
+        except _PROBLEMS as problem:
+            given = (size, args, shared_mem, block_max_size, stream, is_cooperative, *more)
+            self._recover(problem, functools.partial(super().linear_launch, *given, **unknown))
 
 
 class Module(function.Module):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy
 from pycuda import driver
+from pycuda._pvt_struct import pack
 
 from ptxguard import _arrays, _driver, _launch
 from ptxguard._errors import LaunchError
@@ -80,37 +81,9 @@ def _read_other(parameter: int, value: Any) -> _arrays.Argument | None:
     return _arrays.from_interface(parameter, interface) if interface else None
 
 
-class _Call:
-    """What PyCUDA's own methods take for a function. It knows the arguments that they pack."""
-
-    __slots__ = ("_arguments", "_function", "arg_format", "texrefs")
-
-    def __init__(self, function: "Function", arguments: tuple[Any, ...]) -> None:
-        self._function, self._arguments = function, arguments
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._function, name)
-
-    def _set_block_shape(self, *extents: int) -> None:
-        """The launch gives it again."""
-
-    def _launch_kernel(
-        self, grid: Any, block: Any, packed: bytes, shared: int, stream: Any
-    ) -> None:
-        handle = stream.handle if stream else 0
-        try:
-            self._function._launch(
-                grid, block, packed, shared, handle, self._arguments, passed.values
-            )
-        except LaunchError as problem:
-            raise _pycudas(problem) from None
-
-
-# Without the hooks that watch for functions that are not guarded.
-_call, _prepared_call, _prepared_timed_call, _prepared_async_call = (
-    inspect.unwrap(getattr(driver.Function, name))
-    for name in ("__call__", "prepared_call", "prepared_timed_call", "prepared_async_call")
-)
+# Without the hook that watches for functions that are not guarded.
+_call = inspect.unwrap(driver.Function.__call__)
+_StandIn = _launch.native.PyCUDAStandIn
 
 
 class Function:
@@ -120,32 +93,38 @@ class Function:
 
         self._module = module  # It must stay loaded.
         self._handle = c_void_p(handle)
-        self._launch = _launch.native.PyCUDACall(
+        self._call = _launch.native.PyCUDACall(
             _launch.Kernel(name, lambda: handle, _PYCUDA),
             _driver.parameters_of(handle),
             (GPUArray, driver.DeviceAllocation, numpy.number),
             _read_other,
-        ).launch
+            passed,
+        )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return _call(_Call(self, args), *args, **kwargs)
+        try:
+            return _call(_StandIn(self, self._call, args), *args, **kwargs)
+        except LaunchError as problem:
+            raise _pycudas(problem) from None
 
     def prepare(self, *args: Any, **kwargs: Any) -> Any:
         return driver.Function.prepare(self, *args, **kwargs)
 
-    def _prepared(self, arguments: tuple[Any, ...]) -> _Call:
-        call = _Call(self, arguments)
-        call.arg_format, call.texrefs = self.arg_format, self.texrefs
-        return call
+    def prepared_call(self, grid: Any, block: Any, *args: Any, shared_size: int = 0) -> None:
+        self.prepared_async_call(grid, block, None, *args, shared_size=shared_size)
 
-    def prepared_call(self, grid: Any, block: Any, *args: Any, **kwargs: Any) -> Any:
-        return _prepared_call(self._prepared(args), grid, block, *args, **kwargs)
+    def prepared_async_call(
+        self, grid: Any, block: Any, stream: Any, *args: Any, shared_size: int = 0
+    ) -> None:
+        try:
+            self._call.launch(grid, block, pack(self.arg_format, *args), shared_size, stream, args)
+        except LaunchError as problem:
+            raise _pycudas(problem) from None
 
+    @_as_pycuda_errors()
     def prepared_timed_call(self, grid: Any, block: Any, *args: Any, **kwargs: Any) -> Any:
-        return _prepared_timed_call(self._prepared(args), grid, block, *args, **kwargs)
-
-    def prepared_async_call(self, grid: Any, block: Any, stream: Any, *args: Any, **kw: Any) -> Any:
-        return _prepared_async_call(self._prepared(args), grid, block, stream, *args, **kw)
+        stand_in = _StandIn(self, self._call, args)
+        return driver.Function.prepared_timed_call(stand_in, grid, block, *args, **kwargs)
 
     @_as_pycuda_errors()
     def get_attribute(self, attribute: int) -> int:

@@ -129,7 +129,6 @@ def attach() -> None:
     _hooks.wrap(caching.MLIRCache, "_index_key", cache_key)
     _hooks.wrap(caching.MLIRCacheImpl, "reduce", _store)
     _hooks.wrap(caching.MLIRCacheImpl, "rebuild", _load)
-    _hooks.wrap(descriptor._ArgMarshaller, "_launch", launch.prepare_and_launch)
     # A misfit in any stage of a compilation has to start it anew.
     _hooks.wrap(descriptor.MLIRDispatcher, "compile", lambda stock, *a, **k: stock(*a, **k))
-    launch.intercept()
+    launch.intercept(descriptor._ArgMarshaller)

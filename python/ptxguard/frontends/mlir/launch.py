@@ -5,7 +5,6 @@ It calls the driver through pointers that its library exports, and these are poi
 
 import ctypes
 import functools
-import threading
 from collections.abc import Iterator, Sequence
 from ctypes import c_char_p, c_void_p
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from numba_cuda_mlir.numba_cuda import types
 
 from ptxguard import _driver, _hooks, _launch, _launch_sites, _settings
 from ptxguard._arrays import Descriptor
-from ptxguard._errors import LaunchError, warn_unguarded
+from ptxguard._errors import warn_unguarded
 from ptxguard._library import text
 from ptxguard._places import caller
 from ptxguard.frontends.jit.verdict import Verdict
@@ -71,74 +70,31 @@ class Guarded(NamedTuple):
     parameters: Parameters
 
 
-class _Launcher:
-    def __init__(self, handle: int, symbol: str, guarded: Guarded) -> None:
-        self.name = guarded.verdict.name
-        self.is_numbas = MLIR.owns(guarded.verdict.place.file)
-        find = functools.partial(_driver.handle_from, "cuKernelGetFunction", c_void_p(handle))
-        self.described = _launch.native.Described(
-            _launch.Kernel(symbol, find, MLIR, self.name),
-            map(Array.descriptor, guarded.parameters.arrays),
-        )
+def _describe(handle: int, symbol: str, guarded: Guarded) -> Any:
+    name, file = guarded.verdict.name, guarded.verdict.place.file
+    find = functools.partial(_driver.handle_from, "cuKernelGetFunction", c_void_p(handle))
+    return _launch.native.Described(
+        _launch.Kernel(symbol, find, MLIR, name),
+        map(Array.descriptor, guarded.parameters.arrays),
+        _launch_sites.noting(name, file, MLIR),
+    )
 
 
-def _make_launcher(dispatcher: Any, handle: int) -> _Launcher | None:
-    """None for a kernel that was compiled the stock way."""
-    known: dict[int, _Launcher | None] = vars(dispatcher).setdefault("ptxguard_launchers", {})
+def _find(dispatcher: Any, handle: int) -> Any:
+    """What launches a CUkernel, or None for one that was compiled the stock way."""
+    known: dict[int, Any] = vars(dispatcher).setdefault("ptxguard_described", {})
     name = c_char_p()
     _driver.call("cuKernelGetName", ctypes.byref(name), c_void_p(handle))
     symbol = text(name.value or b"")
     compiled = (each.metadata for each in dispatcher._inspectable_overloads().values())
     found = [each.get("ptxguard") for each in compiled if each.get("func_name") == symbol]
     if guarded := next(filter(None, found), None):
-        known[handle] = None if guarded.verdict.refusal else _Launcher(handle, symbol, guarded)
+        known[handle] = None if guarded.verdict.refusal else _describe(handle, symbol, guarded)
     elif _settings.current is not None:
         known[handle] = None
         subject = f"kernel '{dispatcher.py_func.__name__}'"
         warn_unguarded(caller(), subject, "it was compiled before enable()")
     return known.get(handle)
-
-
-class _Launching(threading.local):
-    dispatcher: Any = None
-    problem: BaseException | None = None  # It cannot pass through the native launcher.
-
-
-_launching = _Launching()
-
-
-def _find(handle: int) -> Any:
-    """What launches a CUkernel, or None to leave that to the driver."""
-    if (dispatcher := _launching.dispatcher) is None:
-        return None
-    try:
-        launcher = dispatcher.ptxguard_launchers[handle]
-    except (AttributeError, KeyError):
-        launcher = _make_launcher(dispatcher, handle)
-    if launcher is None:
-        return None
-    if launcher.is_numbas:
-        _launch_sites.note(launcher.name, MLIR)
-    return launcher.described
-
-
-def _code_of(problem: BaseException) -> int:
-    if isinstance(problem, LaunchError):
-        return problem.code
-    _launching.problem = problem
-    return 0
-
-
-def prepare_and_launch(stock: _hooks.Function, marshaller: Any, *args: Any) -> Any:
-    __tracebackhide__ = True
-    outer, _launching.dispatcher = _launching.dispatcher, marshaller._dispatcher
-    try:
-        return stock(marshaller, *args)
-    finally:
-        _launching.dispatcher = outer
-        if problem := _launching.problem:
-            _launching.problem = None
-            raise problem from None
 
 
 class _Pointer:
@@ -154,9 +110,14 @@ class _Pointer:
         vars(self)[name] = vars(self)["cell"].value = address
 
 
-def intercept() -> None:
+def intercept(marshaller: Any) -> None:
+    noting = _launch.native.noting_dispatcher
+    if _hooks.is_tested():
+        _hooks.replace(marshaller, "_launch", noting(marshaller._launch))
+    else:
+        _hooks.wrap(marshaller, "_launch", lambda stock, *args: noting(stock)(*args))
     plain, extended = _Pointer("g_cuLaunchKernel"), _Pointer("g_cuLaunchKernelEx")
-    ours = _launch.native.divert_launches(plain.address, extended.address, _find, _code_of)
+    ours = _launch.native.divert_launches(plain.address, extended.address, _find)
     for pointer, address in zip((plain, extended), ours, strict=True):
         # There is none without a driver.
         if pointer.address:

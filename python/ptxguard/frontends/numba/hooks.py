@@ -1,11 +1,11 @@
 """Where ptxguard enters numba-cuda's compiler, cache, launcher and driver."""
 
+import functools
 import math
 import threading
 from collections.abc import Callable
 from typing import Any
 
-from cuda.core._utils.cuda_utils import CUDAError
 from numba import cuda
 from numba.cuda import compiler, cudaimpl, dispatcher, target
 from numba.cuda.core import callconv, inline_closurecall
@@ -14,7 +14,6 @@ from numba.cuda.lowering import CUDALower
 from numba.cuda.np import arrayobj
 
 from ptxguard import _hooks, _settings
-from ptxguard._errors import LaunchError
 from ptxguard._places import Place, caller
 from ptxguard.frontends.jit import inlining, waits
 from ptxguard.frontends.jit.verdict import cache_key
@@ -56,7 +55,7 @@ def _shallow_copy(original: Any) -> Any:
 
 def _guarded_twin(kernel: Any, settings: tuple[str, ...]) -> Any:
     """Of a kernel compiled before enable(). Its IR is reused, as its globals may have changed."""
-    if not hasattr(kernel, "ptxguard_twin"):
+    if kernel.ptxguard_twin is None:
         twin = _shallow_copy(kernel)
         twin._codelibrary = library = _shallow_copy(kernel._codelibrary)
         for cache in ("ptx", "ltoir", "cubin", "linkerinfo", "cufunc"):
@@ -96,15 +95,45 @@ def _launcher_of(kernel: Any, function: Any) -> Launcher | None:
 
 
 def _submit(stock: Stock, stream: Any, config: Any, function: Any, *values: Any) -> None:
-    launcher = _launching.kernel and _launcher_of(_launching.kernel, function)
-    try:
+    if launcher := _launching.kernel and _launcher_of(_launching.kernel, function):
+        launcher.launch(
+            config.grid, config.block, config.shmem_size, stream, config.is_cooperative, values
+        )
+    else:
+        stock(stream, config, function, *values)
+
+
+def _with_shortcut(hooked: Stock) -> Stock:
+    """The two hooks above cost more than the checks. Most launches can do without them.
+
+    Numba's `launch` then only prepares the arguments, and copies back those from the host.
+    """
+
+    @functools.wraps(hooked)
+    def launch(
+        kernel: Any, args: Any, griddim: Any, blockdim: Any, stream: Any = 0, sharedmem: int = 0
+    ) -> Any:
+        __tracebackhide__ = True
+        guarded = kernel if _settings.current is None else kernel.ptxguard_twin or kernel
+        launcher = (
+            guarded.ptxguard_launchers
+            and not (guarded.debug or guarded.cooperative or isinstance(stream, int))
+            and type(griddim) is type(blockdim) is tuple
+            and min(griddim + blockdim) > 0
+            and guarded.ptxguard_launchers.get(guarded._codelibrary.get_cufunc().kernel)
+        )
         if launcher:
-            launcher.launch(stream, config, values)
-        else:
-            stock(stream, config, function, *values)
-    except LaunchError as problem:
-        # A program that catches the error of a bad launch must go on doing so.
-        raise CUDAError(str(problem)) from None
+            copies: list[Callable[[], None]] = []
+            values: list[Any] = []
+            for kind, value in zip(guarded.argument_types, args):  # noqa: B905
+                guarded._prepare_args(kind, value, stream, copies, values)
+            launcher.launch(griddim, blockdim, sharedmem or 0, stream, False, values)
+            for copy_back in copies:
+                copy_back()
+            return None
+        return hooked(kernel, args, griddim, blockdim, stream, sharedmem)
+
+    return launch
 
 
 def _largest_grid(stock: Stock, kernel: Any, blockdim: Any, dynsmemsize: int = 0) -> int:
@@ -131,6 +160,10 @@ def attach() -> None:
     _hooks.wrap(dispatcher, "launch", _submit)
     _hooks.wrap(dispatcher.CUDACache, "_index_key", cache_key)
     _hooks.wrap(dispatcher._Kernel, "launch", _prepare_and_launch)
+    for name in ("ptxguard_launchers", "ptxguard_twin"):
+        _hooks.add(dispatcher._Kernel, name, None)
+    if _hooks.is_tested():
+        _hooks.replace(dispatcher._Kernel, "launch", _with_shortcut(dispatcher._Kernel.launch))
     _hooks.wrap(dispatcher._Kernel, "max_cooperative_grid_blocks", _largest_grid)
     _hooks.wrap(dispatcher, "compile_cuda", _compile)
     # Code is generated after compile_cuda has returned, and a misfit there has to start anew.

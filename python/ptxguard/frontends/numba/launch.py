@@ -5,11 +5,13 @@ from ctypes import c_void_p
 from typing import Any, NamedTuple
 
 from cuda.core._kernel_arg_handler import ParamHolder
+from cuda.core._utils.cuda_utils import CUDAError
 from numba.cuda import types
 from numba.cuda.descriptor import cuda_target
 
 from ptxguard import _driver, _launch, _launch_sites
 from ptxguard._arrays import Descriptor
+from ptxguard._errors import LaunchError
 from ptxguard.frontends.numba.language import NUMBA
 
 # An array is passed as meminfo, parent, size, itemsize, data, then its shape and strides.
@@ -58,30 +60,34 @@ def find_parameters(argument_types: Sequence[Any]) -> Parameters:
 class Launcher:
     def __init__(self, kernel: Any, function: Any) -> None:
         """`kernel` is Numba's. `function` is cuda.core's, and belongs to no one context."""
-        handle = c_void_p(int(function.handle))
+        handle, verdict = c_void_p(int(function.handle)), kernel.library.verdict
         self.kernel = _launch.Kernel(
             kernel.entry_name,
             lambda: _driver.handle_from("cuKernelGetFunction", handle),
             NUMBA,
-            kernel.library.verdict.name,
+            verdict.name,
         )
-        self._verdict = kernel.library.verdict
-        self._is_numbas = NUMBA.owns(self._verdict.place.file)
         parameters = find_parameters(kernel.argument_types)
         self._total = parameters.total
-        self._launch = _launch.native.Described(self.kernel, parameters.descriptors()).launch
+        on_launch = _launch_sites.noting(verdict.name, verdict.place.file, NUMBA)
+        self._described = _launch.native.Described(self.kernel, parameters.descriptors(), on_launch)
 
-    def launch(self, stream: Any, config: Any, values: tuple[Any, ...]) -> None:
+    def launch(
+        self,
+        grid: Sequence[int],
+        block: Sequence[int],
+        shared_bytes: int,
+        stream: Any,
+        is_cooperative: bool,
+        values: Sequence[Any],
+    ) -> None:
         if len(values) < self._total:
             raise TypeError("the kernel was given too few arguments")
-        if self._is_numbas:
-            _launch_sites.note(self._verdict.name, NUMBA)
-        parameters = ParamHolder(values)
-        self._launch(
-            config.grid,
-            config.block,
-            config.shmem_size,
-            stream.__cuda_stream__()[1],
-            config.is_cooperative,
-            parameters.ptr,
-        )
+        handle = stream.__cuda_stream__()[1]
+        try:
+            self._described.launch(
+                grid, block, shared_bytes, handle, is_cooperative, values, ParamHolder
+            )
+        except LaunchError as problem:
+            # A program that catches the error of a bad launch must go on doing so.
+            raise CUDAError(str(problem)) from None

@@ -438,7 +438,8 @@ PTXGUARD_API size_t ptxguard_supervised_count(void);
 
 /// Does for all supervised libraries, and for those to come, what Allocator.h
 /// does for one: a pool has handed out the \p size bytes at \p begin or, with a
-/// size of 0, has taken them back. Parts must not overlap.
+/// size of 0, has taken them back. Parts must not overlap. They also bound
+/// the pointers that a kernel of ptxguard_launch() loads from memory.
 PTXGUARD_API void ptxguard_note_part(uint64_t begin, uint64_t size);
 
 /// Makes cudaStreamSynchronize fail with cudaErrorIllegalAddress while there is

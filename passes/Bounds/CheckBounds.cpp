@@ -68,12 +68,13 @@ static void forgetEffects(Function &F) {
 
 /// The optimiser has run, so the checks get what little they need of it here.
 /// That is no LICM, which would keep the parts of every check in registers.
-static void tidy(Function &F, FunctionAnalysisManager &FAM) {
+static void tidy(Function &F, bool Recovers, FunctionAnalysisManager &FAM) {
   FunctionPassManager FPM;
   FPM.addPass(EarlyCSEPass());
   // InstCombine holds each value against every branch that depends on it, which
-  // takes quadratic time where many checks share a limit.
-  if (F.size() < 1500)
+  // takes quadratic time where many checks share a limit. Checks that recover
+  // have no branches, and leave it nothing worth its time.
+  if (F.size() < 1500 && !Recovers)
     FPM.addPass(InstCombinePass());
   FPM.addPass(EarlyCSEPass());
   FPM.addPass(ADCEPass());
@@ -181,7 +182,7 @@ public:
     }
     for (Body &B : Bodies)
       if (B.HasChanged && !B.F->hasOptNone())
-        tidy(*B.F, FAM);
+        tidy(*B.F, Opts.Recover, FAM);
     GlobalVariable *Table =
         linkBoundsRuntime(M, Sites, WarpSpecialised, Opts.Relocatable);
     for (auto [F, Limit] : LimitedCallees)

@@ -9,13 +9,14 @@
 #include "Bounds/Preserve/IndexWitness.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
+#include "llvm/Analysis/ValueTracking.h"
 
 using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 
 static constexpr StringLiteral StageAttribute = "ptxguard-bounds";
-static constexpr StringLiteral TrustAttribute = "ptxguard-trusts-shared";
+static constexpr StringLiteral BuffersOnlyAttribute = "ptxguard-buffers-only";
 static constexpr StringRef StageNames[] = {"", "preserved", "proved",
                                            "checked"};
 
@@ -67,15 +68,21 @@ bool bounds::isExempt(const Function &F) {
   return F.hasFnAttribute(Attribute::DisableSanitizerInstrumentation);
 }
 
-void bounds::trustSharedMemory(Function &F) { F.addFnAttr(TrustAttribute); }
+void bounds::checkBuffersOnly(Function &F) {
+  F.addFnAttr(BuffersOnlyAttribute);
+}
 
-static bool isTrusted(const Access &A) {
+bool bounds::isFrontEnds(const Access &A) {
+  if (!A.instruction()->getFunction()->hasFnAttribute(BuffersOnlyAttribute))
+    return false;
   Type *T = A.address()->getType();
-  // Inline PTX takes no other address in 32 bits.
-  return (T->isPointerTy()
-              ? T->getPointerAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED
-              : T->isIntegerTy(32)) &&
-         A.instruction()->getFunction()->hasFnAttribute(TrustAttribute);
+  // Inline PTX takes no buffer's address in 32 bits.
+  if (!T->isPointerTy())
+    return T->isIntegerTy(32);
+  SmallVector<const Value *> Objects;
+  getUnderlyingObjects(A.address(), Objects);
+  return T->getPointerAddressSpace() > NVPTXAS::ADDRESS_SPACE_GLOBAL ||
+         all_of(Objects, IsaPred<AllocaInst, GlobalVariable>);
 }
 
 InstructionAccesses bounds::accessesToCheck(Instruction &I) {
@@ -85,7 +92,7 @@ InstructionAccesses bounds::accessesToCheck(Instruction &I) {
     return {{{W->Offset, W->Kind, {isIndexWitness(I) ? 1 : W->Bytes}}}};
   InstructionAccesses Accesses = describeAccesses(I);
   erase_if(Accesses.Known, [](const Access &A) {
-    return (A.Size.isConstant() && !A.Size.Bytes) || isTrusted(A);
+    return (A.Size.isConstant() && !A.Size.Bytes) || isFrontEnds(A);
   });
   for_each(Accesses.Known, narrowToByte);
   return Accesses;

@@ -47,8 +47,10 @@ void setVerdict(llvm::Instruction &I, Verdict V);
 
 bool isExempt(const llvm::Function &F);
 
-/// Spares the shared memory of \p F its checks.
-void trustSharedMemory(llvm::Function &F);
+/// Spares the shared memory, locals and variables of \p F their checks.
+void checkBuffersOnly(llvm::Function &F);
+/// Whether \p A is spared so.
+bool isFrontEnds(const Access &A);
 
 /// The accesses of \p I whose bounds are in question. A witness counts as one.
 /// Any other kind of check starts from describeAccesses().

@@ -80,13 +80,19 @@ constexpr ptxguard_field JuliaTerms[] = {{"early-return", "i > n && return"},
 constexpr ptxguard_field JuliaNames[] = {{"_Z4poke5Array", "poke"},
                                          {"shmem", "staged"}};
 /// It has a hidden argument at each end, to stand for Triton too.
-constexpr ptxguard_front_end Julia = {
-    sizeof Julia,           Depot, 1, JuliaTerms, 2, JuliaNames, 2,
-    /*hidden_first=*/1,
-    /*hidden_last=*/1,
-    /*index_base=*/1,
-    /*column_major=*/1,
-    /*numbers_arguments=*/0};
+constexpr ptxguard_front_end Julia = {sizeof Julia,
+                                      Depot,
+                                      1,
+                                      JuliaTerms,
+                                      2,
+                                      JuliaNames,
+                                      2,
+                                      /*hidden_first=*/1,
+                                      /*hidden_last=*/1,
+                                      /*index_base=*/1,
+                                      /*column_major=*/1,
+                                      /*numbers_arguments=*/0,
+                                      /*blocks_per_program=*/0};
 
 using Result =
     std::unique_ptr<ptxguard_result, decltype(&ptxguard_result_free)>;

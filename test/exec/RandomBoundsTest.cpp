@@ -21,6 +21,8 @@ static Recipe chooseRecipe(Dice &D) {
   R.Options = formatv("constant-limit={0}", D.pick({0, 64, 65536}));
   R.Options += formatv(";local-threshold={0}", D.pick({0, 64, 16384}));
   R.Options += D.oneIn(4) ? "" : ";barriers=off";
+  R.Recovers = D.oneIn(5);
+  R.Options += R.Recovers ? ";recover" : "";
   switch (D.below(10)) {
   case 0:
     R.Pipeline = "default<O0>";
@@ -105,7 +107,8 @@ std::list<Trial> BoundsProperty::trials() {
 testing::AssertionResult BoundsProperty::judge(Trial &T, Launcher &Route) {
   T.run(P, Route);
   Seen.add(T, Route);
-  return T.staysInBounds() ? T.ranCorrectly() : T.reportedFault(R.Reports);
+  return T.staysInBounds() ? T.ranCorrectly()
+                           : T.reportedFault(R.Reports, R.Recovers);
 }
 
 testing::AssertionResult BoundsProperty::holds() {
@@ -170,7 +173,7 @@ static void expectEveryOptimisation(const Tally &Seen) {
   for (const char *Name :
        {"plain entry", "hosted entry", "proved launch", "graph entry",
         "stale bounds", "Merged", "Hoisted", "HoistedRange", "HoistedUnsigned",
-        "Batched", "LoadedEarly", "Windowed"}) {
+        "Batched", "LoadedEarly", "Windowed", "Recovers"}) {
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
     EXPECT_GE(Seen.of(Name).Stopped, Enough) << Name;
   }

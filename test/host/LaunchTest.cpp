@@ -25,6 +25,16 @@ TEST_F(Launches, AreProvedUpToTheLastByteAndNoFurther) {
   EXPECT_THAT(reports(), HasSubstr("at byte 396"));
 }
 
+TEST_F(Launches, ReportAStepBeforeATinyBuffer) {
+  Kernel &Fill = open("fill");
+  for (int Count : {1, 3, 4}) {
+    // What comes before is no neighbour.
+    allocate(1);
+    launch(Fill, block(Count + 1), allocate(Count) - 1, Count + 1, 7);
+    EXPECT_THAT(reports(), HasSubstr("at byte -4")) << Count;
+  }
+}
+
 TEST_F(Launches, AreProvedThroughAQuotientAndItsRemainder) {
   Kernel &Mark = open("markRows");
   int *Out = allocate(56);

@@ -93,24 +93,16 @@ def test_numbas_own_cuda_target_is_warned_of(python):
 
 
 def test_other_compilers_are_warned_of_once_each(python):
-    triton = """
-        class JITFunction:
-            def run(self): print("ran")
-        class runtime:
-            class jit: JITFunction = JITFunction
-    """
     main = """
-        import triton
         from cuda.bindings import nvrtc
         from cuda.core import Program, ProgramOptions
         for _ in range(2):
-            triton.JITFunction().run()
             Program("", "c++", ProgramOptions(arch="sm_90")).compile("cubin")
             nvrtc.nvrtcCompileProgram(nvrtc.nvrtcCreateProgram(b"", b"a.cu", 0, [], [])[1], 0, [])
     """
-    done = python("-W", "always", "-m", "ptxguard", "main.py", main=main, triton=triton)
-    assert (done.returncode, done.stdout) == (0, "ran\nran\n"), done.stderr
-    for line, title in enumerate(["Triton", "cuda.core", "NVRTC"], 5):
+    done = python("-W", "always", "-m", "ptxguard", "main.py", main=main)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    for line, title in enumerate(["cuda.core", "NVRTC"], 4):
         assert (
             done.stderr.count(f"main.py:{line}: UnguardedWarning: every kernel that {title}") == 1
         )

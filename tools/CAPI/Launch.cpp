@@ -299,6 +299,14 @@ ptxguard_curesult ptxguard_kernel_open_for(const ptxguard_front_end *front_end,
                         "the kernel was built by another version of ptxguard");
   if (Status)
     return failInDriver(Status, "cannot set up the kernel's checks");
+  if (Opened->Manifest.Header.LooksUpPointers)
+    followParts(
+        [](uint64_t Begin, uint64_t Size) {
+          Session::Instance.load()->Guard.Known.declare(Begin, Size);
+        },
+        [](uint64_t Begin) {
+          Session::Instance.load()->Guard.Known.undeclare(Begin);
+        });
   *kernel = new ptxguard_kernel{Opened, describe(*Opened, std::move(*Language)),
                                 sizesOfParameters(*Opened)};
   Session::Instance.load()->Launches.addKernel((*kernel)->Info);

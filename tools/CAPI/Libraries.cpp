@@ -76,7 +76,6 @@ void Libraries::join(const Supervised *Runtime) {
   for (auto [Begin, Size] : Parts)
     New->Changed.insert(Begin);
   Members = New;
-  ++Count;
 }
 
 void Libraries::tell(Member &Listener) {
@@ -156,6 +155,19 @@ std::unique_ptr<OwnedFault> capi::takeFaultOfLibraries() {
 
 void capi::rearmLibraries() { Libraries::get().rearm(); }
 
+void capi::followParts(void (*Declare)(uint64_t, uint64_t),
+                       void (*Undeclare)(uint64_t)) {
+  // Its faults have a way of their own.
+  auto Ignore = [](host::FaultSink *, void *) {};
+  static const Supervised Own{[] { return false; }, Ignore, Ignore, Declare,
+                              Undeclare};
+  static std::once_flag Once;
+  std::call_once(Once, [] {
+    Libraries::get().join(&Own);
+    Libraries::get().catchUp(&Own, /*Subscribes=*/true);
+  });
+}
+
 /// The map keeps the two highest keys for itself. No buffer begins there.
 static bool canBePart(uint64_t Begin) { return Begin < UINT64_MAX - 1; }
 
@@ -164,7 +176,10 @@ static bool canBePart(uint64_t Begin) { return Begin < UINT64_MAX - 1; }
 extern "C" PTXGUARD_API const host::Supervisor *
 ptxguard_supervisor(uint32_t Version) {
   static constexpr host::Supervisor Functions{
-      [](const Supervised *New) { Libraries::get().join(New); },
+      [](const Supervised *New) {
+        Libraries::get().join(New);
+        ++Libraries::get().Count;
+      },
       [](const Supervised *Asker, bool Subscribes) {
         Libraries::get().catchUp(Asker, Subscribes);
       }};

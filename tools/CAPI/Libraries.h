@@ -22,6 +22,10 @@ bool librariesHaveFault();
 std::unique_ptr<OwnedFault> takeFaultOfLibraries();
 void rearmLibraries();
 
+/// Tells the library's own runtime of the parts too, from now on.
+void followParts(void (*Declare)(uint64_t Begin, uint64_t Size),
+                 void (*Undeclare)(uint64_t Begin));
+
 } // namespace ptxguard::capi
 
 #endif // PTXGUARD_CAPI_LIBRARIES_H

@@ -12,5 +12,6 @@ add_library(PTXGuardCompiler STATIC
   NVVMDialect.cpp
   NarrowStores.cpp
   Toolkit.cpp
+  TritonDialect.cpp
 )
 target_link_libraries(PTXGuardCompiler PUBLIC PTXGuardPasses)

@@ -5,10 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Compiler/Input.h"
-#include "Compiler/FloatModes.h"
 #include "Compiler/LaterLiterals.h"
-#include "Compiler/Machine.h"
 #include "Compiler/Message.h"
+#include "Compiler/TritonDialect.h"
 #include "Support/Compat.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/BinaryFormat/Magic.h"
@@ -146,19 +145,6 @@ static Error verify(Module &M, StringRef Name) {
       StripDebugInfo(M))
     M.getContext().diagnose(DiagnosticInfoIgnoringInvalidDebugMetadata(M));
   return Error::success();
-}
-
-/// Triton names no target. Its code relies on 32-bit shared pointers, and on
-/// LLVM's answers to the libdevice that it has linked.
-static void adoptTritonModule(Module &M) {
-  if (!M.getTargetTriple().empty() || !hasShortPointers(M) ||
-      none_of(M, [](Function &F) {
-        return F.getCallingConv() == CallingConv::PTX_Kernel;
-      }))
-    return;
-  M.setTargetTriple(Triple("nvptx64-nvidia-cuda"));
-  M.setDataLayout(compat::shortDataLayoutOf(M.getTargetTriple()));
-  answerPrecision(M, /*OfDivision=*/false, /*OfSqrt=*/false);
 }
 
 Expected<std::unique_ptr<Module>> ptxguard::readModule(MemoryBufferRef File,

@@ -33,7 +33,7 @@ static bool reachesDeviceCode(const Arg &Flag, StringRef Text) {
   static const Regex Shared(
       // Headers and macros.
       "^-(D|U|I|i|nostd|stdlib=|-sysroot|-gcc-|Wp,-[DUI]|pthread$|[PC]$|d[DM]$|"
-      "march=|f(macro|file|debug)-prefix-map|"
+      "march=|f(macro|file|debug)-prefix-map|f(file|debug)-compilation-dir|"
       // The language, and the layout of its types.
       "f(no-)?(rtti|exceptions|(un)?signed-char|short-|pack-struct|char8_t|ms-|"
       "gnu-keywords|operator-names|constexpr-|template-|bracket-|aligned-|"

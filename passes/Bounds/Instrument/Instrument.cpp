@@ -509,8 +509,9 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(F);
   FunctionAnalyses Analyses{DT, Loops, SE, FAM.getResult<AAManager>(F)};
   if (Policy.MayRecover && canRecover(F, Accesses, Analyses)) {
+    remarkOnRecovery(F, Accesses);
     InWindows.emitComparisons(DT);
-    emitRecovery(F, Accesses, Sites, TableVersion);
+    emitRecovery(F, Accesses, Analyses, Policy, Sites, TableVersion);
     InWindows.finish();
     Shadows.finishProbes(Spills);
     return true;

@@ -13,7 +13,9 @@
 //   %address = select i1 %bad, ptr @harmless, ptr %p
 //   %site.1 = select i1 (%bad and no earlier one), i32 24, i32 %site.0
 //
-// Later faults of the thread may come of the zero that it was given.
+// Later faults of the thread may come of the zero that it was given. So may a
+// loop that never ends, and a thread with a fault is stopped after all if it
+// goes round loops that are not counted too often.
 //
 //===----------------------------------------------------------------------===//
 
@@ -144,9 +146,7 @@ bool bounds::canRecover(Function &F, ArrayRef<BoundedAccess> Accesses,
   ReversePostOrderTraversal<Function *> Order(&F);
   return all_of(Accesses, canRedirect) && all_of(Accesses, IsGlobal) &&
          !findMarkedLease(F) &&
-         !containsIrreducibleCFG<BasicBlock *>(Order, Analyses.Loops) &&
-         all_of(Analyses.Loops.getLoopsInPreorder(),
-                [&](Loop *L) { return isCounted(*L, Analyses); });
+         !containsIrreducibleCFG<BasicBlock *>(Order, Analyses.Loops);
 }
 
 /// Whether a thread may not get past \p I, and so has to report before it.
@@ -162,14 +162,17 @@ static bool mayEnd(const Instruction &I) {
 namespace {
 class RecoveryEmitter {
 public:
-  RecoveryEmitter(Function &F, SiteTable &Sites, Value *TableVersion)
-      : F(F), Sites(Sites), TableVersion(TableVersion),
+  RecoveryEmitter(Function &F, FaultPolicy Policy, SiteTable &Sites,
+                  Value *TableVersion)
+      : F(F), Policy(Policy), Sites(Sites), TableVersion(TableVersion),
         Builder(&F.getEntryBlock(), F.getEntryBlock().begin()) {
     IsKept = Builder.CreateAlloca(Builder.getInt1Ty());
+    Patience = Builder.CreateAlloca(Builder.getInt32Ty());
     for (unsigned Bits : {32, 32, 64, 64})
       Kept.push_back(Builder.CreateAlloca(Builder.getIntNTy(Bits)));
     Builder.SetInsertPointPastAllocas(&F);
     Builder.CreateStore(Builder.getFalse(), IsKept);
+    Builder.CreateStore(Builder.getInt32(MostIterations), Patience);
   }
 
   void check(const BoundedAccess &C) {
@@ -205,21 +208,44 @@ public:
     Builder.CreateStore(Builder.getFalse(), IsKept);
   }
 
+  void limitIterationsAt(Instruction &Start) {
+    Builder.SetInsertPoint(&Start);
+    Value *Left = Builder.CreateSub(
+        load(Patience), Builder.CreateZExt(load(IsKept), Builder.getInt32Ty()));
+    Builder.CreateStore(Left, Patience);
+    Instruction *Cold = branchIf(Builder.CreateIsNull(Left), /*Ends=*/true);
+    BasicBlock *Block = Cold->getParent();
+    Cold->eraseFromParent();
+    Builder.SetInsertPoint(Block);
+    SmallVector<Value *> Parts = loadKept();
+    Parts[0] =
+        Builder.CreateAdd(Parts[0], Builder.getInt32(sizeof(ABI::SiteRecord)));
+    Parts.push_back(Builder.getInt64(0));
+    emitFault(Builder, Parts, Policy.Kind, /*Lease=*/nullptr);
+  }
+
   void finish() {
     DominatorTree DT(F);
-    Kept.push_back(IsKept);
+    Kept.append({IsKept, Patience});
     PromoteMemToReg(Kept, DT);
   }
 
 private:
+  static constexpr uint32_t MostIterations = 1 << 16;
+
   Value *load(AllocaInst *Slot) {
     return Builder.CreateLoad(Slot->getAllocatedType(), Slot);
   }
 
+  SmallVector<Value *> loadKept() {
+    return SmallVector<Value *>(
+        map_range(Kept, [&](AllocaInst *Slot) { return load(Slot); }));
+  }
+
   /// Returns the end of a cold block that runs if \p Condition holds.
-  Instruction *branchIf(Value *Condition) {
+  Instruction *branchIf(Value *Condition, bool Ends = false) {
     return SplitBlockAndInsertIfThen(
-        Condition, Builder.GetInsertPoint(), /*Unreachable=*/false,
+        Condition, Builder.GetInsertPoint(), Ends,
         MDBuilder(F.getContext()).createUnlikelyBranchWeights());
   }
 
@@ -267,18 +293,22 @@ private:
     A.Address->set(Builder.CreateSelect(IsBad, Harmless, A.address()));
   }
 
+  /// The record after it is for a thread that has to be stopped.
   uint32_t addSite(const Access &A) {
     ABI::SiteRecord Site = Sites.describe(A, /*MayPrint=*/false);
     Site.CanStopAlone = true;
     Site.Rank = std::min<unsigned>(NumSites++, UINT8_MAX);
-    return Sites.addSites(Site);
+    ABI::SiteRecord Both[] = {Site, Site};
+    Both[1].CanStopAlone = Policy.CanStopAlone;
+    return Sites.addSites(Both);
   }
 
   Function &F;
+  FaultPolicy Policy;
   SiteTable &Sites;
   Value *TableVersion;
   IRBuilder<> Builder;
-  AllocaInst *IsKept;
+  AllocaInst *IsKept, *Patience;
   /// The site, object, offset and size of the thread's first fault.
   SmallVector<AllocaInst *, 5> Kept;
   unsigned NumSites = 0;
@@ -286,12 +316,19 @@ private:
 } // namespace
 
 void bounds::emitRecovery(Function &F, ArrayRef<BoundedAccess> Accesses,
+                          const FunctionAnalyses &Analyses, FaultPolicy Policy,
                           SiteTable &Sites, Value *TableVersion) {
+  SmallVector<Instruction *> Repeated;
+  for (Loop *L : Analyses.Loops.getLoopsInPreorder())
+    if (!isCounted(*L, Analyses))
+      Repeated.push_back(&*L->getHeader()->getFirstInsertionPt());
   SmallVector<Instruction *> Ends;
   for (Instruction &I : instructions(F))
     if (mayEnd(I))
       Ends.push_back(&I);
-  RecoveryEmitter Emitter(F, Sites, TableVersion);
+  RecoveryEmitter Emitter(F, Policy, Sites, TableVersion);
+  for (Instruction *Start : Repeated)
+    Emitter.limitIterationsAt(*Start);
   for (const BoundedAccess &C : Accesses)
     Emitter.check(C);
   for (Instruction *End : Ends)

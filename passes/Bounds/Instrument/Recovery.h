@@ -8,6 +8,7 @@
 #define PTXGUARD_BOUNDS_INSTRUMENT_RECOVERY_H
 
 #include "Bounds/Instrument/CheckPlan.h"
+#include "Bounds/Instrument/Instrument.h"
 
 namespace ptxguard::bounds {
 
@@ -16,13 +17,13 @@ inline constexpr uint64_t HarmlessBytes = 32;
 /// Global memory that a bad access can be sent to. Reads of it give zero.
 llvm::Constant *harmlessAddress(llvm::Module &M, ABI::AccessKind Kind);
 
-/// Whether each of \p Accesses, which are all of \p F, can be sent there, and
-/// \p F then still ends.
+/// Whether each of \p Accesses, which are all of \p F, can be sent there.
 bool canRecover(llvm::Function &F, llvm::ArrayRef<BoundedAccess> Accesses,
                 const FunctionAnalyses &Analyses);
 
 /// Checks \p Accesses in that way.
 void emitRecovery(llvm::Function &F, llvm::ArrayRef<BoundedAccess> Accesses,
+                  const FunctionAnalyses &Analyses, FaultPolicy Policy,
                   SiteTable &Sites, llvm::Value *TableVersion);
 
 } // namespace ptxguard::bounds

@@ -88,8 +88,8 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
       exempt(*F);
       continue;
     }
-    if (Opts.CompilerShared) {
-      trustSharedMemory(*F);
+    if (Opts.BuffersOnly) {
+      checkBuffersOnly(*F);
       rebaseExchangedPointers(*F);
     }
     // As the pipeline is about to. A hint would hide a constant condition.

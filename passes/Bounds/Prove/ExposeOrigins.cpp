@@ -176,6 +176,8 @@ void bounds::exposeOrigins(ArrayRef<Function *> Functions,
   for (Function *F : CalleesFirst) {
     if (FieldTracer().run(*F))
       FAM.invalidate(*F, PreservedAnalyses::none());
+    if (splitVectorIndices(*F))
+      FAM.invalidate(*F, PreservedAnalyses::allInSet<CFGAnalyses>());
     if (!isExempt(*F) && splitIntegerAddresses(*F, FAM))
       FAM.invalidate(*F, PreservedAnalyses::allInSet<CFGAnalyses>());
   }

@@ -52,6 +52,9 @@ bool isLarge(llvm::Function &Entry, llvm::FunctionAnalysisManager &FAM);
 bool savesEnough(llvm::Function &Proved, llvm::Function &Kernel,
                  llvm::FunctionAnalysisManager &FAM);
 
+/// See VectorIndices.cpp. Returns whether anything changed.
+bool splitVectorIndices(llvm::Function &F);
+
 } // namespace ptxguard::bounds
 
 #endif // PTXGUARD_BOUNDS_PROVE_PROVE_H

@@ -63,6 +63,7 @@ static bool calleesHaveChecks(Function &Kernel) {
 }
 
 static void offerLaunchProof(Function &Kernel, FootprintAnalysis &Full,
+                             const Options &Opts,
                              FunctionAnalysisManager &FAM) {
   const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(Kernel);
   std::optional<LaunchProof> Proof(std::in_place, Kernel, Full, Loops);
@@ -92,9 +93,14 @@ static void offerLaunchProof(Function &Kernel, FootprintAnalysis &Full,
         return !Each.NeedsHost && Proof->Assumed.contains(Each.I);
       });
   ABI::Manifest &Header = Proof->Manifest.Header;
+  // A few checks without a branch cost less than another entry does to compile.
+  constexpr double FewChecks = 32;
+  double Saved = 0;
+  for (Instruction *I :
+       concat<Instruction *const>(Proof->Assumed, Proof->Windowed))
+    Saved += weightOf(*I, Loops);
   // The host can choose by the size of the block, and so needs no limit.
-  if ((!Proof->Assumed.empty() || !Proof->Windowed.empty()) &&
-      !Kernel.hasOptNone() &&
+  if (Saved > (Opts.Recover ? FewChecks : 0) && !Kernel.hasOptNone() &&
       (!PlainIsEnough || PlainChecksAssumed || Plan == PlainEntry::Tight))
     Header.HasProved = addProvedEntry(Kernel, *Proof, FAM);
   Header.PlainIfProved = PlainIsEnough;
@@ -124,7 +130,7 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
       else if (Each.isProved())
         setVerdict(*Each.I, Verdict::Proved);
     if (isUserKernel(*F)) {
-      offerLaunchProof(*F, Analysis, FAM);
+      offerLaunchProof(*F, Analysis, Opts, FAM);
       if (Function *Proved = findEntry(*F, ABI::ProvedSuffix))
         wrapVariableIndices(*Proved);
     }

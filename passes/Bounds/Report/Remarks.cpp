@@ -82,6 +82,14 @@ void bounds::remarkOnPlan(Function &F, ArrayRef<BoundedAccess> Accesses,
              "an earlier check, or the range of its index, covers this access");
 }
 
+void bounds::remarkOnRecovery(Function &F, ArrayRef<BoundedAccess> Accesses) {
+  if (OptimizationRemarkEmitter::allowExtraAnalysis(F, PassName))
+    for (const BoundedAccess &C : Accesses)
+      remark(*C.A.instruction(), "Recovers",
+             "check has no branch: a bad access is skipped, and reported as "
+             "the thread ends");
+}
+
 const char *AccessCounts::whyUnchecked(Function &F, Value *Address,
                                        const KernelManifest &Manifest,
                                        bool &IsLookedUp) {
@@ -129,7 +137,9 @@ AccessCounts::Counts AccessCounts::count(Function &F,
       Miss("ptxguard does not know what this instruction accesses");
     for (const Access &A : Accesses.Known) {
       bool IsLookedUp = false;
-      if (Settled == Verdict::Exempt) {
+      if (isFrontEnds(A)) {
+        Miss("that memory is the front end's own");
+      } else if (Settled == Verdict::Exempt) {
         Miss(isReporter(F) ? "it only reports that its thread has failed"
                            : "it or its function is exempt");
       } else if (Settled != Verdict::None) {

@@ -117,7 +117,12 @@ private:
 
   /// The allocation that starts within an element or so after the pointer.
   std::optional<Allocation> justAfter() const {
-    std::optional<Allocation> Next = Known.find(Pointer + ABI::OneBasedSlack);
+    uint64_t Farthest = Pointer + ABI::OneBasedSlack;
+    std::optional<Allocation> Next = Known.find(Farthest);
+    // A tiny one has ended by then.
+    if (uint64_t Start = Farthest - Farthest % ABI::AllocationAlignment;
+        !Next && Start > Pointer)
+      Next = Known.find(Start);
     return Next && Next->Begin > Pointer ? Next : std::nullopt;
   }
 

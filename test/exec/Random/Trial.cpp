@@ -114,12 +114,17 @@ AssertionResult Trial::failure() const {
   return testing::AssertionFailure() << Text << Result << '\n';
 }
 
+AssertionResult Trial::marginsAreIntact() const {
+  for (auto [Id, Bytes] : enumerate(Memory))
+    if (Bytes && !Bytes->marginsAreIntact())
+      return failure() << "something wrote beside " << K.nameOf(Id);
+  return testing::AssertionSuccess();
+}
+
 AssertionResult Trial::memoryIsRight(bool RanToEnd) const {
   for (auto [Id, Bytes] : enumerate(Memory)) {
     if (!Bytes)
       continue;
-    if (!Bytes->marginsAreIntact())
-      return failure() << "something wrote beside " << K.nameOf(Id);
     for (auto [Index, Actual] : enumerate(Bytes->contents())) {
       int64_t Offset = Spans[Id].Begin + Index;
       std::optional<uint8_t> Wanted = Before[Id][Index];
@@ -132,7 +137,7 @@ AssertionResult Trial::memoryIsRight(bool RanToEnd) const {
                                 .str();
     }
   }
-  return testing::AssertionSuccess();
+  return marginsAreIntact();
 }
 
 AssertionResult Trial::ranCorrectly() const {
@@ -158,7 +163,7 @@ bool Trial::describes(const Report &R, const Access &A, Fidelity Wanted) const {
          Offset < R.Offset + int64_t(R.Bytes);
 }
 
-AssertionResult Trial::reportedFault(Fidelity Wanted) const {
+AssertionResult Trial::reportedFault(Fidelity Wanted, bool Recovers) const {
   if (Result.End == Outcome::Crashed || Result.End == Outcome::Hung)
     return failure() << "a bad access was not stopped cleanly";
   if (!Route->goesOn() && !Result.Disagreements.empty())
@@ -171,7 +176,8 @@ AssertionResult Trial::reportedFault(Fidelity Wanted) const {
   for (const Report &R : Reports)
     if (!hasBadAccess([&](const Access &A) { return describes(R, A, Wanted); }))
       return failure() << "a report describes none of the bad accesses";
-  return memoryIsRight(/*RanToEnd=*/false);
+  // A thread that goes on with a zero may write elsewhere in its objects.
+  return Recovers ? marginsAreIntact() : memoryIsRight(/*RanToEnd=*/false);
 }
 
 } // namespace ptxguard::exec::random

@@ -41,13 +41,14 @@ public:
   /// The grid finished in silence, and memory holds what the oracle says.
   testing::AssertionResult ranCorrectly() const;
   /// Each report names a bad access, and no byte changed that none may change.
-  testing::AssertionResult reportedFault(Fidelity Wanted) const;
+  testing::AssertionResult reportedFault(Fidelity Wanted, bool Recovers) const;
 
 private:
   void prepareMemory(Program &P, Launcher &By);
   uint64_t pointerTo(unsigned Object) const {
     return Memory[Object]->address() - Spans[Object].Begin;
   }
+  testing::AssertionResult marginsAreIntact() const;
   testing::AssertionResult memoryIsRight(bool RanToEnd) const;
   bool describes(const Report &R, const Access &A, Fidelity Wanted) const;
   testing::AssertionResult failure() const;

@@ -76,22 +76,3 @@ def test_a_subprocess_prints_its_fault(python):
     """
     done = python("-m", "ptxguard", "main.py", kernel=KERNEL, main=main)
     assert "element [2] of argument 'target'" in done.stderr.partition("ptxguard: error:")[2]
-
-
-def test_triton_runs_with_one_warning(python):
-    pytest.importorskip("triton")
-    main = """
-        import torch, triton, triton.language as tl
-
-        @triton.jit
-        def fill(out):
-            tl.store(out, 7)
-
-        out = torch.zeros(1, device="cuda")
-        for _ in range(2):
-            fill[(1,)](out)
-        print(out.item())
-    """
-    done = python("-m", "ptxguard", "main.py", main=main)
-    assert (done.stdout, done.stderr.count("UnguardedWarning")) == ("7.0\n", 1), done.stderr
-    assert "main.py:9: UnguardedWarning: every kernel that Triton" in done.stderr

@@ -11,7 +11,7 @@ STOCK = (
 
 
 def example(name):
-    for front_end in ("cupy", "pycuda"):
+    for front_end in ("cupy", "triton", "pycuda"):
         if name.endswith(front_end):
             pytest.importorskip(front_end)
     return EXAMPLES / f"{name}.py"
@@ -29,6 +29,7 @@ def example(name):
         ),
         ("pooled_overrun_cupy", "of argument 'out', which has shape (1000,)"),
         ("neighbour_elementwise_cupy", "of argument 'heights', which has shape (1000,)"),
+        ("store_without_mask_triton", "element [1022] of argument 'target'"),
         ("swapped_axes_jit_cupy", "index 4 is out of bounds for axis 1 with size 4"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Gives extensions the bounds of each block of PyTorch's caching allocator.
+"""Gives the bounds of each block of PyTorch's caching allocator to code that has only pointers.
 
 Only C++ can follow that allocator, and its interface changes with each release. So Tracker.cpp is
 compiled against the PyTorch in use, once.
@@ -24,7 +24,7 @@ _SOURCE = Path(__file__).with_name("Tracker.cpp")
 
 
 def _warn(reason: object) -> None:
-    message = f"extensions miss overruns from one tensor into the next: {reason}"
+    message = f"extensions and tables of pointers miss overruns between tensors: {reason}"
     warn_at(caller(), UnguardedWarning, message)
 
 

@@ -21,7 +21,7 @@ from ptxguard.frontends.triton.stages import Compilation
 def _add_stages(stock: Function, backend: Any, stages: Any, options: Any, *rest: Any) -> None:
     stock(backend, stages, options, *rest)
     if _settings.current is not None:
-        Compilation(stages, options, backend.target.arch, _settings.current)
+        Compilation(stages, backend, options, _settings.current)
 
 
 def _hash_backend(stock: Function, backend: Any) -> str:

@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from triton.runtime import _allocation
 from ptxguard import _driver, _launch, _variants
 from ptxguard._errors import KernelWarning, warn_at
 from ptxguard._places import Place, caller
+from ptxguard.frontends.torch import allocator
 from ptxguard.frontends.triton import arguments
 from ptxguard.frontends.triton.language import TRITON
 
@@ -30,6 +32,8 @@ def open_kernel(guarded: dict[str, Any], name: str, function: int) -> _launch.Ke
     """`guarded` is the field `ptxguard` of the kernel's metadata."""
     for message, file, line in guarded["warnings"]:
         warn_at(Place(file, line) if line else caller(), KernelWarning, message)
+    if guarded["loads_pointers"] and "torch" in sys.modules:
+        allocator.track()
     language = TRITON._replace(blocks_per_program=guarded["blocks_per_program"])
     return _launch.Kernel(name, lambda: function, language)
 

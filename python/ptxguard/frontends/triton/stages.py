@@ -1,8 +1,10 @@
 """Takes the place of Triton's stage from LLVM IR to PTX."""
 
+import dataclasses
 import re
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 from triton.backends.nvidia import compiler
 from triton.runtime.errors import PTXASError
@@ -16,7 +18,7 @@ Stage = Callable[[Any, dict[str, Any]], Any]
 # Triton has optimised the IR, and it alone places barriers, shared memory and local arrays. A graph
 # keeps its tensors' own bounds, which a look-up would not find.
 _SETTINGS = (
-    *("optimize=off", "recover=on", "compiler-shared=on", "graph-entries=off"),
+    *("optimize=off", "recover=on", "buffers-only=on", "graph-entries=off"),
     *("barriers=off", "unset-read=off", "constants=off", "locals=off", "device-reports=off"),
 )
 # Every LLVM that ptxguard builds with has this version. Inline PTX may need a later one.
@@ -28,17 +30,21 @@ _MOST_SHARED_BYTES = 228 << 10
 def _parameters_of(module: str) -> list[str]:
     """Their names are in Triton's own IR, and do not reach LLVM's."""
     header = re.search(r"tt\.func public .*", module)
-    return re.findall(r"%([\w.$-]+): ", header[0]) if header else []
+    parameters = re.split(r"%(?=[\w.$-]+: )", header[0])[1:] if header else []
+    # Only the location has the name as it was written.
+    named = (re.search(r'loc\("([^"]+)"\(', each) for each in parameters)
+    return [unquote(name[1].replace("\\", "%")) if name else "" for name in named]
 
 
 class Compilation:
     """Leaves `ptxguard` in the metadata of a guarded kernel, or else `ptxguard_refusal`."""
 
     def __init__(
-        self, stages: dict[str, Stage], options: Any, arch: int, settings: tuple[str, ...]
+        self, stages: dict[str, Stage], backend: Any, options: Any, settings: tuple[str, ...]
     ) -> None:
         self._stock = dict(stages)
-        self._options, self._arch, self._settings = options, arch, settings
+        self._backend, self._options, self._settings = backend, options, settings
+        self._arch = backend.target.arch
         self._parameters: list[str] = []
         self._ir = ""
         stages.update(llir=self._make_llir, ptx=self._make_ptx, cubin=self._make_cubin)
@@ -58,13 +64,15 @@ class Compilation:
             *self._settings,
             f"arch={compiler.sm_arch_from_capability(self._arch)}",
             "ptx={}.{}".format(*divmod(min(version, _NEWEST_PTX), 10)),
+            f"remarks={'on' if 'inttoptr' in self._ir else 'off'}",
             f"fma={'on' if self._options.enable_fp_fusion else 'off'}",
         )
-        names = {f"%{at}": name for at, name in enumerate(self._parameters)}
+        names = {f"%{at}": name for at, name in enumerate(self._parameters) if name}
         done = compile_modules([self._ir], settings, TRITON.describe(names))
         metadata["name"] = re.findall(r"\.visible \.entry (\w+)", done.ptx)[0]
         metadata["ptxguard"] = {
             "blocks_per_program": self._options.num_ctas,
+            "loads_pointers": any(int(each.fields.get("LookedUp", 0)) for each in done.diagnostics),
             "warnings": [
                 [each.tagged_message, each.file, each.line]
                 for each in done.diagnostics
@@ -90,10 +98,12 @@ class Compilation:
             return self._give_up(str(problem), metadata)
 
     def _make_cubin(self, ptx: str, metadata: dict[str, Any]) -> Any:
-        try:
-            return self._stock["cubin"](ptx, metadata)
-        except PTXASError:
-            if "ptxguard" not in metadata:
-                raise
-        stock = self._give_up("ptxas refuses its checked form", metadata)
-        return self._stock["cubin"](stock, metadata)
+        if "ptxguard" in metadata:
+            # ptxas then compiles the entries side by side, to the same code.
+            flags = f"--split-compile=3 {self._options.ptx_options or ''}".strip()
+            options = dataclasses.replace(self._options, ptx_options=flags)
+            try:
+                return self._backend.make_cubin(ptx, metadata, options, self._arch)
+            except PTXASError:
+                ptx = self._give_up("ptxas refuses its checked form", metadata)
+        return self._stock["cubin"](ptx, metadata)

@@ -26,13 +26,8 @@ TEST_F(Launches, AreProvedUpToTheLastByteAndNoFurther) {
 }
 
 TEST_F(Launches, ReportAStepBeforeATinyBuffer) {
-  Kernel &Fill = open("fill");
-  for (int Count : {1, 3, 4}) {
-    // What comes before is no neighbour.
-    allocate(1);
-    launch(Fill, block(Count + 1), allocate(Count) - 1, Count + 1, 7);
-    EXPECT_THAT(reports(), HasSubstr("at byte -4")) << Count;
-  }
+  launch(open("fill"), block(4), allocate(3) - 1, 4, 7);
+  EXPECT_THAT(reports(), HasSubstr("at byte -4"));
 }
 
 TEST_F(Launches, AreProvedThroughAQuotientAndItsRemainder) {

@@ -23,6 +23,8 @@ status=$?
 cat "$log" >&2
 exit $status
 """
+# Reports get the names of parameters, and paths that do not start from the build's folder.
+_FOR_REPORTS = ("-Xcompiler=-fno-discard-value-names", "-Xcompiler=-fdebug-compilation-dir=/")
 
 
 def _stand_in_for(stock: str) -> list[str]:
@@ -59,14 +61,12 @@ class BuildFolder:
         given = dict(each.split("=", 1) for each in (*DEFAULTS, *self._settings))
         given["library-paths"] = ":".join(filter(None, [given.get("library-paths"), own_headers]))
         flags = [f"--ptxguard-{name}={value}" for name, value in given.items()]
-        # The names of parameters make it into the reports.
-        flags.append("-Xcompiler=-fno-discard-value-names")
         try:
             _check_that_it_runs(command)
             self.path.mkdir(parents=True, exist_ok=True)
             # Another process may be running the script.
             draft = self.compiler.with_suffix(f".{os.urandom(8).hex()}")
-            draft.write_bytes(os.fsencode(_SCRIPT.format(command=shlex.join(command + flags))))
+            draft.write_bytes(os.fsencode(_SCRIPT.format(command=shlex.join([*command, *flags, *_FOR_REPORTS]))))
             draft.chmod(0o755)
             draft.replace(self.compiler)
         except OSError as problem:

@@ -33,9 +33,13 @@ class _Thread(threading.local):
 _thread = _Thread()
 _environment_lock = threading.Lock()
 
-# The settings with which each extension of this process was built, or why it has none. Built in
-# another way it would be loaded again, and PyTorch aborts when operators are registered twice.
-_built: dict[str, tuple[str, ...] | UnguardableError] = {}
+# The settings with which an extension is built, or why it has none.
+_Choice = tuple[str, ...] | UnguardableError
+_TOO_LATE = UnguardableError("this process has built it before ptxguard was on")
+
+# What each name was last built from, and how. Built in another way, the same sources would be loaded
+# again, and PyTorch aborts when operators are registered twice.
+_built: dict[str, tuple[int, _Choice]] = {}
 
 
 @contextlib.contextmanager
@@ -77,55 +81,56 @@ def _warn(name: str, reason: object) -> None:
     warn_unguarded(caller(), f"the extension '{name}'", reason)
 
 
-def _load_guarded(stock: Function, given: dict[str, Any], settings: tuple[str, ...]) -> Any:
-    name, sources, parent = given["name"], given["sources"], given["build_directory"]
-    # This is where load_inline() has put its strings.
-    if (inline := os.path.join(parent, "cuda.cu")) in sources[1:]:  # noqa: PTH118
-        _sources.Source(Path(inline).read_text()).lies_in(inline)
-    folder = BuildFolder(parent, settings)
-    versions = cpp_extension.JIT_EXTENSION_VERSIONER.entries
+def _load_in(folder: BuildFolder, stock: Function, given: dict[str, Any]) -> Any:
+    name, versions = given["name"], cpp_extension.JIT_EXTENSION_VERSIONER.entries
     earlier = {name: versions[name]} if name in versions else {}
     try:
         with _building_in(folder):
-            loaded = stock(**{**given, "build_directory": str(folder.path)})
+            return stock(**{**given, "build_directory": str(folder.path)})
     except (ImportError, OSError, RuntimeError) as failure:
         is_refused = isinstance(failure.__cause__, subprocess.CalledProcessError)
         if not is_refused and not _NOT_LOADED.search(f"{failure} {failure.__cause__}"):
-            _built[name] = settings
             raise
         # Or the stock build would count as a second version, and get another name.
         versions.pop(name, None)
         versions.update(earlier)
-        raise folder.explain(failure, sources) from None
-    _built[name] = settings
-    folder.warn_of_findings(sources)
+        raise folder.explain(failure, given["sources"]) from None
+
+
+def _load_guarded(stock: Function, given: dict[str, Any], settings: tuple[str, ...]) -> Any:
+    # This is where load_inline() has put its strings.
+    if (inline := Path(given["build_directory"], "cuda.cu")) in map(Path, given["sources"][1:]):
+        _sources.Source(inline.read_text()).lies_in(str(inline))
+    loaded = _load_in(folder := BuildFolder(given["build_directory"], settings), stock, given)
+    folder.warn_of_findings(given["sources"])
     return loaded
+
+
+def _choose(name: str, inputs: int) -> _Choice:
+    if name not in _built and name in cpp_extension.JIT_EXTENSION_VERSIONER.entries:
+        return _TOO_LATE
+    earlier, choice = _built.get(name, (None, _TOO_LATE))
+    if inputs == earlier:
+        return choice
+    return _TOO_LATE if _settings.current is None else _settings.current
 
 
 def _jit_compile(stock: Function, *args: Any, **kwargs: Any) -> Any:
     given = inspect.signature(stock).bind(*args, **kwargs).arguments
-    name = given["name"]
-    if not _has_cuda(given["sources"]):
+    name, sources = given["name"], given["sources"]
+    if not _has_cuda(sources):
         return stock(**given)
-    if name not in _built and name in cpp_extension.JIT_EXTENSION_VERSIONER.entries:
-        _built[name] = UnguardableError("this process has built it before ptxguard was on")
-    choice = _built.get(name, _settings.current)
+    flags = [value for key, value in given.items() if key.startswith("extra_")]
+    inputs = hash((repr(flags), *(Path(each).read_bytes() for each in sources)))
+    _built[name] = inputs, (choice := _choose(name, inputs))
     if isinstance(choice, tuple):
         try:
             return _load_guarded(stock, given, choice)
         except UnguardableError as problem:
-            choice = problem
-    try:
-        loaded = stock(**given)
-    except Exception:
-        # The mistake is the program's, and the next attempt is to be guarded again.
-        if choice and name not in _built:
-            cpp_extension.JIT_EXTENSION_VERSIONER.entries.pop(name, None)
-        raise
-    if choice:
-        _built[name] = choice
-        if _settings.current is not None:
-            _warn(name, choice)
+            _built[name] = inputs, (choice := problem)
+    loaded = stock(**given)
+    if _settings.current is not None:
+        _warn(name, choice)
     return loaded
 
 

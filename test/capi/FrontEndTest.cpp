@@ -299,6 +299,21 @@ TEST_F(OtherLanguage, TellsLaunchesApartBySizeAndByTime) {
   EXPECT_THAT(indexOf(F), ElementsAre(1, 3));
 }
 
+TEST_F(OtherLanguage, TellsTheLaunchesOfALoopApart) {
+  for (int Round = 0; Round < 3; ++Round)
+    for (const Numbers &Shape : {Numbers{2, 6}, Numbers{5}, Numbers{6, 2}}) {
+      poke(Shape, 0);
+      EXPECT_EQ(wait(), nullptr);
+    }
+  poke({5}, 0);
+  EXPECT_EQ(GPU.CUDA.CtxSynchronize(), 0);
+  poke({2, 6}, 12);
+  poke({5}, 0);
+  Fault F = wait();
+  ASSERT_NE(F, nullptr);
+  EXPECT_THAT(indexOf(F), ElementsAre(1, 7));
+}
+
 TEST_F(OtherLanguage, AnIdleStreamSaysNothingOfAnother) {
   host::CUstream Other = nullptr;
   ASSERT_EQ(GPU.CUDA.StreamCreate(&Other, host::cu::StreamNonBlocking), 0);

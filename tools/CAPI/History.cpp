@@ -24,16 +24,19 @@ static uint64_t mix(uint64_t Hash, uint64_t Part) {
 
 History::Launch::Launch(const KernelRef &Kernel, const ABI::LaunchShape &Shape,
                         ArrayRef<ArrayInfo> Arrays)
-    : Kernel(Kernel), Shape(flatten(Shape)), Arrays(Arrays),
-      Likeness(Kernel->FunctionHash) {
+    : Kernel(Kernel), Shape(flatten(Shape)), Arrays(Arrays) {
+  Looks.Rough = Kernel->FunctionHash;
   for (uint32_t Part : this->Shape)
-    Likeness = mix(Likeness, Part);
-  Hash = mix(Likeness, Kernel->Id);
-  for (const ArrayInfo &Each : Arrays)
+    Looks.Rough = mix(Looks.Rough, Part);
+  Looks.Close = mix(Looks.Rough, Arrays.size());
+  Hash = mix(Looks.Rough, Kernel->Id);
+  for (const ArrayInfo &Each : Arrays) {
+    Looks.Close = mix(Looks.Close, Each.Elements.Bytes);
     for (const Numbers *Parts :
          {&Each.Elements.Shape, &Each.Elements.Strides, &Each.ViewShape})
       for (int64_t Part : *Parts)
         Hash = mix(Hash, Part);
+  }
 }
 
 void History::addKernel(const KernelRef &Kernel) {
@@ -57,8 +60,9 @@ void History::forgetIf(function_ref<bool(const Entry &)> IsOver) {
   erase_if(Launches, [&](Entry *Each) {
     if (Each->Submitters || !IsOver(*Each))
       return false;
-    if (!--NumAlike[Each->Likeness])
-      NumAlike.erase(Each->Likeness);
+    for (uint64_t Key : {Each->Looks.Rough, Each->Looks.Close})
+      if (!--NumAlike[Key])
+        NumAlike.erase(Key);
     Each->Kernel.reset();
     return true;
   });
@@ -81,7 +85,7 @@ void History::add(const Launch &New, StreamId Stream, bool IsCaptured,
   makeRoom();
   auto *Found = const_cast<Entry *>(find(New));
   if (!Found) {
-    Entry First{New.Kernel->Id, New.Shape, New.Arrays, New.Likeness};
+    Entry First{New.Kernel->Id, New.Shape, New.Arrays, New.Looks};
     Found = &Seen.emplace(New.Hash, std::move(First))->second;
   }
   if (!Found->Kernel) {
@@ -89,7 +93,8 @@ void History::add(const Launch &New, StreamId Stream, bool IsCaptured,
     Found->Stream = Stream;
     Found->IsCaptured = false;
     Launches.push_back(Found);
-    ++NumAlike[New.Likeness];
+    ++NumAlike[New.Looks.Rough];
+    ++NumAlike[New.Looks.Close];
   }
   if (Found->Stream != Stream)
     Found->Stream.reset();
@@ -112,7 +117,8 @@ bool History::isRoutine(const Launch &New) const {
   const Entry *Found = find(New);
   if (!Found)
     return false;
-  unsigned Alike = NumAlike.lookup(New.Likeness);
+  unsigned Alike =
+      NumAlike.lookup(HasWaited ? New.Looks.Rough : New.Looks.Close);
   return Found->Kernel ? Alike == 1
                        : !Alike && Launches.size() < MaxLaunches / 2;
 }
@@ -122,6 +128,7 @@ void History::forgetFinished(const host::Context &Home, StreamId Stream,
   std::unique_lock Held(Mutex);
   // What another thread submits from here on may still be running below.
   uint64_t Start = Clock;
+  HasWaited = false;
   Held.unlock();
   if (!Drain())
     return;

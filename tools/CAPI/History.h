@@ -22,6 +22,7 @@
 #include "host/core/Context.h"
 #include "llvm/ADT/DenseMap.h"
 #include <array>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <unordered_map>
@@ -64,6 +65,14 @@ public:
   /// None stands for work that may run at any time until the context is idle.
   using StreamId = std::optional<unsigned long long>;
 
+  /// Hashes of what a fault says of its launch.
+  struct Likeness {
+    /// The function and the shape of the launch.
+    uint64_t Rough;
+    /// Those, and the size of each array.
+    uint64_t Close;
+  };
+
   struct Launch {
     Launch(const KernelRef &Kernel, const ABI::LaunchShape &Shape,
            llvm::ArrayRef<ArrayInfo> Arrays);
@@ -71,8 +80,9 @@ public:
     const KernelRef &Kernel;
     std::array<uint32_t, 7> Shape;
     llvm::ArrayRef<ArrayInfo> Arrays;
-    /// Hashes: of all the above, and of what a fault says of its launch.
-    uint64_t Hash, Likeness;
+    /// Of all the above.
+    uint64_t Hash;
+    Likeness Looks;
   };
 
   void addKernel(const KernelRef &Kernel);
@@ -84,9 +94,11 @@ public:
   /// From now on, a fault of \p Kernel may be in an array of any layout.
   void addUndescribed(const KernelInfo &Kernel);
 
-  /// Whether \p New has been made before, and no launch that is held could be
-  /// taken for it. Little is then gained by forgetting.
+  /// Whether \p New has been made before, and no launch that is held is close
+  /// to it. Little is then gained by forgetting. After a wait, when the stream
+  /// is likely to be idle, a rough likeness is reason enough.
   bool isRoutine(const Launch &New) const;
+  void noteWait() { HasWaited = true; }
 
   /// Calls \p Drain, which says whether \p Stream is idle and its faults have
   /// been attributed. If so, forgets its launches; with none, all of \p Home.
@@ -100,7 +112,7 @@ private:
     uint64_t KernelId;
     std::array<uint32_t, 7> Shape;
     std::vector<ArrayInfo> Arrays;
-    uint64_t Likeness;
+    Likeness Looks;
 
     /// Null once the launch has ended.
     KernelRef Kernel = nullptr;
@@ -126,6 +138,7 @@ private:
   /// holds even once their context is idle.
   std::map<const host::Context *, std::map<std::string, bool>> Unlisted;
   uint64_t Clock = 0;
+  std::atomic<bool> HasWaited{false};
 };
 
 } // namespace ptxguard::capi

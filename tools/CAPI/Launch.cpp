@@ -99,6 +99,7 @@ void Session::collect(Context &From) {
 }
 
 std::unique_ptr<OwnedFault> Session::takeFault() {
+  Launches.noteWait();
   std::unique_ptr<OwnedFault> Oldest;
   if (!hasFault())
     return Oldest;

@@ -114,7 +114,7 @@ def pycuda_elementwise() -> FrontEnd:
 
 
 def triton_jit() -> FrontEnd:
-    global tl  # Triton looks for it among a kernel's globals.
+    global tl
     torch, triton, tl = map(importlib.import_module, ("torch", "triton", "triton.language"))
 
     def add(x, y, z, n):  # type: ignore[no-untyped-def]
@@ -129,7 +129,8 @@ def triton_jit() -> FrontEnd:
     )
 
 
-tl: Any = None
+tl: Any = None  # Triton looks for its language among a kernel's globals.
+
 # With the package that each needs.
 FRONT_ENDS = {
     "numba-cuda": ("numba_cuda", numba_cuda),

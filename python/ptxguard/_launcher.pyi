@@ -77,15 +77,16 @@ class PyCUDACall:
         self,
         kernel: Kernel,
         parameters: Sequence[range],
-        kinds: tuple[type, type, type],
+        kinds: tuple[type, type, type, type],
         read_other: Callable[[int, Any], Argument | None],
         passed: Any,
     ) -> None:
-        """`kinds` are GPUArray, DeviceAllocation and numpy.number.
+        """`kinds` are GPUArray, DeviceAllocation, numpy.number and numpy.uintp.
 
         An argument that is the `gpudata` of one of `passed.values` stands for that array.
         """
 
+    def with_addresses(self, values: tuple[Any, ...]) -> list[Any]: ...
     def launch(
         self,
         grid: Sequence[int],

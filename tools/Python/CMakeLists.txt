@@ -9,7 +9,7 @@ if(NOT Python3_Development.Module_FOUND OR NOT PTXGUARD_CYTHON)
   if(SKBUILD)
     set(severity FATAL_ERROR)
   endif()
-  message(${severity} "Without Cython and Python's headers, the Python package cannot launch kernels")
+  message(${severity} "Without Cython and Python's headers, the Python package cannot launch")
   return()
 endif()
 

@@ -86,7 +86,9 @@ cdef class Bound:
     cdef vector[LaunchAttribute] attributes
     cdef ptxguard_launch_config config
 
-    def __init__(self, Kernel kernel not None, str formats, threads, shared_bytes, bytes attributes):
+    def __init__(
+        self, Kernel kernel not None, str formats, threads, shared_bytes, bytes attributes
+    ):
         if unknown := set(formats) - set("bBhHiIqQfdeE-TPS0"):
             raise ValueError(f"'{min(unknown)}' is not the format of a parameter")
         if len(attributes) % sizeof(LaunchAttribute):

@@ -2,19 +2,24 @@
 #
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 
+cdef object address_of(gpu_array):
+    data = gpu_array.gpudata
+    return 0 if data is None else int(data)
+
+
 cdef class PyCUDACall:
     """Reads a GPUArray itself, and asks `read_other` for whatever else may be an array."""
 
     cdef Kernel kernel
     cdef vector[size_t] starts  # Of the parameters, in the buffer.
     cdef size_t needed
-    cdef object gpu_array, allocation, numpy_number, read_other, passed
+    cdef object gpu_array, allocation, numpy_number, numpy_address, read_other, passed
 
     def __init__(self, Kernel kernel not None, parameters, kinds, read_other, passed):
         self.kernel, self.read_other, self.passed = kernel, read_other, passed
         self.starts = [each.start for each in parameters]
         self.needed = parameters[-1].stop if parameters else 0
-        self.gpu_array, self.allocation, self.numpy_number = kinds
+        self.gpu_array, self.allocation, self.numpy_number, self.numpy_address = kinds
 
     cdef inline bint is_number(self, value) noexcept:
         return isinstance(value, (int, float)) or is_instance(value, self.numpy_number)
@@ -30,12 +35,18 @@ cdef class PyCUDACall:
 
     cdef int add(self, Arguments arguments, size_t at, value) except -1:
         if type(value) is self.gpu_array:
-            data = value.gpudata
-            pointer = 0 if data is None else int(data)
+            pointer = address_of(value)
             arguments.add_strided(at, pointer, value.dtype.itemsize, value.shape, value.strides)
         elif not (value is None or self.is_number(value) or type(value) is self.allocation):
             arguments.add_described(self.read_other(at, value))
         return 0
+
+    def with_addresses(self, tuple values):
+        """PyCUDA packs a number several times as fast as a GPUArray."""
+        return [
+            self.numpy_address(address_of(each)) if type(each) is self.gpu_array else each
+            for each in values
+        ]
 
     cpdef launch(self, grid, block, bytes packed, shared_bytes, stream, tuple values):
         cdef ptxguard_launch_config config

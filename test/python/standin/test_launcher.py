@@ -286,8 +286,9 @@ def test_cupys_struct_for_an_array():
 
 def test_pycudas_arguments(poke):
     parameters, passed = [range(8), range(8, 16)], types.SimpleNamespace(values=())
-    call = _launch.native.PyCUDACall(poke, parameters, (Array, Absent, np.number), None, passed)
-    array = Array(2, 3)
+    kinds, array = (Array, Absent, np.number, np.uintp), Array(2, 3)
+    call = _launch.native.PyCUDACall(poke, parameters, kinds, None, passed)
+    assert call.with_addresses((array, 7)) == [array.gpudata, 7]
     packed = struct.pack("Pq", array.gpudata, 7)
     for values, passed.values in [((array, np.int64(7)), ()), ((array.gpudata, 7), (7, array))]:
         stand_in = _launch.native.PyCUDAStandIn(None, call, values)

@@ -1,5 +1,6 @@
 """Guards PyCUDA's SourceModule, and the elementwise, reduction and scan kernels made with it."""
 
+import functools
 import importlib
 import inspect
 import sys
@@ -48,20 +49,29 @@ def _compile(source: Source, request: dict[str, Any]) -> bytes:
     ).cubin
 
 
-def _call(stock: Callable[..., Any], kernel: Any, *args: Any, **kwargs: Any) -> Any:
-    """Gives a generated kernel the bounds of its arrays."""
+def _check_origin(kernel: Any) -> None:
+    kernel.ptxguard_is_known = True
+    if kernel not in _known and not ownership.pycuda_frames():
+        subject = f"this {type(kernel).__name__}"
+        warn_unguarded(_places.caller(), subject, "it was compiled before enable()")
+
+
+def _passing_arrays(stock: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a generated kernel the bounds of its arrays. The usual wrapper is too slow for it."""
     passed = pycuda_module.passed
-    outer, passed.values = passed.values, (*args, *kwargs.values()) if kwargs else args
-    try:
-        result = stock(kernel, *args, **kwargs)
-    finally:
-        passed.values = outer
-    if _settings.current is not None and kernel not in _known:
-        _known.add(kernel)
-        if not ownership.pycuda_frames():
-            subject = f"this {type(kernel).__name__}"
-            warn_unguarded(_places.caller(), subject, "it was compiled before enable()")
-    return result
+
+    @functools.wraps(stock)
+    def call(kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        outer, passed.values = passed.values, (*args, *kwargs.values()) if kwargs else args
+        try:
+            result = stock(kernel, *args, **kwargs)
+        finally:
+            passed.values = outer
+        if _settings.current is not None and not hasattr(kernel, "ptxguard_is_known"):
+            _check_origin(kernel)
+        return result
+
+    return call
 
 
 def _hook_generators() -> None:
@@ -70,7 +80,7 @@ def _hook_generators() -> None:
         owner = getattr(sys.modules.get(module), name, None)
         if owner and owner not in _hooked:
             _hooked.add(owner)
-            _hooks.wrap(owner, "__call__", _call)
+            _hooks.replace(owner, "__call__", _passing_arrays(owner.__call__))
 
 
 def _source_of(text: str, frames: list[FrameType]) -> Source | None:

@@ -1,7 +1,6 @@
 """Stands in for PyCUDA's Module and Function, which do not give out their handles."""
 
 import contextlib
-import ctypes
 import inspect
 import threading
 import weakref
@@ -82,7 +81,7 @@ def _read_other(parameter: int, value: Any) -> _arrays.Argument | None:
 
 
 # Without the hook that watches for functions that are not guarded.
-_call = inspect.unwrap(driver.Function.__call__)
+_stock_call = inspect.unwrap(driver.Function.__call__)
 _StandIn = _launch.native.PyCUDAStandIn
 
 
@@ -96,14 +95,15 @@ class Function:
         self._call = _launch.native.PyCUDACall(
             _launch.Kernel(name, lambda: handle, _PYCUDA),
             _driver.parameters_of(handle),
-            (GPUArray, driver.DeviceAllocation, numpy.number),
+            (GPUArray, driver.DeviceAllocation, numpy.number, numpy.uintp),
             _read_other,
             passed,
         )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        call = self._call
         try:
-            return _call(_StandIn(self, self._call, args), *args, **kwargs)
+            return _stock_call(_StandIn(self, call, args), *call.with_addresses(args), **kwargs)
         except LaunchError as problem:
             raise _pycudas(problem) from None
 

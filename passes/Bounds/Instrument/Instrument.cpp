@@ -511,7 +511,7 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   if (Policy.MayRecover && canRecover(F, Accesses, Analyses)) {
     remarkOnRecovery(F, Accesses);
     InWindows.emitComparisons(DT);
-    emitRecovery(F, Accesses, Analyses, Policy, Sites, TableVersion);
+    emitRecovery(F, Accesses, Analyses, Policy, Sites, TableVersion, Spills);
     InWindows.finish();
     Shadows.finishProbes(Spills);
     return true;

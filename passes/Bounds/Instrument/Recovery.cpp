@@ -20,25 +20,18 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/Recovery.h"
-#include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Report/SiteTable.h"
-#include "NVPTX/InlinePTX.h"
 #include "NVPTX/SyncOps.h"
-#include "Support/Markers.h"
-#include "llvm/ADT/PostOrderIterator.h"
-#include "llvm/Analysis/CFG.h"
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/MDBuilder.h"
-#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
-using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 
@@ -56,99 +49,6 @@ Constant *bounds::harmlessAddress(Module &M, ABI::AccessKind Kind) {
   });
 }
 
-/// Inline PTX may use one operand for several accesses, or as data too.
-static bool hasOwnAddress(const Access &A) {
-  auto *Call = dyn_cast<CallBase>(A.instruction());
-  unsigned Uses = 0;
-  for (const PTXStatement &S : inlinePTXOf(*A.instruction()))
-    for (StringRef Operand : S.Operands)
-      Uses += inlinePTXArgument(*Call,
-                                Operand.trim("[] ").split('+').first.trim()) ==
-              A.Address;
-  return Uses <= 1;
-}
-
-static bool canRedirect(const BoundedAccess &C) {
-  const Access &A = C.A;
-  Instruction &I = *A.instruction();
-  auto *Address = dyn_cast<PointerType>(A.address()->getType());
-  // Code may rely on a loaded pointer or range, which a zero would break.
-  return Address &&
-         Address->getAddressSpace() <= NVPTXAS::ADDRESS_SPACE_GLOBAL &&
-         !isWitness(I) && !isAccessMarker(I) && !A.MeantByte && !A.WordBytes &&
-         !I.hasMetadata(LLVMContext::MD_range) &&
-         !I.getType()->isPtrOrPtrVectorTy() && A.Size.isConstant() &&
-         A.Size.Bytes <= HarmlessBytes && A.Alignment <= HarmlessBytes &&
-         hasOwnAddress(A);
-}
-
-/// Whether \p V is computed from the launch alone.
-static bool isFromLaunch(Value *V, unsigned Depth = 0) {
-  auto *I = dyn_cast<Instruction>(V);
-  return !I ||
-         (Depth < 8 && !isa<PHINode>(I) && !I->mayReadOrWriteMemory() &&
-          all_of(
-              I->operands(),
-              [&](Value *Part) { return isFromLaunch(Part, Depth + 1); }));
-}
-
-/// Whether \p Condition stops being \p Truth after some iterations of \p L,
-/// whatever the loop or earlier code has read.
-static bool runsOut(Value *Condition, bool Truth, const Loop &L,
-                    ScalarEvolution &SE) {
-  Value *A = nullptr, *B = nullptr;
-  if (Truth ? match(Condition, m_LogicalAnd(m_Value(A), m_Value(B)))
-            : match(Condition, m_LogicalOr(m_Value(A), m_Value(B))))
-    return runsOut(A, Truth, L, SE) || runsOut(B, Truth, L, SE);
-  if (!match(Condition, m_ICmp(m_Value(A), m_Value(B))))
-    return false;
-  if (L.isLoopInvariant(A))
-    std::swap(A, B);
-  const auto *Counter = dyn_cast<SCEVAddRecExpr>(SE.getSCEV(A));
-  return Counter && Counter->getLoop() == &L && Counter->isAffine() &&
-         L.isLoopInvariant(B) &&
-         (cast<ICmpInst>(Condition)->isRelational() ||
-          !isa<SCEVCouldNotCompute>(SE.getSymbolicMaxBackedgeTakenCount(&L))) &&
-         !SCEVExprContains(Counter->getStepRecurrence(SE),
-                           [](const SCEV *Part) {
-                             const auto *Leaf = dyn_cast<SCEVUnknown>(Part);
-                             return Leaf && !isFromLaunch(Leaf->getValue());
-                           });
-}
-
-static bool isCounted(const Loop &L, const FunctionAnalyses &Analyses) {
-  SmallVector<BasicBlock *> Exiting, Latches;
-  L.getExitingBlocks(Exiting);
-  L.getLoopLatches(Latches);
-  return any_of(Exiting, [&](BasicBlock *Block) {
-    auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
-    return Branch &&
-           all_of(Latches,
-                  [&](BasicBlock *Latch) {
-                    return Analyses.DT.dominates(Block, Latch);
-                  }) &&
-           runsOut(Branch->getCondition(), L.contains(Branch->getSuccessor(0)),
-                   L, Analyses.SE);
-  });
-}
-
-bool bounds::canRecover(Function &F, ArrayRef<BoundedAccess> Accesses,
-                        const FunctionAnalyses &Analyses) {
-  // The address space of inline PTX may be narrower than its operand's.
-  Origins Sources(F);
-  auto IsGlobal = [&](const BoundedAccess &C) {
-    Roots All = Sources.rootsOf(C.A.address());
-    return C.A.address()->getType()->getPointerAddressSpace() ==
-               NVPTXAS::ADDRESS_SPACE_GLOBAL ||
-           !isa<CallInst>(C.A.instruction()) ||
-           All.Kinds == 1 << Origin::Launch;
-  };
-  ReversePostOrderTraversal<Function *> Order(&F);
-  return all_of(Accesses, canRedirect) && all_of(Accesses, IsGlobal) &&
-         !findMarkedLease(F) &&
-         !containsIrreducibleCFG<BasicBlock *>(Order, Analyses.Loops);
-}
-
 /// Whether a thread may not get past \p I, and so has to report before it.
 static bool mayEnd(const Instruction &I) {
   if (isa<ReturnInst>(I) || exitsThread(I) != ThreadExit::Never ||
@@ -159,12 +59,47 @@ static bool mayEnd(const Instruction &I) {
          !Call->willReturn() && Call->mayWriteToMemory();
 }
 
+/// Makes \p V known at \p Before, unless that would take more than arithmetic.
+static bool hoist(Value *V, Instruction &Before, unsigned Depth = 0) {
+  auto *I = dyn_cast_or_null<Instruction>(V);
+  if (!I || I->getParent() != Before.getParent() || I->comesBefore(&Before))
+    return true;
+  if (Depth > 16 || I->mayReadOrWriteMemory() ||
+      !isSafeToSpeculativelyExecute(I) ||
+      !all_of(I->operands(),
+              [&](Value *Part) { return hoist(Part, Before, Depth + 1); }))
+    return false;
+  I->moveBefore(Before.getIterator());
+  return true;
+}
+
+/// How many of the first \p Accesses differ only in their offsets and guards,
+/// which it makes known before the first. Each has a bit in a word.
+static size_t gatherTile(ArrayRef<BoundedAccess> Accesses) {
+  auto Key = [](const BoundedAccess &C) {
+    Instruction *I = C.A.instruction();
+    return std::tuple(I->getParent(), I->getDebugLoc().get(), C.A.Kind,
+                      C.A.Size.Bytes, C.Bounds.Size, C.Bounds.Object,
+                      C.Bounds.Anchor, C.Bounds.AnchorOffset);
+  };
+  Instruction &First = *Accesses.front().A.instruction();
+  return 1 + Accesses.take_front(32)
+                 .drop_front()
+                 .take_while([&](const BoundedAccess &C) {
+                   return Key(C) == Key(Accesses.front()) &&
+                          hoist(C.Bounds.Offset, First) &&
+                          hoist(C.A.Guard, First);
+                 })
+                 .size();
+}
+
 namespace {
 class RecoveryEmitter {
 public:
   RecoveryEmitter(Function &F, FaultPolicy Policy, SiteTable &Sites,
-                  Value *TableVersion)
-      : F(F), Policy(Policy), Sites(Sites), TableVersion(TableVersion),
+                  Value *TableVersion, SpillArea &Spills)
+      : F(F), Policy(Policy), Sites(Sites), Spills(Spills),
+        TableVersion(TableVersion),
         Builder(&F.getEntryBlock(), F.getEntryBlock().begin()) {
     IsKept = Builder.CreateAlloca(Builder.getInt1Ty());
     Patience = Builder.CreateAlloca(Builder.getInt32Ty());
@@ -176,26 +111,64 @@ public:
   }
 
   void check(const BoundedAccess &C) {
-    const Access &A = C.A;
-    Builder.SetInsertPoint(A.instruction());
-    Value *Offset =
-        Builder.CreateAdd(C.Bounds.Offset, Builder.getInt64(A.Displacement));
-    Value *Size = C.Bounds.Size;
-    Value *IsBad = emitIsBad(A, Offset, Size);
-    if (C.Bounds.Anchor) {
-      std::tie(Offset, Size) = confirm(C, IsBad, Offset);
-      IsBad = emitIsBad(A, Offset, Size);
-    }
-    redirect(A, IsBad);
+    Builder.SetInsertPoint(C.A.instruction());
+    Value *Offset = emitOffset(C);
+    Value *IsBad = emitIsBad(C.A, Offset, C.Bounds.Size);
+    redirect(C.A, IsBad);
+    keep(C, IsBad, Offset, C.Bounds.Size);
+  }
 
-    Value *WasKept = Builder.CreateLoad(Builder.getInt1Ty(), IsKept);
-    // Until there is a fault, what is kept does not matter.
-    Value *Parts[] = {Builder.getInt32(addSite(A)), C.Bounds.Object, Offset,
-                      Size};
-    for (auto [Slot, Part] : zip_equal(Kept, Parts))
-      Builder.CreateStore(Builder.CreateSelect(WasKept, load(Slot), Part),
-                          Slot);
-    Builder.CreateStore(Builder.CreateOr(WasKept, IsBad), IsKept);
+  /// Bounds from the table may be stale, so the host has the last word on each
+  /// access of \p Tile that fails. They take turns at one call, which a kernel
+  /// with `wgmma` has to inline.
+  void checkAndConfirm(ArrayRef<BoundedAccess> Tile) {
+    const BoundedAccess &First = Tile.front();
+    Builder.SetInsertPoint(First.A.instruction());
+    SmallVector<Value *> Offsets, Verdicts;
+    for (const BoundedAccess &C : Tile) {
+      Offsets.push_back(emitOffset(C));
+      Verdicts.push_back(emitIsBad(C.A, Offsets.back(), C.Bounds.Size));
+    }
+    BasicBlock *Head = Builder.GetInsertBlock();
+    Instruction *Cold = branchIf(Builder.CreateOr(Verdicts));
+    Builder.SetInsertPoint(Cold);
+    Spills.reserve(F, Tile.size());
+    Value *None = Builder.getInt32(0), *Failed = None;
+    for (auto [Index, Offset, IsBad] : enumerate(Offsets, Verdicts)) {
+      Spills.store(Builder, Builder.getInt32(Index), Offset);
+      Failed = Builder.CreateOr(
+          Builder.CreateSelect(IsBad, Builder.getInt32(1U << Index), None),
+          Failed);
+    }
+    BasicBlock *Before = Cold->getParent(),
+               *Turn = Before->splitBasicBlock(Cold, "confirm");
+    BasicBlock *Rest = Cold->getSuccessor(0);
+    Cold->eraseFromParent();
+    Builder.SetInsertPoint(Turn);
+    PHINode *Pending = Builder.CreatePHI(None->getType(), 2, "pending");
+    PHINode *Failing = Builder.CreatePHI(None->getType(), 2, "failing");
+    Value *Index = Builder.CreateBinaryIntrinsic(Intrinsic::cttz, Pending,
+                                                 Builder.getTrue());
+    Value *Bit = Builder.CreateShl(Builder.getInt32(1), Index);
+    Value *IsBad =
+        confirm(First, Spills.load(Builder, Index, Builder.getInt64Ty()));
+    Value *Left = Builder.CreateXor(Pending, Bit);
+    Value *Still =
+        Builder.CreateSelect(IsBad, Failing, Builder.CreateXor(Failing, Bit));
+    for (auto [Phi, Next] : {std::pair(Pending, Left), {Failing, Still}}) {
+      Phi->addIncoming(Failed, Before);
+      Phi->addIncoming(Next, Turn);
+    }
+    Builder.CreateCondBr(Builder.CreateIsNull(Left), Rest, Turn);
+
+    PHINode *Bad = PHINode::Create(None->getType(), 2, "bad", Rest->begin());
+    Bad->addIncoming(None, Head);
+    Bad->addIncoming(Still, Turn);
+    for (auto [Position, C] : enumerate(Tile)) {
+      Builder.SetInsertPoint(C.A.instruction());
+      redirect(C.A, Builder.CreateIsNotNull(
+                        Builder.CreateAnd(Bad, uint64_t(1) << Position)));
+    }
   }
 
   void reportBefore(Instruction &End) {
@@ -249,36 +222,47 @@ private:
         MDBuilder(F.getContext()).createUnlikelyBranchWeights());
   }
 
-  Value *emitIsBad(const Access &A, Value *Offset, Value *Size) {
-    Value *Limit = Builder.CreateBinaryIntrinsic(
-        Intrinsic::usub_sat, Size, Builder.getInt64(A.Size.Bytes - 1));
-    // The address of a masked access may be poison.
-    Value *IsOutside =
-        Builder.CreateFreeze(Builder.CreateICmpUGE(Offset, Limit));
-    return A.Guard
-               ? Builder.CreateAnd(Builder.CreateIsNotNull(A.Guard), IsOutside)
-               : IsOutside;
+  Value *emitOffset(const BoundedAccess &C) {
+    return Builder.CreateAdd(C.Bounds.Offset,
+                             Builder.getInt64(C.A.Displacement));
   }
 
-  /// Bounds from the table may be stale. Returns the true offset and size.
-  std::pair<Value *, Value *> confirm(const BoundedAccess &C, Value *IsBad,
-                                      Value *Offset) {
-    BasicBlock *Head = Builder.GetInsertBlock();
-    Instruction *Cold = branchIf(IsBad);
-    Builder.SetInsertPoint(Cold);
+  Value *emitIsOutside(const Access &A, Value *Offset, Value *Size) {
+    return Builder.CreateICmpUGE(
+        Offset,
+        Builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, Size,
+                                      Builder.getInt64(A.Size.Bytes - 1)));
+  }
+
+  Value *emitIsBad(const Access &A, Value *Offset, Value *Size) {
+    Value *IsOutside = emitIsOutside(A, Offset, Size);
+    // The address of a masked access may be poison.
+    return A.Guard ? Builder.CreateLogicalAnd(Builder.CreateIsNotNull(A.Guard),
+                                              IsOutside)
+                   : IsOutside;
+  }
+
+  void keep(const BoundedAccess &C, Value *IsBad, Value *Offset, Value *Size) {
+    Value *WasKept = load(IsKept);
+    // Until there is a fault, what is kept does not matter.
+    Value *Parts[] = {Builder.getInt32(addSite(C.A)), C.Bounds.Object, Offset,
+                      Size};
+    for (auto [Slot, Part] : zip_equal(Kept, Parts))
+      Builder.CreateStore(Builder.CreateSelect(WasKept, load(Slot), Part),
+                          Slot);
+    Builder.CreateStore(Builder.CreateOr(WasKept, IsBad), IsKept);
+  }
+
+  /// Returns whether an access like \p C at \p Offset is truly bad.
+  Value *confirm(const BoundedAccess &C, Value *Offset) {
     Value *Address = Builder.CreateAdd(
         Builder.CreateBitOrPointerCast(C.Bounds.Anchor, Builder.getInt64Ty()),
         Builder.CreateSub(Offset, C.Bounds.AnchorOffset));
     auto [TrueOffset, TrueSize] =
         emitConfirm(Builder, TableVersion, Address, Offset, C.Bounds.Size);
-    Builder.SetInsertPoint(C.A.instruction());
-    auto Either = [&](Value *Stale, Value *Confirmed) {
-      PHINode *Phi = Builder.CreatePHI(Stale->getType(), 2);
-      Phi->addIncoming(Stale, Head);
-      Phi->addIncoming(Confirmed, Cold->getParent());
-      return Phi;
-    };
-    return {Either(Offset, TrueOffset), Either(C.Bounds.Size, TrueSize)};
+    Value *IsBad = emitIsOutside(C.A, TrueOffset, TrueSize);
+    keep(C, IsBad, TrueOffset, TrueSize);
+    return IsBad;
   }
 
   void redirect(const Access &A, Value *IsBad) {
@@ -306,6 +290,7 @@ private:
   Function &F;
   FaultPolicy Policy;
   SiteTable &Sites;
+  SpillArea &Spills;
   Value *TableVersion;
   IRBuilder<> Builder;
   AllocaInst *IsKept, *Patience;
@@ -317,7 +302,8 @@ private:
 
 void bounds::emitRecovery(Function &F, ArrayRef<BoundedAccess> Accesses,
                           const FunctionAnalyses &Analyses, FaultPolicy Policy,
-                          SiteTable &Sites, Value *TableVersion) {
+                          SiteTable &Sites, Value *TableVersion,
+                          SpillArea &Spills) {
   SmallVector<Instruction *> Repeated;
   for (Loop *L : Analyses.Loops.getLoopsInPreorder())
     if (!isCounted(*L, Analyses))
@@ -326,11 +312,17 @@ void bounds::emitRecovery(Function &F, ArrayRef<BoundedAccess> Accesses,
   for (Instruction &I : instructions(F))
     if (mayEnd(I))
       Ends.push_back(&I);
-  RecoveryEmitter Emitter(F, Policy, Sites, TableVersion);
+  RecoveryEmitter Emitter(F, Policy, Sites, TableVersion, Spills);
   for (Instruction *Start : Repeated)
     Emitter.limitIterationsAt(*Start);
-  for (const BoundedAccess &C : Accesses)
-    Emitter.check(C);
+  while (!Accesses.empty()) {
+    size_t Count = Accesses.front().Bounds.Anchor ? gatherTile(Accesses) : 1;
+    if (Accesses.front().Bounds.Anchor)
+      Emitter.checkAndConfirm(Accesses.take_front(Count));
+    else
+      Emitter.check(Accesses.front());
+    Accesses = Accesses.drop_front(Count);
+  }
   for (Instruction *End : Ends)
     Emitter.reportBefore(*End);
   Emitter.finish();

@@ -21,10 +21,14 @@ llvm::Constant *harmlessAddress(llvm::Module &M, ABI::AccessKind Kind);
 bool canRecover(llvm::Function &F, llvm::ArrayRef<BoundedAccess> Accesses,
                 const FunctionAnalyses &Analyses);
 
-/// Checks \p Accesses in that way.
+/// Whether \p L ends whatever the function has read.
+bool isCounted(const llvm::Loop &L, const FunctionAnalyses &Analyses);
+
+/// Checks \p Accesses so that their thread goes on.
 void emitRecovery(llvm::Function &F, llvm::ArrayRef<BoundedAccess> Accesses,
                   const FunctionAnalyses &Analyses, FaultPolicy Policy,
-                  SiteTable &Sites, llvm::Value *TableVersion);
+                  SiteTable &Sites, llvm::Value *TableVersion,
+                  SpillArea &Spills);
 
 } // namespace ptxguard::bounds
 

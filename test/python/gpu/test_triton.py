@@ -153,6 +153,17 @@ def test_a_table_of_pointers_has_the_bounds_of_its_tensors():
     assert not neighbour.any()
 
 
+def test_a_tile_behind_a_table_loses_only_its_bad_elements():
+    @triton.jit
+    def fill(addresses):
+        tl.store(tl.load(addresses).to(tl.pointer_type(tl.int8)) + tl.arange(0, 512), 1)
+
+    target = torch.zeros(300, dtype=torch.int8, device="cuda")
+    fault = fault_of(lambda: fill[(1,)](torch.tensor([target.data_ptr()], device="cuda")))
+    assert "which has 300 bytes" in str(fault)
+    assert target.all()
+
+
 def test_tuples_descriptors_and_scalars_arrive():
     from triton.tools.tensor_descriptor import TensorDescriptor
 
@@ -166,7 +177,7 @@ def test_tuples_descriptors_and_scalars_arrive():
     mix[(1,)]((ones(16), out), tiles, 1.5, 1 << 40, True, None)
     assert out.tolist() == [1.5 + 2 + 32] * 16
     fault = fault_of(lambda: mix[(1,)]((ones(16), out[:12]), tiles, 1.5, 1 << 40, True, None))
-    assert fault.array in ("pair", "pair[1]")
+    assert fault.array.startswith("pair") and fault.shape == (12,)
 
 
 def test_the_autotuner_names_its_configuration():

@@ -112,6 +112,19 @@ def test_pointers_from_a_table_get_no_arguments_origin():
         assert not build(exchange).metadata.ptxguard["loads_pointers"]
 
 
+def test_a_tile_of_loaded_pointers_asks_the_host_in_one_place():
+    @triton.jit
+    def grouped(addresses, out, n):
+        at = tl.arange(0, 64)
+        where = tl.load(addresses).to(tl.pointer_type(tl.float16))
+        tile = tl.load(where + at[:, None] * n + at[None])
+        tl.store(out + at, tl.sum(tl.dot(tile, tile), 1))
+
+    assert counts_of(grouped)["LookedUp"] == 32
+    with ptxguard.enable():
+        assert 0 < build(grouped).asm["ptx"].count("atom.") < 16
+
+
 def test_constants_are_those_of_stock():
     def constants():
         return set(re.findall(r"\b0[fd][0-9A-F]{8,}", build(literals).asm["ptx"]))

@@ -70,7 +70,9 @@ ptxguard::createMachine(const Module &M, const CompileOptions &Opts) {
                                 "one, such as sm_90, as the option 'arch'");
   // A machine takes the size of its pointers from a global, as it is made.
   static std::mutex Making;
-  std::lock_guard Held(Making);
+  // If LLVM gives up below, no destructor runs until the job's thread ends.
+  static thread_local std::unique_lock Held(Making, std::defer_lock);
+  std::lock_guard UntilMade(Held);
   auto &IsShort = *static_cast<cl::opt<bool> *>(
       cl::getRegisteredOptions().lookup("nvptx-short-ptr"));
   IsShort = hasShortPointers(M);

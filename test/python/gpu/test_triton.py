@@ -171,7 +171,9 @@ def test_tuples_descriptors_and_scalars_arrive():
     def mix(pair, tiles, half: tl.float16, wide, flag, absent):
         at = tl.arange(0, 16)
         if absent is None and flag:
-            tl.store(pair[1] + at, tl.load(pair[0] + at) * half + wide % 7 + tl.sum(tiles.load([0, 0])))
+            tl.store(
+                pair[1] + at, tl.load(pair[0] + at) * half + wide % 7 + tl.sum(tiles.load([0, 0]))
+            )
 
     out, tiles = ones(16), TensorDescriptor.from_tensor(ones(4, 8), [4, 8])
     mix[(1,)]((ones(16), out), tiles, 1.5, 1 << 40, True, None)

@@ -34,7 +34,8 @@ def _hash_source(stock: Function, source: Any) -> str:
     """Triton shares a kernel among files that have the same text, but a report names its file."""
     if _settings.current is None:
         return str(stock(source))
-    return hashlib.sha256(f"{stock(source)}-{source.fn.fn.__code__.co_filename!a}".encode()).hexdigest()
+    key = f"{stock(source)}-{source.fn.fn.__code__.co_filename!a}"
+    return hashlib.sha256(key.encode()).hexdigest()
 
 
 def _separate_kernels_in_memory() -> None:

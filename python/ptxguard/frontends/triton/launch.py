@@ -60,7 +60,7 @@ def _configuration_of(source: Any, metadata: Any) -> str:
     return ", ".join([*chosen, *tuning])
 
 
-class Launcher(CudaLauncher):  # type: ignore[misc]
+class Launcher(CudaLauncher):
     """Has the interface of Triton's, and needs no C compiler."""
 
     def adopt(self, source: Any, metadata: Any) -> None:
@@ -87,7 +87,7 @@ class Launcher(CudaLauncher):  # type: ignore[misc]
     def _plain_formats(self) -> str:
         return "".join(arguments.format_of(kind, self._pointer) for kind in self._kinds)
 
-    def __call__(  # noqa: PLR0913, PLR0917
+    def __call__(
         self,
         x: int,
         y: int,

@@ -27,6 +27,10 @@ _NEWEST_PTX = 88
 _MOST_SHARED_BYTES = 228 << 10
 
 
+def _spell(version: int) -> str:
+    return f"{version // 10}.{version % 10}"
+
+
 def _parameters_of(module: str) -> list[str]:
     """Their names are in Triton's own IR, and do not reach LLVM's."""
     header = re.search(r"tt\.func public .*", module)
@@ -63,7 +67,7 @@ class Compilation:
             *_SETTINGS,
             *self._settings,
             f"arch={compiler.sm_arch_from_capability(self._arch)}",
-            "ptx={}.{}".format(*divmod(min(version, _NEWEST_PTX), 10)),
+            f"ptx={_spell(min(version, _NEWEST_PTX))}",
             f"remarks={'on' if 'inttoptr' in self._ir else 'off'}",
             f"fma={'on' if self._options.enable_fp_fusion else 'off'}",
         )
@@ -79,7 +83,7 @@ class Compilation:
                 if each.severity == "warning"
             ],
         }
-        ptx = re.sub(r"\.version \S+", ".version {}.{}".format(*divmod(version, 10)), done.ptx, count=1)
+        ptx = re.sub(r"\.version \S+", f".version {_spell(version)}", done.ptx, count=1)
         # With this word ptxas would not optimise.
         return re.sub(r"(?m)^(\.target \w+), debug$", r"\1", ptx, count=1)
 

@@ -1,4 +1,4 @@
-"""Times the kernels of kernels.py under stock Triton and under ptxguard, and prints a table."""
+"""Times the kernels of tiles.py under stock Triton and under ptxguard, and prints a table."""
 
 import os
 import statistics
@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import torch
 import triton
-from kernels import Case, cases
+from tiles import Case, cases
 
 import ptxguard
 
@@ -59,7 +59,8 @@ def time_case(case: Case) -> tuple[list[float], list[float]]:
 
 def main() -> None:
     print(f"{torch.cuda.get_device_name()}, Triton {triton.__version__}\n")
-    print("| Kernel | Stock, µs | Guarded | Stock, ms to compile | Guarded |\n|---|--:|--:|--:|--:|")
+    print("| Kernel | Stock, µs | Guarded | Stock, ms to compile | Guarded |")
+    print("|---|--:|--:|--:|--:|")
     ratios = []
     for case in cases():
         (stock, guarded), (stock_ms, guarded_ms) = time_case(case)

@@ -1,5 +1,8 @@
 """Six Triton kernels of different habits, with arguments of exact sizes."""
 
+# Triton reads the annotations of a kernel, and its decorator has no types.
+# mypy: allow-untyped-defs, allow-untyped-decorators, allow-incomplete-defs
+
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

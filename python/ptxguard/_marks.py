@@ -27,10 +27,14 @@ def places_of(file: str, line: int) -> list[Place]:
 
 
 def notes_on(file: str, line: int) -> list[str]:
-    """What a report has to add, once it has named the first place of a marked line."""
-    if not (places := places_of(file, line)):
-        return []
+    """What a report has to add, once it has named the first place of a marked line.
+
+    A line that is a copy of the user's needs nothing.
+    """
+    places = places_of(file, line)
     code = _MARK.sub("", linecache.getline(file, line)).strip()
+    if not places or code == linecache.getline(*places[0]).strip():
+        return []
     notes = [f"the access is in generated code, at {file}:{line}\n    {code}"]
     if others := ", ".join(f"{each.file}:{each.line}" for each in places[1:]):
         notes.append(f"that may also come from {others}")

@@ -23,7 +23,9 @@ def _in_python(frame: Any) -> Frame:
 
 def _source_line(file: str, line: int) -> str:
     source = _sources.named(file)
-    return source.text_of(line) if source else linecache.getline(*_sources.locate(file, line)).strip()
+    return (
+        source.text_of(line) if source else linecache.getline(*_sources.locate(file, line)).strip()
+    )
 
 
 def _identify(fault: Any) -> tuple[str, Layout | None]:
@@ -61,9 +63,13 @@ def to_error(fault: Any, launched: Iterable[object] = ()) -> OutOfBoundsError:
     """`fault` is a ptxguard_fault, of one of the kernels that were `launched` or of a graph."""
     notes = _marks.notes_on(os.fsdecode(fault.file), fault.line)
     _amend(fault)
+    lines = text(fault.message).split("\n")
+    # Nobody can take advice on code that they have not written.
+    if notes and fault.help:
+        lines = [each for each in lines if not each.endswith(text(fault.help))]
     if variant := _variants.description_of(text(fault.function), launched):
         notes.append(f"it was launched with {variant}")
-    error = OutOfBoundsError("\n  note: ".join([text(fault.message), *notes]))
+    error = OutOfBoundsError("\n  note: ".join(["\n".join(lines), *notes]))
     error.cause, error.space, error.kind = map(text, (fault.cause, fault.space, fault.kind))
     error.filename, error.lineno = os.fsdecode(fault.file) or None, fault.line or None
     error.function, error.array = text(fault.function), text(fault.name) or None

@@ -15,7 +15,9 @@ from ptxguard.frontends.torch import waits
 from ptxguard.frontends.torch.build_folder import BuildFolder
 
 NVCC = f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin/nvcc"
-DIVERGENT = "__global__ void k(int *p) { if (threadIdx.x < 7) { __syncthreads(); *p = 1; } p[1]++; }"
+DIVERGENT = (
+    "__global__ void k(int *p) { if (threadIdx.x < 7) { __syncthreads(); *p = 1; } p[1]++; }"
+)
 
 
 def test_a_mark_leads_back_from_generated_code(tmp_path):
@@ -29,6 +31,13 @@ def test_a_mark_leads_back_from_generated_code(tmp_path):
         "that may also come from model.py:3",
     ]
     assert (_sources.locate(str(file), 1), _marks.notes_on(str(file), 1)) == ((str(file), 1), [])
+
+
+def test_a_copied_line_needs_no_note(tmp_path):
+    (original := tmp_path / "kernel.py").write_text("x = load(p)\n")
+    (copy := tmp_path / "copy.py").write_text(_marks.marked("x = load(p)", [Place(original, 1)]))
+    assert _sources.locate(str(copy), 1) == (str(original), 1)
+    assert _marks.notes_on(str(copy), 1) == []
 
 
 def test_a_continued_line_gets_no_mark():
@@ -76,7 +85,7 @@ def test_a_fault_takes_the_place_of_cudas_error(monkeypatch):
     def raise_pending():
         raise fault
 
-    with pytest.raises(AcceleratorError, match="^CUDA error: real$"):
+    with pytest.raises(AcceleratorError, match=r"^CUDA error: real$"):
         fail_as_torch_does("CUDA error: real")
     monkeypatch.setattr(_faults, "raise_pending", raise_pending)
     with pytest.raises(IndexError) as caught:
@@ -131,5 +140,5 @@ def test_a_build_is_refused_at_once(tmp_path, monkeypatch):
     with pytest.raises(ptxguard.UnguardableError, match="PYTORCH_NVCC is 'distcc nvcc'"):
         BuildFolder(tmp_path, ()).prepare("distcc nvcc", "")
     monkeypatch.setenv("PTXGUARD_CLANG", "/no/clang")
-    with pytest.raises(ptxguard.UnguardableError, match="cannot run here.*/no/clang"):
+    with pytest.raises(ptxguard.UnguardableError, match=r"cannot run here.*/no/clang"):
         BuildFolder(tmp_path, ()).prepare(NVCC, "")

@@ -4,14 +4,18 @@ import importlib.util
 import json
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+import ptxguard
 
 if not all(map(importlib.util.find_spec, ["torch", "triton"])):
     pytest.skip("PyTorch or Triton is not installed", allow_module_level=True)
 
 PROLOGUE = f"""
 import json, re, sys
+from linecache import getline
 sys.path.append({str(Path(__file__).parent)!r})
 import ptxguard, torch, torch_without_gpu
 from torch._dynamo.utils import counters
@@ -29,7 +33,7 @@ def show(function=embed, shapes=((50, 24), [3])):
         cached=bool(counters["inductor"]["fxgraph_cache_hit"]),
         in_worker=kernels[0].fn.fn is None,
         file=kernels[0].filename,
-        lines=[f"{{kind}} {{open(__file__).readlines()[int(at) - 1].strip()}}" for kind, at in accesses],
+        lines=[f"{{kind}} {{getline(__file__, int(at)).strip()}}" for kind, at in accesses],
     )))
 """
 
@@ -103,6 +107,28 @@ def test_each_access_has_the_line_of_its_operator(shown):
         "store return moved.relu()",
     ]
     assert scatter["lines"][-1] == "atomic sums.index_add_(0, tokens, doubled)"
+
+
+def test_what_has_no_checks_draws_a_warning():
+    import torch._export
+    from torch._inductor.async_compile import AsyncCompile
+    from torch._inductor.codecache import CppWrapperCodeCache
+    from torch.export.pt2_archive._package import AOTICompiledModel
+
+    def package_for(device):
+        return AOTICompiledModel(SimpleNamespace(get_metadata=lambda: {"AOTI_DEVICE_KEY": device}))
+
+    with ptxguard.enable():
+        package_for("cpu")
+        for subject, load in [
+            ("cpp_wrapper", lambda: CppWrapperCodeCache.load_pybinding([], "", "cuda")),
+            ("AOTInductor", lambda: package_for("cuda")),
+            ("AOTInductor", lambda: torch._export.aot_load("m.so", "cuda:0")),
+            ("CUTLASS", lambda: AsyncCompile().cuda("", "so")),
+            ("CuTe DSL", lambda: AsyncCompile().cutedsl("k", "")),
+        ]:
+            with pytest.raises(ptxguard.UnguardedWarning, match=subject):
+                load()
 
 
 def test_dynamo_traces_what_it_does_without_ptxguard(python):

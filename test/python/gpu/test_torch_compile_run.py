@@ -45,6 +45,7 @@ def test_a_fault_has_the_models_line(options):
         with pytest.raises(ptxguard.OutOfBoundsError, match="in generated code") as caught:
             compiled(table, tokens).cpu()
         assert (caught.value.filename, caught.value.lineno) == place("embed")
+        assert "help:" not in str(caught.value)
 
 
 def test_a_fault_in_the_backward_pass():
@@ -90,8 +91,10 @@ def test_a_kernel_from_before_draws_a_warning():
 
 
 def test_cpp_wrapper_draws_a_warning():
+    # Each of the others saves many seconds of g++.
+    options = {"cpp_wrapper": True, "cpp.vec_isa_ok": False, "cpp_cache_precompile_headers": False}
     with pytest.warns(ptxguard.UnguardedWarning, match="cpp_wrapper"):
-        result = torch.compile(embed, options={"cpp_wrapper": True})(*inputs(49))
+        result = torch.compile(embed, options=options)(*inputs(49))
     assert result.sum().item() == 144
 
 

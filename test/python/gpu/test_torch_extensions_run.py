@@ -180,7 +180,8 @@ def test_a_wait_in_autograds_thread_raises(fill):
 
 def test_a_wait_in_a_compiled_function_raises(fill):
     compiled = torch.compile(lambda t: t + len((t * 2).tolist()), backend="eager")
-    assert compiled(values := zeros())[0].item() == 100
+    values = zeros()
+    assert compiled(values)[0].item() == 100
     fill(values, 101)
     with pytest.raises(ptxguard.OutOfBoundsError):
         compiled(values)

@@ -66,7 +66,9 @@ class BuildFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             # Another process may be running the script.
             draft = self.compiler.with_suffix(f".{os.urandom(8).hex()}")
-            draft.write_bytes(os.fsencode(_SCRIPT.format(command=shlex.join([*command, *flags, *_FOR_REPORTS]))))
+            draft.write_bytes(
+                os.fsencode(_SCRIPT.format(command=shlex.join([*command, *flags, *_FOR_REPORTS])))
+            )
             draft.chmod(0o755)
             draft.replace(self.compiler)
         except OSError as problem:

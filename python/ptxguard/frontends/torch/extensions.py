@@ -37,8 +37,8 @@ _environment_lock = threading.Lock()
 _Choice = tuple[str, ...] | UnguardableError
 _TOO_LATE = UnguardableError("this process has built it before ptxguard was on")
 
-# What each name was last built from, and how. Built in another way, the same sources would be loaded
-# again, and PyTorch aborts when operators are registered twice.
+# What each name was last built from, and how. Built in another way, the same sources would be
+# loaded again, and PyTorch aborts when operators are registered twice.
 _built: dict[str, tuple[int, _Choice]] = {}
 
 

@@ -83,7 +83,8 @@ class _Kernel:
 
     def _readers(self, buffers: list[str], origins: set[Any], is_indirect: bool) -> set[Any]:
         """A load is inlined through views, and through any operator into one that indexes."""
-        found, seen, waiting = set(), set(), list(self._producers(buffers))
+        seen: set[Any] = set()
+        found, waiting = set(), list(self._producers(buffers))
         while waiting:
             for user in set(waiting.pop().users) - seen:
                 seen.add(user)
@@ -153,7 +154,9 @@ def _attach_to_generator(module: Any) -> None:
 
 
 def _attach_to_copier(module: Any) -> None:
-    _hooks.wrap(module, "user_defined_triton_kernel_transitive_closure_source_code", _copy_users_kernel)
+    _hooks.wrap(
+        module, "user_defined_triton_kernel_transitive_closure_source_code", _copy_users_kernel
+    )
 
 
 ACTIONS = (

@@ -1,4 +1,4 @@
-"""Memory and barrier checks for the CUDA kernels of Numba, CuPy and PyCUDA.
+"""Memory and barrier checks for the CUDA kernels of Triton, PyTorch, Numba, CuPy and PyCUDA.
 
 A process may import this before pytest does, and it has no assertions: PYTEST_DONT_REWRITE
 """

@@ -15,6 +15,8 @@ _SYMBOL = re.compile(
 _PARAMETER = re.compile(r"(\w+)((?:\.\d+)*?)(?:\.4)?")
 # Numba tags each function with its version and flags.
 _DEMANGLED = re.compile(r"(?:\w+::)*(\w+)(?:\[abi:\w+\]?)+.*")
+# Triton adds the module and the types to a function that it does not inline.
+_SPECIALISED = re.compile(r"(?:\w+\.)+(\w+?)__\w*")
 _DEFINITION = re.compile(r'^define [^@]*@"?(_Z[^"(]*)|[@%]"?(py\$[\w$]+)', re.MULTILINE)
 
 
@@ -49,8 +51,8 @@ def argument_of(parameter: str) -> str:
 
 
 def function_of(demangled: str) -> str:
-    """The name in the source, if the function is one of Numba's."""
-    match = _DEMANGLED.fullmatch(demangled)
+    """The name in the source, if the function is one of Numba's or Triton's."""
+    match = _DEMANGLED.fullmatch(demangled) or _SPECIALISED.fullmatch(demangled)
     return match[1] if match else demangled
 
 

@@ -240,6 +240,14 @@ TEST_F(Launches, PreferGivenBounds) {
   EXPECT_THAT(reports(), HasSubstr("which has 20 bytes"));
 }
 
+TEST_F(Launches, BelieveNoBoundsThatAreGivenForNull) {
+  int *Null = nullptr, Count = 1, Value = 7;
+  void *Parameters[] = {static_cast<void *>(&Null), &Count, &Value};
+  GivenBounds Given{0, 0, 0, 5 * sizeof(int)};
+  Guard->launch(open("fill"), block(1), Parameters, &Given, 1);
+  EXPECT_THAT(reports(), HasSubstr("null-pointer"));
+}
+
 TEST_F(Launches, StillSucceedWhenOnlyThePlainEntryFitsTheBlock) {
   for (auto &[Name, Function] : GPU->Image.Functions)
     if (Name.find('$') != std::string::npos)

@@ -18,8 +18,9 @@ def test_a_symbol_carries_name_and_layout(name, strides):
     [
         ("__main__::pick[abi:v1][abi:cw51_3d](Array<double, 2, C, mutable, aligned>)", "pick"),
         ("m::pick[abi:v1][abi:cw5...", "pick"),
+        ("__main__.helper__Pfp32_i32__", "helper"),
         ("void scale<int>(int*)", "void scale<int>(int*)"),
     ],
 )
-def test_only_numbas_functions_are_renamed(demangled, name):
+def test_only_numbas_and_tritons_functions_are_renamed(demangled, name):
     assert _symbols.function_of(demangled) == name

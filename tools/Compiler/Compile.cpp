@@ -56,7 +56,9 @@ static void guardAndOptimize(Module &M, TargetMachine &Machine,
   const OptimizationLevel Levels[] = {
       OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2,
       OptimizationLevel::O3};
-  Builder.buildPerModuleDefaultPipeline(Levels[Opts.Optimizes ? Opts.OptLevel : 0]).run(M, Modules);
+  Builder
+      .buildPerModuleDefaultPipeline(Levels[Opts.Optimizes ? Opts.OptLevel : 0])
+      .run(M, Modules);
 
   std::string Problems;
   raw_string_ostream OS(Problems);

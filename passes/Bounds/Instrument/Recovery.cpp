@@ -73,9 +73,10 @@ static bool hoist(Value *V, Instruction &Before, unsigned Depth = 0) {
   return true;
 }
 
-/// How many of the first \p Accesses differ only in their offsets and guards,
-/// which it makes known before the first. Each has a bit in a word.
-static size_t gatherTile(ArrayRef<BoundedAccess> Accesses) {
+/// The first \p Accesses, as far as they differ only in offset and guard. If
+/// they need confirming, those are made known before the first, and each has a
+/// bit in a word.
+static ArrayRef<BoundedAccess> gatherTile(ArrayRef<BoundedAccess> Accesses) {
   auto Key = [](const BoundedAccess &C) {
     Instruction *I = C.A.instruction();
     return std::tuple(I->getParent(), I->getDebugLoc().get(), C.A.Kind,
@@ -83,14 +84,19 @@ static size_t gatherTile(ArrayRef<BoundedAccess> Accesses) {
                       C.Bounds.Anchor, C.Bounds.AnchorOffset);
   };
   Instruction &First = *Accesses.front().A.instruction();
-  return 1 + Accesses.take_front(32)
-                 .drop_front()
-                 .take_while([&](const BoundedAccess &C) {
-                   return Key(C) == Key(Accesses.front()) &&
-                          hoist(C.Bounds.Offset, First) &&
-                          hoist(C.A.Guard, First);
-                 })
-                 .size();
+  auto Joins = [&](const BoundedAccess &C, const BoundedAccess &Last) {
+    return Key(C) == Key(Last) &&
+           none_of(make_range(Last.A.instruction()->getIterator(),
+                              C.A.instruction()->getIterator()),
+                   mayEnd) &&
+           (!C.Bounds.Anchor ||
+            (hoist(C.Bounds.Offset, First) && hoist(C.A.Guard, First)));
+  };
+  size_t Count = 1;
+  while (Count < std::min<size_t>(Accesses.size(), 32) &&
+         Joins(Accesses[Count], Accesses[Count - 1]))
+    ++Count;
+  return Accesses.take_front(Count);
 }
 
 namespace {
@@ -110,12 +116,17 @@ public:
     Builder.CreateStore(Builder.getInt32(MostIterations), Patience);
   }
 
-  void check(const BoundedAccess &C) {
-    Builder.SetInsertPoint(C.A.instruction());
-    Value *Offset = emitOffset(C);
-    Value *IsBad = emitIsBad(C.A, Offset, C.Bounds.Size);
-    redirect(C.A, IsBad);
-    keep(C, IsBad, Offset, C.Bounds.Size);
+  void check(ArrayRef<BoundedAccess> Tile) {
+    Value *AnyIsBad = nullptr, *First = nullptr;
+    for (const BoundedAccess &C : Tile) {
+      Builder.SetInsertPoint(C.A.instruction());
+      Value *Offset = emitOffset(C);
+      Value *IsBad = emitIsBad(C.A, Offset, C.Bounds.Size);
+      redirect(C.A, IsBad);
+      First = First ? Builder.CreateSelect(AnyIsBad, First, Offset) : Offset;
+      AnyIsBad = AnyIsBad ? Builder.CreateOr(AnyIsBad, IsBad) : IsBad;
+    }
+    keep(Tile.front(), AnyIsBad, First, Tile.front().Bounds.Size);
   }
 
   /// Bounds from the table may be stale, so the host has the last word on each
@@ -279,7 +290,7 @@ private:
 
   /// The record after it is for a thread that has to be stopped.
   uint32_t addSite(const Access &A) {
-    ABI::SiteRecord Site = Sites.describe(A, /*MayPrint=*/false);
+    ABI::SiteRecord Site = Sites.describe(A, /*IsPrinted=*/false);
     Site.CanStopAlone = true;
     Site.Rank = std::min<unsigned>(NumSites++, UINT8_MAX);
     ABI::SiteRecord Both[] = {Site, Site};
@@ -316,12 +327,12 @@ void bounds::emitRecovery(Function &F, ArrayRef<BoundedAccess> Accesses,
   for (Instruction *Start : Repeated)
     Emitter.limitIterationsAt(*Start);
   while (!Accesses.empty()) {
-    size_t Count = Accesses.front().Bounds.Anchor ? gatherTile(Accesses) : 1;
-    if (Accesses.front().Bounds.Anchor)
-      Emitter.checkAndConfirm(Accesses.take_front(Count));
+    ArrayRef<BoundedAccess> Tile = gatherTile(Accesses);
+    if (Tile.front().Bounds.Anchor)
+      Emitter.checkAndConfirm(Tile);
     else
-      Emitter.check(Accesses.front());
-    Accesses = Accesses.drop_front(Count);
+      Emitter.check(Tile);
+    Accesses = Accesses.drop_front(Tile.size());
   }
   for (Instruction *End : Ends)
     Emitter.reportBefore(*End);

@@ -93,14 +93,14 @@ static void offerLaunchProof(Function &Kernel, FootprintAnalysis &Full,
         return !Each.NeedsHost && Proof->Assumed.contains(Each.I);
       });
   ABI::Manifest &Header = Proof->Manifest.Header;
-  // A few checks without a branch cost less than another entry does to compile.
-  constexpr double FewChecks = 32;
-  double Saved = 0;
-  for (Instruction *I :
-       concat<Instruction *const>(Proof->Assumed, Proof->Windowed))
-    Saved += weightOf(*I, Loops);
+  // Outside loops, checks without a branch are not worth another entry.
+  bool Saves =
+      any_of(concat<Instruction *const>(Proof->Assumed, Proof->Windowed),
+             [&](Instruction *I) {
+               return !Opts.Recover || Loops.getLoopFor(I->getParent());
+             });
   // The host can choose by the size of the block, and so needs no limit.
-  if (Saved > (Opts.Recover ? FewChecks : 0) && !Kernel.hasOptNone() &&
+  if (Saves && !Kernel.hasOptNone() &&
       (!PlainIsEnough || PlainChecksAssumed || Plan == PlainEntry::Tight))
     Header.HasProved = addProvedEntry(Kernel, *Proof, FAM);
   Header.PlainIfProved = PlainIsEnough;

@@ -115,9 +115,11 @@ uint32_t LaunchFootprints::countParts() const {
   // Only a damaged manifest has two steps for one axis.
   constexpr uint32_t MostParts = 3 * 3 * 3;
   uint32_t Count = 1;
-  for (uint32_t I = 0; I < Results.size() && Manifest.Steps[I].isInput(); ++I)
-    if ((Count *= partsOf(Manifest.Steps[I], Results[I])) > MostParts)
+  for (uint32_t I = 0; I < Results.size() && Manifest.Steps[I].isInput(); ++I) {
+    Count *= partsOf(Manifest.Steps[I], Results[I]);
+    if (Count > MostParts)
       return 1;
+  }
   return Count;
 }
 

@@ -186,6 +186,9 @@ private:
                        const ReachedBytes &Reached) const {
     uint64_t Pointer = pointerAt(Slot);
     const GivenBounds *Given = findGiven(Slot);
+    // An array may keep its shape when its memory is taken away.
+    if (Given && Given->Size && !Pointer)
+      Given = nullptr;
     ArgumentBounds Chosen =
         Given ? ABI::Bounds{Pointer - Given->Begin, Given->Size}
               : boundsOfArgument(Pointer, Reached, Guard.Known,

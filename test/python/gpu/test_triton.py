@@ -179,7 +179,7 @@ def test_tuples_descriptors_and_scalars_arrive():
     mix[(1,)]((ones(16), out), tiles, 1.5, 1 << 40, True, None)
     assert out.tolist() == [1.5 + 2 + 32] * 16
     fault = fault_of(lambda: mix[(1,)]((ones(16), out[:12]), tiles, 1.5, 1 << 40, True, None))
-    assert fault.array.startswith("pair") and fault.shape == (12,)
+    assert (fault.array, fault.shape) == ("pair[1]", (12,))
 
 
 def test_the_autotuner_names_its_configuration():
@@ -198,6 +198,26 @@ def test_a_graph_keeps_its_tensors_bounds():
     ptxguard.synchronize()
     picks += 1
     assert fault_of(graph.replay).lineno == place("pick")[1]
+
+
+def test_a_tensor_without_storage_is_a_null_pointer():
+    source = ones(8)
+    source.untyped_storage().resize_(0)
+    assert fault_of(lambda: copy[(1,)](source, ones(8), 8, 8, 8)).cause == "null-pointer"
+
+
+def test_a_function_that_is_not_inlined_has_its_name():
+    @triton.jit(noinline=True)
+    def poke(where):
+        tl.store(where + 3, 1)
+
+    @triton.jit
+    def outer(first, second):
+        chosen = first if tl.program_id(0) else second
+        poke(chosen)
+
+    fault = fault_of(lambda: outer[(2,)](ones(4), ones(3)))
+    assert (fault.function, fault.array) == ("poke", "second")
 
 
 def test_a_cpu_tensor_is_refused_as_triton_does():

@@ -156,6 +156,26 @@ def test_a_report_can_name_the_parameter_and_the_file():
     assert "größe".encode() in cubin and __file__.encode() in cubin
 
 
+@pytest.mark.parametrize("arch", [80, 90])
+def test_a_pointer_has_the_name_of_its_argument(arch):
+    from triton.backends.compiler import GPUTarget
+
+    from ptxguard.frontends.triton.parameters import names_of
+
+    @triton.jit
+    def mixed(n, pair, tiles, ONE: tl.constexpr, last):
+        renamed = last
+        tl.store(renamed, tl.load(pair[2]) + tl.sum(tiles.load([n, 0])))
+
+    kinds = ["i32", ("*fp32", "i32", "*fp32"), "tensordesc<fp32[8, 8]>", "constexpr", "*fp32"]
+    signature = dict(zip(mixed.arg_names, kinds, strict=True))
+    source = triton.compiler.ASTSource(mixed, signature, {"ONE": 1})
+    module = triton.compile(source, target=GPUTarget("cuda", arch, 32)).asm["ttgir"]
+    names = names_of(source, module)
+    assert (names["%1"], names["%3"]) == ("pair[0]", "pair[2]")
+    assert list(names.values())[2:] == (["tiles", "last"] if arch == 80 else ["last"])
+
+
 def test_guarded_and_stock_kernels_do_not_mix_in_the_cache():
     def is_guarded():
         return hasattr(build(gather).metadata, "ptxguard")

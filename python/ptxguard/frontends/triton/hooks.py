@@ -1,6 +1,7 @@
 """Where ptxguard attaches to Triton."""
 
 import hashlib
+from contextvars import ContextVar
 from typing import Any
 
 from triton.backends.nvidia.compiler import CUDABackend
@@ -17,11 +18,14 @@ from ptxguard._places import caller
 from ptxguard.frontends.triton.launch import Launcher
 from ptxguard.frontends.triton.stages import Compilation
 
+# Triton looks for a source in its cache, and then sets up stages that are not given it.
+_source: ContextVar[Any] = ContextVar("source", default=None)
+
 
 def _add_stages(stock: Function, backend: Any, stages: Any, options: Any, *rest: Any) -> None:
     stock(backend, stages, options, *rest)
     if _settings.current is not None:
-        Compilation(stages, backend, options, _settings.current)
+        Compilation(stages, backend, options, _settings.current, _source.get())
 
 
 def _hash_backend(stock: Function, backend: Any) -> str:
@@ -34,6 +38,7 @@ def _hash_source(stock: Function, source: Any) -> str:
     """Triton shares a kernel among files that have the same text, but a report names its file."""
     if _settings.current is None:
         return str(stock(source))
+    _source.set(source)
     key = f"{stock(source)}-{source.fn.fn.__code__.co_filename!a}"
     return hashlib.sha256(key.encode()).hexdigest()
 

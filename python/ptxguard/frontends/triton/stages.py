@@ -4,13 +4,13 @@ import dataclasses
 import re
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote
 
 from triton.backends.nvidia import compiler
 from triton.runtime.errors import PTXASError
 
 from ptxguard._compiler import CompileError, compile_modules
 from ptxguard._errors import UnguardableError
+from ptxguard.frontends.triton import parameters
 from ptxguard.frontends.triton.language import TRITON
 
 Stage = Callable[[Any, dict[str, Any]], Any]
@@ -31,30 +31,27 @@ def _spell(version: int) -> str:
     return f"{version // 10}.{version % 10}"
 
 
-def _parameters_of(module: str) -> list[str]:
-    """Their names are in Triton's own IR, and do not reach LLVM's."""
-    header = re.search(r"tt\.func public .*", module)
-    parameters = re.split(r"%(?=[\w.$-]+: )", header[0])[1:] if header else []
-    # Only the location has the name as it was written.
-    named = (re.search(r'loc\("([^"]+)"\(', each) for each in parameters)
-    return [unquote(name[1].replace("\\", "%")) if name else "" for name in named]
-
-
 class Compilation:
     """Leaves `ptxguard` in the metadata of a guarded kernel, or else `ptxguard_refusal`."""
 
     def __init__(
-        self, stages: dict[str, Stage], backend: Any, options: Any, settings: tuple[str, ...]
+        self,
+        stages: dict[str, Stage],
+        backend: Any,
+        options: Any,
+        settings: tuple[str, ...],
+        source: Any,
     ) -> None:
         self._stock = dict(stages)
         self._backend, self._options, self._settings = backend, options, settings
         self._arch = backend.target.arch
-        self._parameters: list[str] = []
+        self._source = source
+        self._names: dict[str, str] = {}
         self._ir = ""
         stages.update(llir=self._make_llir, ptx=self._make_ptx, cubin=self._make_cubin)
 
     def _make_llir(self, module: Any, metadata: dict[str, Any]) -> Any:
-        self._parameters = _parameters_of(str(module))
+        self._names = parameters.names_of(self._source, str(module))
         return self._stock["llir"](module, metadata)
 
     def _guard(self, metadata: dict[str, Any]) -> str:
@@ -71,8 +68,7 @@ class Compilation:
             f"remarks={'on' if 'inttoptr' in self._ir else 'off'}",
             f"fma={'on' if self._options.enable_fp_fusion else 'off'}",
         )
-        names = {f"%{at}": name for at, name in enumerate(self._parameters) if name}
-        done = compile_modules([self._ir], settings, TRITON.describe(names))
+        done = compile_modules([self._ir], settings, TRITON.describe(self._names))
         metadata["name"] = re.findall(r"\.visible \.entry (\w+)", done.ptx)[0]
         metadata["ptxguard"] = {
             "blocks_per_program": self._options.num_ctas,

@@ -16,7 +16,7 @@ _PARAMETER = re.compile(r"(\w+)((?:\.\d+)*?)(?:\.4)?")
 # Numba tags each function with its version and flags.
 _DEMANGLED = re.compile(r"(?:\w+::)*(\w+)(?:\[abi:\w+\]?)+.*")
 # Triton adds the module and the types to a function that it does not inline.
-_SPECIALISED = re.compile(r"(?:\w+\.)+(\w+?)__\w*")
+_SPECIALISED = re.compile(r"(?:[\w<>]+\.)+(\w+?)__\w*")
 _DEFINITION = re.compile(r'^define [^@]*@"?(_Z[^"(]*)|[@%]"?(py\$[\w$]+)', re.MULTILINE)
 
 

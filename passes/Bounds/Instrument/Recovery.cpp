@@ -185,10 +185,7 @@ public:
   void reportBefore(Instruction &End) {
     Builder.SetInsertPoint(&End);
     Builder.SetInsertPoint(branchIf(load(IsKept)));
-    emitRecoveredFault(Builder,
-                       to_vector(map_range(Kept, [&](AllocaInst *Slot) {
-                         return load(Slot);
-                       })));
+    emitRecoveredFault(Builder, loadKept());
     Builder.CreateStore(Builder.getFalse(), IsKept);
   }
 

@@ -377,7 +377,7 @@ def test_the_arrays_are_found_among_the_parameters():
         ("pair.1.4", 1),
         ("matrix.4", 2),
     ]
-    assert [(names[at], layout.itemsize) for at, layout in found.records] == [("point", 16)]
+    assert [(names[at], size) for at, size in found.records] == [("point", 16)]
 
 
 def test_a_forced_compute_capability_is_the_target(monkeypatch):

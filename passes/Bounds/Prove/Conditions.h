@@ -31,6 +31,9 @@ struct Fact {
   bool IsImplied = false;
 };
 
+/// How many facts, from the latest outwards, are tried on one range.
+inline constexpr unsigned MaxLatestFacts = 24;
+
 class Conditions {
 public:
   /// A branch to one of \p Ignored, such as an assertion's, gives no facts.

@@ -52,13 +52,13 @@ unsigned IndexRanges::countVarying(const LinearForm &Form) {
 /// fact that accounts for some of them.
 StepId IndexRanges::narrow(const LinearForm &Form, const Fact *Known,
                            End Wanted, unsigned Depth) {
-  constexpr unsigned MaxDepth = 3, MaxFacts = 24;
+  constexpr unsigned MaxDepth = 3;
   if (--Budget < 0)
     return RangeProgram::Any;
   StepId Result = sum(Form, Known);
   Result = Program.binary(Op::Meet, Result, rangeByMultiples(Form, Known));
   unsigned Varying = countVarying(Form), Seen = 0;
-  for (const Fact *F = Known; F && Depth < MaxDepth && ++Seen <= MaxFacts;
+  for (const Fact *F = Known; F && Depth < MaxDepth && ++Seen <= MaxLatestFacts;
        F = F->Outer) {
     SmallVector<int64_t, 2> Tried;
     for (LinearForm::Term Pivot : F->Form.Terms) {

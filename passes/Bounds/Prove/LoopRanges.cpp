@@ -150,8 +150,7 @@ StepId IndexRanges::rangeByExitTest(const Recurrence &R) {
 
 /// Whether one of the latest facts mentions \p Atom.
 static bool limits(const Fact *Known, unsigned Atom) {
-  constexpr unsigned MaxFacts = 24;
-  for (unsigned Seen = 0; Known && Seen < MaxFacts;
+  for (unsigned Seen = 0; Known && Seen < MaxLatestFacts;
        Known = Known->Outer, ++Seen)
     if (Known->Form.factorOf(Atom))
       return true;

@@ -102,8 +102,7 @@ static std::optional<unsigned> soleAtomOf(const LinearForm &Form) {
 /// Under `if (x % 4 == 0)`, the \p Values of x are multiples of 4.
 StepId IndexRanges::alignedRange(unsigned Atom, StepId Values,
                                  const Fact *Known) {
-  constexpr unsigned MaxFacts = 24;
-  for (unsigned Seen = 0; Known && Seen < MaxFacts;
+  for (unsigned Seen = 0; Known && Seen < MaxLatestFacts;
        Known = Known->Outer, ++Seen) {
     const LinearForm &Test = Known->Form;
     Quantity Q = Forms.atom(Test.Terms.front().Atom);

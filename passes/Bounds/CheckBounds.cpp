@@ -150,7 +150,7 @@ public:
     for (KernelManifest &Manifest : Manifests)
       Manifest.Header.BlocksMayWait = Manifest.Header.ReadsCurrentTable ||
                                       Awaited.contains(&Manifest.Kernel);
-    SiteTable Sites;
+    SiteTable Sites(Opts.Relocatable);
     LocalNames Names;
     SmallVector<Function *> WarpSpecialised;
     SmallVector<std::pair<Function *, unsigned>> LimitedCallees;

@@ -102,21 +102,37 @@ static void addExcerpt(LoggedFault &Record, const Failure &F) {
   Record.Object = __builtin_offsetof(Excerpt, Object);
 }
 
+/// Differs with the cause, and with the function and calls that lead to a site.
+static uint32_t refinedIdentity(const Failure &F) {
+  uint32_t Hash = fromTable<SiteTableHeader>(0).Identity >> 32;
+  auto Mix = [&](uint32_t Part) { Hash = (Hash ^ Part) * 0x9e3779b1; };
+  Mix(F.access().Identity);
+  Mix(F.access().Function);
+  Mix(F.access().Frames);
+  Mix(uint32_t(Bounds{F.Offset, F.Size}.cause()));
+  return Hash ? Hash : 1;
+}
+
 /// Returns whether another thread has the fault's record.
 template <bool MayNeedExcerpt> static bool record(const Failure &F) {
   FaultLog &Log = global(state().Log);
   bool GoOn = Log.GoOn;
   // When the first fault ends the process, all sites compete for one record.
   uint32_t Identity = GoOn ? F.access().Identity : 1, Held = 0, Index = 0;
+  if (Log.NumMore)
+    Identity = refinedIdentity(F);
+  uint32_t NumRecords = MaxFaultSites + Log.NumMore;
 #pragma nounroll
-  for (; Index < MaxFaultSites; ++Index) {
+  for (; Index < NumRecords; ++Index) {
     Held = 0;
-    __atomic_compare_exchange_n(&Log.Tallies[Index].Identity, &Held, Identity,
+    __atomic_compare_exchange_n(&Log.tallyOf(Index).Identity, &Held, Identity,
                                 false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     if (!Held || Held == Identity)
       break;
   }
-  __atomic_fetch_add(&Log.Tallies[Index].Threads, 1, __ATOMIC_RELAXED);
+  FaultLog::Tally &Tally =
+      Index < NumRecords ? Log.tallyOf(Index) : Log.Tallies[MaxFaultSites];
+  __atomic_fetch_add(&Tally.Threads, 1, __ATOMIC_RELAXED);
   if (!Held) {
     LoggedFault &Record = global(Log.Records + Index);
     Record.Reached = {F.Offset, F.Size};

@@ -132,6 +132,9 @@ struct SiteRecord {
   /// The same for every copy of the access; never 0.
   uint32_t Identity;
   uint32_t Function;
+  /// A line for each kernel that can call that function. 0 if it is a kernel,
+  /// or if they are not all known. An Excerpt lacks the text.
+  uint32_t Kernels;
   uint32_t Frames, NumFrames;
   /// For a kernel that prints its own report: the place with its calls, and
   /// any help.
@@ -158,7 +161,7 @@ struct Excerpt {
   SiteRecord Site;
   ObjectRecord Object;
   FrameRecord Frames[MaxFrames];
-  char Text[3576];
+  char Text[3572];
 };
 
 /// Lies in host memory, where it outlives the kernel and its context.
@@ -197,6 +200,16 @@ struct FaultLog {
   /// For code that no launch gives a table.
   TableView Current;
   Confirmations Confirmed;
+  /// How many more tallies follow this struct, each with a record. There are
+  /// some where the host has suppressions. It then needs a record of each
+  /// fault that a suppression could tell from another at the same site.
+  uint32_t NumMore;
+
+  Tally &tallyOf(uint32_t Record) {
+    return Record < MaxFaultSites
+               ? Tallies[Record]
+               : reinterpret_cast<Tally *>(this + 1)[Record - MaxFaultSites];
+  }
 };
 
 /// The variable through which a module reports.

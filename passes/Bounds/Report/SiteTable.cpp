@@ -5,7 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Report/SiteTable.h"
+#include "Analysis/CallTree.h"
 #include "Bounds/Preserve/IndexWitness.h"
+#include "Kernel/Entries.h"
+#include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/abi/Wording.h"
 #include "llvm/IR/Function.h"
@@ -25,7 +28,9 @@ template <typename T> static StringRef bytesOf(ArrayRef<T> Records) {
           Records.size() * sizeof(T)};
 }
 
-SiteTable::SiteTable() : Bytes(AnyObject + sizeof(ABI::ObjectRecord), 0) {
+SiteTable::SiteTable(bool Relocatable)
+    : Bytes(AnyObject + sizeof(ABI::ObjectRecord), 0),
+      Relocatable(Relocatable) {
   ABI::ObjectRecord Record = toRecord({});
   Bytes.replace(AnyObject, sizeof Record, bytesOf(ArrayRef(Record)));
 }
@@ -105,11 +110,38 @@ static SmallVector<SourceFrame> framesOf(const Instruction &I) {
   return Frames;
 }
 
+uint32_t SiteTable::addKernelsThatCall(Function &F) {
+  if (isKernel(F))
+    return 0;
+  if (Callers.empty()) {
+    SmallVector<Function *> Exported;
+    for (Function &Each : *F.getParent())
+      if (isKernel(Each)) {
+        CallTree Tree(&Each);
+        for (Function *Callee : Tree.functions())
+          Callers[Callee].insert(&originalOf(Each));
+      } else if (Relocatable && isUserCode(Each) &&
+                 (!Each.hasLocalLinkage() || Each.hasAddressTaken())) {
+        Exported.push_back(&Each);
+      }
+    CallTree FromOutside(Exported);
+    for (Function *Callee : FromOutside.functions())
+      Callers[Callee].clear();
+  }
+  std::string Lines;
+  for (Function *Kernel : Callers[&F])
+    if ((Lines += displayName(*Kernel) + '\n').size() > 16 * MaxText)
+      return 0;
+  return Lines.empty() ? 0 : add(Lines + '\0', 1);
+}
+
 ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
-  const Function &F = *A.instruction()->getFunction();
+  Function &F = *A.instruction()->getFunction();
   auto [Name, IsNew] = FunctionNames.try_emplace(&F);
-  if (IsNew)
+  if (IsNew) {
     Name->second = addString(displayName(F));
+    KernelLists[&F] = addKernelsThatCall(F);
+  }
 
   SmallVector<SourceFrame> Stored = framesOf(*A.instruction());
   SmallVector<ABI::Frame> Frames;
@@ -126,6 +158,7 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
   Site.Identity =
       std::max<uint32_t>(xxh3_64bits(Place.Text + nameOf(A.Kind)), 1);
   Site.Function = Name->second;
+  Site.Kernels = KernelLists[&F];
   Site.Frames =
       add(bytesOf<ABI::FrameRecord>(Records), alignof(ABI::FrameRecord));
   Site.NumFrames = Records.size();

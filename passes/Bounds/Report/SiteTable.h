@@ -9,6 +9,7 @@
 
 #include "Bounds/Report/Objects.h"
 #include "NVPTX/MemoryAccess.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace ptxguard::bounds {
 
@@ -19,7 +20,8 @@ public:
   /// For pointers whose object has no name.
   static constexpr uint32_t AnyObject = sizeof(ABI::SiteTableHeader);
 
-  SiteTable();
+  /// \p Relocatable says that other modules may call this one's functions.
+  explicit SiteTable(bool Relocatable);
 
   uint32_t addObject(const ObjectDescription &Object);
 
@@ -32,12 +34,18 @@ public:
 
 private:
   ABI::ObjectRecord toRecord(const ObjectDescription &Object);
+  uint32_t addKernelsThatCall(llvm::Function &F);
   uint32_t addString(llvm::StringRef Text);
   uint32_t add(llvm::StringRef Record, size_t Alignment);
 
   std::string Bytes;
   llvm::StringMap<uint32_t> Records;
-  llvm::DenseMap<const llvm::Function *, uint32_t> FunctionNames;
+  llvm::DenseMap<const llvm::Function *, uint32_t> FunctionNames, KernelLists;
+  bool Relocatable;
+  /// The kernels that can call each function, once a site outside one needs
+  /// them.
+  llvm::DenseMap<const llvm::Function *, llvm::SetVector<llvm::Function *>>
+      Callers;
 };
 
 } // namespace ptxguard::bounds

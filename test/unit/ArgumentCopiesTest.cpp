@@ -95,7 +95,7 @@ protected:
 
   Copies() {
     Card = &State;
-    Home.emplace(CUDA, Known, nullptr, 0);
+    Home.emplace(CUDA, Known, Suppressed, nullptr, 0);
     takeArgumentsOf(40000);
   }
 
@@ -132,6 +132,7 @@ protected:
   Device State;
   Driver CUDA = fakeDriver();
   Allocations Known{CUDA};
+  Suppressions Suppressed;
   std::optional<Context> Home;
   ABI::LargeArgument Large{};
   ManifestView Manifest;

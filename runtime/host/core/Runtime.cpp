@@ -32,7 +32,7 @@ Context *Runtime::currentContext() {
   Lock Held(SetUpMutex);
   if (Context *Found = Find())
     return Found;
-  auto *New = create<Context>(CUDA, Known, Handle, Id);
+  auto *New = create<Context>(CUDA, Known, Suppressed, Handle, Id);
   if (!New)
     return nullptr;
   // Other code may have reset the device.

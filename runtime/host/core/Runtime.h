@@ -111,6 +111,8 @@ public:
   const Driver &CUDA;
   const RuntimeOptions Options;
   Allocations Known{CUDA};
+  /// The owner reads Options.SuppressionsPath into these before any other call.
+  Suppressions Suppressed;
 
 private:
   class Launcher;

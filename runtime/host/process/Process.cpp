@@ -100,7 +100,7 @@ void Process::atExit() {
   for (Context *Each : All)
     AreIdle &= This.finish(*Each);
   This.Guard.stopAnswering();
-  This.Reports.failIfFaulted();
+  This.Reports.finish();
   {
     // Freeing would wait for a kernel that still runs.
     Lock Held(This.KernelsMutex);

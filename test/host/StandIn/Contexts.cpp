@@ -170,6 +170,18 @@ CUresult cuCtxSynchronize() {
   return Current.Context->drain();
 }
 
+CUresult cuDeviceGetCount(int *Count) {
+  *Count = settings().VisibleDevices;
+  return cu::Success;
+}
+
+CUresult cuDeviceGetPCIBusId(char *Id, int Size, int Device) {
+  if (Device < 0 || Device >= DeviceCount)
+    return InvalidDevice;
+  std::snprintf(Id, Size, "0000:%02X:00.0", 0x1a + Device);
+  return cu::Success;
+}
+
 CUresult cuDeviceGetAttribute(int *Value, int Attribute, int Device) {
   if (Device < 0 || Device >= DeviceCount)
     return InvalidDevice;

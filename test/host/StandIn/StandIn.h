@@ -45,6 +45,8 @@ struct Image {
 struct Settings {
   /// Of each device.
   size_t MemoryBytes = size_t(64) << 20;
+  /// What cuDeviceGetCount says. There are two all the same.
+  int VisibleDevices = 1;
   bool ReachesPageableMemory = false;
   /// Queries run no kernel, as if a long one were running.
   bool Stalled = false;

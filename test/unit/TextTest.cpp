@@ -41,11 +41,9 @@ TEST(TextTest, AgreesWithLLVMOnWhatIsUTF8) {
       }
 }
 
-TEST(TextTest, AValueThatIsTooLongIsStillAString) {
+TEST(TextTest, ALongValueIsKeptWhole) {
   std::string Value;
   while (Value.size() < 100000)
     Value += "\u65e5";
-  std::string Read = roundTrip(Value);
-  EXPECT_GT(Read.size(), 30000U);
-  EXPECT_TRUE(StringRef(Value).starts_with(Read));
+  EXPECT_EQ(roundTrip(Value), Value);
 }

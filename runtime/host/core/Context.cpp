@@ -12,19 +12,33 @@
 using namespace ptxguard::host;
 using namespace ptxguard::ABI;
 
+/// Known faults must leave room for a new one.
+static constexpr uint32_t RecordsWithSuppressions = 2048;
+/// Room for what Allocations::allocateOwn() adds.
+static constexpr size_t SpareBytes = 4096;
+
+static size_t logBytes(uint32_t NumMore) {
+  return sizeof(FaultLog) + NumMore * sizeof(FaultLog::Tally);
+}
+
 static void *mapPages(size_t Bytes) {
   void *Pages = mmap(nullptr, Bytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return Pages == MAP_FAILED ? nullptr : Pages;
 }
 
-Context::Context(const Driver &CUDA, Allocations &Known, CUcontext Handle,
+Context::Context(const Driver &CUDA, Allocations &Known,
+                 Suppressions &Suppressed, CUcontext Handle,
                  unsigned long long Id)
-    : CUDA(CUDA), Known(Known), Handle(Handle), Id(Id),
-      Pages(static_cast<HostPages *>(mapPages(PagesBytes))) {
-  int Device = 0, Pageable = 1;
-  if (CUDA.CtxGetDevice(&Device) == cu::Success)
-    CUDA.DeviceGetAttribute(&Pageable, cu::DevicePageableMemoryAccess, Device);
+    : CUDA(CUDA), Known(Known), Suppressed(Suppressed),
+      NumMore(Suppressed.empty() ? 0 : RecordsWithSuppressions - MaxFaultSites),
+      Handle(Handle), Id(Id),
+      Pages(static_cast<HostPages *>(mapPages(pagesBytes() + SpareBytes))) {
+  int Number = 0, Pageable = 1;
+  if (CUDA.CtxGetDevice(&Number) == cu::Success) {
+    CUDA.DeviceGetAttribute(&Pageable, cu::DevicePageableMemoryAccess, Number);
+    Device = DeviceName::of(CUDA, Number);
+  }
   ReachesHostMemory = Pageable;
 }
 
@@ -57,7 +71,7 @@ void Context::release() {
 Context::~Context() {
   release();
   if (Pages)
-    munmap(Pages, PagesBytes);
+    munmap(Pages, pagesBytes() + SpareBytes);
   for (HeldTable *Each = Tables; Each;)
     std::free(std::exchange(Each, Each->Next));
 }
@@ -95,30 +109,35 @@ CUresult Context::prepare(bool GoOn, CUmodule Module) {
 CUresult Context::openLog(bool GoOn) {
   if (IsPrepared)
     return cu::Success;
-  CUresult Result = Pages ? Copier.open(Pages->Staging, sizeof Pages->Staging)
-                          : cu::OutOfMemory;
+  bool HasMemory = Pages && Outcomes.resize(NumMore ? numRecords() : 0);
+  CUresult Result = HasMemory
+                        ? Copier.open(Pages->Staging, sizeof Pages->Staging)
+                        : cu::OutOfMemory;
   if (!Result && !Log)
-    Result = Known.allocateOwn(sizeof(FaultLog), Log, [&](size_t Bytes) {
+    Result = Known.allocateOwn(logBytes(NumMore), Log, [&](size_t Bytes) {
       return CUDA.MemAlloc(&Log, Bytes);
     });
   if (!Result && !PagesOnDevice)
-    Result =
-        Known.allocateOwn(sizeof(HostPages), PagesOnDevice, [&](size_t Bytes) {
-          CUresult Failure =
-              CUDA.MemHostRegister(Pages, Bytes, cu::HostRegisterDeviceMap);
-          return Failure
-                     ? Failure
+    Result = Known.allocateOwn(pagesBytes(), PagesOnDevice, [&](size_t Bytes) {
+      CUresult Failure =
+          CUDA.MemHostRegister(Pages, Bytes, cu::HostRegisterDeviceMap);
+      return Failure ? Failure
                      : CUDA.MemHostGetDevicePointer(&PagesOnDevice, Pages, 0);
-        });
+    });
   if (Result)
     return Result;
 
   FaultLog Empty{};
-  Empty.Records = reinterpret_cast<LoggedFault *>(PagesOnDevice);
-  Empty.GoOn = GoOn;
+  Empty.Records =
+      reinterpret_cast<LoggedFault *>(PagesOnDevice + sizeof(HostPages));
+  // Only the host can tell whether a fault is to end the process.
+  Empty.GoOn = GoOn || NumMore;
+  Empty.NumMore = NumMore;
   Empty.Confirmed.Host = reinterpret_cast<Mailbox *>(
       PagesOnDevice + offsetof(HostPages, Questions));
   Result = Copier.write(Log, &Empty, sizeof Empty);
+  if (!Result)
+    Result = clearMoreTallies(NumMore);
   IsPrepared = !Result;
   return Result;
 }
@@ -235,7 +254,7 @@ bool Context::takeAbandoned() {
 }
 
 Fault Context::fault(uint32_t Index) const {
-  LoggedFault Record = Pages->Records[Index];
+  LoggedFault Record = Pages->records()[Index];
   const SiteTableHeader *Sites = findTable(Record.Table);
   if (ObjectInfo Object = Fault(Record, Sites).Object;
       Record.Version == ManifestVersion && Object.Parameter >= 0)
@@ -248,37 +267,105 @@ Fault Context::fault(uint32_t Index) const {
 
 bool Context::hasNewFault() const {
   uint32_t Index = NumTaken;
-  return Pages && Index < MaxFaultSites &&
-         __atomic_load_n(&Pages->Records[Index].Version, __ATOMIC_ACQUIRE);
+  return Pages && Index < numRecords() &&
+         __atomic_load_n(&Pages->records()[Index].Version, __ATOMIC_ACQUIRE);
+}
+
+/// As SiteRecord::Identity has it.
+static bool haveSameSite(const Fault &A, const Fault &B) {
+  const Frame *One = A.place(), *Other = B.place();
+  if (A.Kind != B.Kind || !One != !Other)
+    return false;
+  return One ? One->Line == Other->Line && One->Column == Other->Column &&
+                   !std::strcmp(One->File, Other->File)
+             : !std::strcmp(A.Function, B.Function);
+}
+
+Context::Outcome Context::judge(uint32_t Index, const Fault &F) const {
+  if (Suppressions::Rule *Matched = Suppressed.match(F)) {
+    // The true count is on the device, and is lost with the context.
+    Suppressions::count(*Matched, 1);
+    if (!F.CanStopAlone)
+      Suppressed.noteLostContext(*Matched);
+    return {Matched, 1, Index};
+  }
+  for (uint32_t I = 0; I < Index; ++I)
+    if (!Outcomes[I].Matched && haveSameSite(fault(I), F))
+      return {nullptr, 0, I};
+  return {nullptr, 0, Index};
 }
 
 void Context::takeNewFaults(FunctionRef<void(const Fault &)> Visit) {
   // The count moves last, so that no thread finds nothing new and carries on
   // while another is still reporting.
-  for (; hasNewFault(); ++NumTaken)
-    Visit(fault(NumTaken));
+  for (; hasNewFault(); ++NumTaken) {
+    uint32_t Index = NumTaken;
+    Fault F = fault(Index);
+    if (NumMore)
+      Outcomes[Index] = judge(Index, F);
+    if (!NumMore ||
+        (!Outcomes[Index].Matched && Outcomes[Index].Reported == Index))
+      Visit(F);
+  }
 }
 
 uint64_t
-Context::countFaults(FunctionRef<void(const Fault &, uint64_t)> Visit) const {
-  FaultLog Counts{};
-  if (NumTaken)
-    whileCurrent([&] { Copier.read({&Counts, Log, sizeof Counts}); });
-  for (uint32_t I = 0; I < NumTaken; ++I)
-    Visit(fault(I), Counts.Tallies[I].Threads);
-  return Counts.Tallies[MaxFaultSites].Threads;
+Context::countFaults(FunctionRef<void(const Fault &, uint64_t)> Visit) {
+  uint32_t Count = NumTaken;
+  size_t Bytes = logBytes(std::max(Count, MaxFaultSites) - MaxFaultSites);
+  auto *Counts =
+      static_cast<FaultLog *>(Count ? std::calloc(1, Bytes) : nullptr);
+  if (!Counts)
+    return 0;
+  whileCurrent([&] { Copier.read({Counts, Log, Bytes}); });
+
+  // Backwards, so that the first record of a site gathers the later ones.
+  for (uint32_t I = NumMore ? Count : 0; I--;) {
+    Outcome &Each = Outcomes[I];
+    uint64_t Threads = Counts->tallyOf(I).Threads;
+    if (Each.Matched && Threads > Each.Counted)
+      Suppressions::count(*Each.Matched,
+                          Threads - std::exchange(Each.Counted, Threads));
+    else if (Each.Reported != I)
+      Counts->tallyOf(Each.Reported).Threads += Threads;
+  }
+  for (uint32_t I = 0; I < Count; ++I)
+    if (!NumMore || (!Outcomes[I].Matched && Outcomes[I].Reported == I))
+      Visit(fault(I), Counts->tallyOf(I).Threads);
+  uint64_t Unlisted = Counts->Tallies[MaxFaultSites].Threads;
+  std::free(Counts);
+  return Unlisted;
+}
+
+CUresult Context::clearMoreTallies(uint32_t Count) {
+  Array<FaultLog::Tally> None;
+  if (!None.resize(Count))
+    return cu::OutOfMemory;
+  std::fill(None.begin(), None.end(), FaultLog::Tally{});
+  return Count ? Copier.write(Log + logBytes(0), None.begin(),
+                              Count * sizeof(FaultLog::Tally))
+               : cu::Success;
 }
 
 CUresult Context::clearFaults() {
   if (!NumTaken)
     return cu::Success;
-  for (uint32_t I = 0; I < MaxFaultSites; ++I)
-    __atomic_store_n(&Pages->Records[I].Version, 0, __ATOMIC_RELAXED);
+  if (NumMore)
+    countFaults([](const Fault &, uint64_t) {});
+  // Records are claimed in order, and some may not have been taken.
+  uint32_t Used = 0;
+  while (Used < numRecords() &&
+         (__atomic_exchange_n(&Pages->records()[Used].Version, 0,
+                              __ATOMIC_RELAXED) ||
+          Used < MaxFaultSites))
+    ++Used;
   NumTaken = 0;
   CUresult Result = cu::Success;
   whileCurrent([&] {
     decltype(FaultLog::Tallies) None = {};
     Result = Copier.write(Log + offsetof(FaultLog, Tallies), None, sizeof None);
+    if (!Result)
+      Result = clearMoreTallies(Used - MaxFaultSites);
     Copier.settle();
   });
   return Result;

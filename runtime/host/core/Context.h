@@ -11,9 +11,11 @@
 #include "host/core/ArgumentBounds.h"
 #include "host/core/ArgumentCopies.h"
 #include "host/core/Fault.h"
+#include "host/core/Job.h"
 #include "host/core/ModuleVariables.h"
 #include "host/core/PendingFrees.h"
 #include "host/core/Pool.h"
+#include "host/core/Suppressions.h"
 #include "host/core/Transfers.h"
 #include <atomic>
 
@@ -23,8 +25,8 @@ namespace ptxguard::host {
 /// keeps threads apart in those that set up, and in those that take faults.
 class Context {
 public:
-  Context(const Driver &CUDA, Allocations &Known, CUcontext Handle,
-          unsigned long long Id);
+  Context(const Driver &CUDA, Allocations &Known, Suppressions &Suppressed,
+          CUcontext Handle, unsigned long long Id);
   Context(const Context &) = delete;
   Context &operator=(const Context &) = delete;
   ~Context();
@@ -56,13 +58,18 @@ public:
   /// Whether threads have given up on an answer since the last call.
   bool takeAbandoned();
 
+  /// It may turn out to be suppressed.
   bool hasNewFault() const;
   bool hasTakenFaults() const { return NumTaken; }
+  /// Passes over those that are suppressed, and counts them.
   void takeNewFaults(FunctionRef<void(const Fault &)> Visit);
-  /// Visits each fault taken so far with the number of threads that it stopped,
-  /// which is 0 if the context has died. Returns the threads stopped at sites
-  /// for which the log had no room.
-  uint64_t countFaults(FunctionRef<void(const Fault &, uint64_t)> Visit) const;
+  /// Visits each fault that takeNewFaults() did with the number of threads that
+  /// it stopped, which is 0 if the context has died, and brings the counts of
+  /// the suppressions up to date. Returns the threads stopped at sites for
+  /// which the log had no room.
+  uint64_t countFaults(FunctionRef<void(const Fault &, uint64_t)> Visit);
+  /// How many sites the log has room for.
+  uint32_t numRecords() const { return ABI::MaxFaultSites + NumMore; }
   /// Lets each site report again. No guarded kernel may be running.
   CUresult clearFaults();
 
@@ -81,6 +88,7 @@ public:
   }
 
   const Driver &CUDA;
+  DeviceName Device;
   bool ReachesHostMemory = false;
   /// Kernels have been given a table, and the nodes of graphs read one.
   std::atomic<bool> HasTable{false}, HasGraphNodes{false};
@@ -101,22 +109,43 @@ private:
   };
 
   /// Memory of the process rather than the driver, to outlive the context.
-  struct HostPages {
-    ABI::LoggedFault Records[ABI::MaxFaultSites];
+  struct alignas(ABI::LoggedFault) HostPages {
     ABI::Mailbox Questions;
     char Staging[64 << 10];
+
+    /// They follow.
+    ABI::LoggedFault *records() {
+      return reinterpret_cast<ABI::LoggedFault *>(this + 1);
+    }
   };
 
-  /// With room for what Allocations::allocateOwn() adds.
-  static constexpr size_t PagesBytes = sizeof(HostPages) + 4096;
+  /// What became of a record that was taken.
+  struct Outcome {
+    /// What suppressed it, and how many of its threads that has counted.
+    Suppressions::Rule *Matched;
+    uint64_t Counted;
+    /// The record that was reported for its site.
+    uint32_t Reported;
+  };
+
+  size_t pagesBytes() const {
+    return sizeof(HostPages) + numRecords() * sizeof(ABI::LoggedFault);
+  }
+  Outcome judge(uint32_t Index, const Fault &F) const;
 
   CUresult openLog(bool GoOn);
+  CUresult clearMoreTallies(uint32_t Count);
   CUresult writeOnce(CUdeviceptr Address, FunctionRef<CUresult()> Write);
   CUresult hold(CUdeviceptr Sites);
   const ABI::SiteTableHeader *findTable(uint64_t Identity) const;
   Fault fault(uint32_t Index) const;
 
   Allocations &Known;
+  Suppressions &Suppressed;
+  /// As FaultLog::NumMore.
+  const uint32_t NumMore;
+  /// One for each record that was taken, where there are suppressions.
+  Array<Outcome> Outcomes;
   AllocationTable Table{CUDA, Known};
   CUcontext Handle;
   unsigned long long Id;

@@ -18,12 +18,25 @@ void Text::add(const char *Format, ...) {
 }
 
 void Text::addList(const char *Format, va_list Values) {
-  if (!Characters)
-    Characters = static_cast<char *>(std::malloc(Room));
-  if (!Characters)
-    return;
-  int Wanted = std::vsnprintf(Characters + Size, Room - Size, Format, Values);
-  Size = std::min(Size + std::max(Wanted, 0), Room - 1);
+  va_list Trial;
+  va_copy(Trial, Values);
+  size_t Wanted = std::max(std::vsnprintf(nullptr, 0, Format, Trial), 0);
+  va_end(Trial);
+  if (Size + Wanted >= Room) {
+    size_t NewRoom = 2 * (Size + Wanted) + 256;
+    void *Grown = std::realloc(Characters, NewRoom);
+    if (!Grown)
+      return;
+    Characters = static_cast<char *>(Grown);
+    Room = NewRoom;
+  }
+  std::vsnprintf(Characters + Size, Room - Size, Format, Values);
+  Size += Wanted;
+}
+
+void Text::truncate(size_t NewSize) {
+  if (NewSize < Size)
+    Characters[Size = NewSize] = 0;
 }
 
 /// The length of the UTF-8 character that starts \p Bytes, or 0 if none does.
@@ -47,10 +60,8 @@ static int characterLength(const char *Bytes) {
 }
 
 void Text::addQuoted(const char *Value) {
-  // A value that is cut short leaves room to close the string and its object.
-  constexpr size_t Reserve = 16;
   add("\"");
-  while (*Value && Size + Reserve < Room) {
+  while (*Value) {
     int Length = characterLength(Value);
     if (!Length)
       add("\\ufffd");
@@ -63,4 +74,12 @@ void Text::addQuoted(const char *Value) {
     Value += std::max(Length, 1);
   }
   add("\"");
+}
+
+void Text::addEvent(const char *Level, const char *Message, bool AsJSON) {
+  if (!AsJSON)
+    return add("ptxguard: %s: %s\n", Level, Message);
+  add("{\"version\":1,\"event\":\"%s\",\"message\":", Level);
+  addQuoted(Message);
+  add("}\n");
 }

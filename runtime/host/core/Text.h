@@ -12,7 +12,7 @@
 
 namespace ptxguard::host {
 
-/// A string of bounded length: what does not fit is dropped.
+/// A string that drops what it has no memory for.
 class Text {
 public:
   Text() = default;
@@ -25,17 +25,19 @@ public:
   /// Adds \p Value as a JSON string, with U+FFFD for each byte that is not
   /// UTF-8.
   void addQuoted(const char *Value);
+  /// Adds the line for something that is not a fault. \p Level is "warning" or
+  /// "note".
+  void addEvent(const char *Level, const char *Message, bool AsJSON);
+  /// Keeps the first \p NewSize bytes at most.
+  void truncate(size_t NewSize);
 
   const char *str() const { return Characters ? Characters : ""; }
   size_t size() const { return Size; }
 
 private:
-  /// Room for a fault record even if JSON has to escape every character.
-  static constexpr size_t Room = 32768;
-
   /// A report may be worded on the small stack of a fibre.
   char *Characters = nullptr;
-  size_t Size = 0;
+  size_t Size = 0, Room = 0;
 };
 
 } // namespace ptxguard::host

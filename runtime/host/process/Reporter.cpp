@@ -6,38 +6,19 @@
 
 #include "host/process/Reporter.h"
 #include "host/core/Report.h"
-#include "host/core/Text.h"
-#include <cerrno>
+#include "host/process/SourceLine.h"
 #include <cinttypes>
 #include <cstdio>
 #include <ctime>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 using namespace ptxguard;
 using namespace ptxguard::host;
 
 bool Reporter::open(Text &Error) {
-  const char *Path = Guard.Options.LogPath.Characters;
-  if (!*Path)
-    return true;
-  File = ::open(Path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (File < 0) {
-    Error.add("cannot open log_path '%s': %s", Path, std::strerror(errno));
-    return false;
-  }
-  // If that is where the program prints, as /dev/stdout is, the two must share
-  // a position, or the program would write over the reports.
-  struct stat Log = {}, Stream = {};
-  for (int Standard : {STDOUT_FILENO, STDERR_FILENO})
-    if (File != Standard && !fstat(File, &Log) && !fstat(Standard, &Stream) &&
-        Log.st_dev == Stream.st_dev && Log.st_ino == Stream.st_ino) {
-      close(File);
-      File = Standard;
-      break;
-    }
-  return true;
+  return Guard.Suppressed.read(Guard.Options.SuppressionsPath.Characters,
+                               Error) &&
+         Log.open(Guard.Options.LogPath.Characters, Self, Error);
 }
 
 /// Flushing every stream would wait for any thread that is blocked in a read.
@@ -69,83 +50,108 @@ static void closeStreams() {
   pthread_timedjoin_np(Closer, nullptr, &Deadline);
 }
 
-/// Returns 0, or the error that kept some of \p Lines from being written.
-static int writeAll(int File, const Text &Lines) {
-  for (size_t Done = 0; Done < Lines.size();) {
-    ssize_t Written = write(File, Lines.str() + Done, Lines.size() - Done);
-    if (Written < 0 && errno != EINTR)
-      return errno;
-    Done += std::max<ssize_t>(Written, 0);
-  }
-  return 0;
-}
-
-static void describeEvent(const char *Level, const Text &Message, bool AsJSON,
-                          Text &Line) {
-  if (AsJSON) {
-    Line.add("{\"version\":1,\"event\":\"%s\",\"message\":", Level);
-    Line.addQuoted(Message.str());
-    Line.add("}\n");
-  } else {
-    Line.add("ptxguard: %s: %s\n", Level, Message.str());
-  }
-}
-
-/// Out of line, to keep its buffers off the stack of every other report.
-[[gnu::noinline]] static void warnOfLog(const RuntimeOptions &Options,
-                                        int Problem) {
-  Text Message, Line;
-  Message.add("cannot write to log_path '%s': %s; the report follows here",
-              Options.LogPath.Characters, std::strerror(Problem));
-  describeEvent("warning", Message, Options.JSON, Line);
-  writeAll(STDERR_FILENO, Line);
-}
-
-void Reporter::write(const Text &Lines) const {
+void Reporter::write(Text &Lines, Signature Sign,
+                     const DeviceName *Device) const {
+  if (!Lines.size())
+    return;
   // What the program printed before the fault comes before the report.
   flushOutput();
-  if (int Problem = writeAll(File, Lines); Problem && File != STDERR_FILENO) {
-    warnOfLog(Guard.Options, Problem);
-    writeAll(STDERR_FILENO, Lines);
+  const RuntimeOptions &Options = Guard.Options;
+  Lock Held(LogMutex);
+  if (Self.ProcessId != getpid()) {
+    Self = Job::ofThisProcess();
+    // Writing fails for the same cause, and says so.
+    Text Error;
+    (void)Log.open(Options.LogPath.Characters, Self, Error);
   }
+  (Self.*Sign)(Lines, Options.JSON, Device);
+  int Problem = Log.append(Lines);
+  if (!Problem || Log.isStandardError())
+    return;
+  Text Message, Both;
+  Message.add("cannot write to log_path '%s': %s; the report follows here",
+              Log.path(), std::strerror(Problem));
+  Both.addEvent("warning", Message.str(), Options.JSON);
+  Both.add("%s", Lines.str());
+  LogFile().append(Both);
+}
+
+void Reporter::report(const Fault &F, const Context &Home) const {
+  Text Lines;
+  (Guard.Options.JSON ? describeFaultAsJSON : describeFault)(F, Lines);
+  bool IsTerminal = false;
+  {
+    Lock Held(LogMutex);
+    IsTerminal = Log.isTerminal();
+  }
+  if (const ABI::Frame *Place = F.place();
+      Place && IsTerminal && !Guard.Options.JSON) {
+    size_t FirstLine =
+        std::min(std::strcspn(Lines.str(), "\n") + 1, Lines.size());
+    Text Rest;
+    Rest.add("%s", Lines.str() + FirstLine);
+    Lines.truncate(FirstLine);
+    quoteSourceLine(Place->File, Place->Line, Place->Column, Lines);
+    Lines.add("%s", Rest.str());
+  }
+  write(Lines, &Job::sign, &Home.Device);
 }
 
 void Reporter::poll() {
   if (Guard.takeAbandoned())
     say("warning", "an access that may be out of bounds went unchecked, since "
                    "the host did not confirm it within some seconds");
+  auto SayIfLost = [&] {
+    if (Text Message; Guard.Suppressed.takeLostContext(Message))
+      say("warning", "%s", Message.str());
+  };
   if (LeavesFaults || !Guard.hasNewFault())
-    return;
+    return SayIfLost();
   Guard.forEachContext([&](Context &Each) {
     Each.takeNewFaults([&](const Fault &F) {
-      Text Lines;
-      (Guard.Options.JSON ? describeFaultAsJSON : describeFault)(F, Lines);
-      write(Lines);
+      report(F, Each);
       HasFaulted = true;
       if (Guard.Options.HaltOnError)
-        _exit(Guard.Options.ExitCode);
+        halt(Each);
       if (!F.CanStopAlone)
         say("note", "the threads of this kernel wait for each other, so all "
                     "were stopped and the CUDA context is lost");
     });
+    SayIfLost();
   });
 }
 
-void Reporter::summarize(Context &Ending) const {
+void Reporter::halt(Context &Failed) const {
+  if (!Guard.Suppressed.empty()) {
+    Failed.countFaults([](const Fault &, uint64_t) {});
+    countSuppressed();
+  }
+  _exit(Guard.Options.ExitCode);
+}
+
+void Reporter::summarize(Context &Ending) {
   uint64_t Unlisted = Ending.countFaults([&](const Fault &F, uint64_t Threads) {
     Text Line;
     if (Threads)
       describeTally(F, Threads, Guard.Options.JSON, Line);
-    write(Line);
+    write(Line, &Job::initial, &Ending.Device);
   });
   if (!Unlisted)
     return;
+  // No suppression has been held against them.
+  HasFaulted = true;
   say("note",
       "%" PRIu64 " more threads were stopped at sites past the first %u",
-      Unlisted, ABI::MaxFaultSites);
+      Unlisted, Ending.numRecords());
 }
 
-void Reporter::failIfFaulted() const {
+void Reporter::countSuppressed() const {
+  Guard.Suppressed.summarize(Guard.Options,
+                             [&](Text &Line) { write(Line, &Job::initial); });
+}
+
+void Reporter::finish() const {
+  countSuppressed();
   if (!HasFaulted || !Guard.Options.ExitCode)
     return;
   flushOutput();
@@ -159,6 +165,14 @@ void Reporter::say(const char *Level, const char *Format, ...) const {
   va_start(Values, Format);
   Message.addList(Format, Values);
   va_end(Values);
-  describeEvent(Level, Message, Guard.Options.JSON, Line);
-  write(Line);
+  Line.addEvent(Level, Message.str(), Guard.Options.JSON);
+  if (std::strcmp(Level, "warning"))
+    return write(Line, &Job::initial);
+  int Number = 0;
+  DeviceName Device;
+  if (Guard.CUDA.CtxGetDevice(&Number) == cu::Success)
+    Device = DeviceName::of(Guard.CUDA, Number);
+  // On its own, a process has no need to hear of its device in each warning.
+  Device.IsOneOfSeveral = false;
+  write(Line, &Job::sign, &Device);
 }

@@ -8,17 +8,17 @@
 #define PTXGUARD_HOST_PROCESS_REPORTER_H
 
 #include "host/core/Runtime.h"
+#include "host/process/LogFile.h"
 
 namespace ptxguard::host {
-
-class Text;
 
 /// Thread-safe.
 class Reporter {
 public:
   explicit Reporter(Runtime &Guard) : Guard(Guard) {}
 
-  /// Opens the log file, if there is one. On failure, says why in \p Error.
+  /// Reads the suppressions and opens the log file, if there are any. On
+  /// failure, says why in \p Error.
   [[nodiscard]] bool open(Text &Error);
 
   /// Reports the faults that have arrived, and ends the process if the options
@@ -26,10 +26,11 @@ public:
   void poll();
 
   /// Gives the count of each site in \p Ending, which is about to end.
-  void summarize(Context &Ending) const;
+  void summarize(Context &Ending);
 
-  /// Ends the process with the failing status if there has been a fault.
-  void failIfFaulted() const;
+  /// Gives the count of each suppression, and ends the process with the failing
+  /// status if there has been a fault.
+  void finish() const;
 
   /// Something that is not a fault; \p Level is "warning" or "note".
   [[gnu::format(printf, 3, 4)]] void say(const char *Level, const char *Format,
@@ -39,10 +40,19 @@ public:
   std::atomic<bool> LeavesFaults{false};
 
 private:
-  void write(const Text &Lines) const;
+  using Signature = decltype(&Job::sign);
+
+  void write(Text &Lines, Signature Sign,
+             const DeviceName *Device = nullptr) const;
+  void report(const Fault &F, const Context &Home) const;
+  void countSuppressed() const;
+  [[noreturn]] void halt(Context &Failed) const;
 
   Runtime &Guard;
-  int File = 2;
+  /// For the two below.
+  mutable Mutex LogMutex;
+  mutable Job Self = Job::ofThisProcess();
+  mutable LogFile Log;
   std::atomic<bool> HasFaulted{false};
 };
 

@@ -14,6 +14,7 @@
 #include "Host/Printer.h"
 #include "Locals/Printer.h"
 #include "NVPTX/Target.h"
+#include "Support/IgnoreList.h"
 #include "Support/SourcePlace.h"
 #include "Unset/Printer.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -62,6 +63,7 @@ struct ReadOnlyPass : ConfiguredPass<ReadOnlyPass<Look, OnDevice>> {
 /// The passes that need code in the shape of its source.
 static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
   MPM.addPass(MarkLibrariesPass(Opts));
+  MPM.addPass(MarkIgnoredPass(Opts));
   if (Opts.CheckBarriers)
     MPM.addPass(CheckBarriersPass(Opts));
   MPM.addPass(CheckUnsetReadsPass(Opts));
@@ -113,6 +115,7 @@ static bool addNamedPass(StringRef Name, StringRef Text, Options Opts,
   }
   Opts.HasHostCode = false;
   MPM.addPass(MarkLibrariesPass(Opts));
+  MPM.addPass(MarkIgnoredPass(Opts));
   (MPM.addPass(Passes(Opts)), ...);
   return true;
 }

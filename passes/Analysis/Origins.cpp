@@ -329,6 +329,8 @@ std::optional<ArgumentField> Origins::argumentField(Value *V) {
 }
 
 static Origin classifyVariable(const GlobalVariable &Variable) {
+  if (Variable.hasAttribute(IgnoredAttribute))
+    return {Origin::Unknown};
   Type *T = Variable.getValueType();
   uint64_t Size =
       T->isSized() ? Variable.getDataLayout().getTypeAllocSize(T) : uint64_t(0);

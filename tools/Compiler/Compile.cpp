@@ -34,7 +34,10 @@ static void guardAndOptimize(Module &M, TargetMachine &Machine,
     PassOpts.LibraryPaths.clear();
   }
   for (StringRef Setting : Opts.PassOptions)
-    cantFail(PassOpts.set(Setting.split('=').first, Setting.split('=').second));
+    // An ignore list may have changed since it was first read.
+    if (Error E =
+            PassOpts.set(Setting.split('=').first, Setting.split('=').second))
+      return Messages.push_back(toMessage(std::move(E)));
   PassOpts.OnDiagnostic = [&](const Diagnostic &D) {
     Messages.push_back(toMessage(D));
   };

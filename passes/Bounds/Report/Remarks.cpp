@@ -104,7 +104,10 @@ const char *AccessCounts::whyUnchecked(Function &F, Value *Address,
         From.include(Suppliers::Table) ||
         (From.include(Suppliers::Launch) && !Manifest.hasRoomForBounds()) ||
         (O.Kind == Origin::Launch && !Manifest.findSlot(O.Field));
-    if (From.include(Suppliers::Nobody))
+    if (auto *Variable = dyn_cast<GlobalVariable>(Root);
+        Variable && Variable->hasAttribute(IgnoredAttribute))
+      Reason = "its variable is on an ignore list";
+    else if (From.include(Suppliers::Nobody))
       Reason = O.Kind == Origin::Parameter
                    ? "a caller passes a pointer whose origin is not known"
                : isa<GlobalVariable>(Root)

@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 
 namespace ptxguard {
@@ -30,6 +31,10 @@ struct FrontEnd {
   /// The entry of Names for \p Demangled, or else \p Demangled.
   std::string nameOf(const std::string &Demangled) const;
 };
+
+class IgnoreList;
+/// Each use of the option `ignorelist` reads its file, and adds it to these.
+using IgnoreLists = std::vector<std::shared_ptr<const IgnoreList>>;
 
 /// The settings of all passes. Options.def lists the fields.
 struct Options {

@@ -11,6 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Support/Diagnostics.h"
+#include "Support/IgnoreList.h"
 #include "Support/SourcePlace.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -83,6 +84,8 @@ std::string Diagnostics::nameOf(const GlobalValue &Symbol) const {
 
 void Diagnostics::warn(Warning Id, const Function *F, const DILocation *Loc,
                        const Twine &Message, ArrayRef<Note> Notes) {
+  if (isIgnoredWarning(Opts.Ignored, Id, M, F, Loc))
+    return;
   Loc = userPlace(Loc);
   Diagnostic D{Id,
                Opts.severityOf(Id),

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Support/Markers.h"
+#include "Support/IgnoreList.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
@@ -124,7 +125,8 @@ bool ptxguard::isOptedOut(const Instruction &I) {
   return I.getFunction()->hasFnAttribute(
              Attribute::DisableSanitizerInstrumentation) ||
          (I.hasMetadata(LLVMContext::MD_nosanitize) &&
-          inBoundsReason(I).empty());
+          inBoundsReason(I).empty()) ||
+         isInIgnoredCode(I);
 }
 
 // This mark has to pass through the optimiser, which drops metadata of a kind

@@ -64,8 +64,8 @@ void markSpillSlot(llvm::Instruction &Alloca);
 bool isSpillSlot(const llvm::Instruction &I);
 
 /// Whether the user or a front end has asked that \p I get no checks, by a
-/// plain
-/// `!nosanitize` or by `disable_sanitizer_instrumentation`.
+/// plain `!nosanitize`, by `disable_sanitizer_instrumentation` or by an ignore
+/// list.
 bool isOptedOut(const llvm::Instruction &I);
 
 /// Records that the accesses of \p I are in bounds, and nothing else about
@@ -90,6 +90,8 @@ inline constexpr llvm::StringLiteral MustFinishAttribute =
 inline constexpr llvm::StringLiteral MustPrintAttribute = "ptxguard-must-print";
 /// An attribute of variables in global memory that were declared constant.
 inline constexpr llvm::StringLiteral DemotedAttribute = "ptxguard-demoted";
+/// An attribute of variables that an ignore list names.
+inline constexpr llvm::StringLiteral IgnoredAttribute = "ptxguard-ignored";
 
 /// An attribute of kernel parameters that point to the copy of a large
 /// argument.

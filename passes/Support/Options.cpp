@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ptxguard/Options.h"
+#include "Support/IgnoreList.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -81,6 +82,18 @@ static Error assign(StringRef Name, StringRef Text, T &Field) {
     return createStringError("ptxguard option '" + Name + "' takes " +
                              *Expected + ", not '" + Text + "'");
   return Error::success();
+}
+
+/// No path empties the lists.
+static Error assign(StringRef, StringRef Path, IgnoreLists &Lists) {
+  if (Path.empty()) {
+    Lists.clear();
+    return Error::success();
+  }
+  auto List = IgnoreList::read(Path);
+  if (List)
+    Lists.push_back(std::move(*List));
+  return List.takeError();
 }
 
 static Error unknownOption(StringRef Name) {

@@ -5,8 +5,9 @@
 //===----------------------------------------------------------------------===//
 //
 // A cache hashes the compiler's file, the command line and the output of -E.
-// It knows nothing of the plugins, of clang or of the environment, so when a
-// cache asks, the output of -E ends with a hash of those.
+// It knows nothing of the plugins, of clang, of ignore lists or of the
+// environment, so when a cache asks, the output of -E ends with a hash of
+// those.
 //
 //===----------------------------------------------------------------------===//
 
@@ -76,7 +77,9 @@ std::vector<std::string> nvcc::compilerFiles(const Installation &Tools) {
 Expected<std::string> nvcc::describeCompiler(const Invocation &Request,
                                              const Installation &Tools) {
   std::string Markers = "\n", Identity = Request.Settings;
-  for (const std::string &Path : compilerFiles(Tools)) {
+  std::vector<std::string> Files = compilerFiles(Tools);
+  append_range(Files, ignoreLists(Request.Device));
+  for (const std::string &Path : Files) {
     auto File = MemoryBuffer::getFile(Path, /*IsText=*/false,
                                       /*RequiresNullTerminator=*/false);
     if (!File)

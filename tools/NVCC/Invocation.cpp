@@ -26,8 +26,8 @@ using namespace ptxguard::nvcc;
 namespace {
 class Reader {
 public:
-  Reader(const ArgList &Args, const Installation &Tools)
-      : Args(Args), Tools(Tools) {}
+  Reader(const ArgList &Args, const Installation &Tools, StringRef Directory)
+      : Args(Args), Tools(Tools), Directory(Directory) {}
   Expected<Invocation> read();
 
 private:
@@ -46,6 +46,7 @@ private:
 
   const ArgList &Args;
   const Installation &Tools;
+  StringRef Directory;
   Invocation Result;
   /// What nvcc would give to its host compiler.
   CommandLine HostWords;
@@ -241,9 +242,10 @@ void Reader::readInOrder() {
         addWarningAsError(Kind);
       break;
     case OPT_ptxguard:
-      if (Error E = checkPassOption(A->getValue()))
+      Result.Device.PassOptions.push_back(
+          resolveSetting(Directory, A->getValue()));
+      if (Error E = checkPassOption(Result.Device.PassOptions.back()))
         fail(toString(std::move(E)));
-      Result.Device.PassOptions.emplace_back(A->getValue());
       break;
     default:
       continue;
@@ -409,7 +411,7 @@ Expected<Invocation> Invocation::parse(ArrayRef<std::string> Arguments,
   Expected<InputArgList> Args = parseFlags(Arguments, Directory, Saver);
   if (!Args)
     return Args.takeError();
-  Expected<Invocation> Request = Reader(*Args, Tools).read();
+  Expected<Invocation> Request = Reader(*Args, Tools, Directory).read();
   if (!Request)
     return Request;
   std::string Whole = absolutePath(Directory);
@@ -422,4 +424,21 @@ Expected<Invocation> Invocation::parse(ArrayRef<std::string> Arguments,
   }
   Request->ID = utohexstr(xxh3_64bits(Whole));
   return Request;
+}
+
+static constexpr StringLiteral ListOption = "ignorelist=";
+
+std::string nvcc::resolveSetting(StringRef Directory, StringRef Setting) {
+  StringRef Path = Setting;
+  return Path.consume_front(ListOption) && !Path.empty()
+             ? ListOption.str() + resolvePath(Directory, Path)
+             : Setting.str();
+}
+
+std::vector<std::string> nvcc::ignoreLists(const CompileOptions &Options) {
+  std::vector<std::string> Paths;
+  for (StringRef Setting : Options.PassOptions)
+    if (Setting.consume_front(ListOption) && !Setting.empty())
+      Paths.push_back(Setting.str());
+  return Paths;
 }

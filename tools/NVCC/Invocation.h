@@ -95,6 +95,13 @@ struct Invocation {
                                           llvm::StringRef Directory = "");
 };
 
+/// \p Setting, an option of the passes, with any file that it names as seen
+/// from \p Directory.
+std::string resolveSetting(llvm::StringRef Directory, llvm::StringRef Setting);
+
+/// The files that the passes read under \p Options.
+std::vector<std::string> ignoreLists(const CompileOptions &Options);
+
 } // namespace ptxguard::nvcc
 
 #endif // PTXGUARD_NVCC_INVOCATION_H

@@ -54,6 +54,7 @@ private:
 
   void planPreprocessing(const Input &Source);
   Error planCacheKey(const Input &Source);
+  void addDependencyFlags(CommandLine &Line) const;
   void planDependencyFile(const std::string &Target);
   Error planSource(const Input &Source);
   Error planArchive();
@@ -247,6 +248,12 @@ std::string Planner::planObject(const Input &Source) {
   return planClang(Line, Source, "-c", sys::path::stem(Source.Text) + ".o");
 }
 
+void Planner::addDependencyFlags(CommandLine &Line) const {
+  append(Line, Request.DependencyFlags);
+  for (const std::string &Path : ignoreLists(Request.Device))
+    append(Line, {"-Xclang", "-fdepfile-entry=" + Path});
+}
+
 /// Has the last two runs of clang list what they read, since host and device
 /// code may include different files.
 void Planner::planDependencyFile(const std::string &Target) {
@@ -256,7 +263,7 @@ void Planner::planDependencyFile(const std::string &Target) {
   CommandLine Parts;
   for (size_t Index : ArrayRef(Runs).take_back(2)) {
     CommandLine &Line = Steps[Index].Line;
-    append(Line, Request.DependencyFlags);
+    addDependencyFlags(Line);
     append(Line, {"-MF", Parts.emplace_back(Scratch.newPath("rule.d"))});
     if (!wantsDependencies("-MT"))
       append(Line, {"-MQ", Target});
@@ -281,7 +288,7 @@ void Planner::planPreprocessing(const Input &Source) {
   std::string Object = resolvePath(Request.OutputDirectory,
                                    sys::path::stem(Source.Text).str() + ".o");
   if (Request.Stop == Goal::Dependencies) {
-    append(Line, Request.DependencyFlags);
+    addDependencyFlags(Line);
     if (!wantsDependencies("-MT"))
       append(Line, {"-MQ", Object});
     if (!Request.DependencyFile.empty())

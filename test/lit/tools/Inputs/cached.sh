@@ -61,3 +61,9 @@ compile dialect plain.cpp
 echo >>bin/ptxguard-nvcc
 compile stand-in plain.cpp
 NVCC_APPEND_FLAGS=--ptxguard-bounds=off compile environment plain.cpp
+command+=(--ptxguard-ignorelist=list)
+echo fun:one >list
+compile list plain.cpp
+compile 'same list' plain.cpp
+echo fun:two >list
+compile 'other list' plain.cpp

@@ -15,7 +15,7 @@ ptxguard_enable(separable OPTIONS constant-demoted=off)
 
 # Stock tools refuse this source.
 add_library(table OBJECT ../table.cu)
-ptxguard_enable(table OPTIONS constant-limit=32K)
+ptxguard_enable(table OPTIONS constant-limit=32K ignorelist=ignore.txt)
 
 add_executable(version version.c)
 target_link_libraries(version PRIVATE PTXGuard::C)

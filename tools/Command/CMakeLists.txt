@@ -1,5 +1,6 @@
 # The suffix keeps the target apart from the plugin's, PTXGuard, where case is ignored.
 add_executable(ptxguard-command
+  Baseline.cpp
   Check.cpp
   CompilationDatabase.cpp
   Compile.cpp

@@ -54,6 +54,8 @@ struct CheckOptions {
   /// 0 means one for each processor.
   unsigned Jobs;
   bool Quiet;
+  /// The baseline to compare with, and the one to write. Each may be empty.
+  std::string OldBaseline, NewBaseline;
 };
 
 int runCheck(llvm::ArrayRef<std::string> Inputs, Settings Given,

@@ -74,6 +74,14 @@ static cl::opt<unsigned> Jobs(
     cl::sub(Check), cl::cat(Category));
 static cl::opt<bool> Quiet("quiet", cl::desc("Print no progress or summary"),
                            cl::sub(Check), cl::cat(Category));
+static cl::opt<std::string>
+    OldBaseline("baseline", cl::value_desc("file"),
+                cl::desc("Fail only on the findings that this file lacks"),
+                cl::sub(Check), cl::cat(Category));
+static cl::opt<std::string>
+    NewBaseline("write-baseline", cl::value_desc("file"),
+                cl::desc("Accept all findings, and write them to this file"),
+                cl::sub(Check), cl::cat(Category));
 static cl::opt<uint64_t>
     ResidentThreads("resident-threads", cl::value_desc("count"),
                     cl::desc("The threads that the GPU holds at once (default: "
@@ -87,6 +95,7 @@ EXAMPLES:
   ptxguard check src/*.cu -Iinclude -- -std=c++20 --extended-lambda
   ptxguard check build/compile_commands.json --format sarif -o findings.sarif
   ptxguard check scan.cu --option constant-demoted=off
+  ptxguard check build --baseline ptxguard.baseline
   ptxguard inspect solver.cu
   ptxguard doctor
 
@@ -115,6 +124,9 @@ static Expected<Settings> readSettings(ArrayRef<const char *> Trailing) {
   append_range(Given.SourceFlags, Trailing);
   if (Inputs.empty())
     return createStringError("no input files; see --help");
+  for (const cl::opt<std::string> *Flag : {&OldBaseline, &NewBaseline})
+    if (Flag->getNumOccurrences() && (Flag->empty() || *Flag == "-"))
+      return createStringError("--" + Flag->ArgStr + " takes a file");
   if (Inspect && Style == Format::SARIF)
     return createStringError("inspect writes text or json");
   return Given;
@@ -160,6 +172,7 @@ int main(int Argc, const char **Argv) {
   if (Compile)
     return runCompile(Inputs, *Given, Output, Emit);
   if (Check)
-    return runCheck(Inputs, *Given, {Style, Output, Jobs, Quiet});
+    return runCheck(Inputs, *Given,
+                    {Style, Output, Jobs, Quiet, OldBaseline, NewBaseline});
   return runInspect(Inputs, *Given, Style, ResidentThreads);
 }

@@ -8,6 +8,7 @@
 #include "Toolchain/Files.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/LineIterator.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace llvm;
@@ -15,6 +16,15 @@ using namespace ptxguard;
 
 /// A longer line was generated, and quoting it would bury the message.
 static constexpr size_t MaxQuotedLine = 400;
+
+std::string ptxguard::canonicalPath(StringRef Path) {
+  SmallString<128> Result;
+  if (sys::fs::real_path(Path, Result)) {
+    Result = absolutePath(Path);
+    sys::path::remove_dots(Result, /*remove_dot_dot=*/true);
+  }
+  return std::string(Result);
+}
 
 std::string ptxguard::sourceLine(const Message &M) {
   if (!M.Line || !sys::fs::is_regular_file(M.path()))
@@ -67,5 +77,12 @@ json::Value ptxguard::toJSON(const Message &M) {
   Result["name"] = M.Name;
   Result["function"] = jsonText(M.Function);
   Result["notes"] = M.Notes;
+  return Result;
+}
+
+json::Value ptxguard::toJSON(const Finding &F) {
+  json::Value Result = toJSON(F.Said);
+  if (F.IsKnown)
+    (*Result.getAsObject())["baseline"] = *F.IsKnown ? "unchanged" : "new";
   return Result;
 }

@@ -5,10 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command/Report.h"
-#include "Toolchain/Files.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -23,25 +20,15 @@ static std::string percentEncode(StringRef Path) {
   return Encoded;
 }
 
-/// \p Path from the root, without `..` and, if it exists, without links.
-static std::string canonical(StringRef Path) {
-  SmallString<128> Result;
-  if (sys::fs::real_path(Path, Result)) {
-    Result = absolutePath(Path);
-    sys::path::remove_dots(Result, /*remove_dot_dot=*/true);
-  }
-  return std::string(Result);
-}
-
 /// The working folder, with a final slash.
 static std::string rootFolder() {
-  return StringRef(canonical(".")).rtrim('/').str() + "/";
+  return StringRef(canonicalPath(".")).rtrim('/').str() + "/";
 }
 
 /// Services match a finding to a repository's file by a relative path, and
 /// GitHub shows none that is reached through a link.
 static json::Value artifactOf(const Message &M) {
-  std::string Storage = canonical(M.path());
+  std::string Storage = canonicalPath(M.path());
   StringRef Path = Storage;
   if (Path.consume_front(rootFolder()))
     return json::Object{{"uri", percentEncode(Path)}, {"uriBaseId", "ROOT"}};
@@ -113,15 +100,31 @@ static json::Object ruleOf(const std::string &Name, const std::string &Help) {
                     "`--option " + Name + "=off`.")}};
 }
 
-json::Value ptxguard::toSARIF(ArrayRef<Message> Findings,
+json::Value ptxguard::toSARIF(ArrayRef<Finding> Findings,
+                              ArrayRef<Message> Fixed,
                               ArrayRef<Message> Failures) {
   json::Array Rules;
 #define PTXGUARD_WARNING(Id, Name, Help) Rules.push_back(ruleOf(Name, Help));
 #include "ptxguard/Options.def"
 
   json::Array Results, Notifications;
-  for (const Message &M : Findings)
-    Results.push_back(resultOf(M));
+  // If one result has a state, all must.
+  bool HasStates = !Fixed.empty() || any_of(Findings, [](const Finding &F) {
+    return F.IsKnown.has_value();
+  });
+  for (const Finding &F : Findings) {
+    json::Object Result = resultOf(F.Said);
+    if (HasStates)
+      Result["baselineState"] = F.IsKnown == false ? "new" : "unchanged";
+    Results.push_back(std::move(Result));
+  }
+  for (const Message &M : Fixed) {
+    json::Object Result = resultOf(M);
+    Result["baselineState"] = "absent";
+    Result["kind"] = "pass";
+    Result["level"] = "none";
+    Results.push_back(std::move(Result));
+  }
   for (const Message &M : Failures)
     Notifications.push_back(describe(M));
 

@@ -25,6 +25,9 @@ static Expected<Unit> withSettings(Unit U, const Settings &Given) {
       return E;
   if (Error E = claimInput(U.Options.Libdevice))
     return E;
+  for (const std::string &List : nvcc::ignoreLists(U.Options))
+    if (Error E = claimInput(List))
+      return E;
   return U;
 }
 
@@ -81,7 +84,7 @@ static bool writesFile(StringRef Flag) {
 
 /// Takes what concerns ptxguard out of the front of \p Words, and drops what
 /// would make clang write files. Returns false if the front is neither.
-static bool takeClangFlag(ArrayRef<std::string> &Words,
+static bool takeClangFlag(ArrayRef<std::string> &Words, StringRef Directory,
                           CompileOptions &Options) {
   StringRef Word = Words.front(),
             Next = Words.size() > 1 ? StringRef(Words[1]) : "";
@@ -92,10 +95,10 @@ static bool takeClangFlag(ArrayRef<std::string> &Words,
     Count = 2;
   } else if (Word == "-mllvm" && Next.consume_front("-ptxguard-")) {
     // The build itself refuses a bad one.
-    consumeError(Options.set(Next));
+    consumeError(Options.set(nvcc::resolveSetting(Directory, Next)));
     Count = 2;
   } else if (Word.consume_front("-mllvm=-ptxguard-")) {
-    consumeError(Options.set(Word));
+    consumeError(Options.set(nvcc::resolveSetting(Directory, Word)));
   } else if (Word.consume_front("--cuda-gpu-arch=") ||
              Word.consume_front("--offload-arch=")) {
     if (Word != "native")
@@ -130,7 +133,7 @@ Expected<Unit> Unit::ofClang(StringRef Path, CommandLine Arguments,
          {},
          {}};
   for (ArrayRef<std::string> Words = Arguments; !Words.empty();)
-    if (!takeClangFlag(Words, U.Options))
+    if (!takeClangFlag(Words, Directory, U.Options))
       U.FrontEnd.emplace_back(Words.consume_front());
   U.FrontEnd.emplace_back("-gline-tables-only");
   return withSettings(std::move(U), Given);
@@ -149,7 +152,8 @@ static Error runClang(CommandLine Line, bool Quiet) {
 }
 
 /// Claims each file in \p List, where clang has named the headers that it read.
-static Error claimHeaders(StringRef List, StringRef Directory) {
+static Error claimHeaders(StringRef List, StringRef Directory,
+                          std::vector<std::string> *Read) {
   Expected<std::unique_ptr<MemoryBuffer>> File = readFile(List);
   if (!File)
     return File.takeError();
@@ -163,11 +167,14 @@ static Error claimHeaders(StringRef List, StringRef Directory) {
         Header += Line[++At] == 'n' ? '\n' : Line[At];
     if (Error E = claimInput(resolvePath(Directory, Header)))
       return E;
+    if (Read && !Header.empty())
+      Read->push_back(resolvePath(Directory, Header));
   }
   return Error::success();
 }
 
-Expected<std::unique_ptr<MemoryBuffer>> Unit::load(bool Quiet) const {
+Expected<std::unique_ptr<MemoryBuffer>>
+Unit::load(bool Quiet, std::vector<std::string> *Included) const {
   if (sys::fs::file_status Status; !FrontEnd.empty() &&
                                    !sys::fs::status(Path, Status) &&
                                    sys::fs::is_other(Status))
@@ -197,7 +204,7 @@ Expected<std::unique_ptr<MemoryBuffer>> Unit::load(bool Quiet) const {
   Error Failure = runClang(std::move(Line), Quiet);
   // Also after a failure, since `check` then goes on to write its report.
   if (sys::fs::exists(Headers))
-    if (Error E = claimHeaders(Headers, Directory)) {
+    if (Error E = claimHeaders(Headers, Directory, Included)) {
       consumeError(std::move(Failure));
       return E;
     }

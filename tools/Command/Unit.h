@@ -55,8 +55,10 @@ struct Unit {
                                       const Settings &Given);
 
   /// The unit's device code as IR that no pass has seen. If \p Quiet, clang
-  /// gives no warnings, and its errors are returned instead of printed.
-  llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> load(bool Quiet) const;
+  /// gives no warnings, and its errors are returned instead of printed. The
+  /// headers that it reads are added to \p Included.
+  llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+  load(bool Quiet, std::vector<std::string> *Included = nullptr) const;
 };
 
 } // namespace ptxguard

@@ -57,6 +57,13 @@ TEST(SourceLine, ALongLineIsCutAroundTheCaret) {
                 std::string(53, ' ') + "^\n");
 }
 
+TEST(SourceLine, ARelativePathMayStartAboveTheProgram) {
+  // The program is in the folder bin, and is its own source here.
+  Text Out;
+  quoteSourceLine("bin/unit-tests", 1, 0, Out);
+  EXPECT_EQ(std::string(Out.str()).substr(0, 19), "    1 | <U+007F>ELF");
+}
+
 TEST(SourceLine, AFileThatIsGoneOrHasChangedIsNotQuoted) {
   EXPECT_EQ(quote("a = 1;\n", 2, 1), "");
   EXPECT_EQ(quote("a = 1;\n", 1, 9), "");

@@ -37,9 +37,28 @@ static time_t timeOfBuild() {
   return Newest;
 }
 
-static bool readLine(const char *Path, uint32_t Wanted, Array<char> &Out) {
+/// clang records an absolute path from the folder that it shares with the
+/// build's, which is mostly one of those above the program.
+static int openSource(const char *Path) {
   // Opening a pipe must not wait.
-  int File = open(Path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+  constexpr int Flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+  int File = open(Path, Flags);
+  if (File >= 0 || *Path == '/')
+    return File;
+  char *Folder = realpath("/proc/self/exe", nullptr);
+  for (char *Slash = nullptr;
+       File < 0 && Folder && (Slash = std::strrchr(Folder, '/'));) {
+    *Slash = 0;
+    Text Whole;
+    Whole.add("%s/%s", Folder, Path);
+    File = open(Whole.str(), Flags);
+  }
+  std::free(Folder);
+  return File;
+}
+
+static bool readLine(const char *Path, uint32_t Wanted, Array<char> &Out) {
+  int File = openSource(Path);
   if (File < 0)
     return false;
   struct stat Status = {};

@@ -226,16 +226,39 @@ static SmallVector<Metadata *, 3> markOf(StringRef Tag,
                                      : Source.getRawName()};
 }
 
+/// The optimiser keeps an alias scope where it drops an access's place and
+/// other metadata, as when it moves one out of a loop. It merges two only
+/// within the domains that both have. No access is said not to alias this
+/// scope.
+static void markIgnored(Instruction &I) {
+  I.setNoSanitizeMetadata();
+  // The inliner would hand a call's scope on to the callee's accesses.
+  if (auto *Call = dyn_cast<CallBase>(&I);
+      Call && !Call->isInlineAsm() && !Call->getIntrinsicID())
+    return;
+  LLVMContext &C = I.getContext();
+  Metadata *Name = MDString::get(C, IgnoredMark);
+  MDNode *Scope = MDNode::get(C, {Name, MDNode::get(C, Name)});
+  I.setMetadata(LLVMContext::MD_alias_scope,
+                MDNode::concatenate(I.getMetadata(LLVMContext::MD_alias_scope),
+                                    MDNode::get(C, Scope)));
+}
+
 bool ptxguard::isInIgnoredCode(const Instruction &I) {
-  return I.getDebugLoc() && I.getModule()->getNamedMetadata(IgnoredMark) &&
-         isIgnoredAt(I.getDebugLoc(), [&](const DISubprogram &Source) {
-           auto Has = [&](StringRef Tag) {
-             return MDNode::getIfExists(I.getContext(), markOf(Tag, Source));
-           };
-           return Has(KeptMark)      ? Choice::Kept
-                  : Has(IgnoredMark) ? Choice::Ignored
-                                     : Choice::None;
-         });
+  if (!I.getModule()->getNamedMetadata(ListMark))
+    return false;
+  if (const MDNode *Scopes = I.getMetadata(LLVMContext::MD_alias_scope))
+    for (const MDOperand &Scope : Scopes->operands())
+      if (cast<MDNode>(Scope)->getOperand(0).equalsStr(IgnoredMark))
+        return true;
+  return isIgnoredAt(I.getDebugLoc(), [&](const DISubprogram &Source) {
+    auto Has = [&](StringRef Tag) {
+      return MDNode::getIfExists(I.getContext(), markOf(Tag, Source));
+    };
+    return Has(KeptMark)      ? Choice::Kept
+           : Has(IgnoredMark) ? Choice::Ignored
+                              : Choice::None;
+  });
 }
 
 bool ptxguard::isIgnoredWarning(const IgnoreLists &Lists, Warning Id,
@@ -305,7 +328,9 @@ PreservedAnalyses MarkIgnoredPass::run(Module &M, ModuleAnalysisManager &) {
     return Made;
   };
 
-  bool LacksLines = false;
+  bool LacksLines = false, KeepsAny = any_of(Lists, [](const auto &List) {
+                             return StringRef(List->Text).contains("=sanitize");
+                           });
   for (Function &F : M) {
     if (F.isDeclaration())
       continue;
@@ -315,13 +340,12 @@ PreservedAnalyses MarkIgnoredPass::run(Module &M, ModuleAnalysisManager &) {
         (Source ? Choose(*Source) : choose(Lists, Sections, M, F.getName())) ==
         Choice::Ignored;
     // A caller that is kept has a say in library code, once that is inlined.
-    bool IsLibrary = Source && isSystemFile(Source->getFile());
-    // The optimiser drops the place of some accesses, and the mark of others.
+    bool MustWait = KeepsAny && Source && isSystemFile(Source->getFile());
     for (Instruction &I : instructions(F))
       if ((I.getDebugLoc() ? isIgnoredAt(I.getDebugLoc(), Choose)
                            : IsIgnored) &&
-          !IsLibrary && I.mayReadOrWriteMemory())
-        I.setNoSanitizeMetadata();
+          !MustWait && I.mayReadOrWriteMemory())
+        markIgnored(I);
   }
   if (LacksLines && any_of(Lists, [](const auto &List) {
         return List->Prefixes.contains("src");

@@ -211,6 +211,27 @@ TEST_F(ReporterDeathTest, TheCountsComeAsJSONOrNotAtAll) {
           "\n"));
 }
 
+TEST_F(ReporterDeathTest, AnAccessOnAnIgnoreListHappensAndAnotherIsReported) {
+  std::ofstream(pathOf("ignore")) << "fun:lib::put\n";
+  auto Main = [] {
+    CUdeviceptr Whole = 0;
+    CUDA.MemAlloc(&Whole, 16 * sizeof(int));
+    Process::get()->Guard.Known.declare(Whole, 8 * sizeof(int));
+    auto *Values = reinterpret_cast<int *>(Whole);
+    Values[10] = 0;
+    launchOn(Whole, "known", 11);
+    std::fprintf(stderr, "wrote %d\n", Values[10]);
+    launchOn(Whole, "callsOut", 11);
+  };
+  for (const char *Pipeline : {"default<O0>", "default<O2>"}) {
+    exec::Program Listed = llvm::cantFail(exec::Program::compileFile(
+        "known", Pipeline, "ignorelist=" + pathOf("ignore")));
+    Kernels = &Listed;
+    EXPECT_EXIT(run("", Main), ExitedWithCode(1),
+                "^wrote 1\nptxguard: error: [^\n]*known.cu:7:");
+  }
+}
+
 TEST_F(ReporterDeathTest, ABadFileEndsItAtOnce) {
   EXPECT_EXIT(suppress("\nkernal:known", launching({"known"})),
               ExitedWithCode(2), "known.supp:2: unknown type 'kernal'");

@@ -25,6 +25,18 @@ __global__ void kernel(int *out, int *other, int i) {
   if (threadIdx.x < 5) __syncthreads();
 }
 
+#ifdef LOOP
+__device__ void sum(int *__restrict__ total, const int *in, int n) {
+  for (int i = 0; i < n; ++i) *total += in[i];
+}
+__global__ void loop(int *total, const int *in, int n) { sum(total, in, n); }
+#endif
+
+// An access that the optimiser moves out of a loop loses its place.
+// RUN: echo 'fun:sum' > list
+// RUN: %clang --cuda-device-only -S -O3 -DLOOP main.cu -o /dev/null -mllvm -ptxguard-ignorelist=list -Rpass=ptxguard 2>&1 \
+// RUN:   | grep 'loop(.* 0 checked'
+
 // A header, with the library code that it calls. The list is as Windows saves it.
 // RUN: printf '\357\273\277# theirs\r\n src : lib/*  # all of it\r\n' > list
 // RUN: %{unchecked} | FileCheck %s --check-prefix=HEADER

@@ -138,7 +138,7 @@ public:
                 Bare = Part(&D::getFunctionBaseName);
     for (const std::string &Name :
          {Whole + Part(&D::getFunctionParameters), Whole, Bare,
-          Scope.empty() ? Bare : Scope + "::" + Bare})
+          Scope.empty() ? Bare : (Scope + Twine("::") + Bare).str()})
       Names.push_back({"fun", Name});
   }
 

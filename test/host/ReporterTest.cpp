@@ -52,7 +52,7 @@ static CUdeviceptr launch(const char *Name, unsigned Threads = 11) {
   return Out;
 }
 
-static auto launching(std::vector<const char *> Names) {
+static auto launching(const std::vector<const char *> &Names) {
   return [Names] {
     for (const char *Name : Names)
       launch(Name);

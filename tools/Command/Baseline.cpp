@@ -197,9 +197,8 @@ std::vector<Message>
 Baseline::compare(MutableArrayRef<Finding> Findings,
                   function_ref<bool(StringRef)> WasChecked) const {
   std::vector<bool> IsTaken(Entries.size());
-  std::vector<std::vector<std::string>> Paths;
-  for (const Entry &E : Entries)
-    Paths.push_back(locate(E));
+  std::vector<std::vector<std::string>> Paths(Entries.size());
+  transform(Entries, Paths.begin(), [&](const Entry &E) { return locate(E); });
   std::vector<Entry> Described;
   for (Finding &F : Findings) {
     Described.push_back(describe(F.Said, Folder));

@@ -129,9 +129,12 @@ static void addNormalPath(const char *Path, Text &Out) {
 
 /// Whether \p Test holds for \p Path, or for what follows one of its slashes.
 static bool anyTail(const char *Path, FunctionRef<bool(const char *)> Test) {
-  for (; !Test(Path); ++Path)
-    if (!(Path = std::strchr(Path, '/')))
+  while (!Test(Path)) {
+    const char *Slash = std::strchr(Path, '/');
+    if (!Slash)
       return false;
+    Path = Slash + 1;
+  }
   return true;
 }
 

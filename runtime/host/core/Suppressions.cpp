@@ -70,7 +70,8 @@ bool Suppressions::parseLine(char *Line, uint32_t Number, char *Spare,
       *At = 0;
       break;
     }
-  if (!*(Line = trim(Line)))
+  Line = trim(Line);
+  if (!*Line)
     return true;
   auto Refuse = [&](auto... Parts) {
     Error.add("%s:%u: ", Storage.begin(), Number);

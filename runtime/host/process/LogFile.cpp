@@ -18,8 +18,9 @@ using namespace ptxguard::host;
 
 /// The length of the placeholder that starts \p Rest, or 0.
 static size_t placeholderLength(const char *Rest) {
-  if (*Rest++ != '%' || !*Rest)
+  if (*Rest != '%' || !Rest[1])
     return 0;
+  ++Rest;
   if (std::strchr("prh", *Rest))
     return 2;
   const char *End = std::strchr(Rest, '}');

@@ -166,7 +166,7 @@ void Reporter::say(const char *Level, const char *Format, ...) const {
   Message.addList(Format, Values);
   va_end(Values);
   Line.addEvent(Level, Message.str(), Guard.Options.JSON);
-  if (std::strcmp(Level, "warning"))
+  if (std::strcmp(Level, "warning") != 0)
     return write(Line, &Job::initial);
   int Number = 0;
   DeviceName Device;

@@ -39,6 +39,23 @@ static bool isSharedConversion(Value *V) {
          });
 }
 
+/// The address of which \p V is the twin in some block of the cluster, or null.
+static Value *mappedAddress(Value *V) {
+  auto *Call = dyn_cast<CallInst>(V);
+  if (!Call || Call->arg_size() != 2)
+    return nullptr;
+  auto Statements = ptxOperationsOf(*Call);
+  if (Statements.size() != 1 || Statements[0].Opcode != "mapa" ||
+      !Statements[0].Guard.empty())
+    return nullptr;
+  if (!Call->isInlineAsm())
+    return Call->getArgOperand(0);
+  Use *From = Statements[0].Operands.size() == 3
+                  ? inlinePTXArgument(*Call, Statements[0].Operands[1])
+                  : nullptr;
+  return From && From->get()->getType() == V->getType() ? From->get() : nullptr;
+}
+
 bool ptxguard::mentionsPointer(Value *V) {
   constexpr size_t MaxParts = 64;
   SmallSetVector<Value *, 16> Parts;
@@ -48,7 +65,7 @@ bool ptxguard::mentionsPointer(Value *V) {
     if (!Op)
       continue;
     if (isa<PtrToIntOperator, compat::PtrToAddrOperator>(Op) ||
-        isSharedConversion(Op))
+        isSharedConversion(Op) || mappedAddress(Op))
       return true;
     if (Instruction::isBinaryOp(Op->getOpcode()) ||
         Instruction::isCast(Op->getOpcode()) ||
@@ -146,6 +163,8 @@ public:
     if (match(V, m_CombineOr(m_Trunc(m_Value(A)), m_ZExt(m_Value(A)))) ||
         match(V, m_Freeze(m_Value(A))))
       return From(Derivation::Cast, A);
+    if (Value *Own = mappedAddress(V))
+      return From(Derivation::Cast, Own);
     if (std::optional<Rounding> Rounded = matchRounding(V))
       return From(Derivation::Difference, Rounded->From);
     // A distance that mentions a pointer could lead to another object.
@@ -222,6 +241,8 @@ Derivation Origins::derive(Value *Address) {
   case Instruction::Select:
     return {Derivation::Choice};
   case Instruction::Call:
+    if (Value *Own = mappedAddress(Op))
+      return {Derivation::Cast, Own};
     switch (cast<CallInst>(Op)->getIntrinsicID()) {
     case Intrinsic::ptrmask:
       return {Derivation::Difference, Op->getOperand(0)};

@@ -60,7 +60,7 @@ struct Origin {
 struct Derivation {
   enum KindType {
     Root,
-    /// The same byte as From.
+    /// The same byte as From, or its twin in another block of the cluster.
     Cast,
     /// A getelementptr on From.
     Element,

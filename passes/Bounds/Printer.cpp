@@ -50,6 +50,7 @@ static StringRef whyUnchecked(const Instruction &I) {
       "proved: in bounds in every launch",
       "proved: in bounds in the launches that start this entry",
       "proved: in bounds for the threads that run this copy of its loop",
+      "proved: in bounds, and as aligned as the hardware needs",
       "unchecked: exempt, or past check-limit"};
   return Reasons[size_t(verdictOf(I))];
 }
@@ -124,8 +125,15 @@ void Printer::plan(ArrayRef<BoundedAccess> Bounded, ArrayRef<Batch> Batches) {
       });
       if (!C.leader().Bytes)
         OS << ": bytes [" << C.Begin << ", " << C.End << ')';
+      if (C.IsInBounds)
+        OS << ", which are in bounds";
+      if (C.Aligned)
+        OS << ", with "
+           << (C.Aligned->Of->Alignment.OnlyPointer ? "a pointer"
+                                                    : "an address")
+           << " aligned to " << C.Aligned->Of->Alignment.Needed.value();
       if (C.First)
-        OS << " from " << *C.First;
+        OS << (C.Aligned ? ", from " : " from ") << *C.First;
       if (C.Step)
         OS << ", by " << *C.Step << " for " << *C.LaterIterations
            << " more iterations";

@@ -20,7 +20,8 @@ static constexpr StringLiteral BuffersOnlyAttribute = "ptxguard-buffers-only";
 static constexpr StringRef StageNames[] = {"", "preserved", "proved",
                                            "checked"};
 
-static constexpr StringRef Reasons[] = {"", "proved", "assumed", "in-window"};
+static constexpr StringRef Reasons[] = {"", "proved", "assumed", "in-window",
+                                        "in-bounds"};
 
 Stage bounds::stageOf(const Function &F) {
   const StringRef *Found =
@@ -86,7 +87,8 @@ bool bounds::isFrontEnds(const Access &A) {
 }
 
 InstructionAccesses bounds::accessesToCheck(Instruction &I) {
-  if (isInternal(I) || verdictOf(I) != Verdict::None)
+  if (isInternal(I) ||
+      !is_contained({Verdict::None, Verdict::InBounds}, verdictOf(I)))
     return {};
   if (std::optional<Witness> W = readWitness(I))
     return {{{W->Offset, W->Kind, {isIndexWitness(I) ? 1 : W->Bytes}}}};

@@ -29,15 +29,17 @@ llvm::StringRef unsupportedCode(const llvm::Module &M);
 llvm::SmallVector<llvm::Function *> functionsBefore(llvm::Module &M,
                                                     Stage Next);
 
-/// Why an instruction's accesses need no check of their bounds.
+/// Why an instruction's accesses need no check, or less of one.
 enum class Verdict {
   None,
-  /// In bounds in every launch.
+  /// In bounds and aligned in every launch.
   Proved,
-  /// In bounds in the launches that start this entry.
+  /// The same, in the launches that start this entry.
   Assumed,
   /// The same, in code that only threads within their windows run.
   InWindow,
+  /// In bounds wherever this code runs, but it may be misaligned.
+  InBounds,
   /// See isOptedOut().
   Exempt
 };
@@ -52,8 +54,8 @@ void checkBuffersOnly(llvm::Function &F);
 /// Whether \p A is spared so.
 bool isFrontEnds(const Access &A);
 
-/// The accesses of \p I whose bounds are in question. A witness counts as one.
-/// Any other kind of check starts from describeAccesses().
+/// The accesses of \p I whose bounds or alignment are in question. A witness
+/// counts as one. Any other kind of check starts from describeAccesses().
 InstructionAccesses accessesToCheck(llvm::Instruction &I);
 
 /// The value whose origin decides the bounds of \p A.

@@ -14,10 +14,12 @@ using namespace ptxguard::bounds;
 static constexpr StringLiteral MarkTag = "ptxguard.window",
                                WindowedKind = "ptxguard.windowed";
 
-void bounds::markWindow(LoadInst &Loaded, unsigned Number) {
+void bounds::markWindow(LoadInst &Loaded, unsigned Number, Align Alignment) {
   IRBuilder<> Builder(Loaded.getNextNode());
   // An operand bundle would else let the call reach any memory.
-  emitMarker(Builder, MarkTag, {&Loaded, Builder.getInt32(Number)})
+  emitMarker(
+      Builder, MarkTag,
+      {&Loaded, Builder.getInt32(Number), Builder.getInt32(Alignment.value())})
       ->setOnlyAccessesInaccessibleMemory();
 }
 
@@ -26,7 +28,8 @@ std::optional<WindowMark> bounds::readWindowMark(const Value &V) {
     return std::nullopt;
   ArrayRef<Use> Inputs = cast<CallInst>(V).getOperandBundle(MarkTag)->Inputs;
   return WindowMark{Inputs[0],
-                    unsigned(cast<ConstantInt>(Inputs[1])->getZExtValue())};
+                    unsigned(cast<ConstantInt>(Inputs[1])->getZExtValue()),
+                    Align(cast<ConstantInt>(Inputs[2])->getZExtValue())};
 }
 
 static Value *question(LLVMContext &C) {

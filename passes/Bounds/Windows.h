@@ -8,7 +8,7 @@
 // experts for which that fits. In the proved entry, a mark follows the load:
 //
 //   %e = load i32, ptr %slot
-//   call void @llvm.sideeffect() [ "ptxguard.window"(i32 %e, i32 0) ]
+//   call void @llvm.sideeffect() [ "ptxguard.window"(i32 %e, i32 0, i32 1) ]
 //
 // There the thread compares the value with window 0. While all such values have
 // been in their windows, it skips the checks of the accesses that are marked as
@@ -28,9 +28,11 @@ struct WindowMark {
   llvm::Value *Loaded;
   /// From 0.
   unsigned Number;
+  /// A pointer that lacks it is outside the window.
+  llvm::Align Alignment;
 };
 
-void markWindow(llvm::LoadInst &Loaded, unsigned Number);
+void markWindow(llvm::LoadInst &Loaded, unsigned Number, llvm::Align Alignment);
 std::optional<WindowMark> readWindowMark(const llvm::Value &V);
 
 /// Asks whether the thread, or a lane that runs with it, has met a value

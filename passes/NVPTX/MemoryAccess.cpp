@@ -91,9 +91,21 @@ static bool onlyMentionsMemory(const CallBase &Call) {
                       Call.getIntrinsicID());
 }
 
-/// A lane's share of `ldmatrix` or `stmatrix` is one row. Only in the x4 forms
-/// does every lane give an address that is used.
-static constexpr AccessSize MatrixRow{16};
+/// A lane's share of `ldmatrix` or `stmatrix` is one row, and each matrix has
+/// eight. Returns how many lanes give one, or 0 for another shape.
+static uint8_t matrixLanes(ArrayRef<StringRef> Modifiers) {
+  return !is_contained(Modifiers, "m8n8") ? 0
+         : is_contained(Modifiers, "x1")  ? 8
+         : is_contained(Modifiers, "x2")  ? 16
+                                          : 32;
+}
+
+static constexpr AccessSize MatrixRow{16}, MBarrier{8};
+
+static AccessKind kindOnMBarrier(ArrayRef<StringRef> Modifiers) {
+  return is_contained(Modifiers, "init") ? AccessKind::Write
+                                         : AccessKind::Atomic;
+}
 
 static InstructionAccesses describeNVVMIntrinsic(CallBase &Call,
                                                  StringRef Spelling) {
@@ -119,9 +131,28 @@ static InstructionAccesses describeNVVMIntrinsic(CallBase &Call,
           {At(0, AccessKind::Write, *Size,
               Parts * sizeOf(Call.getArgOperand(1)->getType(), Call).Bytes)}};
     }
-  if (Spelling.contains("matrix.sync.aligned.m8n8.x4"))
-    return {{At(0, Name[0] == "ldmatrix" ? AccessKind::Read : AccessKind::Write,
-                MatrixRow)}};
+  if (Name[0].ends_with("matrix") && matrixLanes(Name)) {
+    Access Row =
+        At(0, Name[0] == "ldmatrix" ? AccessKind::Read : AccessKind::Write,
+           MatrixRow);
+    Row.Lanes = matrixLanes(Name);
+    return {{Row}};
+  }
+  if (is_contained(Name, "mbarrier") && mayAccessArguments(Call))
+    return {{At(0, kindOnMBarrier(Name), MBarrier)}};
+  // The operands are `to, {mbarrier,} from, bytes`.
+  if (Spelling.starts_with("cp.async.bulk.") && is_contained(Name, "to") &&
+      !is_contained(Name, "bytemask")) {
+    unsigned From = Name.back() == "global" ? 1 : 2;
+    AccessSize Size = countedSize(Call.getArgOperand(From + 1));
+    InstructionAccesses All{{At(From, AccessKind::Read, Size, ABI::BulkUnit),
+                             At(0, AccessKind::Write, Size, ABI::BulkUnit)}};
+    for (Access &Each : All.Known)
+      Each.IsBulk = true;
+    if (From == 2)
+      All.Known.push_back(At(1, AccessKind::Atomic, MBarrier));
+    return All;
+  }
   if (uint64_t Bytes = 0; Spelling.starts_with("cp.async.c") &&
                           Name.size() > 5 && to_integer(Name[5], Bytes)) {
     AccessSize Source = Name.back() == "s" ? countedSize(Call.getArgOperand(2))
@@ -141,12 +172,19 @@ public:
       : Call(Call), Statements(inlinePTXOf(Call)) {}
 
   InstructionAccesses describe() {
-    bool Branches = any_of(Statements, [](const PTXStatement &S) {
-      return S.branches() || S.mayStop();
-    });
-    for (const PTXStatement &S : Statements)
-      if (any_of(S.Operands, isAddress) && !S.Opcode.starts_with("prefetch"))
-        Result.HasUnknown |= Branches || !describe(S);
+    // What follows a branch may not run.
+    bool HasBranched = false;
+    for (const PTXStatement &S : Statements) {
+      if (any_of(S.Operands, isAddress) && !S.Opcode.starts_with("prefetch") &&
+          !S.has("prefetch"))
+        Result.HasUnknown |= HasBranched || !describe(S);
+      HasBranched |= S.branches() || S.mayStop();
+    }
+    // A loop may come back to an access with another address.
+    if (HasBranched && any_of(Statements, [&](const PTXStatement &S) {
+          return !S.Operands.empty() && inlinePTXArgument(Call, S.Operands[0]);
+        }))
+      Result.HasUnknown |= !Result.Known.empty();
     Result.HasUnknown |= hasMemoryOperand(Call);
     return Result;
   }
@@ -173,8 +211,16 @@ private:
   }
 
   bool describe(const PTXStatement &S) {
-    if (S.has("param") || S.has("bulk") || S.has("shared::cluster") ||
-        any_of(S.Operands, skipsElements))
+    if (S.has("param") || any_of(S.Operands, skipsElements))
+      return false;
+    if (S.has("bulk"))
+      return S.Opcode == "cp" && describeBulkCopy(S);
+    if (S.Opcode == "mbarrier" || (S.Opcode == "cp" && S.has("mbarrier")))
+      return add(S, find_if(S.Operands, isAddress) - S.Operands.begin(),
+                 kindOnMBarrier(S.Modifiers), MBarrier);
+    // `st.async` and `red.async` signal an mbarrier too.
+    if (S.Operands.size() == 3 && isAddress(S.Operands[2]) &&
+        !add(S, 2, AccessKind::Atomic, MBarrier))
       return false;
     if (S.Opcode == "ld" || S.Opcode == "ldu")
       return add(S, 1, AccessKind::Read, {bytesOf(S)});
@@ -182,10 +228,14 @@ private:
       return add(S, 0, AccessKind::Write, {bytesOf(S)});
     if (S.Opcode == "atom" || S.Opcode == "red")
       return add(S, S.Opcode == "atom", AccessKind::Atomic, {bytesOf(S)});
-    if (S.Opcode == "ldmatrix" && S.has("m8n8") && S.has("x4"))
-      return add(S, 1, AccessKind::Read, MatrixRow);
-    if (S.Opcode == "stmatrix" && S.has("m8n8") && S.has("x4"))
-      return add(S, 0, AccessKind::Write, MatrixRow);
+    if (bool Loads = S.Opcode == "ldmatrix"; Loads || S.Opcode == "stmatrix") {
+      if (!matrixLanes(S.Modifiers) ||
+          !add(S, Loads, Loads ? AccessKind::Read : AccessKind::Write,
+               MatrixRow))
+        return false;
+      Result.Known.back().Lanes = matrixLanes(S.Modifiers);
+      return true;
+    }
     if (S.Opcode == "cp" && (S.has("ca") || S.has("cg")))
       return describeAsyncCopy(S);
     return false;
@@ -210,6 +260,64 @@ private:
     return add(S, 0, AccessKind::Write, {uint64_t(*Bytes)}) && ReadIsKnown;
   }
 
+  /// `cp.async.bulk [to], [from], bytes {, [mbarrier]}`, or `cp.reduce`
+  bool describeBulkCopy(const PTXStatement &S) {
+    if (S.Operands.size() < 2 || S.has("cp_mask"))
+      return false;
+    bool IsKnown = true;
+    auto Signals = [&] {
+      for (unsigned Index : seq<unsigned>(2, S.Operands.size()))
+        if (isAddress(S.Operands[Index]))
+          IsKnown &= add(S, Index, AccessKind::Atomic, MBarrier);
+    };
+    // A tensor's map keeps the copy within the tensor, and alone has the size
+    // of the tile.
+    if (S.has("tensor")) {
+      bool Stores = S.Operands[0].contains(',');
+      if (add(S, Stores, Stores ? AccessKind::Read : AccessKind::Write,
+              {ABI::BulkUnit}))
+        Result.Known.back().Alignment = Align(128);
+      Signals();
+      return false;
+    }
+    StringRef Bytes = S.Operands.size() > 2 ? S.Operands[2] : "";
+    AccessSize Size;
+    if (Use *Count = argumentAt(S, Bytes);
+        Count && Count->get()->getType()->isIntegerTy(32))
+      Size = countedSize(Count->get());
+    else
+      Size = {uint32_t(inlinePTXConstant(Call, Bytes).value_or(0))};
+    AccessKind Put = S.has("reduce") ? AccessKind::Atomic : AccessKind::Write;
+    for (auto [Operand, Kind] : {std::pair(1, AccessKind::Read), {0, Put}})
+      if (add(S, Operand, Kind, Size, ABI::BulkUnit))
+        Result.Known.back().IsBulk = true;
+      else
+        IsKnown = false;
+    Signals();
+    return IsKnown;
+  }
+
+  /// The argument that \p Operand is the address of, in any block of the
+  /// cluster.
+  Use *addressAt(const PTXStatement &At, StringRef Operand) {
+    const PTXStatement *Setter = setterOf(At, Operand);
+    return Setter && Setter->Opcode == "mapa" && Setter->Operands.size() == 3 &&
+                   Setter->Operands[0] == Operand &&
+                   (Setter->Guard.empty() || Setter->Guard == At.Guard)
+               ? argumentAt(*Setter, Setter->Operands[1])
+               : argumentAt(At, Operand);
+  }
+
+  /// The last statement before \p At that may write the register \p Name.
+  const PTXStatement *setterOf(const PTXStatement &At, StringRef Name) const {
+    const PTXStatement *Setter = nullptr;
+    for (const PTXStatement *S = Statements.begin(); S != &At; ++S)
+      if (!S->Operands.empty() && !isAddress(S->Operands[0]) &&
+          S->Operands[0].contains(Name))
+        Setter = S;
+    return Setter;
+  }
+
   /// The argument that \p Operand stands for, if it still holds it in \p At.
   Use *argumentAt(const PTXStatement &At, StringRef Operand) {
     Use *Argument = inlinePTXArgument(Call, Operand);
@@ -225,10 +333,7 @@ private:
   Value *guardOf(const PTXStatement &Guarded) {
     if (Use *Flag = argumentAt(Guarded, Guarded.Guard))
       return Flag->get()->getType()->isIntegerTy(1) ? Flag->get() : nullptr;
-    const PTXStatement *Setter = nullptr;
-    for (const PTXStatement *S = Statements.begin(); S != &Guarded; ++S)
-      if (!S->Operands.empty() && S->Operands[0].contains(Guarded.Guard))
-        Setter = S;
+    const PTXStatement *Setter = setterOf(Guarded, Guarded.Guard);
     if (!Setter || Setter->Opcode != "setp" || !Setter->has("ne") ||
         !Setter->Guard.empty() || Setter->Operands.size() != 3 ||
         Setter->Operands[0] != Guarded.Guard ||
@@ -246,7 +351,7 @@ private:
         (Size.isConstant() && !Size.Bytes))
       return false;
     auto [Base, Offset] = S.Operands[Operand].trim("[] \t").split('+');
-    Use *Address = argumentAt(S, Base.trim());
+    Use *Address = addressAt(S, Base.trim());
     std::optional<int64_t> Displacement =
         Offset.empty() ? 0 : inlinePTXConstant(Call, Offset.trim());
     Value *Guard = S.Guard.empty() ? nullptr : guardOf(S);
@@ -266,6 +371,10 @@ private:
     Result.Known.push_back({Address, Kind, Size,
                             naturalAlignment(Unit ? Unit : Size.Bytes),
                             *Displacement, Guard});
+    // Of a copy into the cluster, only the source may be global.
+    Result.Known.back().IsInCluster =
+        S.has("shared::cluster") &&
+        !(S.Opcode == "cp" && S.has("global") && Operand == 1);
     return true;
   }
 

@@ -40,6 +40,12 @@ struct Access {
   int64_t Displacement = 0;
   /// If set, the access happens only when this integer is not zero.
   llvm::Value *Guard = nullptr;
+  /// Only that many lanes of a warp, from the first, give an address.
+  uint8_t Lanes = 32;
+  /// The size has to be a multiple of ABI::BulkUnit.
+  bool IsBulk = false;
+  /// The upper bits of the address may pick another block of the cluster.
+  bool IsInCluster = false;
   /// Set by narrowToByte(): the address of the byte that the program means, or
   /// else the size of the word of which any byte will do.
   llvm::Value *MeantByte = nullptr;

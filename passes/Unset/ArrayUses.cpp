@@ -243,7 +243,9 @@ private:
       Accesses = describeAccesses(*I);
     const Access *A = find_if(
         Accesses.Known, [&](const Access &Each) { return Each.Address == &U; });
-    if (A == Accesses.Known.end())
+    // What other blocks or the copy engine do follows no order that is known.
+    if (A == Accesses.Known.end() || Accesses.HasUnknown || A->IsBulk ||
+        A->IsInCluster)
       return Add(ArrayUse::Escape, extentOf(*At.Root));
 
     Extent Bytes = bytesOf(*A, At);

@@ -47,10 +47,12 @@ template <typename T> static const T &fromTable(uint32_t Offset) {
 static const char *text(uint32_t Offset) { return &fromTable<char>(Offset); }
 
 namespace {
-/// An access at Offset leaves an object of Size bytes. Bytes is as in the log.
+/// An access at Offset of an object of Size bytes is bad. The rest is as in the
+/// log.
 struct Failure {
   uint32_t Site, Object;
   uint64_t Offset, Size, Bytes;
+  Phase Low;
 
   const SiteRecord &access() const { return fromTable<SiteRecord>(Site); }
 
@@ -59,9 +61,11 @@ struct Failure {
 #pragma nounroll
     while (!access().IsLastOfCheck &&
            Bounds{Offset + access().Displacement, Size}.holds(
-               access().Indexed.Axis ? 1 : access().Bytes))
+               access().Indexed.Axis ? 1 : access().Bytes) &&
+           !access().isMisaligned(Low.movedBy(access().Displacement), Bytes))
       Site += sizeof(SiteRecord);
     Offset += access().Displacement;
+    Low = Low.movedBy(access().Displacement);
     __nvvm_nanosleep(access().Rank * 4000);
   }
 };
@@ -90,6 +94,7 @@ static void addExcerpt(LoggedFault &Record, const Failure &F) {
   };
   Out.Site = F.access();
   Out.Site.Function = Keep(F.access().Function);
+  Out.Site.Suspects = F.access().Suspects ? Keep(F.access().Suspects) : 0;
   Out.Site.Frames = __builtin_offsetof(Excerpt, Frames);
   Out.Object = {fromTable<ObjectRecord>(F.Object).Info.map(Keep), 0};
   const auto *Frames = &fromTable<FrameRecord>(F.access().Frames);
@@ -121,6 +126,7 @@ template <bool MayNeedExcerpt> static bool record(const Failure &F) {
     LoggedFault &Record = global(Log.Records + Index);
     Record.Reached = {F.Offset, F.Size};
     Record.Bytes = F.Bytes;
+    Record.Low = F.Low;
     Record.Table = fromTable<SiteTableHeader>(0).Identity;
     Record.Site = F.Site;
     Record.Object = F.Object;
@@ -180,7 +186,16 @@ static void print(const Failure &F) {
   uint64_t Bytes = F.access().Bytes ? F.access().Bytes : F.Bytes;
   Arguments.Bytes = Bytes;
   Arguments.Plural = &"s"[Bytes == 1];
-  Arguments.Cause = nameOf(IsNull ? Cause::Null : Cause::OutOfBounds);
+  bool IsMisaligned = F.access().isMisaligned(F.Low, F.Bytes) &&
+                      Bounds{F.Offset, F.Size}.holds(Bytes);
+  if (IsMisaligned) {
+    Arguments.Rest[2] = F.access().Alignment;
+    if (Bytes < F.access().Alignment && !F.access().IsBulk)
+      Arguments.Bytes = F.access().Alignment;
+  }
+  Arguments.Cause = nameOf(IsMisaligned ? Cause::Misaligned
+                           : IsNull     ? Cause::Null
+                                        : Cause::OutOfBounds);
   Arguments.Space = nameOf(Object.Info.Where);
   Arguments.Kind = nameOf(F.access().Kind);
   Arguments.Place = text(F.access().Printed);
@@ -196,7 +211,9 @@ static void print(const Failure &F) {
   Add(SPECIAL_REGISTERS(nctaid));
   Add(SPECIAL_REGISTERS(ntid));
   *Number = dynamicSharedBytes();
-  vprintf(IsNull         ? REPORT_HEAD
+  vprintf(IsMisaligned ? REPORT_HEAD "  the access is at byte %lld of %s, and "
+                                     "needs an alignment of %llu\n%s"
+          : IsNull       ? REPORT_HEAD
           : Indexed.Axis ? REPORT_HEAD "  index %lld is out of bounds for axis "
                                        "%llu with size %llu, in %s\n%s"
                          : REPORT_HEAD
@@ -212,8 +229,8 @@ static void print(const Failure &F) {
 #define HANDLER(Name, Stop, ...)                                               \
   extern "C" __attribute__((noinline, flatten)) void __ptxguard_fault_##Name(  \
       uint32_t Site, uint32_t Object, uint64_t Offset, uint64_t Size,          \
-      uint64_t Bytes) {                                                        \
-    Failure F{Site, Object, Offset, Size, Bytes};                              \
+      uint64_t Bytes, uint32_t Low) {                                          \
+    Failure F{Site, Object, Offset, Size, Bytes, {Low}};                       \
     F.narrow();                                                                \
     __VA_ARGS__;                                                               \
     __builtin_##Stop();                                                        \
@@ -231,8 +248,8 @@ HANDLER(anywhere, trap,
 /// process.
 extern "C" __attribute__((noinline, flatten)) void
 __ptxguard_recovered(uint32_t Site, uint32_t Object, uint64_t Offset,
-                     uint64_t Size) {
-  Failure F{Site, Object, Offset, Size, 0};
+                     uint64_t Size, uint64_t Bytes, uint32_t Low) {
+  Failure F{Site, Object, Offset, Size, Bytes, {Low}};
   __nvvm_nanosleep(F.access().Rank * 4000);
   bool Held = record</*MayNeedExcerpt=*/false>(F);
   if (global(state().Log).GoOn)

@@ -38,13 +38,14 @@ constexpr const char *nameOf(Space S) {
                               : "constant";
 }
 
-enum class Cause : uint8_t { OutOfBounds, Freed, Host, Null };
+enum class Cause : uint8_t { OutOfBounds, Freed, Host, Null, Misaligned };
 
 constexpr const char *nameOf(Cause C) {
-  return C == Cause::OutOfBounds ? "out-of-bounds"
-         : C == Cause::Freed     ? "use-after-free"
-         : C == Cause::Host      ? "host-pointer"
-                                 : "null-pointer";
+  return C == Cause::OutOfBounds  ? "out-of-bounds"
+         : C == Cause::Freed      ? "use-after-free"
+         : C == Cause::Host       ? "host-pointer"
+         : C == Cause::Misaligned ? "misaligned"
+                                  : "null-pointer";
 }
 
 /// Where a pointer stands in its object. Pointer arithmetic moves Offset, which

@@ -127,6 +127,26 @@ struct Subscript {
   static constexpr unsigned MaxRank = 5;
 };
 
+/// The addresses and the size of a bulk copy are multiples of this.
+inline constexpr uint32_t BulkUnit = 16;
+
+/// The low bits of an address, in two parts: those of the pointer that it came
+/// from, and above them the distance that the code has added.
+struct Phase {
+  static constexpr unsigned PointerBits = 8;
+  uint32_t Bits;
+
+  uint32_t ofPointer(uint32_t Alignment) const {
+    return Bits & (Alignment - 1);
+  }
+  uint32_t ofAddress(uint32_t Alignment) const {
+    return (Bits + (Bits >> PointerBits)) & (Alignment - 1);
+  }
+  Phase movedBy(uint32_t Bytes) const {
+    return {Bits + (Bytes << PointerBits)};
+  }
+};
+
 /// An access in the source. The accesses that share one check lie side by side.
 struct SiteRecord {
   /// The same for every copy of the access; never 0.
@@ -148,6 +168,20 @@ struct SiteRecord {
   /// moment. A thread yields to the threads that failed at one of those.
   uint8_t Rank;
   Subscript Indexed;
+  /// The arguments that can make the offset misaligned, as text; or 0.
+  uint32_t Suspects;
+  /// What the check requires of the address.
+  uint16_t Alignment;
+  /// It also requires a size of whole BulkUnits.
+  bool IsBulk;
+  /// The thread goes on past a bad access.
+  bool Recovers;
+
+  /// \p Counted is the size of the access, if that varies.
+  bool isMisaligned(Phase Low, uint64_t Counted) const {
+    return Alignment > 1 && (Low.ofAddress(Alignment) ||
+                             (IsBulk && (Bytes | Counted) % BulkUnit));
+  }
 };
 
 /// The part of a site table that one fault needs, as a table of its own.
@@ -158,7 +192,7 @@ struct Excerpt {
   SiteRecord Site;
   ObjectRecord Object;
   FrameRecord Frames[MaxFrames];
-  char Text[3576];
+  char Text[3568];
 };
 
 /// Lies in host memory, where it outlives the kernel and its context.
@@ -174,6 +208,7 @@ struct LoggedFault {
   uint64_t Table;
   /// Offsets in that table.
   uint32_t Site, Object;
+  Phase Low;
   Excerpt Strings;
 };
 

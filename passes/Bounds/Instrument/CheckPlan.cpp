@@ -7,6 +7,7 @@
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Instrument/OffsetForms.h"
 #include "Bounds/Preserve/IndexWitness.h"
+#include "Bounds/Verdicts.h"
 #include "Bounds/Windows.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/SyncOps.h"
@@ -48,6 +49,15 @@ const Argument *bounds::kernelParameterOf(const Value *Pointer) {
   return Parameter && isKernel(*Parameter->getParent()) ? Parameter : nullptr;
 }
 
+Check Check::of(const BoundedAccess &C) {
+  int64_t Begin = C.A.Displacement, Bytes = C.Bytes ? 0 : C.A.Size.Bytes;
+  Check T{{{&C, Begin}}, Begin, Begin + Bytes};
+  if (C.Alignment.Needed > 1)
+    T.Aligned = T.Members.front();
+  T.IsInBounds = verdictOf(*C.A.instruction()) == Verdict::InBounds;
+  return T;
+}
+
 bool Check::isWindowed() const {
   return all_of(Members, [](Member Each) {
     return bounds::isWindowed(*Each.Of->A.instruction());
@@ -64,17 +74,34 @@ public:
   void planSegment(ArrayRef<BoundedAccess> Accesses) {
     SmallVector<Check, 8> InPlace;
     for (Check &T : group(Accesses)) {
-      if (isAlwaysTrue(T) || isImplied(T))
+      T.IsInBounds |= isAlwaysTrue(T) || isImplied(T);
+      if (T.Aligned && isAlignmentImplied(T))
+        T.Aligned.reset();
+      if (T.IsInBounds && !T.Aligned)
         continue;
       T.IsNarrow = rangeOf(T).getMinSignedBits() <= 32;
-      if (!hoist(T))
+      bool IsHoisted = hoist(T);
+      if (!IsHoisted)
         InPlace.push_back(T);
+      // A guard may keep the access, and so its check, from happening.
+      if (T.Aligned && !T.leader().Bytes) {
+        auto [Key, Constant] = alignedBy(T);
+        PassedAlignments[Key].push_back(
+            {T.Aligned->Of->Alignment.Needed, Constant, blockOf(T), IsHoisted});
+      }
       auto [Base, Constant] = Forms.of(T.leader().Bounds.Offset);
       if (!T.leader().Bytes)
         Passed[{Base, T.leader().Bounds.Size}].push_back(
             {Constant + T.Begin, Constant + T.End, blockOf(T)});
     }
     schedule(InPlace);
+  }
+
+  void planAlone(const BoundedAccess &C) {
+    Check T = Check::of(C);
+    T.IsInBounds |= isAlwaysTrue(T);
+    if (!T.IsInBounds || T.Aligned)
+      Batches.push_back({C.A.instruction(), {}, {T}});
   }
 
   std::vector<Batch> Batches;
@@ -91,8 +118,40 @@ private:
     BasicBlock *Block;
   };
 
+  /// A pointer plus a base, if any, and Constant is aligned once Block has run.
+  struct PassedAlignment {
+    Align Needed;
+    int64_t Constant;
+    BasicBlock *Block;
+    bool IsHoisted;
+  };
+  using AlignmentKey = std::tuple<Value *, Value *, const SCEV *>;
+
   static BasicBlock *blockOf(const Check &T) {
     return T.leader().A.instruction()->getParent();
+  }
+
+  /// Adds to \p T the access of \p Alone, whose offset lies \p Distance
+  /// further. Fails unless one check of alignment will do for both.
+  static bool join(Check &T, const Check &Alone, int64_t Distance) {
+    Check::Member New{&Alone.leader(), Alone.Begin + Distance};
+    if (Alone.Aligned) {
+      const AlignmentNeed &Own = New.Of->Alignment;
+      const AlignmentNeed *Held =
+          T.Aligned ? &T.Aligned->Of->Alignment : nullptr;
+      if (Held && (Own.Pointer != Held->Pointer ||
+                   Own.PointerOffset != Held->PointerOffset ||
+                   !isAligned(std::min(Own.Needed, Held->Needed),
+                              New.Begin - T.Aligned->Begin)))
+        return false;
+      if (!Held || Own.Needed > Held->Needed)
+        T.Aligned = New;
+    }
+    T.Members.push_back(New);
+    T.Begin = std::min(T.Begin, New.Begin);
+    T.End = std::max(T.End, Alone.End + Distance);
+    T.IsInBounds &= Alone.IsInBounds;
+    return true;
   }
 
   SmallVector<Check, 8> group(ArrayRef<BoundedAccess> Accesses) {
@@ -100,7 +159,7 @@ private:
     DenseMap<std::tuple<const SCEV *, Value *, Value *, Value *>, size_t>
         ByBase;
     for (const BoundedAccess &C : Accesses) {
-      int64_t Begin = C.A.Displacement, Bytes = C.Bytes ? 0 : C.A.Size.Bytes;
+      Check Alone = Check::of(C);
       OffsetForm Own = Forms.of(C.Bounds.Offset);
       size_t Index = Checks.size();
       if (!C.Bytes)
@@ -109,15 +168,11 @@ private:
                 .try_emplace(
                     {Own.Base, C.Bounds.Size, C.Bounds.Object, C.Others}, Index)
                 .first->second;
-      if (Index == Checks.size()) {
-        Checks.push_back({{{&C, Begin}}, Begin, Begin + Bytes});
-        continue;
-      }
-      Check &T = Checks[Index];
-      Begin += Own.Constant - Forms.of(T.leader().Bounds.Offset).Constant;
-      T.Members.push_back({&C, Begin});
-      T.Begin = std::min(T.Begin, Begin);
-      T.End = std::max(T.End, Begin + Bytes);
+      if (Index == Checks.size() ||
+          !join(Checks[Index], Alone,
+                Own.Constant -
+                    Forms.of(Checks[Index].leader().Bounds.Offset).Constant))
+        Checks.push_back(Alone);
     }
     return Checks;
   }
@@ -151,6 +206,31 @@ private:
         HasAbove |= Constant + T.End <= P.End;
       }
     return HasBelow && HasAbove;
+  }
+
+  std::pair<AlignmentKey, int64_t> alignedBy(const Check &T) {
+    const AlignmentNeed &Need = T.Aligned->Of->Alignment;
+    if (Need.OnlyPointer)
+      return {{Need.Pointer, nullptr, nullptr}, 0};
+    auto [Base, Constant] = Forms.of(T.leader().Bounds.Offset);
+    return {{Need.Pointer, Need.PointerOffset, Base},
+            Constant + T.Aligned->Begin};
+  }
+
+  bool isAlignmentImplied(const Check &T) {
+    auto [Key, Constant] = alignedBy(T);
+    Align Needed = T.Aligned->Of->Alignment.Needed;
+    BasicBlock *Block = blockOf(T);
+    // A check in a loop of one block may be deferred.
+    bool MayDefer = is_contained(successors(Block), Block);
+    return !T.leader().A.IsBulk &&
+           any_of(ArrayRef(PassedAlignments[Key]).take_back(Window),
+                  [&, Constant = Constant](const PassedAlignment &P) {
+                    return P.Needed >= Needed &&
+                           isAligned(Needed, Constant - P.Constant) &&
+                           (P.IsHoisted || P.Block != Block || !MayDefer) &&
+                           Analyses.DT.dominates(P.Block, Block);
+                  });
   }
 
   bool hoist(Check T) {
@@ -229,9 +309,11 @@ private:
     if (T.isWindowed() != B.isWindowed())
       return false;
     SmallSetVector<Instruction *, 16> Plan;
-    for (Value *Needed : {Leader.Bounds.Offset, Leader.Bounds.Size,
-                          Leader.Bounds.Object, Leader.Bytes, Leader.Others,
-                          Leader.Bounds.Anchor, Leader.Bounds.AnchorOffset})
+    AlignmentNeed Need = T.Aligned ? T.Aligned->Of->Alignment : AlignmentNeed{};
+    for (Value *Needed :
+         {Need.Pointer, Need.PointerOffset, Leader.Bounds.Offset,
+          Leader.Bounds.Size, Leader.Bounds.Object, Leader.Bytes, Leader.Others,
+          Leader.Bounds.Anchor, Leader.Bounds.AnchorOffset})
       if (Needed && !planMove(Needed, *B.Before, Plan))
         return false;
     append_range(B.Moved, Plan);
@@ -269,6 +351,7 @@ private:
   /// By their base, and the size that they checked against.
   DenseMap<std::pair<const SCEV *, Value *>, SmallVector<PassedCheck, 2>>
       Passed;
+  DenseMap<AlignmentKey, SmallVector<PassedAlignment, 1>> PassedAlignments;
   DenseMap<PointerIntPair<BasicBlock *, 1, bool>, size_t> BeforeLoop;
   SmallPtrSet<Instruction *, 16> Unchecked, AlreadyMoved;
 };
@@ -297,5 +380,13 @@ std::vector<Batch> bounds::planChecks(ArrayRef<BoundedAccess> Accesses,
       return isIndexWitness(*T.leader().A.instruction());
     });
   }
+  return std::move(Plan.Batches);
+}
+
+std::vector<Batch> bounds::planSingleChecks(ArrayRef<BoundedAccess> Accesses,
+                                            const FunctionAnalyses &Analyses) {
+  Planner Plan(Analyses);
+  for (const BoundedAccess &C : Accesses)
+    Plan.planAlone(C);
   return std::move(Plan.Batches);
 }

@@ -16,14 +16,14 @@
 //    those offsets need move up to it.
 //
 // Each check is exact. It fails only if one of its accesses is certain to run
-// and to be out of bounds, so there is no slow path to fall back on.
+// and to be bad, so there is no slow path to fall back on.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_BOUNDS_INSTRUMENT_CHECKPLAN_H
 #define PTXGUARD_BOUNDS_INSTRUMENT_CHECKPLAN_H
 
-#include "Bounds/Instrument/ShadowBounds.h"
+#include "Bounds/Instrument/AlignmentCheck.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
@@ -37,6 +37,7 @@ struct BoundedAccess {
   llvm::Value *Bytes;
   /// For an index, the others of its subscript, which only a report needs.
   llvm::Value *Others = nullptr;
+  AlignmentNeed Alignment = {};
 };
 
 /// The offset is `Base + Scale * (First + Iteration * Step)`, all in 64 bits,
@@ -57,6 +58,10 @@ struct Check {
 
   llvm::SmallVector<Member, 1> Members;
   int64_t Begin, End;
+  /// The member whose alignment is checked, and implies that of the others.
+  std::optional<Member> Aligned = std::nullopt;
+  /// Nothing else is in question.
+  bool IsInBounds = false;
   /// Begin and the offset add up to an `int`, in any iteration.
   bool IsNarrow = false;
 
@@ -71,6 +76,8 @@ struct Check {
   /// First and Step for the other indices, if those can be followed.
   const llvm::SCEV *FirstOthers = nullptr, *OthersStep = nullptr;
 
+  /// A check of \p C alone.
+  static Check of(const BoundedAccess &C);
   const BoundedAccess &leader() const { return *Members.front().Of; }
   /// Only a thread that has left a window needs the check.
   bool isWindowed() const;
@@ -98,6 +105,10 @@ struct FunctionAnalyses {
 /// \p Accesses are in the order of their blocks, dominators first.
 std::vector<Batch> planChecks(llvm::ArrayRef<BoundedAccess> Accesses,
                               const FunctionAnalyses &Analyses);
+
+/// A branch for each access, at the access itself.
+std::vector<Batch> planSingleChecks(llvm::ArrayRef<BoundedAccess> Accesses,
+                                    const FunctionAnalyses &Analyses);
 
 /// The parameter of a kernel from which \p Pointer is derived, or null.
 const llvm::Argument *kernelParameterOf(const llvm::Value *Pointer);

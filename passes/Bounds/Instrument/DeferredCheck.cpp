@@ -72,6 +72,9 @@ void bounds::planDeferrals(MutableArrayRef<Batch> Batches,
         !isa<SCEVCouldNotCompute>(Analyses.SE.getBackedgeTakenCount(L)) &&
         L->isLoopInvariant(T.leader().Bounds.Size) &&
         L->isLoopInvariant(T.leader().Bounds.Object) && !T.leader().Bytes &&
+        (!T.Aligned ||
+         (T.Aligned->Of->Alignment.OnlyPointer &&
+          L->isLoopInvariant(T.Aligned->Of->Alignment.Pointer))) &&
         !T.leader().Bounds.Anchor && all_of(T.Members, canBeSentAway) &&
         onlyComputes(*L, Checked);
   }

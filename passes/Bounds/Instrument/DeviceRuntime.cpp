@@ -229,7 +229,7 @@ GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
   Type *Half = Types.getInt32Ty(), *Word = Types.getInt64Ty();
   if (!WarpSpecialised.empty())
     M.getOrInsertFunction(Quiet, Types.getVoidTy(), Half, Half, Word, Word,
-                          Word);
+                          Word, Half);
   SmallVector<Function *> Linked =
       linkDeviceRuntime(M, bitcode::BoundsRuntime());
   for (Function *F : Linked) {

@@ -24,6 +24,11 @@ struct EmittedCheck {
   llvm::Value *FirstIndex, *IndexStep, *Scale, *IndexFits;
   /// In an object that is larger than this, the index may wrap and does.
   llvm::Value *WrapsAbove;
+  /// In all iterations. If not, OddStep leads from the first to one that is
+  /// not.
+  llvm::Value *IsAligned, *OddStep;
+  /// The ABI::Phase of Offset, and then of FailsAt.
+  llvm::Value *Phase;
   /// As in Shadow.
   llvm::Value *Anchor, *AnchorOffset;
   /// For a confirmation: whether there is an anchor, and what it gives.

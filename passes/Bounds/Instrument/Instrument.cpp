@@ -35,8 +35,8 @@ using namespace ptxguard::bounds;
 
 static Value *emitSize(const Access &A, const LoopInfo &Loops) {
   constexpr int64_t Small = 1 << 28;
-  if (A.Size.isConstant() && !A.Guard && A.Size.Bytes < Small &&
-      -Small < A.Displacement && A.Displacement < Small)
+  if (A.Size.isConstant() && !A.Guard && A.Lanes == 32 && !A.IsBulk &&
+      A.Size.Bytes < Small && -Small < A.Displacement && A.Displacement < Small)
     return nullptr;
   IRBuilder<> Builder(A.instruction());
   Value *Bytes = Builder.getInt64(A.Size.Bytes);
@@ -50,10 +50,26 @@ static Value *emitSize(const Access &A, const LoopInfo &Loops) {
   if (A.Guard)
     Bytes = Builder.CreateSelect(Builder.CreateIsNotNull(A.Guard), Bytes,
                                  Builder.getInt64(0));
+  if (A.Lanes < 32)
+    Bytes = Builder.CreateSelect(
+        Builder.CreateICmpULT(
+            Builder.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {}),
+            Builder.getInt32(A.Lanes)),
+        Bytes, Builder.getInt64(0));
   bool HasMoved = false;
   if (Loop *L = Loops.getLoopFor(A.instruction()->getParent()))
     L->makeLoopInvariant(Bytes, HasMoved);
   return Bytes;
+}
+
+/// Programs reach another block of the cluster by changing the bits above the
+/// 24 of a shared address.
+static Value *emitOffsetInBlock(const Access &A, Value *Offset) {
+  if (!A.IsInCluster)
+    return Offset;
+  IRBuilder<> Builder(A.instruction());
+  return Builder.CreateSExt(Builder.CreateTrunc(Offset, Builder.getIntNTy(24)),
+                            Offset->getType());
 }
 
 /// Returns the address of \p A without its constant offset, which becomes a
@@ -64,7 +80,7 @@ static Value *takeDisplacement(Access &A) {
   const DataLayout &DL = A.instruction()->getDataLayout();
   Value *Address = addressOf(A);
   while (Origins::derive(Address).Kind == Derivation::Element &&
-         isInt<24>(A.Displacement)) {
+         isInt<24>(A.Displacement) && !A.IsInCluster) {
     auto *Element = cast<GEPOperator>(Address);
     APInt Added(DL.getIndexTypeSizeInBits(Element->getType()), 0);
     if (!Element->accumulateConstantOffset(DL, Added) ||
@@ -79,17 +95,17 @@ static Value *takeDisplacement(Access &A) {
 namespace {
 using EC = EmittedCheck;
 constexpr CheckPart ReportedParts[] = {&EC::Site, &EC::Object, &EC::FailsAt,
-                                       &EC::Size, &EC::Bytes};
+                                       &EC::Size, &EC::Bytes,  &EC::Phase};
 // What each step of a confirmation reads.
 constexpr CheckPart AskedParts[] = {&EC::Address, &EC::Offset, &EC::Size,
                                     &EC::MayBeStale};
 constexpr CheckPart RepeatedParts[] = {
-    &EC::Size,      &EC::MayBeStale,      &EC::Span,      &EC::Step,
-    &EC::IndexFits, &EC::LaterIterations, &EC::WrapsAbove};
+    &EC::Size,      &EC::MayBeStale,      &EC::Span,       &EC::Step,
+    &EC::IndexFits, &EC::LaterIterations, &EC::WrapsAbove, &EC::IsAligned};
 constexpr CheckPart FailedParts[] = {
-    &EC::Site,      &EC::Object, &EC::Offset,   &EC::Size,
-    &EC::Span,      &EC::Bytes,  &EC::Step,     &EC::FirstIndex,
-    &EC::IndexStep, &EC::Scale,  &EC::BytesStep};
+    &EC::Site,      &EC::Object,    &EC::Offset,     &EC::Size,      &EC::Span,
+    &EC::Bytes,     &EC::Step,      &EC::FirstIndex, &EC::IndexStep, &EC::Scale,
+    &EC::BytesStep, &EC::IsAligned, &EC::OddStep,    &EC::Phase};
 
 class CheckEmitter {
 public:
@@ -136,7 +152,8 @@ public:
     DeferredCheck Later = defer(B, E.Passes, E.Offset);
     Builder.SetInsertPoint(Later.Before);
     E.Offset = Later.Offset;
-    E.Passes = Builder.CreateICmpULT(E.Offset, emitLimit(E));
+    E.Passes = Builder.CreateAnd(Builder.CreateICmpULT(E.Offset, emitLimit(E)),
+                                 E.IsAligned);
     emitBranch(Later.Before, E);
   }
 
@@ -161,7 +178,7 @@ private:
                          : chooseFirstFailure(Checks);
     // A block that all checks shared would be where ptxas lets the lanes of a
     // warp meet again, and no longer after each loop.
-    emitFault(Builder, {E.Site, E.Object, E.FailsAt, E.Size, E.Bytes},
+    emitFault(Builder, {E.Site, E.Object, E.FailsAt, E.Size, E.Bytes, E.Phase},
               Policy.Kind, Lease);
   }
 
@@ -252,6 +269,10 @@ private:
       ABI::SiteRecord &Site = All.emplace_back(
           Sites.describe(Each.Of->A, Policy.Kind >= Handler::Kernel));
       Site.Displacement = Each.Begin - T.Begin;
+      if (T.Aligned) {
+        Site.Alignment = Each.Of->Alignment.Needed.value();
+        Site.Suspects = Each.Of->Alignment.Suspects;
+      }
       if (Each.Of->Bytes)
         Site.Bytes = 0;
       if (Each.Of->Others && T.First && !T.FirstOthers)
@@ -340,20 +361,50 @@ private:
     auto [Iteration, Offset] =
         emitFirstBadIteration(Builder, {E.Offset, E.Size, E.Span, E.Step,
                                         E.FirstIndex, E.IndexStep, E.Scale});
-    return {Builder.CreateUDiv(Iteration, Builder.getInt64(E.Copies)), Offset};
+    Iteration = Builder.CreateUDiv(Iteration, Builder.getInt64(E.Copies));
+    if (E.IsAligned == Builder.getTrue())
+      return {Iteration, Offset};
+    Value *Odd = Builder.CreateAdd(E.Offset, E.OddStep);
+    return {Builder.CreateSelect(E.IsAligned, Iteration, Builder.getInt64(0)),
+            Builder.CreateSelect(E.IsAligned, Offset, Odd)};
   }
 
-  /// Whether an access that is not empty stays in bounds in all iterations.
+  /// Whether an access that is not empty is good in all iterations.
   Value *emitFits(const EmittedCheck &E, Value *Limit) {
     Value *Fits = emitIsBelow(E.Offset, Limit);
     if (E.WalkBits)
       Fits = Builder.CreateAnd(Fits, emitLaterIterations(E, Limit));
     if (E.IndexFits != Builder.getTrue())
       Fits = Builder.CreateAnd(Fits, E.IndexFits);
-    return match(E.WrapsAbove, m_AllOnes())
+    if (!match(E.WrapsAbove, m_AllOnes()))
+      Fits =
+          Builder.CreateOr(Fits, Builder.CreateICmpUGT(E.Size, E.WrapsAbove));
+    return E.IsAligned == Builder.getTrue()
                ? Fits
-               : Builder.CreateOr(Fits,
-                                  Builder.CreateICmpUGT(E.Size, E.WrapsAbove));
+               : Builder.CreateAnd(Fits, E.IsAligned);
+  }
+
+  /// Sets the parts of \p E that concern alignment.
+  void emitAlignment(EmittedCheck &E, const Check &T) {
+    AlignmentNeed Need = T.Aligned ? T.Aligned->Of->Alignment : AlignmentNeed{};
+    EmittedAlignment First = bounds::emitAlignment(
+        Builder, Need, E.Offset, T.Aligned ? T.Aligned->Begin - T.Begin : 0);
+    E.IsAligned = First.IsAligned;
+    E.Phase = First.Phase;
+    E.OddStep = Builder.getInt64(0);
+    auto Require = [&](Value *Condition) {
+      E.IsAligned = Builder.CreateAnd(E.IsAligned, Condition);
+    };
+    if (T.Aligned && T.leader().A.IsBulk)
+      Require(Builder.CreateIsNull(
+          emitLowBits(Builder, E.Span, Align(ABI::BulkUnit))));
+    if (!T.Step || Need.OnlyPointer ||
+        SE.getMinTrailingZeros(T.Step) >= Log2(Need.Needed))
+      return;
+    E.OddStep = Builder.CreateSelect(E.IsAligned, E.Step, E.OddStep);
+    Require(Builder.CreateOr(
+        Builder.CreateIsNull(emitLowBits(Builder, E.Step, Need.Needed)),
+        Builder.CreateIsNull(E.LaterIterations)));
   }
 
   /// Sets the parts of \p E that come from \p Index.
@@ -407,11 +458,14 @@ private:
       E.WalkBits = SE.getUnsignedRangeMax(T.LaterIterations).getActiveBits() +
                    SE.getSignedRange(T.Step).getMinSignedBits();
     E.Copies = T.Copies;
+    emitAlignment(E, T);
     Value *Limit = emitLimit(E);
-    if (Loop *L = Loops.getLoopFor(Builder.GetInsertBlock()))
-      for (bool HasMoved = false; L && L->makeLoopInvariant(Limit, HasMoved);)
+    for (Value *Part : {Limit, E.IsAligned}) {
+      Loop *L = Loops.getLoopFor(Builder.GetInsertBlock());
+      for (bool HasMoved = false; L && L->makeLoopInvariant(Part, HasMoved);)
         L = L->getParentLoop();
-    E.Passes = emitFits(E, Limit);
+    }
+    E.Passes = T.IsInBounds ? E.IsAligned : emitFits(E, Limit);
     if (Leader.Bytes)
       E.Passes =
           Builder.CreateLogicalOr(Builder.CreateIsNull(E.Span), E.Passes);
@@ -427,6 +481,9 @@ private:
     for (EmittedCheck E : reverse(Checks)) {
       Value *Iteration = nullptr, *IsLater = E.Passes;
       std::tie(Iteration, E.FailsAt) = emitFirstFailure(E);
+      if (E.WalkBits && !match(E.Phase, m_Zero()))
+        E.Phase = emitMovedPhase(Builder, E.Phase,
+                                 Builder.CreateSub(E.FailsAt, E.Offset));
       if (!match(E.BytesStep, m_Zero()))
         E.Bytes = Builder.CreateAdd(E.Bytes,
                                     Builder.CreateMul(Iteration, E.BytesStep));
@@ -475,6 +532,7 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   auto &Loops = FAM.getResult<LoopAnalysis>(F);
   ShadowBounds Shadows(F, Supply, DT, Sites, Names);
   Shadows.supplyCalls();
+  AlignmentNeeds Alignments(F, Shadows, Sites, Names);
   std::vector<BoundedAccess> Accesses;
   for (Access &A : Unsettled) {
     if (std::optional<Shadow> Axis = Shadows.ofIndex(*A.instruction())) {
@@ -482,11 +540,16 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
           {A, *Axis, nullptr, readIndexWitness(*A.instruction())->Others});
       continue;
     }
-    std::optional<Shadow> S = Shadows.of(takeDisplacement(A));
+    Access Whole = A;
+    Value *Base = takeDisplacement(A);
+    std::optional<Shadow> S = Shadows.of(Base);
     if (!S)
       continue;
-    S->Offset = emitCheckedOffset(A, S->Offset);
-    Accesses.push_back({A, *S, emitSize(A, Loops)});
+    AlignmentNeed Need = Alignments.of(Whole, Base);
+    if (Need.Needed == 1 && verdictOf(*A.instruction()) == Verdict::InBounds)
+      continue;
+    S->Offset = emitOffsetInBlock(A, emitCheckedOffset(A, S->Offset));
+    Accesses.push_back({A, *S, emitSize(A, Loops), nullptr, Need});
   }
   if (Print)
     Print->accesses(F, Accesses);

@@ -172,13 +172,15 @@ BasicBlock *bounds::hoistCheck(Check &T, const FunctionAnalyses &Analyses,
   const BoundedAccess &Leader = T.leader();
   const SCEV *Offset = SE.getSCEV(Leader.Bounds.Offset);
   BasicBlock *Block = Leader.A.instruction()->getParent();
+  AlignmentNeed Need = T.Aligned ? T.Aligned->Of->Alignment : AlignmentNeed{};
   const Loop *Left = nullptr;
   for (Loop *L = Analyses.Loops.getLoopFor(Block); L && !T.Step;
        L = L->getParentLoop()) {
     if (!runsInEachIteration(Block, *L, Analyses.DT, StopsIn) ||
         !L->isLoopInvariant(Leader.Bounds.Size) ||
         !L->isLoopInvariant(Leader.Bounds.Object) ||
-        (Leader.Bytes && !L->isLoopInvariant(Leader.Bytes)))
+        any_of(ArrayRef({Leader.Bytes, Need.Pointer, Need.PointerOffset}),
+               [&](Value *V) { return V && !L->isLoopInvariant(V); }))
       break;
     if (SE.isLoopInvariant(Offset, L)) {
       if (!isCheapBefore(Offset, *L, SE))
@@ -198,11 +200,15 @@ BasicBlock *bounds::hoistCheck(Check &T, const FunctionAnalyses &Analyses,
 void bounds::reroll(Batch &B, ScalarEvolution &SE) {
   for (size_t First = 0; First < B.Checks.size(); ++First) {
     const BoundedAccess &Leader = B.Checks[First].leader();
+    bool IsAligned = B.Checks[First].Aligned.has_value(),
+         IsInBounds = B.Checks[First].IsInBounds;
     auto IsCopy = [&](const Check &T) {
       const BoundedAccess &C = T.leader();
       return T.Index && T.Copies == 1 && T.Members.size() == 1 && !C.Bytes &&
              !C.Others && C.Bounds.Size == Leader.Bounds.Size &&
              C.Bounds.Object == Leader.Bounds.Object &&
+             T.IsInBounds == IsInBounds &&
+             (!T.Aligned || (IsAligned && C.Alignment == Leader.Alignment)) &&
              C.A.Kind == Leader.A.Kind &&
              C.A.Size.Bytes == Leader.A.Size.Bytes &&
              C.A.Displacement == Leader.A.Displacement &&

@@ -81,7 +81,7 @@ static ArrayRef<BoundedAccess> gatherTile(ArrayRef<BoundedAccess> Accesses) {
     Instruction *I = C.A.instruction();
     return std::tuple(I->getParent(), I->getDebugLoc().get(), C.A.Kind,
                       C.A.Size.Bytes, C.Bounds.Size, C.Bounds.Object,
-                      C.Bounds.Anchor, C.Bounds.AnchorOffset);
+                      C.Bounds.Anchor, C.Bounds.AnchorOffset, C.Alignment);
   };
   Instruction &First = *Accesses.front().A.instruction();
   auto Joins = [&](const BoundedAccess &C, const BoundedAccess &Last) {
@@ -109,7 +109,7 @@ public:
         Builder(&F.getEntryBlock(), F.getEntryBlock().begin()) {
     IsKept = Builder.CreateAlloca(Builder.getInt1Ty());
     Patience = Builder.CreateAlloca(Builder.getInt32Ty());
-    for (unsigned Bits : {32, 32, 64, 64})
+    for (unsigned Bits : {32, 32, 64, 64, 32})
       Kept.push_back(Builder.CreateAlloca(Builder.getIntNTy(Bits)));
     Builder.SetInsertPointPastAllocas(&F);
     Builder.CreateStore(Builder.getFalse(), IsKept);
@@ -121,12 +121,14 @@ public:
     for (const BoundedAccess &C : Tile) {
       Builder.SetInsertPoint(C.A.instruction());
       Value *Offset = emitOffset(C);
-      Value *IsBad = emitIsBad(C.A, Offset, C.Bounds.Size);
+      Value *IsBad = emitIsBad(C, Offset);
       redirect(C.A, IsBad);
       First = First ? Builder.CreateSelect(AnyIsBad, First, Offset) : Offset;
       AnyIsBad = AnyIsBad ? Builder.CreateOr(AnyIsBad, IsBad) : IsBad;
     }
-    keep(Tile.front(), AnyIsBad, First, Tile.front().Bounds.Size);
+    const BoundedAccess &C = Tile.front();
+    keep(C, AnyIsBad, First, C.Bounds.Size,
+         emitAlignment(Builder, C.Alignment, First).Phase);
   }
 
   /// Bounds from the table may be stale, so the host has the last word on each
@@ -138,7 +140,7 @@ public:
     SmallVector<Value *> Offsets, Verdicts;
     for (const BoundedAccess &C : Tile) {
       Offsets.push_back(emitOffset(C));
-      Verdicts.push_back(emitIsBad(C.A, Offsets.back(), C.Bounds.Size));
+      Verdicts.push_back(emitIsBad(C, Offsets.back()));
     }
     BasicBlock *Head = Builder.GetInsertBlock();
     Instruction *Cold = branchIf(Builder.CreateOr(Verdicts));
@@ -201,7 +203,6 @@ public:
     SmallVector<Value *> Parts = loadKept();
     Parts[0] =
         Builder.CreateAdd(Parts[0], Builder.getInt32(sizeof(ABI::SiteRecord)));
-    Parts.push_back(Builder.getInt64(0));
     emitFault(Builder, Parts, Policy.Kind, /*Lease=*/nullptr);
   }
 
@@ -218,9 +219,12 @@ private:
     return Builder.CreateLoad(Slot->getAllocatedType(), Slot);
   }
 
+  /// The arguments of a handler.
   SmallVector<Value *> loadKept() {
-    return SmallVector<Value *>(
+    SmallVector<Value *> Parts(
         map_range(Kept, [&](AllocaInst *Slot) { return load(Slot); }));
+    Parts.insert(std::prev(Parts.end()), /*Bytes=*/Builder.getInt64(0));
+    return Parts;
   }
 
   /// Returns the end of a cold block that runs if \p Condition holds.
@@ -242,19 +246,24 @@ private:
                                       Builder.getInt64(A.Size.Bytes - 1)));
   }
 
-  Value *emitIsBad(const Access &A, Value *Offset, Value *Size) {
-    Value *IsOutside = emitIsOutside(A, Offset, Size);
+  Value *emitIsBad(const BoundedAccess &C, Value *Offset) {
+    const Access &A = C.A;
+    Value *IsOutside = Builder.CreateOr(
+        emitIsOutside(A, Offset, C.Bounds.Size),
+        Builder.CreateNot(
+            emitAlignment(Builder, C.Alignment, Offset).IsAligned));
     // The address of a masked access may be poison.
     return A.Guard ? Builder.CreateLogicalAnd(Builder.CreateIsNotNull(A.Guard),
                                               IsOutside)
                    : IsOutside;
   }
 
-  void keep(const BoundedAccess &C, Value *IsBad, Value *Offset, Value *Size) {
+  void keep(const BoundedAccess &C, Value *IsBad, Value *Offset, Value *Size,
+            Value *Phase) {
     Value *WasKept = load(IsKept);
     // Until there is a fault, what is kept does not matter.
-    Value *Parts[] = {Builder.getInt32(addSite(C.A)), C.Bounds.Object, Offset,
-                      Size};
+    Value *Parts[] = {Builder.getInt32(addSite(C)), C.Bounds.Object, Offset,
+                      Size, Phase};
     for (auto [Slot, Part] : zip_equal(Kept, Parts))
       Builder.CreateStore(Builder.CreateSelect(WasKept, load(Slot), Part),
                           Slot);
@@ -268,8 +277,10 @@ private:
         Builder.CreateSub(Offset, C.Bounds.AnchorOffset));
     auto [TrueOffset, TrueSize] =
         emitConfirm(Builder, TableVersion, Address, Offset, C.Bounds.Size);
-    Value *IsBad = emitIsOutside(C.A, TrueOffset, TrueSize);
-    keep(C, IsBad, TrueOffset, TrueSize);
+    auto [IsAligned, Phase] = emitAlignment(Builder, C.Alignment, Offset);
+    Value *IsBad = Builder.CreateOr(emitIsOutside(C.A, TrueOffset, TrueSize),
+                                    Builder.CreateNot(IsAligned));
+    keep(C, IsBad, TrueOffset, TrueSize, Phase);
     return IsBad;
   }
 
@@ -286,12 +297,16 @@ private:
   }
 
   /// The record after it is for a thread that has to be stopped.
-  uint32_t addSite(const Access &A) {
-    ABI::SiteRecord Site = Sites.describe(A, /*IsPrinted=*/false);
+  uint32_t addSite(const BoundedAccess &C) {
+    ABI::SiteRecord Site = Sites.describe(C.A, /*IsPrinted=*/false);
+    Site.Alignment = C.Alignment.Needed.value();
+    Site.Suspects = C.Alignment.Suspects;
+    Site.Recovers = true;
     Site.CanStopAlone = true;
     Site.Rank = std::min<unsigned>(NumSites++, UINT8_MAX);
     ABI::SiteRecord Both[] = {Site, Site};
     Both[1].CanStopAlone = Policy.CanStopAlone;
+    Both[1].Recovers = false;
     return Sites.addSites(Both);
   }
 
@@ -302,7 +317,7 @@ private:
   Value *TableVersion;
   IRBuilder<> Builder;
   AllocaInst *IsKept, *Patience;
-  /// The site, object, offset and size of the thread's first fault.
+  /// The site, object, offset, size and phase of the thread's first fault.
   SmallVector<AllocaInst *, 5> Kept;
   unsigned NumSites = 0;
 };

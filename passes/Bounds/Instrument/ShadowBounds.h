@@ -55,6 +55,11 @@ public:
   /// Emits the shadow of \p Address, unless none of its origins has bounds.
   std::optional<Shadow> of(llvm::Value *Address);
 
+  /// The Anchor and AnchorOffset of an address that has bounds, stale or not.
+  std::pair<llvm::Value *, llvm::Value *> anchorOf(llvm::Value *Address) {
+    Shadow S = follow(Address);
+    return {S.Anchor, S.AnchorOffset};
+  }
   /// The bounds of an axis, in elements, if \p I is the witness of an index.
   std::optional<Shadow> ofIndex(llvm::Instruction &I);
 

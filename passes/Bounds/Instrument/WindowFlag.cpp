@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/WindowFlag.h"
+#include "Bounds/Instrument/AlignmentCheck.h"
 #include "Bounds/Windows.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
@@ -30,9 +31,9 @@ WindowFlag::WindowFlag(Function &F, ShadowBounds &Shadows) : F(F) {
       continue;
     auto [First, Count] = Shadows.window(Mark->Number);
     if (!Mark->Loaded->getType()->isPointerTy())
-      Comparisons.push_back({Mark->Loaded, nullptr, First, Count});
+      Comparisons.push_back({Mark->Loaded, nullptr, First, Count, *Mark});
     else if (std::optional<Shadow> S = Shadows.of(Mark->Loaded))
-      Comparisons.push_back({S->Offset, S->Size, First, Count});
+      Comparisons.push_back({S->Offset, S->Size, First, Count, *Mark});
   }
 }
 
@@ -46,10 +47,10 @@ void WindowFlag::emitComparisons(const DominatorTree &DT) {
   Instruction *Set =
       Builder.CreateStore(Builder.CreateIsNotNull(FirstCount), Flag);
 
-  for (auto [Offset, Size, First, Count] : Comparisons) {
+  for (auto [Offset, Size, First, Count, Mark] : Comparisons) {
     // As early as it can be, since accesses may have moved above the mark.
     Instruction *Last = Set;
-    for (Value *Part : {Offset, Size, First, Count})
+    for (Value *Part : {Mark.Loaded, Offset, Size, First, Count})
       if (auto *I = dyn_cast_or_null<Instruction>(Part);
           I && !DT.dominates(I, Last))
         Last = I;
@@ -65,6 +66,10 @@ void WindowFlag::emitComparisons(const DominatorTree &DT) {
                    Builder.CreateSub(
                        Builder.CreateSExt(Offset, Count->getType()), First),
                    Count);
+    if (Mark.Alignment > 1)
+      IsInside = Builder.CreateAnd(
+          IsInside, Builder.CreateIsNull(
+                        emitLowBits(Builder, Mark.Loaded, Mark.Alignment)));
     // The program may never use the value, which may then be anything.
     IsInside = Builder.CreateFreeze(IsInside);
     Builder.CreateStore(

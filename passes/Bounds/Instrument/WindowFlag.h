@@ -8,6 +8,7 @@
 #define PTXGUARD_BOUNDS_INSTRUMENT_WINDOWFLAG_H
 
 #include "Bounds/Instrument/ShadowBounds.h"
+#include "Bounds/Windows.h"
 
 namespace ptxguard::bounds {
 
@@ -33,6 +34,7 @@ private:
   /// An index is the Offset, and has no Size.
   struct Comparison {
     llvm::Value *Offset, *Size, *First, *Count;
+    WindowMark Mark;
   };
 
   llvm::Function &F;

@@ -46,7 +46,9 @@ static Cost costOf(Function &Entry, FunctionAnalysisManager &FAM) {
       if ((!accessesToCheck(I).Known.empty() && !isWindowed(I)) ||
           readWindowMark(I)) {
         ++Total.Accesses;
-        Total.Checks += weightOf(I, Loops);
+        // Most checks of alignment alone leave their loops, or repeat another.
+        Total.Checks +=
+            verdictOf(I) == Verdict::InBounds ? 0.25 : weightOf(I, Loops);
       }
     }
   }

@@ -17,7 +17,7 @@ using namespace ptxguard;
 using namespace ptxguard::bounds;
 using ABI::Op;
 
-bool InstructionRanges::isProved() const {
+bool InstructionRanges::isInBounds() const {
   return IsComplete && all_of(Accesses, [](auto &E) { return E.IsProved; });
 }
 
@@ -96,8 +96,11 @@ void FootprintAnalysis::describe(const Access &A, InstructionRanges &Out) {
   Roots All = Sources.rootsOf(Address);
   Out.NeedsHost |= All.include(Origin::Launch) || All.include(Origin::Loaded) ||
                    All.include(Origin::Result);
-  if (isDescribable(A, All, Sized))
-    return addRanges(A, Out);
+  if (isDescribable(A, All, Sized)) {
+    addRanges(A, Out);
+    addAlignment(A, Out);
+    return;
+  }
   Out.IsComplete = false;
   markUncovered(Address);
 }
@@ -111,6 +114,7 @@ std::vector<WindowedAccess> FootprintAnalysis::findWindowed() {
     InstructionAccesses All = accessesToCheck(*Each.I);
     InstructionRanges Supposed{Each.I, {}, !All.HasUnknown};
     SmallSetVector<LoadInst *, 2> Loads;
+    Align OfLoaded;
     for (const Access &A : All.Known) {
       Roots From = Sources.rootsOf(addressOf(A));
       if (auto *Pointer = dyn_cast_or_null<LoadInst>(From.Only);
@@ -119,22 +123,27 @@ std::vector<WindowedAccess> FootprintAnalysis::findWindowed() {
         Loads.insert(Pointer);
       else if (!isDescribable(A, From, Sized))
         Supposed.IsComplete = false;
-      if (Supposed.IsComplete)
-        addRanges(A, Supposed);
+      if (!Supposed.IsComplete)
+        break;
+      addRanges(A, Supposed);
+      if (addAlignment(A, Supposed,
+                       From.include(Origin::Loaded) ? From.Only : nullptr))
+        OfLoaded = std::max(OfLoaded, alignmentToProve(A));
     }
     for (const AccessRange &E : Supposed.Accesses)
       if (int Number = Ranges.Program.loadOf(E.Offsets); Number >= 0)
         Loads.insert(Ranges.Supposed[Number]);
       else if (Number == RangeProgram::SeveralLoads)
         Supposed.IsComplete = false;
-    if (!Supposed.isProvable() || Loads.size() != 1)
+    if (!Supposed.isProvable() || Supposed.IsAlignmentOpen || Loads.size() != 1)
       continue;
+    append_range(Supposed.Accesses, Supposed.LowBits);
     LoadInst *Loaded = Loads.front();
     Found.push_back({Each.I, Loaded,
                      !DT.dominates(Loaded, Each.I) &&
                          Ranges.needsOptionalBuffer(Loaded->getParent()) &&
                          Loaded->getType()->isIntegerTy(),
-                     Supposed.Accesses});
+                     Supposed.Accesses, OfLoaded});
   }
   return Found;
 }
@@ -179,4 +188,39 @@ void FootprintAnalysis::addRanges(const Access &A, InstructionRanges &Out) {
     return Add(Only);
   SmallPtrSet<Value *, 8> Seen;
   Sources.forEachRoot(Address, Seen, Add);
+}
+
+bool FootprintAnalysis::addAlignment(const Access &A, InstructionRanges &Out,
+                                     Value *Loaded) {
+  RangeProgram &Program = Ranges.Program;
+  Align Needed = alignmentToProve(A);
+  AlignmentConditions All = Multiples(Sources, Ranges.Forms).of(A, Needed);
+  auto MustBeZero = [&](StepId Bits) {
+    const Fact *Known = Ranges.Facts.at(Out.I->getParent());
+    Out.LowBits.push_back({{Origin::Static, 1},
+                           Ranges.ifReached(Bits, Known),
+                           0,
+                           1,
+                           /*IsProved=*/false,
+                           /*IsProvable=*/true});
+  };
+  Out.IsAlignmentOpen |= All.IsOpen;
+  for (Value *Pointer : All.Pointers)
+    // Its other bits would make each launch look new to the host.
+    if (Origin O = Sources.classify(Pointer); O.Kind == Origin::Launch)
+      MustBeZero(Program.argument(O.Field, Log2(Needed)));
+    else
+      Out.IsAlignmentOpen |= Pointer != Loaded;
+  for (const Product &P : All.Products) {
+    StepId Mask = Program.constant((int64_t(1) << P.Bits) - 1);
+    std::optional<StepId> Bits;
+    for (Value *Factor : P.Factors) {
+      StepId Own = Ranges.rangeOf(Ranges.Forms.of(Factor), nullptr);
+      Out.IsAlignmentOpen |= !Program.isBounded(Own);
+      Bits = Program.binary(
+          Op::And, Bits ? Program.binary(Op::Multiply, *Bits, Own) : Own, Mask);
+    }
+    MustBeZero(*Bits);
+  }
+  return All.Pointers.contains(Loaded);
 }

@@ -9,6 +9,7 @@
 
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Prove/IndexRanges.h"
+#include "Bounds/Prove/Multiples.h"
 #include "Bounds/Verdicts.h"
 
 namespace ptxguard::bounds {
@@ -31,8 +32,16 @@ struct InstructionRanges {
   bool IsComplete = true;
   /// Checking it takes bounds from the host.
   bool NeedsHost = false;
+  /// The accesses are aligned in a launch in which these fit, unless that is
+  /// open. Each is the low bits of some value, in an object of one byte.
+  llvm::SmallVector<AccessRange, 1> LowBits = {};
+  bool IsAlignmentOpen = false;
 
-  bool isProved() const;
+  bool isInBounds() const;
+  bool isProved() const {
+    return isInBounds() && LowBits.empty() && !IsAlignmentOpen;
+  }
+  /// Whether a launch can show it to be in bounds.
   bool isProvable() const;
 };
 
@@ -45,6 +54,8 @@ struct WindowedAccess {
   /// i`, and the access happens without it too.
   bool IsOptional;
   llvm::SmallVector<AccessRange, 1> Accesses;
+  /// What they need of a pointer that is loaded.
+  llvm::Align Alignment;
 };
 
 class FootprintAnalysis {
@@ -68,6 +79,9 @@ public:
 private:
   void describe(const Access &A, InstructionRanges &Out);
   void addRanges(const Access &A, InstructionRanges &Out);
+  /// Returns whether \p Loaded, a pointer, has to be aligned too.
+  bool addAlignment(const Access &A, InstructionRanges &Out,
+                    llvm::Value *Loaded = nullptr);
   void describeIndex(const IndexWitness &W, InstructionRanges &Out);
   void markUncovered(llvm::Value *Address);
 

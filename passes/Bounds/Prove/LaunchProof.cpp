@@ -44,7 +44,7 @@ public:
       return true;
     }
     // Each step takes time in a launch whose arguments are new.
-    constexpr size_t MaxFootprints = 128, MaxHintSteps = 512;
+    constexpr size_t MaxFootprints = 256, MaxHintSteps = 512;
     if (Manifest.Footprints.size() == MaxFootprints ||
         !keep(E.Offsets, IsAssumed || Window ? ABI::MaxSteps : MaxHintSteps))
       return false;
@@ -113,7 +113,7 @@ static bool isMostlyStatic(const FootprintAnalysis &Analysis,
     if (Each.NeedsHost)
       (Each.isProvable() ? Provable : Open) += weightOf(*Each.I, Loops);
     else
-      Static += Each.isProvable() && !Each.isProved();
+      Static += Each.isProvable() && !Each.isInBounds();
   return Static >= ManyChecks && Open > Provable;
 }
 
@@ -181,26 +181,34 @@ LaunchProof::LaunchProof(Function &Kernel, FootprintAnalysis &Analysis,
 
   for (const InstructionRanges &Each : Analysis.Instructions)
     if (!Each.isProved() && CanAssume(Each)) {
-      if (Write(Each, /*IsAssumed=*/true))
-        Assumed.insert(Each.I);
-      else
+      if (!Write(Each, /*IsAssumed=*/true))
         IsOverfull = true;
+      else if (!Each.IsAlignmentOpen &&
+               all_of(Each.LowBits, [&](const AccessRange &E) {
+                 return Writer.add(E, /*IsAssumed=*/true, /*Window=*/0,
+                                   !Each.NeedsHost);
+               }))
+        Assumed.insert(Each.I);
+      else if (!Each.isInBounds())
+        InBounds.push_back(Each.I);
     }
   if (!Kernel.hasOptNone())
     for (auto &[Loaded, Accesses] : chooseWindows(Kernel, Analysis, Loops)) {
       bool IsAbsent = !LeavesBuffers && isBestTakenAsAbsent(Accesses, Loops);
+      Align OfLoaded;
       for (const WindowedAccess &Each : Accesses) {
         if (!all_of(Each.Accesses, [&](const AccessRange &E) {
               return Writer.add(E, IsAbsent, IsAbsent ? 0 : Windows.size() + 1);
             }))
           continue;
+        OfLoaded = std::max(OfLoaded, Each.Alignment);
         if (IsAbsent)
           Assumed.insert(Each.I);
         else
           Windowed.push_back(Each.I);
       }
       if (Manifest.numWindows() > Windows.size())
-        Windows.push_back(Loaded);
+        Windows.emplace_back(Loaded, OfLoaded);
     }
   // The others only help to tell which buffer a pointer is meant for.
   for (const InstructionRanges &Each : Analysis.Instructions)

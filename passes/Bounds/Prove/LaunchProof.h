@@ -22,9 +22,12 @@ struct LaunchProof {
   KernelManifest Manifest;
   /// The instructions that a successful proof makes safe.
   llvm::SetVector<llvm::Instruction *> Assumed;
+  /// Those of which it leaves the alignment open.
+  llvm::SmallVector<llvm::Instruction *> InBounds;
   /// Those that it makes safe while each of Windows lies in its own.
   llvm::SmallVector<llvm::Instruction *> Windowed;
-  llvm::SmallVector<llvm::LoadInst *> Windows;
+  /// A pointer among them has to have that alignment.
+  llvm::SmallVector<std::pair<llvm::LoadInst *, llvm::Align>> Windows;
   /// Some footprint found no room.
   bool IsOverfull = false;
 };

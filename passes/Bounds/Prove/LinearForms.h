@@ -66,6 +66,7 @@ public:
   LinearForm of(Quantity Q);
   LinearForm of(llvm::Value *Integer) { return of({Integer, false}); }
 
+  const llvm::DataLayout &dataLayout() const { return DL; }
   Quantity atom(unsigned Id) const { return Atoms[Id]; }
 
   bool isArgument(llvm::Value *V) {

@@ -31,8 +31,10 @@ static bool addProvedEntry(Function &Kernel, const LaunchProof &Proof,
                            FunctionAnalysisManager &FAM) {
   ValueToValueMapTy Copies;
   Function *Proved = compat::cloneKernel(&Kernel, Copies);
-  for (auto [Number, Loaded] : enumerate(Proof.Windows))
-    markWindow(*cast<LoadInst>(Copies[Loaded]), Number);
+  for (auto [Number, Window] : enumerate(Proof.Windows))
+    markWindow(*cast<LoadInst>(Copies[Window.first]), Number, Window.second);
+  for (Instruction *I : Proof.InBounds)
+    setVerdict(*cast<Instruction>(Copies[I]), Verdict::InBounds);
   for (Instruction *I : Proof.Windowed)
     markWindowed(*cast<Instruction>(Copies[I]));
   for (Instruction *I : Proof.Assumed) {
@@ -94,11 +96,12 @@ static void offerLaunchProof(Function &Kernel, FootprintAnalysis &Full,
       });
   ABI::Manifest &Header = Proof->Manifest.Header;
   // Outside loops, checks without a branch are not worth another entry.
-  bool Saves =
-      any_of(concat<Instruction *const>(Proof->Assumed, Proof->Windowed),
-             [&](Instruction *I) {
-               return !Opts.Recover || Loops.getLoopFor(I->getParent());
-             });
+  bool Saves = any_of(concat<Instruction *const>(
+                          Proof->Assumed, Proof->InBounds, Proof->Windowed),
+                      [&](Instruction *I) {
+                        return !(Opts.Recover && Opts.BuffersOnly) ||
+                               Loops.getLoopFor(I->getParent());
+                      });
   // The host can choose by the size of the block, and so needs no limit.
   if (Saves && !Kernel.hasOptNone() &&
       (!PlainIsEnough || PlainChecksAssumed || Plan == PlainEntry::Tight))
@@ -119,6 +122,7 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
                         [](Function *F) { return !isKernel(*F); });
   for (Function *F : Functions) {
     setStage(*F, Stage::Proved);
+    alignArrays(*F);
     hoistIndexWitnesses(*F, FAM);
     simplifyIndexWitnesses(*F, FAM);
     const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*F);
@@ -129,6 +133,8 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
         eraseWitness(*Each.I);
       else if (Each.isProved())
         setVerdict(*Each.I, Verdict::Proved);
+      else if (Each.isInBounds())
+        setVerdict(*Each.I, Verdict::InBounds);
     if (isUserKernel(*F)) {
       offerLaunchProof(*F, Analysis, Opts, FAM);
       if (Function *Proved = findEntry(*F, ABI::ProvedSuffix))

@@ -43,6 +43,12 @@ void bounds::remarkOnVerdicts(Function &F) {
 
 static void remarkOnCheck(const Instruction &I, const Check &T,
                           const Batch &B) {
+  if (T.Aligned)
+    remark(I, "Alignment",
+           T.Aligned->Of->Alignment.OnlyPointer
+               ? "the alignment of the pointer is checked, and settles that of "
+                 "the access"
+               : "the alignment of the address is checked");
   if (T.Members.size() > 1)
     remark(I, "Merged", "access shares a check with its neighbours");
   if (T.Step)
@@ -142,7 +148,7 @@ AccessCounts::Counts AccessCounts::count(Function &F,
       } else if (Settled == Verdict::Exempt) {
         Miss(isReporter(F) ? "it only reports that its thread has failed"
                            : "it or its function is exempt");
-      } else if (Settled != Verdict::None) {
+      } else if (Settled != Verdict::None && Settled != Verdict::InBounds) {
         ++Total.Proved;
       } else if (const char *Reason =
                      whyUnchecked(F, A.address(), Manifest, IsLookedUp)) {

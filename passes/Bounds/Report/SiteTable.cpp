@@ -131,6 +131,8 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
   Site.NumFrames = Records.size();
   Site.Kind = A.Kind;
   Site.Bytes = A.Size.Bytes;
+  Site.Alignment = 1;
+  Site.IsBulk = A.IsBulk;
   if (std::optional<IndexWitness> W = readIndexWitness(*A.instruction())) {
     Site.Bytes = readWitness(*A.instruction())->Bytes;
     Site.Indexed = W->Indexed;

@@ -21,6 +21,7 @@ public:
 
   SiteTable();
 
+  uint32_t addString(llvm::StringRef Text);
   uint32_t addObject(const ObjectDescription &Object);
 
   /// A site for \p A, with all but its part in a check filled in.
@@ -32,7 +33,6 @@ public:
 
 private:
   ABI::ObjectRecord toRecord(const ObjectDescription &Object);
-  uint32_t addString(llvm::StringRef Text);
   uint32_t add(llvm::StringRef Record, size_t Alignment);
 
   std::string Bytes;

@@ -33,6 +33,14 @@ host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
   Kind = Site.Kind, CanStopAlone = Site.CanStopAlone;
   Bytes = Site.Bytes ? Site.Bytes : Record.Bytes, Reached = Record.Reached;
   Indexed = Site.Indexed, OtherIndices = Record.Bytes;
+  if (Site.isMisaligned(Record.Low, Record.Bytes) && Reached.holds(Bytes)) {
+    Misaligned = {Site.Alignment, Record.Low.ofAddress(Site.Alignment),
+                  Record.Low.ofPointer(Site.Alignment),
+                  Site.Suspects ? Text(Site.Suspects) : ""};
+    // The back end would have fused it with its neighbours.
+    if (!Site.IsBulk)
+      Bytes = std::max<uint64_t>(Bytes, Site.Alignment);
+  }
   Block = Record.Block, Thread = Record.Thread, Launch = Record.Launch;
   Function = Text(Site.Function);
   Object = Read(Record.Object, ObjectRecord{}).Info.map(Text);

@@ -22,7 +22,9 @@ public:
   Fault &operator=(const Fault &) = delete;
 
   ABI::Cause cause() const {
-    return Indexed.Axis ? ABI::Cause::OutOfBounds : Reached.cause();
+    return Misaligned.Needed ? ABI::Cause::Misaligned
+           : Indexed.Axis    ? ABI::Cause::OutOfBounds
+                             : Reached.cause();
   }
   /// The user's line, or null without line tables.
   const ABI::Frame *place() const {
@@ -37,6 +39,15 @@ public:
   uint64_t Bytes = 0;
   /// In elements if there is an axis, and otherwise in bytes.
   ABI::Bounds Reached{};
+  /// Needed is 0 for any other cause.
+  struct Misalignment {
+    uint32_t Needed;
+    /// How far past a multiple these lie. If the address is at one, the size of
+    /// a bulk copy is at fault.
+    uint32_t OfAddress, OfPointer;
+    /// The arguments that the offset depends on.
+    const char *Suspects;
+  } Misaligned{0, 0, 0, ""};
   ABI::Subscript Indexed{};
   uint64_t OtherIndices = 0;
   ABI::ObjectInfo Object{"", ""};

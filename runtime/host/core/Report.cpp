@@ -60,12 +60,41 @@ static bool hasSpareThreads(const Fault &F) {
   return false;
 }
 
+/// Says where the odd part of the address comes from.
+static const char *adviseOnAlignment(const Fault &F, Text &Out) {
+  auto [Needed, OfAddress, OfPointer, Suspects] = F.Misaligned;
+  const char *Code = "misaligned-offset";
+  if (!OfAddress) {
+    Out.add("the size of a bulk copy must be a multiple of %u bytes", BulkUnit);
+    Code = "bulk-size";
+  } else if (F.Object.Kind >= ObjectKind::Array &&
+             (F.Reached.Offset - OfAddress) % Needed) {
+    Out.add("the object itself is not aligned; declare it with __align__(%u)",
+            Needed);
+    return "misaligned-object";
+  } else if (!OfPointer) {
+    Out.add("the pointer is aligned, but the offset that the kernel adds to it "
+            "is no multiple of %u bytes",
+            Needed);
+  } else {
+    Out.add("the pointer was already %u byte%s past a multiple of %u when it "
+            "reached this function; look where it was computed",
+            OfPointer, plural(OfPointer), Needed);
+    return "misaligned-pointer";
+  }
+  if (*Suspects)
+    Out.add("; it depends on %s", Suspects);
+  return Code;
+}
+
 const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
                          int IndexBase) {
   auto Say = [&](const char *Code, auto... Parts) {
     (Out.add("%s", Parts), ...);
     return Code;
   };
+  if (F.cause() == Cause::Misaligned)
+    return adviseOnAlignment(F, Out);
   if (F.cause() == Cause::Freed)
     return Say("freed", "the memory was freed before this launch");
   if (F.cause() == Cause::Host)
@@ -124,7 +153,15 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
 }
 
 void host::addReached(const Fault &F, const char *Object, Text &Out) {
-  if (F.cause() == Cause::OutOfBounds)
+  if (F.cause() == Cause::Misaligned) {
+    if (F.Reached.isUnknown())
+      Out.add("some byte of %s", Object);
+    else
+      Out.add("byte %" PRIu64 " of %s", F.Reached.Offset, Object);
+    if (F.Misaligned.OfAddress)
+      Out.add(", which is %u past the multiple of %u that it needs",
+              F.Misaligned.OfAddress, F.Misaligned.Needed);
+  } else if (F.cause() == Cause::OutOfBounds)
     Out.add("byte %" PRId64 " of %s, which has %" PRIu64 " byte%s",
             int64_t(F.Reached.Offset), Object, F.Reached.Size,
             plural(F.Reached.Size));
@@ -221,11 +258,15 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out) {
   if (F.Indexed.Axis)
     Out.add(",\"axis\":%d,\"axis_index\":%" PRId64 ",\"axis_size\":%" PRIu64,
             F.Indexed.axis(), F.Indexed.asWritten(F.Reached), F.Reached.Size);
-  else if (F.cause() == Cause::OutOfBounds)
+  else if (F.cause() == Cause::OutOfBounds ||
+           (F.cause() == Cause::Misaligned && !F.Reached.isUnknown()))
     Out.add(",\"offset\":%" PRId64 ",\"size\":%" PRIu64,
             int64_t(F.Reached.Offset), F.Reached.Size);
-  else
+  else if (F.cause() != Cause::Misaligned)
     Out.add(",\"address\":\"0x%" PRIx64 "\"", F.Reached.address());
+  if (F.cause() == Cause::Misaligned)
+    Out.add(",\"alignment\":%u,\"misalignment\":%u", F.Misaligned.Needed,
+            F.Misaligned.OfAddress);
   addField("block", F.Block, Out);
   addField("thread", F.Thread, Out);
   addField("grid_dim", F.Launch.Grid, Out);

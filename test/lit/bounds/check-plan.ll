@@ -23,7 +23,7 @@ define void @proved(i64 %i) {
 ; CHECK-LABEL: @neighbours(
 ; CHECK: icmp ult i64 %{{.*}}, 16373
 ; CHECK-NOT: icmp
-; CHECK: call void @__ptxguard_fault_anywhere({{.*}}, i64 16384, i64 0)
+; CHECK: call void @__ptxguard_fault_anywhere({{.*}}, i64 16384, i64 0, i32 0)
 define void @neighbours(i64 %i) {
   %p = getelementptr i32, ptr addrspace(1) @a, i64 %i
   store i32 0, ptr addrspace(1) %p

@@ -69,7 +69,7 @@ define ptx_kernel void @mixed(ptr %index, ptr %out) "nvvm.maxntid"="128" {
 ; CHECK: call void @__ptxguard_fault_hosted(
 
 ; CHECK-LABEL: define weak_odr ptx_kernel void @"k$checked"(ptr %out, i64 %i, ptr byval([4 x i64]) align 8 %bounds)
-; CHECK: [[FITS:%.*]] = icmp ult i64
+; CHECK: [[FITS:%.*]] = and i1
 ; CHECK: br i1 [[FITS]], label %{{.*}}, label %fault
 ; CHECK: store i32 0
 ; CHECK: call void @__ptxguard_fault_hosted(

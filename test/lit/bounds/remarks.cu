@@ -19,8 +19,8 @@ __global__ void exempt(int *p) { put(p); }
 
 // CHECK: remarks.cu:[[@LINE+3]]:{{.*}} access not checked: ptxguard does not know what this instruction accesses
 // CHECK: remark: opaque({{.*}} 1 unchecked
-__global__ void opaque(unsigned barrier) {
-  asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(barrier));
+__global__ void opaque(unsigned long long texture) {
+  asm volatile("sust.b.1d.b32.trap [%0, {0}], 1;" ::"l"(texture));
 }
 
 // A direct call brings the launch's bounds along. Any other leaves a look-up.

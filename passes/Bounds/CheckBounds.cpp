@@ -68,13 +68,13 @@ static void forgetEffects(Function &F) {
 
 /// The optimiser has run, so the checks get what little they need of it here.
 /// That is no LICM, which would keep the parts of every check in registers.
-static void tidy(Function &F, bool Recovers, FunctionAnalysisManager &FAM) {
+static void tidy(Function &F, bool IsBranchless, FunctionAnalysisManager &FAM) {
   FunctionPassManager FPM;
   FPM.addPass(EarlyCSEPass());
   // InstCombine holds each value against every branch that depends on it, which
-  // takes quadratic time where many checks share a limit. Checks that recover
-  // have no branches, and leave it nothing worth its time.
-  if (F.size() < 1500 && !Recovers)
+  // takes quadratic time where many checks share a limit. Checks without
+  // branches leave it nothing worth its time.
+  if (F.size() < 1500 && !IsBranchless)
     FPM.addPass(InstCombinePass());
   FPM.addPass(EarlyCSEPass());
   FPM.addPass(ADCEPass());
@@ -158,7 +158,8 @@ public:
       bool HasWgmma = WithWgmma.contains(B.F);
       bool IsSpecialised = HasWgmma || WithSetMaxNReg.contains(B.F);
       FaultPolicy Policy{chooseHandler(B, IsSpecialised, HasWgmma),
-                         !Awaited.contains(B.F), Opts.Recover && B.IsHosted};
+                         !Awaited.contains(B.F),
+                         chooseRecovery(B, IsSpecialised)};
       if (Print)
         Print->start(*B.F, Policy, !isKernel(*B.F) || B.FullEntryOf);
       unsigned Limit = Opts.Relocatable && !isKernel(*B.F)
@@ -182,7 +183,7 @@ public:
     }
     for (Body &B : Bodies)
       if (B.HasChanged && !B.F->hasOptNone())
-        tidy(*B.F, Opts.Recover, FAM);
+        tidy(*B.F, Opts.Recover && Opts.BuffersOnly, FAM);
     GlobalVariable *Table =
         linkBoundsRuntime(M, Sites, WarpSpecialised, Opts.Relocatable);
     for (auto [F, Limit] : LimitedCallees)
@@ -225,6 +226,13 @@ private:
       return Handler::Warpgroup;
     return isKernel(*B.F) && !Opts.Relocatable ? Handler::Kernel
                                                : Handler::Anywhere;
+  }
+
+  Recovery chooseRecovery(const Body &B, bool IsSpecialised) const {
+    // Only a hosted entry has a handler that is small enough to be inlined.
+    if (!Opts.Recover || (!B.IsHosted && (IsSpecialised || Opts.BuffersOnly)))
+      return Recovery::None;
+    return Opts.BuffersOnly ? Recovery::AtEnd : Recovery::AtOnce;
   }
 
   /// Gives functions and kernels the parameters through which bounds arrive.

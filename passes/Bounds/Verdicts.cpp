@@ -17,6 +17,7 @@ using namespace ptxguard::bounds;
 
 static constexpr StringLiteral StageAttribute = "ptxguard-bounds";
 static constexpr StringLiteral BuffersOnlyAttribute = "ptxguard-buffers-only";
+static constexpr StringLiteral RecoverAttribute = "ptxguard-recover";
 static constexpr StringRef StageNames[] = {"", "preserved", "proved",
                                            "checked"};
 
@@ -67,6 +68,12 @@ void bounds::setVerdict(Instruction &I, Verdict V) {
 
 bool bounds::isExempt(const Function &F) {
   return F.hasFnAttribute(Attribute::DisableSanitizerInstrumentation);
+}
+
+void bounds::letRecover(Function &F) { F.addFnAttr(RecoverAttribute); }
+
+bool bounds::recovers(const Function &F) {
+  return F.hasFnAttribute(RecoverAttribute);
 }
 
 void bounds::checkBuffersOnly(Function &F) {

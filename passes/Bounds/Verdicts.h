@@ -49,6 +49,10 @@ void setVerdict(llvm::Instruction &I, Verdict V);
 
 bool isExempt(const llvm::Function &F);
 
+/// Has the threads of \p F go on after a witness has failed.
+void letRecover(llvm::Function &F);
+bool recovers(const llvm::Function &F);
+
 /// Spares the shared memory, locals and variables of \p F their checks.
 void checkBuffersOnly(llvm::Function &F);
 /// Whether \p A is spared so.

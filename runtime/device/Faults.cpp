@@ -229,7 +229,7 @@ static void print(const Failure &F) {
   *Number = dynamicSharedBytes();
   vprintf(IsMisaligned ? REPORT_HEAD "  the access is at byte %lld of %s, and "
                                      "needs an alignment of %llu\n%s"
-          : IsNull       ? REPORT_HEAD
+          : IsNull     ? REPORT_HEAD
           : Indexed.Axis ? REPORT_HEAD "  index %lld is out of bounds for axis "
                                        "%llu with size %llu, in %s\n%s"
                          : REPORT_HEAD
@@ -260,18 +260,50 @@ HANDLER(kernel, trap,
 HANDLER(anywhere, trap,
         state().Log ? log<true, /*MayNeedExcerpt=*/true>(F) : print(F))
 
-/// For an access that was skipped. Returns unless the first fault is to end the
+static uint32_t launchNumber() { return __nvvm_read_ptx_sreg_gridid() + 1; }
+
+static volatile uint32_t &skipsOfLaunch() {
+  auto &Skipped = global(state().Log).Skipped;
+  return Skipped[launchNumber() % (sizeof Skipped / sizeof *Skipped)];
+}
+
+/// For an access that is skipped. Returns unless the first fault is to end the
 /// process.
-extern "C" __attribute__((noinline, flatten)) void
-__ptxguard_recovered(uint32_t Site, uint32_t Object, uint64_t Offset,
-                     uint64_t Size, uint64_t Bytes, uint32_t Low) {
-  Failure F{Site, Object, Offset, Size, Bytes, {Low}};
+template <bool MayNeedExcerpt> static void recover(const Failure &F) {
   __nvvm_nanosleep(F.access().Rank * 4000);
-  bool Held = record</*MayNeedExcerpt=*/false>(F);
+  skipsOfLaunch() = launchNumber();
+  bool Held = record<MayNeedExcerpt>(F);
   if (global(state().Log).GoOn)
     return;
   nap(Held ? NapsForTheReporter : 0);
   __builtin_debugtrap();
+}
+
+extern "C" __attribute__((noinline, flatten)) void
+__ptxguard_recovered(uint32_t Site, uint32_t Object, uint64_t Offset,
+                     uint64_t Size, uint64_t Bytes, uint32_t Low) {
+  recover</*MayNeedExcerpt=*/false>({Site, Object, Offset, Size, Bytes, {Low}});
+}
+
+extern "C" __attribute__((noinline, flatten)) void
+__ptxguard_recovered_anywhere(uint32_t Site, uint32_t Object, uint64_t Offset,
+                              uint64_t Size, uint64_t Bytes, uint32_t Low) {
+  Failure F{Site, Object, Offset, Size, Bytes, {Low}};
+  if (state().Log)
+    return recover</*MayNeedExcerpt=*/true>(F);
+  print(F);
+  __builtin_trap();
+}
+
+extern "C" __attribute__((noinline, flatten)) uint32_t __ptxguard_gives_up() {
+  if (!state().Log || skipsOfLaunch() != launchNumber())
+    return 0;
+  // The second store waits for the first, which a trap could overtake.
+  volatile uint32_t *Flag =
+      &global(global(state().Log).Confirmed.Host).HasGivenUp;
+  __atomic_store_n(Flag, 1, __ATOMIC_RELEASE);
+  __atomic_store_n(Flag, 1, __ATOMIC_RELEASE);
+  return 1;
 }
 
 /// For a thread with pooled arrays, whose slot other blocks wait for.

@@ -48,7 +48,7 @@ add_executable(exec-tests
   Random/Tally.cpp
   Random/Trial.cpp
   ${sources})
-target_link_libraries(exec-tests PRIVATE Executor GTest::gtest)
+target_link_libraries(exec-tests PRIVATE Executor GTest::gmock)
 # The tests spend their time here, so even a debug build optimises it.
 set_source_files_properties(Executor/Machine.cpp Random/Oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # These run on fibers, whose stacks a sanitizer does not know.

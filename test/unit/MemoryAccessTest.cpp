@@ -40,6 +40,10 @@ static std::string accessesOf(const std::string &Instruction,
       OS << '+' << A.Size.BytesPerCount << A.Size.Count->getName();
     if (A.Guard)
       OS << " if " << A.Guard->getName();
+    if (A.Lanes < 32)
+      OS << " by " << unsigned(A.Lanes);
+    if (A.IsInCluster)
+      OS << " in cluster";
     OS << ';';
   }
   return Words + (All.HasUnknown ? "?" : "");
@@ -68,7 +72,7 @@ TEST(MemoryAccess, AnIntrinsicWithoutADescriptionIsUnknown) {
        {"void @llvm.experimental.memset.pattern(ptr %p, i32 7, i32 %n, i1 0)",
         "<2 x i8> @llvm.vp.load(ptr %p, <2 x i1> splat (i1 1), i32 %n)",
         "<2 x i8> @llvm.vp.gather(<2 x ptr> poison, <2 x i1> poison, i32 %n)",
-        "void @llvm.nvvm.mbarrier.init(ptr %p, i32 %n)"})
+        "void @llvm.nvvm.discard.L2(ptr %p, i64 128)"})
     EXPECT_EQ(accessesOf("call " + Call), "?") << Call;
   for (std::string Call : {"void @llvm.prefetch(ptr %p, i32 0, i32 0, i32 1)",
                            "ptr @llvm.invariant.start(i64 4, ptr %p)",
@@ -109,7 +113,35 @@ TEST(MemoryAccess, InlinePTXIsNeverGuessedAt) {
   EXPECT_EQ(accessesOfPTX("ld.global.v4.b64 {a, b, c, _}, [$0];"), "?");
   EXPECT_EQ(accessesOfPTX("st.global.v4.b64 [$0], $( _, b, c, d $);"), "?");
   EXPECT_EQ(accessesOfPTX("atom.inc.u32 _, [$0], 1;"), "atomic p+0 4;");
-  EXPECT_EQ(accessesOfPTX("ldmatrix.sync.aligned.m8n8.x1.b16 {x}, [$0];"), "?");
+  EXPECT_EQ(accessesOfPTX("ldmatrix.sync.aligned.m16n16.x1.b8 {x}, [$0];"),
+            "?");
+}
+
+TEST(MemoryAccess, MatricesBarriersAndBulkCopies) {
+  const std::pair<const char *, const char *> Statements[] = {
+      {"ldmatrix.sync.aligned.m8n8.x1.b16 {x}, [$0];", "read p+0 16 by 8;"},
+      {"stmatrix.sync.aligned.m8n8.x2.b16 [$0], {x, y};",
+       "write p+0 16 by 16;"},
+      {"mbarrier.init.shared.b64 [$0], 1;", "write p+0 8;"},
+      {"again: mbarrier.try_wait.b64 g, [$1], $2; @!g bra again;",
+       "atomic q+0 8;"},
+      {"mapa.u64 far, $0, $2; mbarrier.arrive.shared::cluster.b64 _, [far];",
+       "atomic p+0 8 in cluster;"},
+      {"st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [$0], $2, "
+       "[$1];",
+       "atomic q+0 8 in cluster;write p+0 4 in cluster;"},
+      {"cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+       "[$0], [$1], $2, [$0+64];",
+       "read q+0 0+1n;write p+0 0+1n in cluster;atomic p+64 8 in cluster;"},
+      {"cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [$0], [$1], "
+       "32;",
+       "read q+0 32;atomic p+0 32;"},
+      {"cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [$0, {$2}], "
+       "[$1];",
+       "read q+0 16;?"},
+      {"cp.async.bulk.prefetch.L2.global [$0], 64;", ""}};
+  for (auto [Text, Expected] : Statements)
+    EXPECT_EQ(accessesOfPTX(Text), Expected) << Text;
 }
 
 TEST(MemoryAccess, Alignment) {

@@ -48,6 +48,8 @@ struct Mailbox {
   uint32_t NumAsked, NumAnswered;
   /// The questions that a thread has stopped waiting for.
   uint32_t NumAbandoned;
+  /// Set by a thread that has left a loop which a skipped access made endless.
+  uint32_t HasGivenUp;
   Question Asked;
   Answer Given;
 };

@@ -236,6 +236,8 @@ struct FaultLog {
   /// For code that no launch gives a table.
   TableView Current;
   Confirmations Confirmed;
+  /// One more than the %gridid of recent launches that have skipped an access.
+  uint32_t Skipped[64];
   /// How many more tallies follow this struct, each with a record. There are
   /// some where the host has suppressions. It then needs a record of each
   /// fault that a suppression could tell from another at the same site.

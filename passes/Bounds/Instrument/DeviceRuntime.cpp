@@ -36,6 +36,8 @@ static constexpr StringRef LookUp = "__ptxguard_look_up",
                            FirstBadIteration = "__ptxguard_first_bad_iteration",
                            AbandonSlot = "__ptxguard_abandon_slot",
                            Recovered = "__ptxguard_recovered",
+                           RecoveredAnywhere = "__ptxguard_recovered_anywhere",
+                           GivesUp = "__ptxguard_gives_up",
                            Table = "__ptxguard_sites";
 static constexpr StringRef Handlers[] = {
     "__ptxguard_fault_warpgroup", "__ptxguard_fault_hosted",
@@ -51,9 +53,10 @@ static bool isHandler(const Value *V) {
 static SmallVector<Function *> coldFunctions(Module &M) {
   SmallVector<Function *> Found;
   for (Function &F : M)
-    if (isHandler(&F) || is_contained({SlowLookUp, Confirm, FirstBadIteration,
-                                       AbandonSlot, Recovered},
-                                      F.getName()))
+    if (isHandler(&F) ||
+        is_contained({SlowLookUp, Confirm, FirstBadIteration, AbandonSlot,
+                      Recovered, RecoveredAnywhere, GivesUp},
+                     F.getName()))
       Found.push_back(&F);
   return Found;
 }
@@ -159,8 +162,22 @@ void bounds::emitFault(IRBuilderBase &Builder, ArrayRef<Value *> Arguments,
 }
 
 void bounds::emitRecoveredFault(IRBuilderBase &Builder,
-                                ArrayRef<Value *> Arguments) {
-  emitCall(Builder, Recovered, Builder.getVoidTy(), Arguments);
+                                ArrayRef<Value *> Arguments, Handler Kind) {
+  emitCall(Builder, Kind <= Handler::Hosted ? Recovered : RecoveredAnywhere,
+           Builder.getVoidTy(), Arguments);
+}
+
+Value *bounds::emitGivesUp(IRBuilderBase &Builder) {
+  return Builder.CreateIsNotNull(
+      emitCall(Builder, GivesUp, Builder.getInt32Ty(), {}));
+}
+
+void bounds::emitStop(IRBuilderBase &Builder, bool Alone, Value *Lease) {
+  if (Lease)
+    emitCall(Builder, AbandonSlot, Builder.getVoidTy(), Lease);
+  // As in the handler for warpgroups, this trap is no exit to ptxas.
+  Builder.CreateIntrinsic(
+      Alone ? Intrinsic::nvvm_exit : Intrinsic::ID(Intrinsic::debugtrap), {});
 }
 
 void bounds::retireLinkedRuntime(Module &M) {
@@ -255,7 +272,8 @@ GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
       F->eraseFromParent();
     else if (IsRelocatable)
       // Whoever calls the rest of the runtime keeps its own values above these.
-      limitRegisters(*F, isHandler(F) ? 32 : 24);
+      limitRegisters(
+          *F, isHandler(F) || F->getName() == RecoveredAnywhere ? 32 : 24);
 
   GlobalVariable *Declared = M.getNamedGlobal(Table);
   if (!Declared)

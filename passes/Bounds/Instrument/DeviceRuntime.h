@@ -67,17 +67,23 @@ enum class Handler {
   Anywhere
 };
 
-/// Ends the block. \p Arguments are the site, object, offset and size, and the
-/// bytes of an access whose size varies.
+/// Ends the block. \p Arguments are the site, object, offset and size, the
+/// bytes of an access whose size varies, and the phase.
 /// With a \p Lease, the thread first gives back its share of a pool slot.
 void emitFault(llvm::IRBuilderBase &Builder,
                llvm::ArrayRef<llvm::Value *> Arguments, Handler Kind,
                llvm::Value *Lease);
 
-/// Logs a fault that the thread has got past. \p Arguments are the site,
-/// object, offset and size.
+/// The same for a fault that the thread gets past, unless the options or the
+/// launcher say otherwise.
 void emitRecoveredFault(llvm::IRBuilderBase &Builder,
-                        llvm::ArrayRef<llvm::Value *> Arguments);
+                        llvm::ArrayRef<llvm::Value *> Arguments, Handler Kind);
+
+/// Whether the launch has skipped an access. If so, the host hears that a
+/// thread has given up on its loop.
+llvm::Value *emitGivesUp(llvm::IRBuilderBase &Builder);
+/// Stops the thread or the kernel, without a report.
+void emitStop(llvm::IRBuilderBase &Builder, bool Alone, llvm::Value *Lease);
 
 /// Lets a module that already has checks gain a second table of sites.
 void retireLinkedRuntime(llvm::Module &M);

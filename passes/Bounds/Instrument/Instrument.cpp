@@ -9,12 +9,14 @@
 #include "Bounds/Instrument/CheckPlan.h"
 #include "Bounds/Instrument/EmittedCheck.h"
 #include "Bounds/Instrument/Recovery.h"
+#include "Bounds/Instrument/Skipping.h"
 #include "Bounds/Instrument/WindowFlag.h"
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Printer.h"
 #include "Bounds/Report/Remarks.h"
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Verdicts.h"
+#include "NVPTX/Target.h"
 #include "Support/Compat.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/PostOrderIterator.h"
@@ -136,7 +138,8 @@ public:
   void finishChecks() { Expander.clear(); }
 
   void emitBranch(const Batch &B, ArrayRef<EmittedCheck> Checks,
-                  WindowFlag &InWindows) {
+                  WindowFlag &InWindows, Skipper *Skips) {
+    Value *Flag = Skips ? Skips->flagOf(B.Checks.front().leader().A) : nullptr;
     Instruction *Before =
         B.isWindowed() ? InWindows.emitDetour(*B.Before) : B.Before;
     // A frame of over a kilobyte makes the driver reserve more for all threads.
@@ -147,7 +150,7 @@ public:
            Checks = Checks.drop_front(MaxSpilledWalks))
         emitBranch(Before, Checks.take_front(MaxSpilledWalks));
     if (!B.IsDeferred)
-      return emitBranch(Before, Checks);
+      return emitBranch(Before, Checks, Flag);
     EmittedCheck E = Checks.front();
     DeferredCheck Later = defer(B, E.Passes, E.Offset);
     Builder.SetInsertPoint(Later.Before);
@@ -158,7 +161,9 @@ public:
   }
 
 private:
-  void emitBranch(Instruction *Before, ArrayRef<EmittedCheck> Checks) {
+  /// With a \p Flag, a thread that fails sets that and goes on.
+  void emitBranch(Instruction *Before, ArrayRef<EmittedCheck> Checks,
+                  Value *Flag = nullptr) {
     BasicBlock *Head = Before->getParent();
     LLVMContext &C = Head->getContext();
     Builder.SetInsertPoint(Before);
@@ -176,10 +181,15 @@ private:
     EmittedCheck E = any_of(Checks, std::mem_fn(&EmittedCheck::Anchor))
                          ? emitConfirmation(to_vector(Checks), *Rest)
                          : chooseFirstFailure(Checks);
+    Value *Arguments[] = {E.Site, E.Object, E.FailsAt,
+                          E.Size, E.Bytes,  E.Phase};
     // A block that all checks shared would be where ptxas lets the lanes of a
     // warp meet again, and no longer after each loop.
-    emitFault(Builder, {E.Site, E.Object, E.FailsAt, E.Size, E.Bytes, E.Phase},
-              Policy.Kind, Lease);
+    if (!Flag)
+      return emitFault(Builder, Arguments, Policy.Kind, Lease);
+    emitRecoveredFault(Builder, Arguments, Policy.Kind);
+    Builder.CreateStore(Builder.getTrue(), Flag);
+    Builder.CreateBr(Rest);
   }
 
   /// Repeats each check that has failed on the true bounds, and goes on to
@@ -277,7 +287,9 @@ private:
         Site.Bytes = 0;
       if (Each.Of->Others && T.First && !T.FirstOthers)
         Site.Indexed.Rank = 0;
-      Site.CanStopAlone = Policy.CanStopAlone;
+      Site.Recovers =
+          Policy.Recovers == Recovery::AtOnce && canSkip(Each.Of->A);
+      Site.CanStopAlone = Site.Recovers || Policy.CanStopAlone;
       assert(Each.Begin >= T.Begin && "a check starts at its lowest member");
       Site.Rank = std::min<size_t>(
           lower_bound(InOrder, Each.Of) - InOrder.begin(), UINT8_MAX);
@@ -364,8 +376,10 @@ private:
     Iteration = Builder.CreateUDiv(Iteration, Builder.getInt64(E.Copies));
     if (E.IsAligned == Builder.getTrue())
       return {Iteration, Offset};
+    Value *IsSecond = Builder.CreateZExt(Builder.CreateIsNotNull(E.OddStep),
+                                         Iteration->getType());
     Value *Odd = Builder.CreateAdd(E.Offset, E.OddStep);
-    return {Builder.CreateSelect(E.IsAligned, Iteration, Builder.getInt64(0)),
+    return {Builder.CreateSelect(E.IsAligned, Iteration, IsSecond),
             Builder.CreateSelect(E.IsAligned, Offset, Odd)};
   }
 
@@ -516,6 +530,14 @@ private:
 };
 } // namespace
 
+/// Whether \p F may be handed the zero of another function's fault.
+static bool sharesValues(Function &F) {
+  return !isKernel(F) || any_of(instructions(F), [](Instruction &I) {
+    auto *Call = dyn_cast<CallBase>(&I);
+    return Call && !Call->isInlineAsm() && !isa<IntrinsicInst>(Call);
+  });
+}
+
 bool bounds::instrument(Function &F, const BoundsSupply &Supply,
                         FaultPolicy Policy, SiteTable &Sites, LocalNames &Names,
                         FunctionAnalysisManager &FAM, Printer *Print) {
@@ -555,7 +577,8 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
     Print->accesses(F, Accesses);
   WindowFlag InWindows(F, Shadows);
   SpillArea Spills;
-  if (Accesses.empty()) {
+  bool Skips = Policy.Recovers == Recovery::AtOnce;
+  if (Accesses.empty() && !(Skips && sharesValues(F))) {
     InWindows.emitComparisons(DT);
     InWindows.finish();
     Shadows.finishProbes(Spills);
@@ -571,7 +594,7 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
       InsertPreheaderForLoop(L, &DT, &Loops, nullptr, /*PreserveLCSSA=*/false);
   auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(F);
   FunctionAnalyses Analyses{DT, Loops, SE, FAM.getResult<AAManager>(F)};
-  if (Policy.MayRecover && canRecover(F, Accesses, Analyses)) {
+  if (Policy.Recovers == Recovery::AtEnd && canRecover(F, Accesses, Analyses)) {
     remarkOnRecovery(F, Accesses);
     InWindows.emitComparisons(DT);
     emitRecovery(F, Accesses, Analyses, Policy, Sites, TableVersion, Spills);
@@ -579,8 +602,14 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
     Shadows.finishProbes(Spills);
     return true;
   }
-  std::vector<Batch> Batches = planChecks(Accesses, Analyses);
-  if (!F.hasOptNone())
+  std::optional<Skipper> Skip;
+  if (Skips) {
+    Skip.emplace(F, Analyses);
+    remarkOnSkipping(F, Accesses);
+  }
+  std::vector<Batch> Batches =
+      (Skips ? planSingleChecks : planChecks)(Accesses, Analyses);
+  if (!F.hasOptNone() && !Skips)
     planDeferrals(Batches, Accesses, Analyses);
   remarkOnPlan(F, Accesses, Batches);
   if (Print)
@@ -595,8 +624,10 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   Emitter.finishChecks();
   InWindows.emitComparisons(DT);
   for (auto [B, Checks] : zip_equal(Batches, Emitted))
-    Emitter.emitBranch(B, Checks, InWindows);
+    Emitter.emitBranch(B, Checks, InWindows, Skip ? &*Skip : nullptr);
   InWindows.finish();
   Shadows.finishProbes(Spills);
-  return true;
+  if (Skip)
+    Skip->finish(Policy.CanStopAlone);
+  return F.getInstructionCount() != SizeBefore;
 }

@@ -15,12 +15,20 @@ namespace ptxguard::bounds {
 
 class Printer;
 
+/// Whether a thread goes on after a bad access, and when it reports that.
+enum class Recovery {
+  None,
+  /// See Recovery.cpp.
+  AtEnd,
+  /// See Skipping.h.
+  AtOnce
+};
+
 struct FaultPolicy {
   Handler Kind;
   /// See ABI::SiteRecord.
   bool CanStopAlone;
-  /// See Recovery.cpp.
-  bool MayRecover;
+  Recovery Recovers;
 };
 
 /// Returns whether anything was added.

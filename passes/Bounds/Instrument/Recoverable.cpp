@@ -20,8 +20,7 @@ using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 
-/// Inline PTX may use one operand for several accesses, or as data too.
-static bool hasOwnAddress(const Access &A) {
+bool bounds::hasOwnAddress(const Access &A) {
   auto *Call = dyn_cast<CallBase>(A.instruction());
   unsigned Uses = 0;
   for (const PTXStatement &S : inlinePTXOf(*A.instruction()))

@@ -49,6 +49,19 @@ Constant *bounds::harmlessAddress(Module &M, ABI::AccessKind Kind) {
   });
 }
 
+void bounds::redirect(IRBuilderBase &Builder, const Access &A, Value *IsBad) {
+  int64_t Added = 0;
+  for (const Access &Own : describeAccesses(*A.instruction()).Known)
+    if (Own.Address == A.Address)
+      Added = Own.Displacement;
+  Value *Harmless = Builder.CreatePointerCast(
+      Builder.CreatePtrAdd(
+          harmlessAddress(*A.instruction()->getModule(), A.Kind),
+          Builder.getInt64(-Added)),
+      A.address()->getType());
+  A.Address->set(Builder.CreateSelect(IsBad, Harmless, A.address()));
+}
+
 /// Whether a thread may not get past \p I, and so has to report before it.
 static bool mayEnd(const Instruction &I) {
   if (isa<ReturnInst>(I) || exitsThread(I) != ThreadExit::Never ||
@@ -122,7 +135,7 @@ public:
       Builder.SetInsertPoint(C.A.instruction());
       Value *Offset = emitOffset(C);
       Value *IsBad = emitIsBad(C, Offset);
-      redirect(C.A, IsBad);
+      redirect(Builder, C.A, IsBad);
       First = First ? Builder.CreateSelect(AnyIsBad, First, Offset) : Offset;
       AnyIsBad = AnyIsBad ? Builder.CreateOr(AnyIsBad, IsBad) : IsBad;
     }
@@ -179,15 +192,16 @@ public:
     Bad->addIncoming(Still, Turn);
     for (auto [Position, C] : enumerate(Tile)) {
       Builder.SetInsertPoint(C.A.instruction());
-      redirect(C.A, Builder.CreateIsNotNull(
-                        Builder.CreateAnd(Bad, uint64_t(1) << Position)));
+      redirect(Builder, C.A,
+               Builder.CreateIsNotNull(
+                   Builder.CreateAnd(Bad, uint64_t(1) << Position)));
     }
   }
 
   void reportBefore(Instruction &End) {
     Builder.SetInsertPoint(&End);
     Builder.SetInsertPoint(branchIf(load(IsKept)));
-    emitRecoveredFault(Builder, loadKept());
+    emitRecoveredFault(Builder, loadKept(), Policy.Kind);
     Builder.CreateStore(Builder.getFalse(), IsKept);
   }
 
@@ -282,18 +296,6 @@ private:
                                     Builder.CreateNot(IsAligned));
     keep(C, IsBad, TrueOffset, TrueSize, Phase);
     return IsBad;
-  }
-
-  void redirect(const Access &A, Value *IsBad) {
-    int64_t Added = 0;
-    for (const Access &Own : describeAccesses(*A.instruction()).Known)
-      if (Own.Address == A.Address)
-        Added = Own.Displacement;
-    Value *Harmless = Builder.CreateAddrSpaceCast(
-        Builder.CreatePtrAdd(harmlessAddress(*F.getParent(), A.Kind),
-                             Builder.getInt64(-Added)),
-        A.address()->getType());
-    A.Address->set(Builder.CreateSelect(IsBad, Harmless, A.address()));
   }
 
   /// The record after it is for a thread that has to be stopped.

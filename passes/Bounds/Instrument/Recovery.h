@@ -17,6 +17,12 @@ inline constexpr uint64_t HarmlessBytes = 32;
 /// Global memory that a bad access can be sent to. Reads of it give zero.
 llvm::Constant *harmlessAddress(llvm::Module &M, ABI::AccessKind Kind);
 
+/// Inline PTX may use one operand for several accesses, or as data too.
+bool hasOwnAddress(const Access &A);
+/// Sends \p A, which has its own, there if \p IsBad.
+void redirect(llvm::IRBuilderBase &Builder, const Access &A,
+              llvm::Value *IsBad);
+
 /// Whether each of \p Accesses, which are all of \p F, can be sent there.
 bool canRecover(llvm::Function &F, llvm::ArrayRef<BoundedAccess> Accesses,
                 const FunctionAnalyses &Analyses);

@@ -165,7 +165,9 @@ static Instruction *firstUseInBlock(Instruction &I) {
         Each->getParent() == I.getParent() && !isa<PHINode>(Each) &&
         !readWindowMark(*Each) && Each->comesBefore(First))
       First = Each;
-  return First;
+  // The answer depends on how the pointer compares with its window.
+  return &*std::find_if(I.getIterator(), First->getIterator(),
+                        asksHasLeftWindow);
 }
 
 Shadow ShadowBounds::lookUp(Value *Root, const Origin &O) {

@@ -86,6 +86,9 @@ bool wrapConstantOffset(const Access &A);
 void wrapVariableIndices(llvm::Function &F);
 void wrapLocalIndices(llvm::Function &F);
 
+/// Makes \p A happen only if \p Condition holds; see SkippedAccesses.cpp.
+void skipUnless(llvm::Value *Condition, const Access &A);
+
 /// Places.cpp says how the line of an access is kept.
 void pinPlaces(llvm::Function &F);
 void unpinPlaces(llvm::Function &F);

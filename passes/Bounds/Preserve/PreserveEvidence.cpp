@@ -91,6 +91,8 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
     if (Opts.BuffersOnly) {
       checkBuffersOnly(*F);
       rebaseExchangedPointers(*F);
+    } else if (Opts.Recover) {
+      letRecover(*F);
     }
     // As the pipeline is about to. A hint would hide a constant condition.
     FAM.invalidate(*F, LowerExpectIntrinsicPass().run(*F, FAM));
@@ -98,7 +100,8 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
     wrapLocalIndices(*F);
     warnOfCertainFaults(*F, FAM, Names, Diags);
     keepStoresThroughNull(*F);
-    addWitnesses(*F, Names);
+    if (addWitnesses(*F, Names) && recovers(*F))
+      FAM.invalidate(*F, PreservedAnalyses::none());
     if (!F->hasOptNone())
       pinPlaces(*F);
   }

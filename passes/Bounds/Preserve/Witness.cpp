@@ -99,8 +99,8 @@ void bounds::eraseWitness(Instruction &I) {
   I.eraseFromParent();
 }
 
-static void emitWitness(const Access &A, ArrayRef<GEPOperator *> Steps,
-                        const ObjectDescription &Object) {
+static CallInst *emitWitness(const Access &A, ArrayRef<GEPOperator *> Steps,
+                             const ObjectDescription &Object) {
   Instruction &At = *A.instruction();
   IRBuilder<> Builder(&At);
   Value *Offset = nullptr;
@@ -115,6 +115,18 @@ static void emitWitness(const Access &A, ArrayRef<GEPOperator *> Steps,
       emitBlankWitness(Builder, Offset ? Offset : Builder.getInt64(0));
   markObject(*Call, {"", Object.Size});
   writeWitness(*Call, Object, A.Size.Bytes, A.Kind);
+  return Call;
+}
+
+/// A thread that goes on needs more than a report: the access has to be gone
+/// before the optimiser takes it to be in bounds.
+static void skipIfOutside(CallInst &Offset, const Access &A) {
+  uint64_t Size = readWitness(Offset)->Object.Size;
+  IRBuilder<> Builder(Offset.getNextNode());
+  skipUnless(Builder.CreateICmpULT(
+                 &Offset,
+                 Builder.getInt64(Size + 1 - std::min(Size + 1, A.Size.Bytes))),
+             A);
 }
 
 /// Whether an index of \p Step can only be 0, if it is in bounds.
@@ -134,10 +146,11 @@ public:
   WitnessAdder(Function &F, LocalNames &Names)
       : F(F), Sources(F), Names(Names) {}
 
-  bool visit(const Access &A) {
+  /// Returns the witness, if \p A needs one.
+  CallInst *visit(const Access &A) {
     if (!A.Size.isConstant() || !A.Size.Bytes || A.Guard || A.Displacement ||
         A.MeantByte || A.WordBytes)
-      return false;
+      return nullptr;
     SmallVector<GEPOperator *, 4> Steps;
     Value *Root = A.address();
     for (unsigned Depth = 0; Depth < 32; ++Depth) {
@@ -149,12 +162,11 @@ public:
       Root = D.From;
     }
     if (!isa<AllocaInst, GlobalVariable, Argument>(Root))
-      return false;
+      return nullptr;
     Origin O = Sources.classify(Root);
     if (O.Kind != Origin::Static || !isAtRisk(A, Steps, *Root, O.Size))
-      return false;
-    emitWitness(A, Steps, describeObject(F, *Root, O, Names));
-    return true;
+      return nullptr;
+    return emitWitness(A, Steps, describeObject(F, *Root, O, Names));
   }
 
 private:
@@ -201,18 +213,23 @@ bool bounds::addWitnesses(Function &F, LocalNames &Names) {
   WitnessAdder Adder(F, Names);
   unsigned Witnessed = F.getContext().getMDKindID(WitnessedKind);
   bool Changed = false;
+  SmallVector<std::pair<CallInst *, Access>> Added;
   for (Instruction &I : instructions(F)) {
     if (!I.mayReadOrWriteMemory() || I.hasMetadata(Witnessed) || isWitness(I))
       continue;
     for (const Access &A : accessesToCheck(I).Known) {
       Changed |= wrapConstantOffset(A);
-      if (Adder.visit(A)) {
+      if (CallInst *Call = Adder.visit(A)) {
         I.setMetadata(Witnessed, MDNode::get(F.getContext(), {}));
-        Changed = true;
+        Added.emplace_back(Call, A);
       }
     }
   }
-  return Changed;
+  // What stands in for the read of a copy is under the condition of its write.
+  if (recovers(F))
+    for (auto &[Call, A] : reverse(Added))
+      skipIfOutside(*Call, A);
+  return Changed || !Added.empty();
 }
 
 void bounds::removeWitnesses(Function &F) {
@@ -232,8 +249,9 @@ static PreservedAnalyses keepingControlFlow(bool Changed) {
 PreservedAnalyses AddWitnessesPass::run(Function &F,
                                         FunctionAnalysisManager &) {
   LocalNames Names;
-  return keepingControlFlow(stageOf(F) == Stage::Preserved &&
-                            addWitnesses(F, Names));
+  bool Changed = stageOf(F) == Stage::Preserved && addWitnesses(F, Names);
+  return Changed && recovers(F) ? PreservedAnalyses::none()
+                                : keepingControlFlow(Changed);
 }
 
 PreservedAnalyses PruneWitnessesPass::run(Function &F,
@@ -247,7 +265,7 @@ PreservedAnalyses PruneWitnessesPass::run(Function &F,
     std::optional<Witness> W = Offset ? readWitness(I) : std::nullopt;
     if (W && !isIndexWitness(I) &&
         ABI::Bounds{Offset->getZExtValue(), W->Object.Size}.holds(W->Bytes)) {
-      I.eraseFromParent();
+      eraseWitness(I);
       Changed = true;
     }
   }

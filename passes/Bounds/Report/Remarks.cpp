@@ -6,6 +6,7 @@
 
 #include "Bounds/Report/Remarks.h"
 #include "Analysis/CallTree.h"
+#include "Bounds/Instrument/Skipping.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
 #include "Kernel/Entries.h"
@@ -86,6 +87,18 @@ void bounds::remarkOnPlan(Function &F, ArrayRef<BoundedAccess> Accesses,
     if (!Covered.contains(&C))
       remark(*C.A.instruction(), "Implied",
              "an earlier check, or the range of its index, covers this access");
+}
+
+void bounds::remarkOnSkipping(Function &F, ArrayRef<BoundedAccess> Accesses) {
+  if (!OptimizationRemarkEmitter::allowExtraAnalysis(F, PassName))
+    return;
+  for (const BoundedAccess &C : Accesses)
+    if (canSkip(C.A))
+      remark(*C.A.instruction(), "Recovers",
+             "a bad access is reported and skipped");
+    else
+      remark(*C.A.instruction(), "Stops",
+             "this access cannot be skipped, so a fault stops its thread");
 }
 
 void bounds::remarkOnRecovery(Function &F, ArrayRef<BoundedAccess> Accesses) {

@@ -17,6 +17,8 @@ void remarkOnVerdicts(llvm::Function &F);
 /// Gives one for each way in which \p Batches make one of \p Accesses cheaper.
 void remarkOnPlan(llvm::Function &F, llvm::ArrayRef<BoundedAccess> Accesses,
                   llvm::ArrayRef<Batch> Batches);
+void remarkOnSkipping(llvm::Function &F,
+                      llvm::ArrayRef<BoundedAccess> Accesses);
 void remarkOnRecovery(llvm::Function &F,
                       llvm::ArrayRef<BoundedAccess> Accesses);
 

@@ -253,6 +253,12 @@ bool Context::takeAbandoned() {
   return NumAbandoned != Now && NumAbandoned.exchange(Now) != Now;
 }
 
+bool Context::takeGivenUp() {
+  return Pages &&
+         __atomic_load_n(&Pages->Questions.HasGivenUp, __ATOMIC_RELAXED) &&
+         __atomic_exchange_n(&Pages->Questions.HasGivenUp, 0, __ATOMIC_RELAXED);
+}
+
 Fault Context::fault(uint32_t Index) const {
   LoggedFault Record = Pages->records()[Index];
   const SiteTableHeader *Sites = findTable(Record.Table);

@@ -57,6 +57,8 @@ public:
   bool answer();
   /// Whether threads have given up on an answer since the last call.
   bool takeAbandoned();
+  /// Whether a thread has newly given up on a loop, after a skipped access.
+  bool takeGivenUp();
 
   /// It may turn out to be suppressed.
   bool hasNewFault() const;

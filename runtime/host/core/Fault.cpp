@@ -30,7 +30,7 @@ host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
     return Value;
   };
   SiteRecord Site = Read(Record.Site, SiteRecord{});
-  Kind = Site.Kind, CanStopAlone = Site.CanStopAlone;
+  Kind = Site.Kind, CanStopAlone = Site.CanStopAlone, Recovers = Site.Recovers;
   Bytes = Site.Bytes ? Site.Bytes : Record.Bytes, Reached = Record.Reached;
   Indexed = Site.Indexed, OtherIndices = Record.Bytes;
   if (Site.isMisaligned(Record.Low, Record.Bytes) && Reached.holds(Bytes)) {

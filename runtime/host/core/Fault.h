@@ -62,6 +62,8 @@ public:
   ABI::LaunchShape Launch{};
   /// Stopping the thread alone leaves no other waiting.
   bool CanStopAlone = false;
+  /// The thread has skipped the access, and gone on.
+  bool Recovers = false;
 
 private:
   void readVersion1();

@@ -287,8 +287,11 @@ void host::describeTally(const Fault &F, uint64_t Threads, bool AsJSON,
     Out.add(",\"count\":%" PRIu64 "}\n", Threads);
     return;
   }
-  Out.add("ptxguard: summary: %" PRIu64 " thread%s stopped by the %s ", Threads,
-          plural(Threads), nameOf(F.Kind));
+  Out.add(F.Recovers ? "ptxguard: summary: %" PRIu64
+                       " time%s, a thread skipped the %s "
+                     : "ptxguard: summary: %" PRIu64
+                       " thread%s stopped by the %s ",
+          Threads, plural(Threads), nameOf(F.Kind));
   addPlace(F, Out);
   Out.add("\n");
 }

@@ -151,6 +151,13 @@ bool Runtime::takeAbandoned() {
   return Any;
 }
 
+bool Runtime::takeGivenUp() {
+  bool Any = false;
+  for (Context *Each = Contexts; Each; Each = Each->Next)
+    Any |= Each->takeGivenUp();
+  return Any;
+}
+
 void Runtime::forEachContext(FunctionRef<void(Context &)> Visit) {
   Lock Held(FaultMutex);
   for (Context *Each = Contexts; Each; Each = Each->Next)

@@ -103,6 +103,8 @@ public:
   bool hasNewFault() const;
   /// Whether a thread has given up on an answer since the last call. As cheap.
   bool takeAbandoned();
+  /// The same for a loop, after a skipped access.
+  bool takeGivenUp();
 
   /// Visits each context that was ever current in a call, with the fault logs
   /// locked.

@@ -102,6 +102,10 @@ void Reporter::poll() {
     say("warning", "an access that may be out of bounds went unchecked, since "
                    "the host did not confirm it within some seconds");
   auto SayIfLost = [&] {
+    if (Guard.takeGivenUp())
+      say("warning",
+          "a loop went on for millions of iterations in a launch that "
+          "had skipped a bad access, so its thread was stopped");
     if (Text Message; Guard.Suppressed.takeLostContext(Message))
       say("warning", "%s", Message.str());
   };

@@ -1,0 +1,51 @@
+// Each way to a misaligned address, beside an aligned one. The context survives them all.
+// EXPECT: fault
+// ENV: PTXGUARD_OPTIONS=halt_on_error=0
+// OUTPUT: error: misaligned global read of 16 bytes
+// OUTPUT: the pointer is aligned, but the offset
+// OUTPUT: the pointer was already 4 bytes past a multiple of 8
+// OUTPUT: PASS
+#include "../edge.h"
+
+__global__ void row(const float *p, int pitch) {
+  float4 v = *(const float4 *)(p + 3 * pitch); // FAULT global read
+  finish(int(v.x + v.y + v.z + v.w));
+}
+
+__global__ void element(double *p) {
+  p[threadIdx.x] = 1; // FAULT global write
+  finish();
+}
+
+__global__ void counter(char *p, int at) {
+  finish(atomicAdd((int *)(p + at), 1)); // FAULT global atomic
+}
+
+__global__ void carved(int ints) {
+  extern __shared__ int bytes[];
+  *(volatile double *)(bytes + ints) = 1; // FAULT shared write
+  finish();
+}
+
+__global__ void asyncCopy(const int *p, int i) {
+  __shared__ int4 tile;
+  unsigned to = __cvta_generic_to_shared(&tile);
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), // FAULT global read
+               "l"(p + i));
+  asm volatile("cp.async.wait_all;" ::: "memory");
+  finish(tile.x);
+}
+
+// The hardware needs less of this than its type promises.
+__global__ void oneField(const float *p) { finish(int(((const float4 *)p)->x)); }
+
+int main() {
+  float *data = zeros<float>(64);
+  EDGE(4, row<<<1, 1>>>(data, i));
+  EDGE(2, element<<<1, 1>>>((double *)(data + i)));
+  EDGE(4, counter<<<1, 1>>>((char *)data, i));
+  EDGE(2, carved<<<1, 1, 64>>>(i));
+  EDGE(4, asyncCopy<<<1, 1>>>((int *)data, i));
+  REQUIRE(finishes([&](int i) { oneField<<<1, 1>>>(data + i); }, 1));
+  puts("PASS");
+}

@@ -34,21 +34,36 @@ using CUuserObject = struct UserObject_ *;
 /// The driver's constants.
 namespace cu {
 inline constexpr CUresult Success = 0, InvalidValue = 1, OutOfMemory = 2,
-                          NotInitialized = 3, InvalidImage = 200,
-                          InvalidContext = 201, NotFound = 500, NotReady = 600;
-inline constexpr int DeviceProcessors = 16, DeviceThreadsPerProcessor = 39,
-                     DevicePageableMemoryAccess = 88,
+                          NotInitialized = 3, InvalidDevice = 101,
+                          InvalidImage = 200, InvalidContext = 201,
+                          NoBinaryForGPU = 209, InvalidHandle = 400,
+                          NotFound = 500, NotReady = 600, OutOfResources = 701,
+                          CooperativeTooLarge = 720, CaptureUnsupported = 900,
+                          CaptureImplicit = 906, InvalidClusterSize = 912;
+/// Only the runtime API has these.
+inline constexpr CUresult InvalidConfiguration = 9, InvalidPitch = 12,
+                          InvalidSymbol = 13, InvalidDirection = 21,
+                          InvalidDeviceFunction = 98;
+/// An attribute along x is followed by those along y and z.
+inline constexpr int DeviceThreadsPerBlock = 1, DeviceBlockX = 2,
+                     DeviceGridX = 5, DeviceRegistersPerBlock = 12,
+                     DeviceProcessors = 16, DeviceThreadsPerProcessor = 39,
+                     DeviceMajor = 75, DeviceMinor = 76,
+                     DevicePageableMemoryAccess = 88, DeviceSharedOptIn = 97,
                      DeviceBlocksPerProcessor = 106;
-inline constexpr int FunctionMaxThreadsPerBlock = 0,
-                     FunctionMaxDynamicShared = 8;
+inline constexpr int FunctionMaxThreadsPerBlock = 0, FunctionStaticShared = 1,
+                     FunctionRegisters = 4, FunctionMaxDynamicShared = 8,
+                     FunctionNeedsCluster = 10, FunctionClusterX = 11,
+                     FunctionLargeClusters = 14;
 /// What a program can set, in an order in which the driver takes any values:
 /// the shared memory mode (CUDA 13.4), the dynamic shared limit, the carve-out,
 /// and what concerns clusters.
 inline constexpr int FunctionSettings[] = {17, 8, 9, 14, 11, 12, 13, 15};
-inline constexpr int PointerBufferId = 7, PointerIsLegacyIpcCapable = 10,
-                     PointerRangeStart = 11, PointerRangeSize = 12,
-                     PointerMemoryPool = 17;
-inline constexpr int LaunchCooperative = 2;
+inline constexpr int PointerMemoryType = 2, PointerBufferId = 7,
+                     PointerIsLegacyIpcCapable = 10, PointerRangeStart = 11,
+                     PointerRangeSize = 12, PointerMemoryPool = 17;
+inline constexpr unsigned MemoryOfHost = 1;
+inline constexpr int LaunchCooperative = 2, LaunchCluster = 4;
 inline constexpr int CaptureModeRelaxed = 2;
 inline constexpr unsigned EventDisableTiming = 2;
 inline constexpr int GraphNodeKernel = 0, GraphNodeAllocation = 10;
@@ -71,6 +86,18 @@ struct LaunchConfig {
   CUstream Stream;
   const LaunchAttribute *Attributes;
   unsigned NumAttributes;
+
+  /// The value of an attribute, or null.
+  const int *find(int Id) const {
+    for (unsigned I = 0; I < NumAttributes; ++I)
+      if (Attributes[I].Id == Id)
+        return Attributes[I].Value;
+    return nullptr;
+  }
+  bool isCooperative() const {
+    const int *Value = find(cu::LaunchCooperative);
+    return Value && *Value;
+  }
 };
 
 /// CUDA_KERNEL_NODE_PARAMS

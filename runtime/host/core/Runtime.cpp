@@ -124,14 +124,9 @@ int Runtime::freeInStream(uint64_t Pointer, CUstream Stream,
 LaunchResult Runtime::launch(Kernel &K, const LaunchConfig &Config,
                              void **Parameters, const GivenBounds *Given,
                              size_t NumGiven) {
-  bool IsCooperative =
-      std::any_of(Config.Attributes, Config.Attributes + Config.NumAttributes,
-                  [](const LaunchAttribute &A) {
-                    return A.Id == cu::LaunchCooperative && A.Value[0];
-                  });
   return launch(K,
                 {Config.Shape, Parameters, Config.Stream, false, Given,
-                 NumGiven, nullptr, IsCooperative},
+                 NumGiven, nullptr, Config.isCooperative()},
                 [&](CUfunction Entry, void **All) {
                   return CUDA.LaunchKernelEx(&Config, Entry, All, nullptr);
                 });

@@ -13,7 +13,7 @@ namespace ptxguard::host {
 using namespace standin;
 
 static constexpr int DeviceCount = 2;
-static constexpr CUresult InvalidDevice = 101, ContextIsDestroyed = 709;
+static constexpr CUresult ContextIsDestroyed = 709;
 
 static std::list<Context_> &Contexts = *new std::list<Context_>;
 // These stay usable in exit handlers, which run after thread-local destructors.
@@ -103,7 +103,7 @@ CUresult cuCtxCreate_v2(CUcontext *Created, unsigned, int Device) {
   DRIVER_CALL(Plain);
   static unsigned long long LastId;
   if (Device < 0 || Device >= DeviceCount)
-    return InvalidDevice;
+    return cu::InvalidDevice;
   // The real driver also hands out the address of a destroyed context again.
   auto Slot = std::find_if(Contexts.begin(), Contexts.end(),
                            [](const Context_ &C) { return C.IsDestroyed; });
@@ -172,9 +172,20 @@ CUresult cuCtxSynchronize() {
 
 CUresult cuDeviceGetAttribute(int *Value, int Attribute, int Device) {
   if (Device < 0 || Device >= DeviceCount)
-    return InvalidDevice;
+    return cu::InvalidDevice;
   // A small device, to match the few blocks that the executor has in flight.
   const std::map<int, int> Attributes = {
+      {cu::DeviceThreadsPerBlock, 1024},
+      {cu::DeviceBlockX, 1024},
+      {cu::DeviceBlockX + 1, 1024},
+      {cu::DeviceBlockX + 2, 64},
+      {cu::DeviceGridX, INT32_MAX},
+      {cu::DeviceGridX + 1, 65535},
+      {cu::DeviceGridX + 2, 65535},
+      {cu::DeviceRegistersPerBlock, 65536},
+      {cu::DeviceMajor, 9},
+      {cu::DeviceMinor, 0},
+      {cu::DeviceSharedOptIn, MostSharedBytes},
       {cu::DeviceProcessors, 2},
       {cu::DeviceThreadsPerProcessor, 2048},
       {cu::DeviceBlocksPerProcessor, 4},

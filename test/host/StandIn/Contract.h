@@ -92,6 +92,14 @@ private:
     return Id;
   }
 
+  bool isOfHost(CUdeviceptr Address) {
+    unsigned Type = 0;
+    int Name = cu::PointerMemoryType;
+    void *Value = &Type;
+    expect(CUDA.PointerGetAttributes(1, &Name, &Value, Address), cu::Success);
+    return Type == cu::MemoryOfHost;
+  }
+
   void allocations() {
     CUdeviceptr First = 0, Second = 0, Begin = 0;
     size_t Size = 0, Free = 0;
@@ -141,6 +149,7 @@ private:
     expect(CUDA.MemHostAlloc(&Memory, 100, 0), cu::Success);
     expect(sizeAt(CUdeviceptr(Memory) + 99), 100);
     expect(sizeAt(CUdeviceptr(Memory) + 100), 0);
+    expect(isOfHost(CUdeviceptr(Memory)) && !isOfHost(Word), true);
     expect(store(20), cu::Success);
     expect(CUDA.EventRecord(Event, Stream), cu::Success);
     expect(CUDA.StreamWaitEvent(Side, Event, 0), cu::Success);
@@ -253,6 +262,29 @@ private:
     expect(All[0] == Store || All[1] == Store, true);
   }
 
+  /// The attributes by which a refusal is explained are the true limits.
+  void extents() {
+    unsigned Value = 0;
+    void *Parameters[] = {&Word, &Value};
+    for (int Axis = 0; Axis < 6; ++Axis) {
+      uint32_t Extents[] = {1, 1, 1, 1, 1, 1};
+      auto Launch = [&](uint32_t Extent) {
+        LaunchConfig Config{{}, Stream, nullptr, 0};
+        Extents[Axis] = Extent;
+        std::memcpy(&Config.Shape, Extents, sizeof Extents);
+        return CUDA.LaunchKernelEx(&Config, Store, Parameters, nullptr);
+      };
+      int Most = 0;
+      int Name = (Axis < 3 ? cu::DeviceGridX : cu::DeviceBlockX) + Axis % 3;
+      expect(CUDA.DeviceGetAttribute(&Most, Name, 0), cu::Success);
+      expect(Launch(0), cu::InvalidValue);
+      expect(Launch(Most + 1U), cu::InvalidValue);
+      // Two billion blocks take too long.
+      if (Axis)
+        expect(Launch(Most), cu::Success);
+    }
+  }
+
   void launches() {
     int Threads = 0, Shared = 0;
     expect(
@@ -261,6 +293,7 @@ private:
     expect(Threads, 1024);
     expect(store(1, 1025), cu::InvalidValue);
     expect(store(1, 0), cu::InvalidValue);
+    extents();
     expect(CUDA.FuncGetAttribute(&Shared, cu::FunctionMaxDynamicShared, Store),
            cu::Success);
     expect(Shared, 48 << 10);

@@ -13,7 +13,6 @@ namespace ptxguard::host {
 using namespace standin;
 
 static constexpr int DefaultDynamicShared = 48 << 10;
-static constexpr int MostDynamicShared = 227 << 10;
 static constexpr int FunctionCarveOut = 9;
 
 CUresult cuModuleLoadData(CUmodule *Loaded, const void *Data) {
@@ -27,6 +26,7 @@ CUresult cuModuleLoadData(CUmodule *Loaded, const void *Data) {
                         Name,
                         Code,
                         {{cu::FunctionMaxDynamicShared, DefaultDynamicShared},
+                         {cu::FunctionRegisters, Code.Registers},
                          {FunctionCarveOut, -1}}});
   return cu::Success;
 }
@@ -99,7 +99,7 @@ CUresult cuFuncGetAttribute(int *Value, int Attribute, CUfunction Function) {
 CUresult cuFuncSetAttribute(CUfunction Function, int Attribute, int Value) {
   DRIVER_CALL(NeedsContext);
   if (Attribute < cu::FunctionMaxDynamicShared ||
-      (Attribute == cu::FunctionMaxDynamicShared && Value > MostDynamicShared))
+      (Attribute == cu::FunctionMaxDynamicShared && Value > MostSharedBytes))
     return cu::InvalidValue;
   Function->Attributes[Attribute] = Value;
   return cu::Success;
@@ -123,7 +123,9 @@ CUresult GraphNode_::set(const KernelNode &Wanted) {
   const ABI::LaunchShape &Shape = Wanted.Shape;
   const std::vector<size_t> &Sizes = Function.Code.ParameterSizes;
   if (!Shape.Grid.volume() || !Shape.Block.volume() ||
-      Shape.Block.volume() > 1024 ||
+      Shape.Grid.X > INT32_MAX ||
+      std::max(Shape.Grid.Y, Shape.Grid.Z) > 65535 ||
+      Shape.Block.volume() > 1024 || Shape.Block.Z > 64 ||
       int64_t(Shape.SharedBytes) >
           Function.Attributes[cu::FunctionMaxDynamicShared] ||
       (!Sizes.empty() && !Wanted.Parameters) ||

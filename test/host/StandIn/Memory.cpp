@@ -383,6 +383,10 @@ CUresult cuPointerGetAttributes(unsigned Count, int *Names, void **Values,
       *static_cast<void **>(Values[I]) =
           Found->second.Is == Kind::Pooled ? &QueuedFrees : nullptr;
       break;
+    case cu::PointerMemoryType:
+      *static_cast<unsigned *>(Values[I]) =
+          Found->second.isOnHost() ? cu::MemoryOfHost : cu::MemoryOfHost + 1;
+      break;
     case cu::PointerBufferId:
       *static_cast<unsigned long long *>(Values[I]) = Found->second.Id;
       break;

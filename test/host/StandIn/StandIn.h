@@ -31,7 +31,7 @@ struct Image {
     std::vector<size_t> ParameterSizes;
     /// A failure is the context's from then on.
     std::function<CUresult(const ABI::LaunchShape &, void **Parameters)> Run;
-    int MaxThreads = 1024;
+    int MaxThreads = 1024, Registers = 32;
   };
   struct Global {
     void *Address;

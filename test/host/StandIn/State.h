@@ -136,6 +136,8 @@ struct Context_ {
 
 namespace standin {
 
+inline constexpr int MostSharedBytes = 227 << 10;
+
 /// What a driver function needs, or does, that can make it fail at once.
 enum Traits : unsigned {
   Plain = 0,

@@ -15,10 +15,8 @@
 namespace ptxguard::host {
 
 namespace cu {
-inline constexpr CUresult InvalidHandle = 400, OutOfResources = 701,
-                          Assert = 710, LaunchFailed = 719,
-                          CaptureUnsupported = 900, CaptureInvalidated = 901,
-                          CaptureIsolation = 905;
+inline constexpr CUresult Assert = 710, LaunchFailed = 719,
+                          CaptureInvalidated = 901, CaptureIsolation = 905;
 inline constexpr int CaptureModeGlobal = 0, CaptureModeThreadLocal = 1;
 } // namespace cu
 

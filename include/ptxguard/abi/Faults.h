@@ -127,11 +127,24 @@ struct Subscript {
   static constexpr unsigned MaxRank = 5;
 };
 
+/// Stands for the kernel called \p Symbol, and is never 0. The back end
+/// respells punctuation, so that does not count.
+constexpr uint32_t kernelIdentity(const char *Symbol) {
+  uint32_t Hash = 2166136261;
+  for (; *Symbol; ++Symbol)
+    if (char Lower = char(*Symbol | 0x20);
+        (Lower >= 'a' && Lower <= 'z') || (*Symbol >= '0' && *Symbol <= '9'))
+      Hash = (Hash ^ *Symbol) * 16777619;
+  return Hash ? Hash : 1;
+}
+
 /// An access in the source. The accesses that share one check lie side by side.
 struct SiteRecord {
   /// The same for every copy of the access; never 0.
   uint32_t Identity;
   uint32_t Function;
+  /// The kernelIdentity() of that function, or 0 if it is no kernel.
+  uint32_t Kernel;
   uint32_t Frames, NumFrames;
   /// For a kernel that prints its own report: the place with its calls, and
   /// any help.
@@ -158,7 +171,7 @@ struct Excerpt {
   SiteRecord Site;
   ObjectRecord Object;
   FrameRecord Frames[MaxFrames];
-  char Text[3576];
+  char Text[3572];
 };
 
 /// Lies in host memory, where it outlives the kernel and its context.

@@ -6,6 +6,8 @@
 
 #include "Bounds/Report/SiteTable.h"
 #include "Bounds/Preserve/IndexWitness.h"
+#include "Kernel/Entries.h"
+#include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/abi/Wording.h"
 #include "llvm/IR/Function.h"
@@ -106,7 +108,7 @@ static SmallVector<SourceFrame> framesOf(const Instruction &I) {
 }
 
 ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
-  const Function &F = *A.instruction()->getFunction();
+  Function &F = *A.instruction()->getFunction();
   auto [Name, IsNew] = FunctionNames.try_emplace(&F);
   if (IsNew)
     Name->second = addString(displayName(F));
@@ -126,6 +128,8 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
   Site.Identity =
       std::max<uint32_t>(xxh3_64bits(Place.Text + nameOf(A.Kind)), 1);
   Site.Function = Name->second;
+  if (isKernel(F))
+    Site.Kernel = ABI::kernelIdentity(originalOf(F).getName().str().c_str());
   Site.Frames =
       add(bytesOf<ABI::FrameRecord>(Records), alignof(ABI::FrameRecord));
   Site.NumFrames = Records.size();

@@ -34,7 +34,7 @@ host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
   Bytes = Site.Bytes ? Site.Bytes : Record.Bytes, Reached = Record.Reached;
   Indexed = Site.Indexed, OtherIndices = Record.Bytes;
   Block = Record.Block, Thread = Record.Thread, Launch = Record.Launch;
-  Function = Text(Site.Function);
+  Function = Text(Site.Function), Kernel = Site.Kernel;
   Object = Read(Record.Object, ObjectRecord{}).Info.map(Text);
   NumFrames = std::min(Site.NumFrames, MaxFrames);
   for (size_t I = 0; I < NumFrames; ++I)

@@ -42,6 +42,8 @@ public:
   ABI::ObjectInfo Object{"", ""};
   /// The demangled name of the kernel, or of a function that was not inlined.
   const char *Function = "";
+  /// ABI::kernelIdentity(), or 0 if the access may be of any kernel.
+  uint32_t Kernel = 0;
   /// From the access out to Function.
   ABI::Frame Frames[ABI::MaxFrames];
   uint32_t NumFrames = 0;

@@ -48,10 +48,13 @@ template <typename String> struct BasicObject {
   int16_t Parameter = -1;
   ObjectKind Kind = ObjectKind::Buffer;
   Space Where = Space::Global;
+  /// How an ArgumentField follows its Name, as in ".weights". May be empty.
+  String Member{};
 
   template <typename Convert> auto map(Convert To) const {
-    return BasicObject<decltype(To(Name))>{To(Name),    To(File),  Line, Column,
-                                           FieldOffset, Parameter, Kind, Where};
+    return BasicObject<decltype(To(Name))>{To(Name), To(File),    Line,
+                                           Column,   FieldOffset, Parameter,
+                                           Kind,     Where,       To(Member)};
   }
 };
 
@@ -171,7 +174,7 @@ struct Excerpt {
   SiteRecord Site;
   ObjectRecord Object;
   FrameRecord Frames[MaxFrames];
-  char Text[3572];
+  char Text[3568];
 };
 
 /// Lies in host memory, where it outlives the kernel and its context.

@@ -46,8 +46,9 @@ static void requireMatchingLLVM() {
   std::_Exit(EXIT_FAILURE);
 }
 
-/// clang drops `__cluster_dims__` before any pass could see it, so inside clang
-/// the plugin brings its neighbour for the front end along, if it has one.
+/// clang drops `__cluster_dims__` and the names of parameters before any pass
+/// could see them, so inside clang the plugin brings its neighbour for the
+/// front end along, if it has one.
 static void loadDialect() {
   Dl_info Own{};
   if (!dlsym(RTLD_DEFAULT, "_ZN5clang15PluginASTAction6anchorEv") ||

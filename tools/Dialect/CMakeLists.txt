@@ -3,6 +3,7 @@ add_library(PTXGuardDialect MODULE
   ExecutionSpaces.cpp
   Identity.cpp
   LaunchBrackets.cpp
+  ParameterNames.cpp
   Plugin.cpp
   Pragmas.cpp
   Registration.cpp

@@ -124,8 +124,10 @@ void DeclarationFinisher::visit(Decl &D) {
     if (llvm::any_of(Variable->attrs(), isPostponed))
       defineShared(*Variable);
   if (auto *Function = dyn_cast<FunctionDecl>(&D);
-      Function && !Function->isDependentContext())
+      Function && !Function->isDependentContext()) {
     annotateClusterSize(*Function);
+    dialect::annotateParameterNames(*Function);
+  }
   // A template stays as it is, for its later instances.
   if (auto *Scope = dyn_cast<DeclContext>(&D);
       Scope && !Scope->isDependentContext())

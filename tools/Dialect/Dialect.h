@@ -18,6 +18,7 @@
 
 namespace clang {
 class CompilerInstance;
+class FunctionDecl;
 class Preprocessor;
 class SourceLocation;
 } // namespace clang
@@ -52,6 +53,10 @@ void adjustSeverities(clang::CompilerInstance &CI, std::string Journal);
 /// Has host code register its device code as early as nvcc's does, and under a
 /// name that no other object has.
 void registerAsNVCC(clang::CompilerInstance &CI);
+
+/// Lets the passes know the names in a kernel's parameters. Does nothing to
+/// another function.
+void annotateParameterNames(clang::FunctionDecl &Kernel);
 
 /// Completes the declarations of a translation unit before code is generated.
 std::unique_ptr<clang::ASTConsumer> createDeclarationFinisher();

@@ -48,6 +48,9 @@ template <typename Sink> void addObject(const ObjectInfo &Object, Sink &Out) {
   case ObjectKind::Argument:
     return Argument("the buffer of ");
   case ObjectKind::ArgumentField:
+    if (Object.Member && *Object.Member)
+      return Out.add("the buffer of '%s%s' in argument %d", Object.Name,
+                     Object.Member, Object.Parameter + 1);
     Out.add("the buffer of the pointer at byte %u", Object.FieldOffset);
     return Argument(" of ");
   case ObjectKind::ByValueArgument:

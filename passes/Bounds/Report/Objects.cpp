@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Report/Objects.h"
+#include "Analysis/ParameterNames.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "NVPTX/Target.h"
 #include "Support/Markers.h"
@@ -66,14 +67,15 @@ ObjectDescription bounds::describeObject(const Function &F, const Value &Root,
                    : kindOf(Variable->getValueType());
     describeVariable(*Variable, Out);
   } else if (O.Kind == Origin::Static) {
-    Local(ObjectKind::ByValueArgument, Root.getName());
+    Local(ObjectKind::ByValueArgument, nameOfParameter(cast<Argument>(Root)));
     Out.Parameter = cast<Argument>(Root).getArgNo();
   } else if (O.Kind == Origin::Launch) {
     const Argument &Whole = *F.getArg(O.Field.Parameter);
     Out.Kind = Whole.hasByValAttr() || Whole.getType()->isAggregateType()
                    ? ObjectKind::ArgumentField
                    : ObjectKind::Argument;
-    Out.Name = Whole.getName();
+    Out.Name = nameOfParameter(Whole);
+    Out.Member = nameOfMember(Whole, O.Field.Offset);
     Out.Parameter = O.Field.Parameter;
     Out.FieldOffset = O.Field.Offset;
   } else if (O.Kind == Origin::Allocated || O.Kind == Origin::Loaded) {

@@ -1,10 +1,10 @@
 // Faults that only the host runtime's knowledge of allocations can show.
 // EXPECT: fault global write
 // ENV: PTXGUARD_OPTIONS=halt_on_error=0
-// OUTPUT: byte 4096 of the buffer of argument 1, which has 4096 bytes
-// OUTPUT: byte -4 of the buffer of argument 1, which has 1024 bytes
-// OUTPUT: byte 4194304 of the buffer of argument 1, which has 4194304 bytes
-// OUTPUT: byte 16000 of the buffer of argument 1, which has 8000 bytes
+// OUTPUT: byte 4096 of the buffer of argument 1 ('tail'), which has 4096 bytes
+// OUTPUT: byte -4 of the buffer of argument 1 ('second'), which has 1024 bytes
+// OUTPUT: byte 4194304 of the buffer of argument 1 ('large'), which has 4194304 bytes
+// OUTPUT: byte 16000 of the buffer of argument 1 ('chunk'), which has 8000 bytes
 // OUTPUT: which has 6000 bytes
 // OUTPUT: which has 404 bytes
 #include "host.h"

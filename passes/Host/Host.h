@@ -17,6 +17,17 @@ inline constexpr llvm::StringLiteral EntryPrefix = "__ptxguard_v2_";
 /// That of the entries which objects of the previous version call.
 inline constexpr llvm::StringLiteral OldEntryPrefix = "__ptxguard_v1_";
 
+/// Whether RouteLaunchesPass has yet to run on \p M, and has a runtime for it.
+bool canBeRouted(const llvm::Module &M);
+/// The CUDA functions of \p M that will go through a hook.
+llvm::SmallVector<llvm::Function *> findHooked(llvm::Module &M);
+
+/// Tells the host runtime which of the user's lines has led to a hook.
+struct MarkCallSitesPass : ConfiguredPass<MarkCallSitesPass> {
+  explicit MarkCallSitesPass(Options O) : ConfiguredPass(std::move(O)) {}
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
+};
+
 /// Makes the device runtime trap where it would print, as `device-reports`
 /// asks.
 struct DropReportsPass : ConfiguredPass<DropReportsPass> {

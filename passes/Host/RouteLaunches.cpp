@@ -137,12 +137,21 @@ static bool makesGraphs(const Function *Real) {
          Real->getName().starts_with("cudaGraph");
 }
 
-/// The runtime asks whether this function exists.
-static void markAsMakingGraphs(Module &M) {
+/// The driver's size of an allocation includes its padding. The last two reach
+/// any function of the driver.
+static bool mayAskForSizes(const Function &F) {
+  return any_of(ArrayRef<StringRef>{"cuMemGetAddressRange",
+                                    "cuPointerGetAttribute",
+                                    "cudaGetDriverEntryPoint", "dlsym"},
+                [&](StringRef Stem) { return F.getName().starts_with(Stem); });
+}
+
+/// The runtime asks whether such a function exists.
+static void defineMark(Module &M, StringRef Name) {
   LLVMContext &C = M.getContext();
   Function *Mark = Function::Create(
       FunctionType::get(Type::getVoidTy(C), /*isVarArg=*/false),
-      GlobalValue::WeakAnyLinkage, "__ptxguard_makes_graphs", M);
+      GlobalValue::WeakAnyLinkage, Name, M);
   ReturnInst::Create(C, BasicBlock::Create(C, "", Mark));
 }
 
@@ -163,23 +172,47 @@ static bool isRouted(const Module &M) {
          M.getFunction((OldEntryPrefix + "poll").str());
 }
 
+static Triple targetOfRuntime() {
+  return Triple(cantFail(getBitcodeTargetTriple(
+      MemoryBufferRef(bitcode::HostRuntime(), "ptxguard runtime"))));
+}
+
+bool ptxguard::canBeRouted(const Module &M) {
+  const Triple Ours = targetOfRuntime(), &Theirs = M.getTargetTriple();
+  return Theirs.getArch() == Ours.getArch() && Theirs.getOS() == Ours.getOS() &&
+         !isRouted(M);
+}
+
+SmallVector<Function *> ptxguard::findHooked(Module &M) {
+  SmallVector<Function *> Called(
+      make_pointer_range(make_filter_range(M, isCUDAFunction)));
+  if (Called.empty())
+    return Called;
+  std::unique_ptr<Module> Runtime =
+      cantFail(loadRuntime(bitcode::HostRuntime(), M));
+  erase_if(Called, [&](Function *Real) {
+    return !expectedToOptional(hookFor(*Real, *Runtime)).value_or(nullptr);
+  });
+  return Called;
+}
+
 PreservedAnalyses RouteLaunchesPass::run(Module &M, ModuleAnalysisManager &) {
   if (M.getTargetTriple().isNVPTX() || isRouted(M))
     return PreservedAnalyses::all();
   SmallVector<Function *> Called(
       make_pointer_range(make_filter_range(M, isCUDAFunction)));
-  if (Called.empty())
+  // A module may only launch the kernels of others.
+  bool HasSites = M.getFunction((EntryPrefix + "enter").str()) ||
+                  M.getFunction((EntryPrefix + "leave").str());
+  if (Called.empty() && !HasSites)
     return PreservedAnalyses::all();
 
   Diagnostics Diags(M, Opts);
-  Expected<std::string> Built = getBitcodeTargetTriple(
-      MemoryBufferRef(bitcode::HostRuntime(), "ptxguard runtime"));
-  Triple Ours(cantFail(std::move(Built)));
-  const Triple &Theirs = M.getTargetTriple();
-  if (Theirs.getArch() != Ours.getArch() || Theirs.getOS() != Ours.getOS()) {
+  if (!canBeRouted(M)) {
     Diags.warn(Warning::Unsupported, nullptr, nullptr,
-               "the host runtime was built for " + Ours.str() + ", not '" +
-                   Theirs.str() + "', so global memory is not checked");
+               "the host runtime was built for " + targetOfRuntime().str() +
+                   ", not '" + M.getTargetTriple().str() +
+                   "', so global memory is not checked");
     return PreservedAnalyses::all();
   }
 
@@ -192,10 +225,13 @@ PreservedAnalyses RouteLaunchesPass::run(Module &M, ModuleAnalysisManager &) {
     if (canBeWrapped(*Real))
       wrap(*Real, Hook);
   }
-  if (none_of(Called, [](Function *Real) { return canBeWrapped(*Real); }))
+  if (!HasSites &&
+      none_of(Called, [](Function *Real) { return canBeWrapped(*Real); }))
     return PreservedAnalyses::all();
   if (any_of(Called, makesGraphs))
-    markAsMakingGraphs(M);
+    defineMark(M, "__ptxguard_makes_graphs");
+  if (any_of(M, mayAskForSizes))
+    defineMark(M, "__ptxguard_asks_for_sizes");
   linkRuntime(M, std::move(Runtime));
   return PreservedAnalyses::none();
 }

@@ -122,10 +122,16 @@ static bool isFreed(const Entry &Listed) {
   return Listed.Is == Use::Freed || Listed.Is == Use::FreedLongAgo;
 }
 
-bool Allocations::wasFreed(uint64_t Address) const {
+std::optional<Entry> Allocations::findWhole(uint64_t Address) const {
+  std::optional<Told> Found = askDriver(Address);
+  Lock Held(TreeMutex);
+  return Found ? wholeOf(*Found) : std::nullopt;
+}
+
+std::optional<Entry> Allocations::findFreed(uint64_t Address) const {
   Lock Held(TreeMutex);
   const Entry *Found = Tree.find(Address);
-  return Found && isFreed(*Found);
+  return Found && isFreed(*Found) ? std::optional(*Found) : std::nullopt;
 }
 
 std::optional<Entry> Allocations::findOnSamePage(uint64_t Address) const {
@@ -228,8 +234,8 @@ uint8_t Allocations::paddingFor(uint64_t Size) const {
   return Tree.paddedBytes() + Size <= MostPaddedBytes ? Padding : 0;
 }
 
-void Allocations::noteAllocated(uint64_t Begin, uint64_t Size,
-                                uint8_t Padding) {
+Entry Allocations::noteAllocated(uint64_t Begin, uint64_t Size,
+                                 uint8_t Padding) {
   Told New = askDriver(Begin).value_or(Told{});
   New.IsPooled = New.HasPool;
   New.Begin = Begin;
@@ -238,6 +244,7 @@ void Allocations::noteAllocated(uint64_t Begin, uint64_t Size,
   New.Padding = Padding;
   Lock Held(TreeMutex);
   add(New);
+  return New;
 }
 
 /// Other code can allocate and free pool memory while a kernel waits its turn,

@@ -35,7 +35,10 @@ public:
 
   /// The live allocation, or the declared part of one, that holds \p Address.
   std::optional<Entry> find(uint64_t Address) const;
-  bool wasFreed(uint64_t Address) const;
+  /// The whole live allocation that holds \p Address, or whose padding does.
+  std::optional<Entry> findWhole(uint64_t Address) const;
+  std::optional<Entry> findFreed(uint64_t Address) const;
+  bool wasFreed(uint64_t Address) const { return bool(findFreed(Address)); }
   /// The live allocation nearest to \p Address, which is in none, among those
   /// that share a page with it.
   std::optional<Entry> findOnSamePage(uint64_t Address) const;
@@ -43,7 +46,7 @@ public:
   /// The bytes to add to a request for \p Size, so that the next allocation
   /// cannot touch it. A pointer at an edge then belongs to one of them alone.
   uint8_t paddingFor(uint64_t Size) const;
-  void noteAllocated(uint64_t Begin, uint64_t Size, uint8_t Padding = 0);
+  Entry noteAllocated(uint64_t Begin, uint64_t Size, uint8_t Padding = 0);
   /// Runs \p Free, which is given the allocation at \p Begin, if there is one.
   int noteFreed(uint64_t Begin, FunctionRef<int(const Entry *)> Free);
   /// Notes what \p Address points to, whoever made it.
@@ -84,6 +87,9 @@ public:
   /// What is true now, on the device, of a belief that has failed a check. In
   /// Confirmation.cpp.
   ABI::Answer answer(const ABI::Question &Asked, const Asker &From);
+  /// Adds the buffers that threads have lately asked about, and that an access
+  /// with the bounds \p Reached may be in.
+  void findAskedAbout(ABI::Bounds Reached, Array<Entry> &Out) const;
 
 private:
   class Inquiry;
@@ -143,6 +149,9 @@ private:
     uint16_t Count = 0;
   } Version1Table;
   Array<uint64_t> InDoubtForVersion1;
+  /// The buffers of the answers that a device may still hold.
+  Entry AskedAbout[2 * ABI::Confirmations::NumKept];
+  uint64_t NumAskedAbout = 0;
   uint64_t LatestFrees[8] = {}, NumFrees = 0;
 };
 

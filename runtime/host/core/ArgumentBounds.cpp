@@ -21,7 +21,7 @@ public:
 
   ArgumentBounds choose(bool ReachesHostMemory) const {
     std::optional<Allocation> Home = Known.find(Pointer);
-    if (Home && isWithin(Reached.Possible, in(*Home)))
+    if (Home && isWithin(Reached.Possible, Home->boundsOf(Pointer)))
       return in(*Home);
     if (Home && Home->Begin == Pointer)
       return atStartOf(*Home);
@@ -39,28 +39,29 @@ public:
               Known.find(Pointer + Reached.Evident.Low))
         return in(*Target);
 
-    bool IsFreed = Known.wasFreed(Pointer);
-    if (!IsFreed || Pointer % ABI::AllocationAlignment ||
+    std::optional<Allocation> Freed = Known.findFreed(Pointer);
+    if (!Freed || Pointer % ABI::AllocationAlignment ||
         share(Pointer) != Side::After)
       if (std::optional<Allocation> Ended = Known.find(Pointer - 1))
         return in(*Ended);
-    if (isHostMemory(Pointer))
-      return ReachesHostMemory
-                 ? Bounds::unknown()
-                 : Bounds::invalid(IsFreed ? Cause::Freed : Cause::Host,
-                                   Pointer);
-    if (IsFreed)
-      return Bounds::invalid(Cause::Freed, Pointer);
+    if (isHostMemory(Pointer) && (ReachesHostMemory || !Freed))
+      return ReachesHostMemory ? Bounds::unknown()
+                               : Bounds::invalid(Cause::Host, Pointer);
+    if (Freed)
+      return {Bounds::invalid(Cause::Freed, Pointer), *Freed};
     // The driver knows nothing of the device's heap either, but that has pages
     // of its own.
     std::optional<Allocation> Near = Known.findOnSamePage(Pointer);
-    return Near && reachesNothing() ? in(*Near) : Bounds::unknown();
+    return Near && reachesNothing() ? in(*Near)
+                                    : ArgumentBounds(Bounds::unknown());
   }
 
 private:
   enum class Side { Before, After, Open };
 
-  Bounds in(const Allocation &A) const { return {Pointer - A.Begin, A.Size}; }
+  ArgumentBounds in(const Allocation &A) const {
+    return {A.boundsOf(Pointer), A};
+  }
 
   ArgumentBounds inBoth(const Allocation &First,
                         const Allocation &Second) const {
@@ -161,7 +162,7 @@ static uint64_t hashOf(const ABI::LaunchShape &Shape,
 void OpenChoices::note(const ABI::LaunchShape &Shape,
                        const ABI::PointerSlot &Slot,
                        const ArgumentBounds &Chosen) {
-  auto [Checked, Likely] = Chosen;
+  Bounds Checked = Chosen.Checked, Likely = Chosen.Likely;
   uint64_t Hash = hashOf(Shape, Slot, Checked.Size);
   std::atomic<Choice> &Held = Latest[Hash % std::size(Latest)];
   uint64_t Start = Checked.Offset - Likely.Offset;

@@ -21,12 +21,15 @@ struct ReachedBytes {
 };
 
 struct ArgumentBounds {
-  ArgumentBounds(ABI::Bounds Only) : Checked(Only), Likely(Only) {}
+  ArgumentBounds(ABI::Bounds Only, const Allocations::Entry &Buffer = {})
+      : Checked(Only), Likely(Only), Buffer(Buffer) {}
 
   /// Where the choice between two buffers is open, these cover both.
   ABI::Bounds Checked;
   /// Those of the one that holds the pointer.
   ABI::Bounds Likely;
+  /// That one, if there is one. It may have been freed.
+  Allocations::Entry Buffer;
 };
 
 /// The bounds of the buffer that \p Pointer is meant for. That is not always

@@ -31,6 +31,7 @@ public:
   Answer answer() {
     bool IsOverrun = Believed.cause() == Cause::OutOfBounds;
     Answer Given = IsOverrun ? ofOverrun() : ofNoObject();
+    noteBuffer(Given.at(Address));
     // The next launch need not ask.
     for (uint64_t At : {Address, IsOverrun ? Range.Begin : Address})
       if (std::optional<Entry> Live = liveAt(At))
@@ -39,6 +40,25 @@ public:
   }
 
 private:
+  /// A fault's record has no address, and by the time of its report the host
+  /// may have moved on.
+  void noteBuffer(Bounds True) {
+    Entry Buffer{Address - True.Offset, True.Size};
+    if (True.cause() == Cause::Freed) {
+      const Entry *Listed = holderOf(Address);
+      Buffer = Listed && !Listed->isLive() ? *Listed : Entry{Address, 1};
+      Buffer.Is = ABI::Use::Freed;
+    } else if (True.cause() != Cause::OutOfBounds || True.isUnknown()) {
+      return;
+    } else if (std::optional<Entry> Live = truthAt(Buffer.Begin);
+               Live && Live->Begin == Buffer.Begin &&
+               Live->Size == Buffer.Size) {
+      Buffer = *Live;
+    }
+    Known.AskedAbout[Known.NumAskedAbout++ % std::size(Known.AskedAbout)] =
+        Buffer;
+  }
+
   std::optional<Entry> liveAt(uint64_t At) const {
     std::optional<Entry> Live = Known.findLive(At);
     return Live ? Live : Known.OfGraphs.find(At);
@@ -248,4 +268,14 @@ Answer Allocations::answer(const ABI::Question &Asked, const Asker &From) {
   // The device keeps an answer for as long as it has this version.
   Tree.retract();
   return Inquiry(*this, Asked, From).answer();
+}
+
+void Allocations::findAskedAbout(Bounds Reached, Array<Entry> &Out) const {
+  Lock Held(TreeMutex);
+  for (const Entry &Each : AskedAbout)
+    if (Each.isLive()
+            ? Reached.cause() == Cause::OutOfBounds && Each.Size &&
+                  Each.Size == Reached.Size
+            : Reached.cause() == Cause::Freed && Each.holds(Reached.address()))
+      Out.append(Each);
 }

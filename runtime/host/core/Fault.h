@@ -24,6 +24,11 @@ public:
   ABI::Cause cause() const {
     return Indexed.Axis ? ABI::Cause::OutOfBounds : Reached.cause();
   }
+  /// Whether the bounds are those of the buffer behind a kernel's argument.
+  bool isThroughArgument() const {
+    return !Indexed.Axis && (Object.Kind == ABI::ObjectKind::Argument ||
+                             Object.Kind == ABI::ObjectKind::ArgumentField);
+  }
   /// The user's line, or null without line tables.
   const ABI::Frame *place() const {
     const ABI::Frame *Found = ABI::placeAmong(Frames, Frames + NumFrames);

@@ -74,6 +74,7 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
   CUresult Result = Home.CUDA.FuncGetModule(&Module, Function);
   if (!Result)
     Result = Home.CUDA.FuncGetName(&Name, Function);
+  Identity = ABI::kernelIdentity(Name);
   if (!Result)
     Result = Home.prepare(GoOn, Module);
   if (!Result)

@@ -56,6 +56,8 @@ public:
   Context &Home;
   CUmodule Module = nullptr;
   const char *Name = "";
+  /// ABI::kernelIdentity()
+  uint32_t Identity = 0;
   Entry Entries[NumEntries];
   ManifestView Manifest;
   bool IsOfVersion1 = false;

@@ -99,13 +99,27 @@ private:
 
   /// Returns whether that is the end of the launch.
   bool start(Kernel::EntryKind Kind) {
-    CUfunction Entry = K.Entries[Kind].Function;
+    auto Start = [&, Entry = K.Entries[Kind].Function.load()] {
+      CUresult Status = Submit(Entry, Parameters);
+      // Code built without the plugin may have set an attribute unseen.
+      return Status && !IsCaptured && K.copyAttributes()
+                 ? Submit(Entry, Parameters)
+                 : Status;
+    };
     Result.Started = Kind;
-    Result.Status = Submit(Entry, Parameters);
-    // Code built without the plugin may have set an attribute unseen.
-    if (Result.Status && !IsCaptured && K.copyAttributes())
-      Result.Status = Submit(Entry, Parameters);
+    Result.Status = Request.From ? record(Kind, Start) : Start();
     return !Result.Status || IsCaptured;
+  }
+
+  CUresult record(Kernel::EntryKind Kind, FunctionRef<CUresult()> Start) {
+    const Array<LaunchHistory::Doubt> None;
+    bool ChecksArguments = Kind != Kernel::Plain || !Header.hasCheckedCopy();
+    return Guard.PastLaunches.record(
+        {&K.Home, *Request.From, K.Identity, Request.Shape, Request.Stream,
+         Kind == Kernel::Graph ? LaunchHistory::LookingUp
+                               : LaunchHistory::WithBounds,
+         IsNode},
+        ChecksArguments ? Doubts : None, Start);
   }
 
   bool tryToStart(Kernel::EntryKind Kind) {
@@ -154,6 +168,24 @@ private:
       K.Home.lendTable(Wanted, Request.Stream, Note);
   }
 
+  /// For a node, which a later free may break.
+  void doubtAll() {
+    Doubts.clear();
+    for (uint32_t I = 0; I < Header.NumPointers; ++I) {
+      const ABI::PointerSlot &Slot = K.Manifest.Pointers[I];
+      std::optional<Allocations::Entry> Buffer =
+          Guard.Known.find(pointerAt(Slot));
+      if (!Buffer)
+        Buffer = Guard.Known.findFreed(pointerAt(Slot));
+      Doubts.append({Slot.Parameter,
+                     Slot.Offset,
+                     Buffer.value_or(Allocations::Entry{}),
+                     {},
+                     0,
+                     0});
+    }
+  }
+
   void startWithOwnSignature() {
     auto Start = [&](ABI::TableView) {
       if (!K.loadGraphEntry() || !tryToStart(Kernel::Graph))
@@ -166,6 +198,8 @@ private:
           !Guard.Known.find(Pointer + ABI::OneBasedSlack) &&
           !Guard.Known.wasFreed(Pointer) && isHostMemory(Pointer))
         Guard.Known.noteUnreachable(Pointer);
+    if (IsNode && Request.From)
+      doubtAll();
     if (!IsNode)
       return withTable(AllocationTable::AsCurrent, Start);
     noteArguments();
@@ -183,17 +217,22 @@ private:
   }
 
   ABI::Bounds boundsOf(const ABI::PointerSlot &Slot,
-                       const ReachedBytes &Reached) const {
+                       const ReachedBytes &Reached) {
     uint64_t Pointer = pointerAt(Slot);
     const GivenBounds *Given = findGiven(Slot);
     // An array may keep its shape when its memory is taken away.
     if (Given && Given->Size && !Pointer)
       Given = nullptr;
     ArgumentBounds Chosen =
-        Given ? ABI::Bounds{Pointer - Given->Begin, Given->Size}
+        Given ? ArgumentBounds({Pointer - Given->Begin, Given->Size})
               : boundsOfArgument(Pointer, Reached, Guard.Known,
                                  K.Home.ReachesHostMemory);
     K.Home.Choices.note(Request.Shape, Slot, Chosen);
+    if (const Range &Bytes = Reached.Possible;
+        Request.From && !isWithin(Bytes, Chosen.Checked))
+      Doubts.append({Slot.Parameter, Slot.Offset, Chosen.Buffer, Chosen.Likely,
+                     Bytes.hasLow() ? Bytes.Low : INT64_MIN,
+                     Bytes.hasHigh() ? Bytes.High : INT64_MAX});
     return Chosen.Checked;
   }
 
@@ -281,6 +320,7 @@ private:
   void **Parameters;
   /// The words of an ABI::LaunchBounds.
   Array<ABI::Bounds> Extra;
+  Array<LaunchHistory::Doubt> Doubts;
   const bool IsCaptured, IsNode;
   LaunchResult Result{cu::Success, Kernel::Plain, false};
 };

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "host/core/Report.h"
+#include "host/core/Provenance.h"
 #include "host/core/Text.h"
 #include <cinttypes>
 #include <initializer_list>
@@ -164,7 +165,7 @@ static void addExtent(Dim3 Extent, Text &Out) {
     Out.add("%u, ", Extent.X);
 }
 
-void host::describeFault(const Fault &F, Text &Out) {
+void host::describeFault(const Fault &F, Text &Out, const Provenance *Calls) {
   Out.add("ptxguard: error: %s %s %s of %" PRIu64 " byte%s ", nameOf(F.cause()),
           nameOf(F.Object.Where), nameOf(F.Kind), F.Bytes, plural(F.Bytes));
   addPlace(F, Out);
@@ -188,6 +189,8 @@ void host::describeFault(const Fault &F, Text &Out) {
     addReached(F, Phrase.str(), Out);
   }
   Out.add("\n");
+  if (Calls)
+    Calls->describe(Out);
   advise(F, Advice);
   addHelp(F, Advice.str(), {}, Out);
 }
@@ -211,7 +214,8 @@ static void openJSON(const char *Event, const Fault &F, Text &Out) {
   }
 }
 
-void host::describeFaultAsJSON(const Fault &F, Text &Out) {
+void host::describeFaultAsJSON(const Fault &F, Text &Out,
+                               const Provenance *Calls) {
   openJSON("fault", F, Out);
   Out.add(",\"cause\":\"%s\",\"space\":\"%s\",\"bytes\":%" PRIu64,
           nameOf(F.cause()), nameOf(F.Object.Where), F.Bytes);
@@ -236,6 +240,14 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out) {
     addField("advice", Code, Out);
   }
   addField("object_kind", nameOf(F.Object.Kind), Out);
+  if (*F.Object.Name)
+    addField("name", F.Object.Name, Out);
+  if (F.Object.Member && *F.Object.Member)
+    addField("member", F.Object.Member, Out);
+  if (F.Object.Parameter >= 0)
+    Out.add(",\"argument\":%d", F.Object.Parameter + 1);
+  if (Calls)
+    Calls->describeAsJSON(Out);
   Out.add("}\n");
 }
 

@@ -12,13 +12,16 @@
 
 namespace ptxguard::host {
 
+class Provenance;
 class Text;
 
 /// The whole report, in lines.
-void describeFault(const Fault &F, Text &Out);
+void describeFault(const Fault &F, Text &Out,
+                   const Provenance *Calls = nullptr);
 
 /// The report as one line of JSON.
-void describeFaultAsJSON(const Fault &F, Text &Out);
+void describeFaultAsJSON(const Fault &F, Text &Out,
+                         const Provenance *Calls = nullptr);
 
 /// One line that says how many threads a site has stopped.
 void describeTally(const Fault &F, uint64_t Threads, bool AsJSON, Text &Out);

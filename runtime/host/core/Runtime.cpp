@@ -94,39 +94,75 @@ long Runtime::answerQuestions(void *Self) {
   return Eager;
 }
 
-bool Runtime::launchGraph(CUstream Stream, FunctionRef<void()> Launch) {
+bool Runtime::launchGraph(CUstream Stream, FunctionRef<void()> Launch,
+                          const CallTrace *From) {
   Context *Home = currentContext();
   bool RunsNow = Home && !isCaptured(Stream) && !Home->Copier.precede(Stream);
+  auto Replay = [&] {
+    if (!RunsNow || !From)
+      return Launch();
+    PastLaunches.record(
+        {Home, *From, 0, {}, Stream, LaunchHistory::Replay, false}, {}, [&] {
+          Launch();
+          return cu::Success;
+        });
+  };
   if (!RunsNow || !Home->HasGraphNodes) {
-    Launch();
+    Replay();
     return true;
   }
   bool HasRoom = false;
   Home->lendTable(AllocationTable::AsCurrent, Stream, [&](ABI::TableView View) {
     HasRoom = View.Table;
-    Launch();
+    Replay();
   });
   return HasRoom;
 }
 
+int Runtime::freeNow(uint64_t Pointer, FunctionRef<int()> Free,
+                     const CallTrace &From) {
+  return Known.noteFreed(Pointer, [&](const Allocations::Entry *Freed) {
+    int Result = Free();
+    if (Freed && !Result)
+      PastAllocations.noteFreed(*Freed, From);
+    return Result;
+  });
+}
+
 int Runtime::freeInStream(uint64_t Pointer, CUstream Stream,
-                          FunctionRef<int()> Free) {
+                          FunctionRef<int()> Free, const CallTrace &From) {
   if (isCaptured(Stream))
     return Free();
   return Known.noteFreed(Pointer, [&](const Allocations::Entry *Freed) {
     if (Context *Home = Freed ? currentContext() : nullptr;
         Home && Home->HasTable)
       Home->Frees.add(*Freed, Stream);
-    return Free();
+    int Result = Free();
+    if (Freed && !Result)
+      PastAllocations.noteFreed(*Freed, From);
+    return Result;
   });
+}
+
+void Runtime::explain(const Fault &F, const Context &Home,
+                      Provenance &Out) const {
+  using ABI::ObjectKind;
+  Array<Allocations::Entry> Buffers;
+  if (F.isThroughArgument() ||
+      (!F.Indexed.Axis && (F.Object.Kind == ObjectKind::Loaded ||
+                           F.Object.Kind == ObjectKind::Buffer)))
+    Known.findAskedAbout(F.Reached, Buffers);
+  PastLaunches.explain(F, Home, Buffers, Out);
+  for (const Allocations::Entry &Each : Buffers)
+    PastAllocations.explain(Each, Out);
 }
 
 LaunchResult Runtime::launch(Kernel &K, const LaunchConfig &Config,
                              void **Parameters, const GivenBounds *Given,
-                             size_t NumGiven) {
+                             size_t NumGiven, const CallTrace *From) {
   return launch(K,
                 {Config.Shape, Parameters, Config.Stream, false, Given,
-                 NumGiven, nullptr, Config.isCooperative()},
+                 NumGiven, nullptr, Config.isCooperative(), From},
                 [&](CUfunction Entry, void **All) {
                   return CUDA.LaunchKernelEx(&Config, Entry, All, nullptr);
                 });

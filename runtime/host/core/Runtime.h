@@ -13,8 +13,10 @@
 #ifndef PTXGUARD_HOST_CORE_RUNTIME_H
 #define PTXGUARD_HOST_CORE_RUNTIME_H
 
+#include "host/core/AllocationHistory.h"
 #include "host/core/Context.h"
 #include "host/core/Kernel.h"
+#include "host/core/LaunchHistory.h"
 #include "host/core/RuntimeOptions.h"
 #include "host/core/Watcher.h"
 
@@ -39,6 +41,8 @@ struct LaunchRequest {
   /// The graph of that node, where the caller knows it.
   CUgraph Graph = nullptr;
   bool IsCooperative = false;
+  /// If set, a report can lead back to the launch.
+  const CallTrace *From = nullptr;
 };
 
 struct LaunchResult {
@@ -84,14 +88,23 @@ public:
 
   /// The same, on a stream.
   LaunchResult launch(Kernel &K, const LaunchConfig &Config, void **Parameters,
-                      const GivenBounds *Given = nullptr, size_t NumGiven = 0);
+                      const GivenBounds *Given = nullptr, size_t NumGiven = 0,
+                      const CallTrace *From = nullptr);
 
   /// Runs \p Launch, which starts a graph on \p Stream, with the allocations
   /// brought up to date for its nodes. Returns false if there was no room.
-  bool launchGraph(CUstream Stream, FunctionRef<void()> Launch);
+  bool launchGraph(CUstream Stream, FunctionRef<void()> Launch,
+                   const CallTrace *From = nullptr);
 
+  /// Runs \p Free, which frees \p Pointer at once.
+  int freeNow(uint64_t Pointer, FunctionRef<int()> Free,
+              const CallTrace &From = {});
   /// Runs \p Free, which frees \p Pointer in the order of \p Stream.
-  int freeInStream(uint64_t Pointer, CUstream Stream, FunctionRef<int()> Free);
+  int freeInStream(uint64_t Pointer, CUstream Stream, FunctionRef<int()> Free,
+                   const CallTrace &From = {});
+
+  /// Adds the host's calls that have led to \p F.
+  void explain(const Fault &F, const Context &Home, Provenance &Out) const;
 
   /// Whether work on \p Stream goes into a graph, or cannot be queued at all.
   bool isCaptured(CUstream Stream) const;
@@ -111,6 +124,8 @@ public:
   const Driver &CUDA;
   const RuntimeOptions Options;
   Allocations Known{CUDA};
+  AllocationHistory PastAllocations;
+  LaunchHistory PastLaunches;
 
 private:
   class Launcher;

@@ -92,27 +92,33 @@ const char *WantedNode::whyNotGuarded(const Context &Current) const {
   return nullptr;
 }
 
-__attribute__((noinline)) static bool
+__attribute__((noinline)) static int
 setNode(WantedNode Node, FunctionFinder *Find,
         FunctionRef<CUresult(const Driver &, const KernelNode &)> Submit,
-        CUgraph Graph = nullptr) {
+        FunctionRef<int()> Real, CUgraph Graph = nullptr) {
   const RuntimeKernelNode *Wanted = Node.Launch;
   Process *P = Process::get();
   Kernel *K = P && Wanted ? P->kernelOf(Wanted->Symbol, Find) : nullptr;
   if (!K)
-    return false;
-  if (const char *Reason = Node.whyNotGuarded(K->Home)) {
-    P->leaveNodeToCUDA(*K, Reason);
-    return false;
-  }
+    return Real();
+  CallTrace Here = P->trace();
   LaunchRequest Request{Wanted->Shape, Wanted->Parameters};
   Request.IsGraphNode = true;
   Request.Graph = Graph;
-  return P->accept(
-      *K, P->Guard.launch(*K, Request, [&](CUfunction Entry, void **All) {
-        return Submit(P->CUDA,
-                      {Entry, Wanted->Shape, All, nullptr, nullptr, nullptr});
-      }));
+  Request.From = &Here;
+  auto SubmitEntry = [&](CUfunction Entry, void **All) {
+    return Submit(P->CUDA,
+                  {Entry, Wanted->Shape, All, nullptr, nullptr, nullptr});
+  };
+  if (const char *Reason = Node.whyNotGuarded(K->Home))
+    P->leaveNodeToCUDA(*K, Reason);
+  else if (P->accept(*K, P->Guard.launch(*K, Request, SubmitEntry)))
+    return 0;
+  // A program may try to update a node, and make it anew if that fails.
+  return Graph ? P->noteRefusedLaunch("a graph's node", K,
+                                      {Wanted->Shape, nullptr, nullptr, 0},
+                                      Real())
+               : Real();
 }
 
 PTXGUARD_HOOK(cudaGraphAddKernelNode, CUgraphNode *Node, CUgraph Graph,
@@ -122,9 +128,10 @@ PTXGUARD_HOOK(cudaGraphAddKernelNode, CUgraphNode *Node, CUgraph Graph,
     return CUDA.GraphAddKernelNode(Node, Graph, Dependencies, NumDependencies,
                                    &Guarded);
   };
-  return setNode(Wanted, Find, Submit, Graph)
-             ? 0
-             : Real(Node, Graph, Dependencies, NumDependencies, Wanted);
+  return setNode(
+      Wanted, Find, Submit,
+      [&] { return Real(Node, Graph, Dependencies, NumDependencies, Wanted); },
+      Graph);
 }
 
 PTXGUARD_HOOK(cudaGraphKernelNodeSetParams, CUgraphNode Node,
@@ -136,7 +143,7 @@ PTXGUARD_HOOK(cudaGraphKernelNodeSetParams, CUgraphNode Node,
     return Real(Node, Wanted);
   RuntimeKernelNode Own = *Wanted;
   SavedArguments Saved(Own, Find);
-  return setNode(&Own, Find, Submit) ? 0 : Real(Node, &Own);
+  return setNode(&Own, Find, Submit, [&] { return Real(Node, &Own); });
 }
 
 PTXGUARD_HOOK(cudaGraphExecKernelNodeSetParams, CUgraphExec Graph,
@@ -144,21 +151,22 @@ PTXGUARD_HOOK(cudaGraphExecKernelNodeSetParams, CUgraphExec Graph,
   auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
     return CUDA.GraphExecKernelNodeSetParams(Graph, Node, &Guarded);
   };
-  return setNode(Wanted, Find, Submit) ? 0 : Real(Graph, Node, Wanted);
+  return setNode(Wanted, Find, Submit,
+                 [&] { return Real(Graph, Node, Wanted); });
 }
 
 // The same three, as the calls that take a node of any type.
 
-static bool addNode(CUgraphNode *Node, CUgraph Graph,
-                    const CUgraphNode *Dependencies, const void *Edges,
-                    size_t NumDependencies, const RuntimeAnyNode *Wanted,
-                    FunctionFinder *Find) {
+static int addNode(CUgraphNode *Node, CUgraph Graph,
+                   const CUgraphNode *Dependencies, const void *Edges,
+                   size_t NumDependencies, const RuntimeAnyNode *Wanted,
+                   FunctionFinder *Find, FunctionRef<int()> Real) {
   auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
     AnyNode<KernelNode> Any{cu::GraphNodeKernel, {}, Guarded, {}};
     return CUDA.GraphAddNode(Node, Graph, Dependencies, Edges, NumDependencies,
                              &Any);
   };
-  return setNode(Wanted, Find, Submit, Graph);
+  return setNode(Wanted, Find, Submit, Real, Graph);
 }
 
 #define ADD_NODE_HOOK(Name)                                                    \
@@ -166,10 +174,10 @@ static bool addNode(CUgraphNode *Node, CUgraph Graph,
                 const CUgraphNode *Dependencies, const void *Edges,            \
                 size_t NumDependencies, RuntimeAnyNode *Wanted) {              \
     return addNode(Node, Graph, Dependencies, Edges, NumDependencies, Wanted,  \
-                   Find)                                                       \
-               ? 0                                                             \
-               : Real(Node, Graph, Dependencies, Edges, NumDependencies,       \
-                      Wanted);                                                 \
+                   Find, [&] {                                                 \
+                     return Real(Node, Graph, Dependencies, Edges,             \
+                                 NumDependencies, Wanted);                     \
+                   });                                                         \
   }
 
 // CUDA 13 gave the plain name to what had been the second form.
@@ -179,10 +187,10 @@ ADD_NODE_HOOK(cudaGraphAddNode_v2)
 PTXGUARD_HOOK(cudaGraphAddNode_in_12, CUgraphNode *Node, CUgraph Graph,
               const CUgraphNode *Dependencies, size_t NumDependencies,
               RuntimeAnyNode *Wanted) {
-  return addNode(Node, Graph, Dependencies, /*Edges=*/nullptr, NumDependencies,
-                 Wanted, Find)
-             ? 0
-             : Real(Node, Graph, Dependencies, NumDependencies, Wanted);
+  return addNode(
+      Node, Graph, Dependencies, /*Edges=*/nullptr, NumDependencies, Wanted,
+      Find,
+      [&] { return Real(Node, Graph, Dependencies, NumDependencies, Wanted); });
 }
 
 PTXGUARD_HOOK(cudaGraphNodeSetParams, CUgraphNode Node,
@@ -194,7 +202,7 @@ PTXGUARD_HOOK(cudaGraphNodeSetParams, CUgraphNode Node,
     return Real(Node, Wanted);
   RuntimeAnyNode Own = *Wanted;
   SavedArguments Saved(Own.Kernel.Launch, Find);
-  return setNode(&Own, Find, Submit) ? 0 : Real(Node, &Own);
+  return setNode(&Own, Find, Submit, [&] { return Real(Node, &Own); });
 }
 
 PTXGUARD_HOOK(cudaGraphExecNodeSetParams, CUgraphExec Graph, CUgraphNode Node,
@@ -202,7 +210,8 @@ PTXGUARD_HOOK(cudaGraphExecNodeSetParams, CUgraphExec Graph, CUgraphNode Node,
   auto Submit = [&](const Driver &CUDA, const KernelNode &Guarded) {
     return CUDA.GraphExecKernelNodeSetParams(Graph, Node, &Guarded);
   };
-  return setNode(Wanted, Find, Submit) ? 0 : Real(Graph, Node, Wanted);
+  return setNode(Wanted, Find, Submit,
+                 [&] { return Real(Graph, Node, Wanted); });
 }
 
 /// Shows the program its own kernel where the node holds another entry.
@@ -267,7 +276,8 @@ static int launchGraph(CUstream Stream, FunctionRef<int()> Real) {
   if (!P)
     return Real();
   int Result = 0;
-  if (!P->Guard.launchGraph(Stream, [&] { Result = Real(); }) && !Result)
+  CallTrace Here = P->trace();
+  if (!P->Guard.launchGraph(Stream, [&] { Result = Real(); }, &Here) && !Result)
     P->sayGraphLacksTable();
   return Result;
 }

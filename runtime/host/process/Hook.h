@@ -51,6 +51,20 @@ struct ArraySize {
   size_t Width, Height, Depth;
 };
 
+/// cudaMemcpy3DParms
+struct VolumeCopy {
+  struct Side {
+    /// A cudaArray_t, or null.
+    void *Array;
+    size_t X, Y, Z;
+    PitchedPointer Linear;
+  };
+
+  Side From, To;
+  ArraySize Size;
+  int Kind;
+};
+
 /// The start of cudaMemPoolProps
 struct PoolProperties {
   int Kinds[4];

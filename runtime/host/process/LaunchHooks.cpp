@@ -9,12 +9,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "host/core/RefusedLaunch.h"
 #include "host/process/Hook.h"
 #include "host/process/Process.h"
 
 using namespace ptxguard::host;
 using ptxguard::ABI::Dim3;
-using ptxguard::ABI::LaunchShape;
 
 // Weak, since the program may use CUDA without linking these.
 extern "C" {
@@ -50,31 +50,32 @@ PTXGUARD_ENTRY(find)(const void *Symbol) {
 
 static constexpr LaunchAttribute Cooperative{cu::LaunchCooperative, {1}};
 
-__attribute__((noinline)) static bool
-launch(const void *Symbol, const RuntimeLaunchConfig &Config, void **Parameters,
-       DefaultStream Default, FunctionFinder *Find) {
+__attribute__((noinline)) static int
+launch(const void *Symbol, const RuntimeLaunchConfig &Wanted, void **Parameters,
+       DefaultStream Default, FunctionFinder *Find, FunctionRef<int()> Real) {
   Process *P = Process::get();
-  Kernel *K = P && Config.SharedBytes <= UINT32_MAX ? P->kernelOf(Symbol, Find)
-                                                    : nullptr;
-  if (!K)
-    return false;
-  CUstream Stream = resolve(Config.Stream, Default);
-  LaunchShape Shape{Config.Grid, Config.Block, uint32_t(Config.SharedBytes)};
-  return P->accept(*K, P->Guard.launch(*K,
-                                       {Shape, Stream, Config.Attributes,
-                                        Config.NumAttributes},
-                                       Parameters));
+  if (!P)
+    return Real();
+  Kernel *K = P->kernelOf(Symbol, Find);
+  LaunchConfig Config{{Wanted.Grid, Wanted.Block, uint32_t(Wanted.SharedBytes)},
+                      resolve(Wanted.Stream, Default),
+                      Wanted.Attributes,
+                      Wanted.NumAttributes};
+  CallTrace Here = P->trace();
+  if (K && Wanted.SharedBytes <= UINT32_MAX &&
+      P->accept(*K, P->Guard.launch(*K, Config, Parameters, nullptr, 0, &Here)))
+    return 0;
+  return P->noteRefusedLaunch("the launch", K, Config, Real());
 }
 
 #define LAUNCH_HOOK(Name, Default, Attributes, NumAttributes)                  \
   PTXGUARD_HOOK(Name, const void *Symbol, Dim3 Grid, Dim3 Block,               \
                 void **Parameters, size_t SharedBytes, CUstream Stream) {      \
     return launch(                                                             \
-               Symbol,                                                         \
-               {Grid, Block, SharedBytes, Stream, Attributes, NumAttributes},  \
-               Parameters, DefaultStream::Default, Find)                       \
-               ? 0                                                             \
-               : Real(Symbol, Grid, Block, Parameters, SharedBytes, Stream);   \
+        Symbol, {Grid, Block, SharedBytes, Stream, Attributes, NumAttributes}, \
+        Parameters, DefaultStream::Default, Find, [&] {                        \
+          return Real(Symbol, Grid, Block, Parameters, SharedBytes, Stream);   \
+        });                                                                    \
   }
 
 LAUNCH_HOOK(cudaLaunchKernel, Legacy, nullptr, 0)
@@ -85,10 +86,10 @@ LAUNCH_HOOK(cudaLaunchCooperativeKernel_ptsz, PerThread, &Cooperative, 1)
 #define CONFIGURED_LAUNCH_HOOK(Name, Default)                                  \
   PTXGUARD_HOOK(Name, const RuntimeLaunchConfig *Config, const void *Symbol,   \
                 void **Parameters) {                                           \
-    return Config && launch(Symbol, *Config, Parameters,                       \
-                            DefaultStream::Default, Find)                      \
-               ? 0                                                             \
-               : Real(Config, Symbol, Parameters);                             \
+    auto Unguarded = [&] { return Real(Config, Symbol, Parameters); };         \
+    return Config ? launch(Symbol, *Config, Parameters,                        \
+                           DefaultStream::Default, Find, Unguarded)            \
+                  : Unguarded();                                               \
   }
 
 CONFIGURED_LAUNCH_HOOK(cudaLaunchKernelExC, Legacy)
@@ -134,8 +135,17 @@ PTXGUARD_HOOK(cudaFuncGetAttributes, void *Attributes, const void *Symbol) {
 PTXGUARD_HOOK(cudaFuncSetAttribute, const void *Symbol, int Attribute,
               int Value) {
   int Result = Real(Symbol, Attribute, Value);
-  if (Kernel *K = Result ? nullptr : kernelOf(Symbol, Find))
+  bool IsTooLarge =
+      Result == cu::InvalidValue && Attribute == cu::FunctionMaxDynamicShared;
+  Kernel *K = !Result || IsTooLarge ? kernelOf(Symbol, Find) : nullptr;
+  if (K && !Result)
     K->copyAttributes();
+  else if (K)
+    Process::get()->noteRefusal(
+        "cudaFuncSetAttribute", K, Result, [&](Text &Cause, Provenance &) {
+          return explainSharedLimit(
+              K->Home.CUDA, K->Entries[Kernel::Plain].Function, Value, Cause);
+        });
   return Result;
 }
 
@@ -163,3 +173,31 @@ PTXGUARD_HOOK(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
     K->limitOccupancy(*Blocks, Threads, SharedBytes, Flags);
   return Result;
 }
+
+__attribute__((noinline)) static int synchronize(const char *Call,
+                                                 std::optional<CUstream> Stream,
+                                                 FunctionRef<int()> Real) {
+  Process *P = Process::ifStarted();
+  int Result = P ? P->awaitLaunches(Stream, Real) : Real();
+  if (P && Result)
+    P->noteRefusal(Call, nullptr, Result, [&](Text &Cause, Provenance &) {
+      return explainCapture(Result, Cause);
+    });
+  return Result;
+}
+
+extern "C" int PTXGUARD_ENTRY(cudaDeviceSynchronize)(int (*Real)(),
+                                                     FunctionFinder *) {
+  return synchronize("cudaDeviceSynchronize", std::nullopt,
+                     [&] { return Real(); });
+}
+
+#define STREAM_WAIT_HOOK(Name, Default)                                        \
+  PTXGUARD_HOOK(Name, CUstream Stream) {                                       \
+    return synchronize("cudaStreamSynchronize",                                \
+                       resolve(Stream, DefaultStream::Default),                \
+                       [&] { return Real(Stream); });                          \
+  }
+
+STREAM_WAIT_HOOK(cudaStreamSynchronize, Legacy)
+STREAM_WAIT_HOOK(cudaStreamSynchronize_ptsz, PerThread)

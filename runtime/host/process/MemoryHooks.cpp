@@ -4,76 +4,97 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "host/core/RefusedMemory.h"
 #include "host/process/Hook.h"
 #include "host/process/Process.h"
 
 using namespace ptxguard::host;
 
-static int allocated(int Result, void *const *Pointer, size_t Size) {
+static int allocated(int Result, void *const *Pointer, size_t Size,
+                     uint8_t Padding = 0) {
   if (Process *P = Result || !Size ? nullptr : Process::get())
-    P->Guard.Known.noteAllocated(uint64_t(*Pointer), Size);
+    P->Guard.PastAllocations.noteAllocated(
+        P->Guard.Known.noteAllocated(uint64_t(*Pointer), Size, Padding),
+        P->trace());
   return Result;
 }
 
-/// What is allocated on a stream that is being captured belongs to the graph.
 __attribute__((noinline)) static int
-allocate(void **Pointer, size_t Size, FunctionRef<int(size_t)> Real,
+allocate(const char *Call, void **Pointer, size_t Size,
+         FunctionRef<int(size_t)> Real,
          std::optional<CUstream> Stream = std::nullopt) {
   Process *P = Process::get();
-  if (!P || !Size || (Stream && P->Guard.isCaptured(*Stream)))
+  if (!P || !Size)
     return Real(Size);
-  Allocations &Known = P->Guard.Known;
-  bool Pads = P->Guard.Options.PadAllocations && !(Stream && P->HasLimitedPool);
-  uint8_t Padding = Pads ? Known.paddingFor(Size) : 0;
+  // What is allocated on a stream that is being captured belongs to the graph.
+  bool IsOfGraph = Stream && P->Guard.isCaptured(*Stream);
+  bool Pads = P->Guard.Options.PadAllocations && !IsOfGraph &&
+              !(Stream && P->HasLimitedPool);
+  uint8_t Padding = Pads ? P->Guard.Known.paddingFor(Size) : 0;
   int Result = Real(Size + Padding);
-  if (!Result)
-    Known.noteAllocated(uint64_t(*Pointer), Size, Padding);
+  if (Result)
+    P->noteRefusal(Call, nullptr, Result, [&](Text &Cause, Provenance &Calls) {
+      return MemoryRefusal(P->Guard, Result, Cause, Calls)
+          .ofAllocation(static_cast<void *>(Pointer), Size);
+    });
+  else if (IsOfGraph)
+    P->Guard.PastAllocations.noteAllocated({uint64_t(*Pointer), Size},
+                                           P->trace());
+  else
+    allocated(Result, Pointer, Size, Padding);
   return Result;
 }
 
 __attribute__((noinline)) static int
-release(void *Pointer, FunctionRef<int()> Real,
+release(const char *Call, void *Pointer, FunctionRef<int()> Real,
         std::optional<CUstream> Stream = std::nullopt) {
   Process *P = Pointer ? Process::get() : nullptr;
   if (!P)
     return Real();
-  return Stream ? P->Guard.freeInStream(uint64_t(Pointer), *Stream, Real)
-                : P->Guard.Known.noteFreed(
-                      uint64_t(Pointer),
-                      [&](const Allocations::Entry *) { return Real(); });
+  auto Address = uint64_t(Pointer);
+  int Result = Stream
+                   ? P->Guard.freeInStream(Address, *Stream, Real, P->trace())
+                   : P->Guard.freeNow(Address, Real, P->trace());
+  if (Result)
+    P->noteRefusal(Call, nullptr, Result, [&](Text &Cause, Provenance &Calls) {
+      return MemoryRefusal(P->Guard, Result, Cause, Calls)
+          .ofFree(Address, !std::strcmp(Call, "cudaFreeHost"));
+    });
+  return Result;
 }
 
 #define ALLOCATION_HOOK(Name)                                                  \
   PTXGUARD_HOOK(Name, void **Pointer, size_t Size) {                           \
-    return allocate(Pointer, Size,                                             \
+    return allocate(#Name, Pointer, Size,                                      \
                     [&](size_t All) { return Real(Pointer, All); });           \
   }
 #define FLAGGED_ALLOCATION_HOOK(Name)                                          \
   PTXGUARD_HOOK(Name, void **Pointer, size_t Size, unsigned Flags) {           \
-    return allocate(Pointer, Size,                                             \
+    return allocate(#Name, Pointer, Size,                                      \
                     [&](size_t All) { return Real(Pointer, All, Flags); });    \
   }
 #define FREE_HOOK(Name)                                                        \
   PTXGUARD_HOOK(Name, void *Pointer) {                                         \
-    return release(Pointer, [&] { return Real(Pointer); });                    \
+    return release(#Name, Pointer, [&] { return Real(Pointer); });             \
   }
 #define STREAM_ORDERED_HOOKS(Suffix, Default)                                  \
   PTXGUARD_HOOK(cudaMallocAsync##Suffix, void **Pointer, size_t Size,          \
                 CUstream Stream) {                                             \
     return allocate(                                                           \
-        Pointer, Size, [&](size_t All) { return Real(Pointer, All, Stream); }, \
+        "cudaMallocAsync", Pointer, Size,                                      \
+        [&](size_t All) { return Real(Pointer, All, Stream); },                \
         resolve(Stream, DefaultStream::Default));                              \
   }                                                                            \
   PTXGUARD_HOOK(cudaMallocFromPoolAsync##Suffix, void **Pointer, size_t Size,  \
                 void *Pool, CUstream Stream) {                                 \
     return allocate(                                                           \
-        Pointer, Size,                                                         \
+        "cudaMallocFromPoolAsync", Pointer, Size,                              \
         [&](size_t All) { return Real(Pointer, All, Pool, Stream); },          \
         resolve(Stream, DefaultStream::Default));                              \
   }                                                                            \
   PTXGUARD_HOOK(cudaFreeAsync##Suffix, void *Pointer, CUstream Stream) {       \
     return release(                                                            \
-        Pointer, [&] { return Real(Pointer, Stream); },                        \
+        "cudaFreeAsync", Pointer, [&] { return Real(Pointer, Stream); },       \
         resolve(Stream, DefaultStream::Default));                              \
   }
 

@@ -6,6 +6,7 @@
 
 #include "host/process/Process.h"
 #include "host/core/Text.h"
+#include "host/process/CallSites.h"
 #include <cstdio>
 #include <unistd.h>
 
@@ -122,6 +123,25 @@ void Process::sayGraphLacksTable() {
                 "since there is no room for the table of allocations");
 }
 
+CallTrace Process::trace() {
+  CallTrace Here = currentLines();
+  if (Guard.Options.Stacks)
+    Here.Stack = Stacks.current();
+  return Here;
+}
+
+int Process::awaitLaunches(std::optional<CUstream> Stream,
+                           FunctionRef<int()> Wait) {
+  uint64_t Moment = Guard.PastLaunches.now();
+  int Result = Wait();
+  // Their faults need them.
+  Reports.poll();
+  if (Context *Home =
+          Result || Guard.hasNewFault() ? nullptr : Guard.currentContext())
+    Guard.PastLaunches.retire(*Home, Stream, Moment);
+  return Result;
+}
+
 Process::KnownKernel *Process::position(const void *Symbol,
                                         const Context *Home) const {
   auto Key = [](const void *A, const void *B) {
@@ -229,6 +249,7 @@ const void *Process::symbolOf(CUfunction Entry) {
 }
 
 void Process::forgetKernels(AddressRange Library) {
+  Stacks.forgetAddresses();
   // Another thread may be launching one of them, so they are left allocated.
   Lock Held(KernelsMutex);
   auto Owns = [&](auto *Address) { return Library.has(uintptr_t(Address)); };

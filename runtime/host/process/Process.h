@@ -58,6 +58,21 @@ public:
 
   void sayGraphLacksTable();
 
+  /// Where the calling thread has entered a hook.
+  CallTrace trace();
+  /// Warns that CUDA has answered \p Call with \p Error, unless its line has
+  /// had a warning. \p Explain words the cause, or returns false if there is
+  /// none to give. \p K is the kernel of a launch, or null. In Refusals.cpp.
+  void noteRefusal(const char *Call, const Kernel *K, CUresult Error,
+                   FunctionRef<bool(Text &, Provenance &)> Explain);
+  /// The same for a launch, or a node of a graph. Returns \p Error.
+  int noteRefusedLaunch(const char *Call, const Kernel *K,
+                        const LaunchConfig &Config, CUresult Error);
+
+  /// Runs \p Wait, which waits for \p Stream or else for the whole context. No
+  /// later fault is then put down to a launch that it has seen end.
+  int awaitLaunches(std::optional<CUstream> Stream, FunctionRef<int()> Wait);
+
   /// Lets the work of \p Ending finish and reports on it. Returns whether it
   /// has.
   bool finish(Context &Ending);
@@ -101,6 +116,10 @@ private:
   Mutex KernelsMutex;
   Array<KnownKernel> Kernels;
   Array<KernelHandle> Handles;
+  HostStacks Stacks;
+  Mutex RefusalsMutex;
+  /// Hashes of the lines that have had their warning.
+  Array<uint64_t> Refused;
   bool HasSaidUnguarded = false, HasExited = false;
   std::atomic<bool> HasSaidGraphUnguarded{false}, IsExiting{false},
       HasHandles{false}, HasSubscribed{false};

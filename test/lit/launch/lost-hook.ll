@@ -15,7 +15,7 @@ declare extern_weak i32 @cudaFree(ptr)
 declare i32 @cudaFreeHost(...)
 ; These two need no hook.
 declare i32 @cudaMallocArray(ptr)
-declare extern_weak i32 @cudaMemcpy_ptds(ptr)
+declare extern_weak i32 @cudaEventRecord_ptsz(ptr)
 
 ; CHECK-LABEL: define void @main(
 ; CHECK: call i32 @cudaFree(ptr %p)
@@ -28,6 +28,6 @@ define void @main(ptr %p) {
   call i32 @cudaFree(ptr %p)
   call i32 (...) @cudaFreeHost(ptr %p)
   call i32 @cudaMallocArray(ptr %p)
-  call i32 @cudaMemcpy_ptds(ptr %p)
+  call i32 @cudaEventRecord_ptsz(ptr %p)
   ret void
 }

@@ -10,16 +10,16 @@
 ; OTHER-NOT: guarded
 
 declare i32 @cudaMalloc(ptr, i64)
-declare i32 @cudaDeviceSynchronize()
+declare i32 @cudaProfilerStop()
 declare i32 @cudatabase()
 
 ; CHECK-LABEL: define void @main(
 ; CHECK-NEXT: call i32 @cudaMalloc.guarded(ptr %p, i64 4)
-; CHECK-NEXT: call i32 @cudaDeviceSynchronize.guarded()
+; CHECK-NEXT: call i32 @cudaProfilerStop.guarded()
 ; CHECK-NEXT: call i32 @cudatabase()
 define void @main(ptr %p) {
   call i32 @cudaMalloc(ptr %p, i64 4)
-  call i32 @cudaDeviceSynchronize()
+  call i32 @cudaProfilerStop()
   call i32 @cudatabase()
   ret void
 }
@@ -28,6 +28,6 @@ define void @main(ptr %p) {
 ; CHECK-NEXT: call i32 @__ptxguard_v2_cudaMalloc(ptr %0, i64 %1, ptr @cudaMalloc, ptr @__ptxguard_v2_find)
 ; CHECK-NEXT: call void @__ptxguard_v2_poll()
 
-; CHECK-LABEL: define internal i32 @cudaDeviceSynchronize.guarded(
-; CHECK-NEXT: call i32 @cudaDeviceSynchronize()
+; CHECK-LABEL: define internal i32 @cudaProfilerStop.guarded(
+; CHECK-NEXT: call i32 @cudaProfilerStop()
 ; CHECK-NEXT: call void @__ptxguard_v2_poll()

@@ -50,6 +50,38 @@ static_assert(cu::DeviceThreadsPerProcessor == CU_DEVICE_ATTRIBUTE_MAX_THREADS_P
 static_assert(cu::DeviceBlocksPerProcessor == CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR);
 static_assert(cu::DevicePageableMemoryAccess == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
 
+#define SAME(Ours, Theirs) static_assert(int(cu::Ours) == int(Theirs))
+SAME(DeviceThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+SAME(DeviceBlockX + 2, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z);
+SAME(DeviceGridX + 2, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
+SAME(DeviceRegistersPerBlock, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
+SAME(DeviceMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+SAME(DeviceMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+SAME(DeviceSharedOptIn, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+SAME(FunctionStaticShared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+SAME(FunctionRegisters, CU_FUNC_ATTRIBUTE_NUM_REGS);
+SAME(FunctionNeedsCluster, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET);
+SAME(FunctionClusterX + 2, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
+SAME(FunctionLargeClusters, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+SAME(PointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+SAME(MemoryOfHost, CU_MEMORYTYPE_HOST);
+SAME(LaunchCluster, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+
+// Where both APIs have an error, they number it alike.
+SAME(InvalidConfiguration, cudaErrorInvalidConfiguration);
+SAME(InvalidPitch, cudaErrorInvalidPitchValue);
+SAME(InvalidSymbol, cudaErrorInvalidSymbol);
+SAME(InvalidDirection, cudaErrorInvalidMemcpyDirection);
+SAME(InvalidDeviceFunction, cudaErrorInvalidDeviceFunction);
+SAME(InvalidDevice, cudaErrorInvalidDevice);
+SAME(NoBinaryForGPU, cudaErrorNoKernelImageForDevice);
+SAME(InvalidHandle, cudaErrorInvalidResourceHandle);
+SAME(OutOfResources, cudaErrorLaunchOutOfResources);
+SAME(CooperativeTooLarge, cudaErrorCooperativeLaunchTooLarge);
+SAME(CaptureUnsupported, cudaErrorStreamCaptureUnsupported);
+SAME(CaptureImplicit, cudaErrorStreamCaptureImplicit);
+SAME(InvalidClusterSize, cudaErrorInvalidClusterSize);
+
 // A pointer to a number must point at one as wide; any other is only a pointer.
 template <typename T> constexpr size_t shapeOf() {
   using Target = std::remove_pointer_t<T>;
@@ -100,6 +132,10 @@ static_assert(isCopied(CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE));
 static_assert(sizeof(host::PitchedPointer) == sizeof(cudaPitchedPtr));
 SAME_PLACE(PitchedPointer, Pitch, cudaPitchedPtr, pitch);
 SAME_PLACE(PoolProperties, MostBytes, cudaMemPoolProps, maxSize);
+static_assert(sizeof(host::VolumeCopy) == sizeof(cudaMemcpy3DParms));
+SAME_PLACE(VolumeCopy, From.Linear, cudaMemcpy3DParms, srcPtr);
+SAME_PLACE(VolumeCopy, To.Z, cudaMemcpy3DParms, dstPos.z);
+SAME_PLACE(VolumeCopy, Kind, cudaMemcpy3DParms, kind);
 static_assert(sizeof(host::ArraySize) == sizeof(cudaExtent));
 static_assert(sizeof(host::RuntimeLaunchConfig) == sizeof(cudaLaunchConfig_t));
 SAME_PLACE(RuntimeLaunchConfig, Stream, cudaLaunchConfig_t, stream);

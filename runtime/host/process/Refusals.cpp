@@ -1,0 +1,68 @@
+//===- Refusals.cpp - Warning of the calls that CUDA refuses --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "host/core/RefusedLaunch.h"
+#include "host/process/Process.h"
+#include "ptxguard/Terms.h"
+
+using namespace ptxguard;
+using namespace ptxguard::host;
+
+static uint64_t hashOf(const char *Characters, uint64_t Hash) {
+  for (; *Characters; ++Characters)
+    Hash = mix(Hash, *Characters);
+  return Hash;
+}
+
+void Process::noteRefusal(const char *Call, const Kernel *K, CUresult Error,
+                          FunctionRef<bool(Text &, Provenance &)> Explain) {
+  Text Cause;
+  Provenance Calls;
+  if (!Guard.Options.RefusedCalls || !Explain(Cause, Calls))
+    return;
+  CallTrace Here = trace();
+  const ABI::CallSite *Line = Here.Lines[0];
+  // Without line tables, like calls pass for one line.
+  uint64_t Key = Line ? hashOf(Line->File, mix(0, Line->Line))
+                      : hashOf(Call, mix(K ? K->Identity : 0, Error));
+  {
+    Lock Held(RefusalsMutex);
+    if (std::count(Refused.begin(), Refused.end(), Key))
+      return;
+    Refused.append(Key);
+  }
+
+  Text Message, More;
+  Message.add("CUDA refused %s", Call);
+  if (K) {
+    Message.add(" of ");
+    addDemangled(K->Name, Message);
+  }
+  addLines(Here, Message);
+  Message.add(": %s", Cause.str());
+  if (Guard.Options.JSON) {
+    More.add(",\"refused\":\"%s\",\"error\":%d", Call, Error);
+    addTraceAsJSON(Here, More);
+    Calls.describeAsJSON(More);
+  } else {
+    addStack(Here, More);
+    Calls.describe(More);
+    if (!Line)
+      ABI::addLineTablesHelp(Terms().LineTables, More);
+  }
+  Reports.warn(Message, More);
+}
+
+int Process::noteRefusedLaunch(const char *Call, const Kernel *K,
+                               const LaunchConfig &Config, CUresult Error) {
+  if (Error)
+    noteRefusal(Call, K, Error, [&](Text &Cause, Provenance &) {
+      return explainLaunch(
+          CUDA, K ? K->Entries[Kernel::Plain].Function.load() : nullptr, Config,
+          Error, Cause);
+    });
+  return Error;
+}

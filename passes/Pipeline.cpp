@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/ParameterNames.h"
 #include "Barriers/Printer.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Printer.h"
@@ -28,8 +29,9 @@ struct FinishFrontEndPass : PassInfoMixin<FinishFrontEndPass> {
     if (!isDeviceModule(M))
       return PreservedAnalyses::all();
     bool Changed = false;
-    for (auto *Step : {lowerBuiltinVariables, applyKernelAttributes,
-                       upgradeDeviceLaunches, joinStaticVariables})
+    for (auto *Step :
+         {lowerBuiltinVariables, applyKernelAttributes, upgradeDeviceLaunches,
+          joinStaticVariables, recordParameterNames})
       Changed |= Step(M);
     recordLocalNames(M);
     return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
@@ -62,6 +64,8 @@ struct ReadOnlyPass : ConfiguredPass<ReadOnlyPass<Look, OnDevice>> {
 /// The passes that need code in the shape of its source.
 static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
   MPM.addPass(MarkLibrariesPass(Opts));
+  if (Opts.HostRuntime)
+    MPM.addPass(MarkCallSitesPass(Opts));
   if (Opts.CheckBarriers)
     MPM.addPass(CheckBarriersPass(Opts));
   MPM.addPass(CheckUnsetReadsPass(Opts));

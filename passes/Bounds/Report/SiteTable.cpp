@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Report/SiteTable.h"
+#include "Analysis/CallTree.h"
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Kernel/Entries.h"
 #include "NVPTX/Target.h"
@@ -27,7 +28,9 @@ template <typename T> static StringRef bytesOf(ArrayRef<T> Records) {
           Records.size() * sizeof(T)};
 }
 
-SiteTable::SiteTable() : Bytes(AnyObject + sizeof(ABI::ObjectRecord), 0) {
+SiteTable::SiteTable(bool Relocatable)
+    : Bytes(AnyObject + sizeof(ABI::ObjectRecord), 0),
+      Relocatable(Relocatable) {
   ABI::ObjectRecord Record = toRecord({});
   Bytes.replace(AnyObject, sizeof Record, bytesOf(ArrayRef(Record)));
 }
@@ -107,11 +110,38 @@ static SmallVector<SourceFrame> framesOf(const Instruction &I) {
   return Frames;
 }
 
+uint32_t SiteTable::addKernelsThatCall(Function &F) {
+  if (isKernel(F))
+    return 0;
+  if (Callers.empty()) {
+    SmallVector<Function *> Exported;
+    for (Function &Each : *F.getParent())
+      if (isKernel(Each)) {
+        CallTree Tree(&Each);
+        for (Function *Callee : Tree.functions())
+          Callers[Callee].insert(&originalOf(Each));
+      } else if (Relocatable && isUserCode(Each) &&
+                 (!Each.hasLocalLinkage() || Each.hasAddressTaken())) {
+        Exported.push_back(&Each);
+      }
+    CallTree FromOutside(Exported);
+    for (Function *Callee : FromOutside.functions())
+      Callers[Callee].clear();
+  }
+  std::string Lines;
+  for (Function *Kernel : Callers[&F])
+    if ((Lines += displayName(*Kernel) + '\n').size() > 16 * MaxText)
+      return 0;
+  return Lines.empty() ? 0 : add(Lines + '\0', 1);
+}
+
 ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
   Function &F = *A.instruction()->getFunction();
   auto [Name, IsNew] = FunctionNames.try_emplace(&F);
-  if (IsNew)
+  if (IsNew) {
     Name->second = addString(displayName(F));
+    KernelLists[&F] = addKernelsThatCall(F);
+  }
 
   SmallVector<SourceFrame> Stored = framesOf(*A.instruction());
   SmallVector<ABI::Frame> Frames;
@@ -128,6 +158,7 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
   Site.Identity =
       std::max<uint32_t>(xxh3_64bits(Place.Text + nameOf(A.Kind)), 1);
   Site.Function = Name->second;
+  Site.Kernels = KernelLists[&F];
   if (isKernel(F))
     Site.Kernel = ABI::kernelIdentity(originalOf(F).getName().str().c_str());
   Site.Frames =
@@ -135,6 +166,8 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
   Site.NumFrames = Records.size();
   Site.Kind = A.Kind;
   Site.Bytes = A.Size.Bytes;
+  Site.Alignment = 1;
+  Site.IsBulk = A.IsBulk;
   if (std::optional<IndexWitness> W = readIndexWitness(*A.instruction())) {
     Site.Bytes = readWitness(*A.instruction())->Bytes;
     Site.Indexed = W->Indexed;

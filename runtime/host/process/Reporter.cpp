@@ -78,7 +78,9 @@ void Reporter::write(Text &Lines, Signature Sign,
 
 void Reporter::report(const Fault &F, const Context &Home) const {
   Text Lines;
-  (Guard.Options.JSON ? describeFaultAsJSON : describeFault)(F, Lines);
+  Provenance Calls;
+  Guard.explain(F, Home, Calls);
+  (Guard.Options.JSON ? describeFaultAsJSON : describeFault)(F, Lines, &Calls);
   bool IsTerminal = false;
   {
     Lock Held(LogMutex);
@@ -165,9 +167,18 @@ void Reporter::say(const char *Level, const char *Format, ...) const {
   va_start(Values, Format);
   Message.addList(Format, Values);
   va_end(Values);
+  if (!std::strcmp(Level, "warning"))
+    return warn(Message, {});
   Line.addEvent(Level, Message.str(), Guard.Options.JSON);
-  if (std::strcmp(Level, "warning"))
-    return write(Line, &Job::initial);
+  write(Line, &Job::initial);
+}
+
+void Reporter::warn(const Text &Message, const Text &More) const {
+  Text Line;
+  Line.addEvent("warning", Message.str(), Guard.Options.JSON);
+  if (Guard.Options.JSON)
+    Line.truncate(Line.size() - (sizeof "}\n" - 1));
+  Line.add("%s%s", More.str(), Guard.Options.JSON ? "}\n" : "");
   int Number = 0;
   DeviceName Device;
   if (Guard.CUDA.CtxGetDevice(&Number) == cu::Success)

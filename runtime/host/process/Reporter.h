@@ -36,6 +36,9 @@ public:
   [[gnu::format(printf, 3, 4)]] void say(const char *Level, const char *Format,
                                          ...) const;
 
+  /// A warning that goes on with \p More: lines, or else fields of JSON.
+  void warn(const Text &Message, const Text &More) const;
+
   /// A supervisor takes the faults, so poll() passes over them.
   std::atomic<bool> LeavesFaults{false};
 

@@ -169,7 +169,7 @@ struct SiteRecord {
   /// A line for each kernel that can call that function. 0 if it is a kernel,
   /// or if they are not all known. An Excerpt lacks the text.
   uint32_t Kernels;
-  /// The kernelIdentity() of that function, or 0 if it is no kernel.
+  /// The kernelIdentity() of the only kernel that gets here, or 0.
   uint32_t Kernel;
   uint32_t Frames, NumFrames;
   /// For a kernel that prints its own report: the place with its calls, and

@@ -159,8 +159,10 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
       std::max<uint32_t>(xxh3_64bits(Place.Text + nameOf(A.Kind)), 1);
   Site.Function = Name->second;
   Site.Kernels = KernelLists[&F];
-  if (isKernel(F))
-    Site.Kernel = ABI::kernelIdentity(originalOf(F).getName().str().c_str());
+  if (const Function *Only = isKernel(F)               ? &originalOf(F)
+                             : Callers[&F].size() == 1 ? Callers[&F].front()
+                                                       : nullptr)
+    Site.Kernel = ABI::kernelIdentity(Only->getName().str().c_str());
   Site.Frames =
       add(bytesOf<ABI::FrameRecord>(Records), alignof(ABI::FrameRecord));
   Site.NumFrames = Records.size();

@@ -88,6 +88,15 @@ TEST_F(ProvenanceTest, PicksTheLaunchWhoseArgumentsCanFault) {
   EXPECT_EQ(calls(), "  launched at a.cu:12\n  allocated at a.cu:2\n");
 }
 
+TEST_F(ProvenanceTest, PicksTheLaunchWithAnOddPointer) {
+  Kernel &Fill = open("fill");
+  auto *Bytes = reinterpret_cast<char *>(allocateAt(1, 8));
+  launchAt(10, Fill, block(1), Bytes, 1, 7);
+  launchAt(11, Fill, block(1), Bytes + 2, 1, 7);
+  launchAt(12, Fill, block(1), Bytes + 4, 1, 7);
+  EXPECT_EQ(calls(), "  launched at a.cu:11\n  allocated at a.cu:1\n");
+}
+
 TEST_F(ProvenanceTest, RulesOutOtherKernelsAndShapes) {
   int **Table = tableOf(allocateAt(1, 8));
   allocateAt(2, 8);
@@ -121,8 +130,8 @@ TEST_F(ProvenanceTest, AWaitRulesOutOnlyWhatItHasSeenEnd) {
   EXPECT_EQ(calls(), "  launched at a.cu:11\n  allocated at a.cu:1\n");
 }
 
-TEST_F(ProvenanceTest, AFaultInAFunctionMayBeOfAnyKernelOfItsShape) {
-  launchAt(10, open("fill"), block(2), allocate(2), 2, 7);
+TEST_F(ProvenanceTest, AFaultInAFunctionIsOfTheKernelThatCallsIt) {
+  launchAt(10, open("fill"), block(1), allocate(2), 2, 7);
   launchAt(11, open("callsOut"), block(1), 4);
   EXPECT_EQ(calls(), "  launched at a.cu:11\n");
 }

@@ -184,7 +184,19 @@ static bool hasShape(const ABI::LaunchShape &A, const ABI::LaunchShape &B) {
   return !std::memcmp(&A, &B, sizeof A);
 }
 
-static bool leadsTo(const LaunchHistory::Doubt &D, ABI::Bounds Reached) {
+/// Whether only a launch with a doubt can have led to \p F.
+static bool needsDoubt(const Fault &F) {
+  return F.isThroughArgument() &&
+         (!F.Misaligned.Needed ||
+          F.Misaligned.OfPointer % LaunchHistory::WidestAccess);
+}
+
+static bool leadsTo(const LaunchHistory::Doubt &D, const Fault &F) {
+  ABI::Bounds Reached = F.Reached;
+  if (F.Misaligned.Needed &&
+      (D.Buffer.Begin + D.Given.Offset) % F.Misaligned.Needed !=
+          F.Misaligned.OfPointer)
+    return false;
   auto Distance = int64_t(Reached.Offset - D.Given.Offset);
   return D.Given.Size == Reached.Size && D.Given.cause() == Reached.cause() &&
          D.Low <= Distance && Distance <= D.High;
@@ -224,7 +236,7 @@ void LaunchHistory::explain(const Fault &F, const Context &Home,
       if (int(D.Parameter) != F.Object.Parameter ||
           D.Offset != F.Object.FieldOffset)
         continue;
-      if (R.Is == WithBounds && leadsTo(D, F.Reached))
+      if (R.Is == WithBounds && leadsTo(D, F))
         Buffers.append(D.Buffer);
       for (const TableEntry &Each : LookedUp)
         if (R.Is == LookingUp && Each.Id == D.Buffer.Id)
@@ -233,7 +245,7 @@ void LaunchHistory::explain(const Fault &F, const Context &Home,
     return Buffers.size() > Before;
   };
   Array<const Record *> Likely;
-  if (F.isThroughArgument())
+  if (needsDoubt(F))
     for (const Record *R : Fitting)
       if (MayHaveLed(*R))
         Likely.append(R);

@@ -48,7 +48,10 @@ public:
     bool IsNode;
   };
 
-  /// A pointer among the arguments that may leave its buffer.
+  static constexpr uint32_t WidestAccess = 16;
+
+  /// A pointer among the arguments that may leave its buffer, or that is no
+  /// multiple of WidestAccess.
   struct Doubt {
     uint32_t Parameter, Offset;
     ABI::TableEntry Buffer;

@@ -229,7 +229,8 @@ private:
                                  K.Home.ReachesHostMemory);
     K.Home.Choices.note(Request.Shape, Slot, Chosen);
     if (const Range &Bytes = Reached.Possible;
-        Request.From && !isWithin(Bytes, Chosen.Checked))
+        Request.From && (Pointer % LaunchHistory::WidestAccess ||
+                         !isWithin(Bytes, Chosen.Checked)))
       Doubts.append({Slot.Parameter, Slot.Offset, Chosen.Buffer, Chosen.Likely,
                      Bytes.hasLow() ? Bytes.Low : INT64_MIN,
                      Bytes.hasHigh() ? Bytes.High : INT64_MAX});

@@ -148,9 +148,11 @@ void Runtime::explain(const Fault &F, const Context &Home,
                       Provenance &Out) const {
   using ABI::ObjectKind;
   Array<Allocations::Entry> Buffers;
-  if (F.isThroughArgument() ||
-      (!F.Indexed.Axis && (F.Object.Kind == ObjectKind::Loaded ||
-                           F.Object.Kind == ObjectKind::Buffer)))
+  // Nobody asks the host about an access that is only misaligned.
+  if (!F.Misaligned.Needed &&
+      (F.isThroughArgument() ||
+       (!F.Indexed.Axis && (F.Object.Kind == ObjectKind::Loaded ||
+                            F.Object.Kind == ObjectKind::Buffer))))
     Known.findAskedAbout(F.Reached, Buffers);
   PastLaunches.explain(F, Home, Buffers, Out);
   for (const Allocations::Entry &Each : Buffers)

@@ -177,7 +177,7 @@ CUresult cuDeviceGetCount(int *Count) {
 
 CUresult cuDeviceGetPCIBusId(char *Id, int Size, int Device) {
   if (Device < 0 || Device >= DeviceCount)
-    return InvalidDevice;
+    return cu::InvalidDevice;
   std::snprintf(Id, Size, "0000:%02X:00.0", 0x1a + Device);
   return cu::Success;
 }

@@ -48,10 +48,13 @@ template <typename String> struct BasicObject {
   int16_t Parameter = -1;
   ObjectKind Kind = ObjectKind::Buffer;
   Space Where = Space::Global;
+  /// How an ArgumentField follows its Name, as in ".weights". May be empty.
+  String Member{};
 
   template <typename Convert> auto map(Convert To) const {
-    return BasicObject<decltype(To(Name))>{To(Name),    To(File),  Line, Column,
-                                           FieldOffset, Parameter, Kind, Where};
+    return BasicObject<decltype(To(Name))>{To(Name), To(File),    Line,
+                                           Column,   FieldOffset, Parameter,
+                                           Kind,     Where,       To(Member)};
   }
 };
 
@@ -147,6 +150,17 @@ struct Phase {
   }
 };
 
+/// Stands for the kernel called \p Symbol, and is never 0. The back end
+/// respells punctuation, so that does not count.
+constexpr uint32_t kernelIdentity(const char *Symbol) {
+  uint32_t Hash = 2166136261;
+  for (; *Symbol; ++Symbol)
+    if (char Lower = char(*Symbol | 0x20);
+        (Lower >= 'a' && Lower <= 'z') || (*Symbol >= '0' && *Symbol <= '9'))
+      Hash = (Hash ^ *Symbol) * 16777619;
+  return Hash ? Hash : 1;
+}
+
 /// An access in the source. The accesses that share one check lie side by side.
 struct SiteRecord {
   /// The same for every copy of the access; never 0.
@@ -155,6 +169,8 @@ struct SiteRecord {
   /// A line for each kernel that can call that function. 0 if it is a kernel,
   /// or if they are not all known. An Excerpt lacks the text.
   uint32_t Kernels;
+  /// The kernelIdentity() of the only kernel that gets here, or 0.
+  uint32_t Kernel;
   uint32_t Frames, NumFrames;
   /// For a kernel that prints its own report: the place with its calls, and
   /// any help.

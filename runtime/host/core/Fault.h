@@ -26,6 +26,11 @@ public:
            : Indexed.Axis    ? ABI::Cause::OutOfBounds
                              : Reached.cause();
   }
+  /// Whether the bounds are those of the buffer behind a kernel's argument.
+  bool isThroughArgument() const {
+    return !Indexed.Axis && (Object.Kind == ABI::ObjectKind::Argument ||
+                             Object.Kind == ABI::ObjectKind::ArgumentField);
+  }
   /// The user's line, or null without line tables.
   const ABI::Frame *place() const {
     const ABI::Frame *Found = ABI::placeAmong(Frames, Frames + NumFrames);
@@ -55,6 +60,8 @@ public:
   const char *Function = "";
   /// As SiteRecord::Kernels.
   const char *Kernels = "";
+  /// ABI::kernelIdentity(), or 0 if the access may be of any kernel.
+  uint32_t Kernel = 0;
   /// From the access out to Function.
   ABI::Frame Frames[ABI::MaxFrames];
   uint32_t NumFrames = 0;

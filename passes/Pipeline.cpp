@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/ParameterNames.h"
 #include "Barriers/Printer.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Printer.h"
@@ -29,8 +30,9 @@ struct FinishFrontEndPass : PassInfoMixin<FinishFrontEndPass> {
     if (!isDeviceModule(M))
       return PreservedAnalyses::all();
     bool Changed = false;
-    for (auto *Step : {lowerBuiltinVariables, applyKernelAttributes,
-                       upgradeDeviceLaunches, joinStaticVariables})
+    for (auto *Step :
+         {lowerBuiltinVariables, applyKernelAttributes, upgradeDeviceLaunches,
+          joinStaticVariables, recordParameterNames})
       Changed |= Step(M);
     recordLocalNames(M);
     return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
@@ -64,6 +66,8 @@ struct ReadOnlyPass : ConfiguredPass<ReadOnlyPass<Look, OnDevice>> {
 static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
   MPM.addPass(MarkLibrariesPass(Opts));
   MPM.addPass(MarkIgnoredPass(Opts));
+  if (Opts.HostRuntime)
+    MPM.addPass(MarkCallSitesPass(Opts));
   if (Opts.CheckBarriers)
     MPM.addPass(CheckBarriersPass(Opts));
   MPM.addPass(CheckUnsetReadsPass(Opts));

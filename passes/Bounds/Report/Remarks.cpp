@@ -6,6 +6,7 @@
 
 #include "Bounds/Report/Remarks.h"
 #include "Analysis/CallTree.h"
+#include "Bounds/Instrument/Skipping.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
 #include "Kernel/Entries.h"
@@ -43,6 +44,12 @@ void bounds::remarkOnVerdicts(Function &F) {
 
 static void remarkOnCheck(const Instruction &I, const Check &T,
                           const Batch &B) {
+  if (T.Aligned)
+    remark(I, "Alignment",
+           T.Aligned->Of->Alignment.OnlyPointer
+               ? "the alignment of the pointer is checked, and settles that of "
+                 "the access"
+               : "the alignment of the address is checked");
   if (T.Members.size() > 1)
     remark(I, "Merged", "access shares a check with its neighbours");
   if (T.Step)
@@ -80,6 +87,18 @@ void bounds::remarkOnPlan(Function &F, ArrayRef<BoundedAccess> Accesses,
     if (!Covered.contains(&C))
       remark(*C.A.instruction(), "Implied",
              "an earlier check, or the range of its index, covers this access");
+}
+
+void bounds::remarkOnSkipping(Function &F, ArrayRef<BoundedAccess> Accesses) {
+  if (!OptimizationRemarkEmitter::allowExtraAnalysis(F, PassName))
+    return;
+  for (const BoundedAccess &C : Accesses)
+    if (canSkip(C.A))
+      remark(*C.A.instruction(), "Recovers",
+             "a bad access is reported and skipped");
+    else
+      remark(*C.A.instruction(), "Stops",
+             "this access cannot be skipped, so a fault stops its thread");
 }
 
 void bounds::remarkOnRecovery(Function &F, ArrayRef<BoundedAccess> Accesses) {
@@ -145,7 +164,7 @@ AccessCounts::Counts AccessCounts::count(Function &F,
       } else if (Settled == Verdict::Exempt) {
         Miss(isReporter(F) ? "it only reports that its thread has failed"
                            : "it or its function is exempt");
-      } else if (Settled != Verdict::None) {
+      } else if (Settled != Verdict::None && Settled != Verdict::InBounds) {
         ++Total.Proved;
       } else if (const char *Reason =
                      whyUnchecked(F, A.address(), Manifest, IsLookedUp)) {

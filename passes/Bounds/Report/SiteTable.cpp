@@ -159,11 +159,17 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
       std::max<uint32_t>(xxh3_64bits(Place.Text + nameOf(A.Kind)), 1);
   Site.Function = Name->second;
   Site.Kernels = KernelLists[&F];
+  if (const Function *Only = isKernel(F)               ? &originalOf(F)
+                             : Callers[&F].size() == 1 ? Callers[&F].front()
+                                                       : nullptr)
+    Site.Kernel = ABI::kernelIdentity(Only->getName().str().c_str());
   Site.Frames =
       add(bytesOf<ABI::FrameRecord>(Records), alignof(ABI::FrameRecord));
   Site.NumFrames = Records.size();
   Site.Kind = A.Kind;
   Site.Bytes = A.Size.Bytes;
+  Site.Alignment = 1;
+  Site.IsBulk = A.IsBulk;
   if (std::optional<IndexWitness> W = readIndexWitness(*A.instruction())) {
     Site.Bytes = readWitness(*A.instruction())->Bytes;
     Site.Indexed = W->Indexed;

@@ -23,6 +23,7 @@ public:
   /// \p Relocatable says that other modules may call this one's functions.
   explicit SiteTable(bool Relocatable);
 
+  uint32_t addString(llvm::StringRef Text);
   uint32_t addObject(const ObjectDescription &Object);
 
   /// A site for \p A, with all but its part in a check filled in.
@@ -35,7 +36,6 @@ public:
 private:
   ABI::ObjectRecord toRecord(const ObjectDescription &Object);
   uint32_t addKernelsThatCall(llvm::Function &F);
-  uint32_t addString(llvm::StringRef Text);
   uint32_t add(llvm::StringRef Record, size_t Alignment);
 
   std::string Bytes;

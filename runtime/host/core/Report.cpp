@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "host/core/Report.h"
+#include "host/core/Provenance.h"
 #include "host/core/Text.h"
 #include <cinttypes>
 #include <initializer_list>
@@ -60,12 +61,41 @@ static bool hasSpareThreads(const Fault &F) {
   return false;
 }
 
+/// Says where the odd part of the address comes from.
+static const char *adviseOnAlignment(const Fault &F, Text &Out) {
+  auto [Needed, OfAddress, OfPointer, Suspects] = F.Misaligned;
+  const char *Code = "misaligned-offset";
+  if (!OfAddress) {
+    Out.add("the size of a bulk copy must be a multiple of %u bytes", BulkUnit);
+    Code = "bulk-size";
+  } else if (F.Object.Kind >= ObjectKind::Array &&
+             (F.Reached.Offset - OfAddress) % Needed) {
+    Out.add("the object itself is not aligned; declare it with __align__(%u)",
+            Needed);
+    return "misaligned-object";
+  } else if (!OfPointer) {
+    Out.add("the pointer is aligned, but the offset that the kernel adds to it "
+            "is no multiple of %u bytes",
+            Needed);
+  } else {
+    Out.add("the pointer was already %u byte%s past a multiple of %u when it "
+            "reached this function; look where it was computed",
+            OfPointer, plural(OfPointer), Needed);
+    return "misaligned-pointer";
+  }
+  if (*Suspects)
+    Out.add("; it depends on %s", Suspects);
+  return Code;
+}
+
 const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
                          int IndexBase) {
   auto Say = [&](const char *Code, auto... Parts) {
     (Out.add("%s", Parts), ...);
     return Code;
   };
+  if (F.cause() == Cause::Misaligned)
+    return adviseOnAlignment(F, Out);
   if (F.cause() == Cause::Freed)
     return Say("freed", "the memory was freed before this launch");
   if (F.cause() == Cause::Host)
@@ -124,7 +154,15 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
 }
 
 void host::addReached(const Fault &F, const char *Object, Text &Out) {
-  if (F.cause() == Cause::OutOfBounds)
+  if (F.cause() == Cause::Misaligned) {
+    if (F.Reached.isUnknown())
+      Out.add("some byte of %s", Object);
+    else
+      Out.add("byte %" PRIu64 " of %s", F.Reached.Offset, Object);
+    if (F.Misaligned.OfAddress)
+      Out.add(", which is %u past the multiple of %u that it needs",
+              F.Misaligned.OfAddress, F.Misaligned.Needed);
+  } else if (F.cause() == Cause::OutOfBounds)
     Out.add("byte %" PRId64 " of %s, which has %" PRIu64 " byte%s",
             int64_t(F.Reached.Offset), Object, F.Reached.Size,
             plural(F.Reached.Size));
@@ -164,7 +202,7 @@ static void addExtent(Dim3 Extent, Text &Out) {
     Out.add("%u, ", Extent.X);
 }
 
-void host::describeFault(const Fault &F, Text &Out) {
+void host::describeFault(const Fault &F, Text &Out, const Provenance *Calls) {
   Out.add("ptxguard: error: %s %s %s of %" PRIu64 " byte%s ", nameOf(F.cause()),
           nameOf(F.Object.Where), nameOf(F.Kind), F.Bytes, plural(F.Bytes));
   addPlace(F, Out);
@@ -188,6 +226,8 @@ void host::describeFault(const Fault &F, Text &Out) {
     addReached(F, Phrase.str(), Out);
   }
   Out.add("\n");
+  if (Calls)
+    Calls->describe(Out);
   advise(F, Advice);
   addHelp(F, Advice.str(), {}, Out);
 }
@@ -211,7 +251,8 @@ static void openJSON(const char *Event, const Fault &F, Text &Out) {
   }
 }
 
-void host::describeFaultAsJSON(const Fault &F, Text &Out) {
+void host::describeFaultAsJSON(const Fault &F, Text &Out,
+                               const Provenance *Calls) {
   openJSON("fault", F, Out);
   Out.add(",\"cause\":\"%s\",\"space\":\"%s\",\"bytes\":%" PRIu64,
           nameOf(F.cause()), nameOf(F.Object.Where), F.Bytes);
@@ -221,11 +262,15 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out) {
   if (F.Indexed.Axis)
     Out.add(",\"axis\":%d,\"axis_index\":%" PRId64 ",\"axis_size\":%" PRIu64,
             F.Indexed.axis(), F.Indexed.asWritten(F.Reached), F.Reached.Size);
-  else if (F.cause() == Cause::OutOfBounds)
+  else if (F.cause() == Cause::OutOfBounds ||
+           (F.cause() == Cause::Misaligned && !F.Reached.isUnknown()))
     Out.add(",\"offset\":%" PRId64 ",\"size\":%" PRIu64,
             int64_t(F.Reached.Offset), F.Reached.Size);
-  else
+  else if (F.cause() != Cause::Misaligned)
     Out.add(",\"address\":\"0x%" PRIx64 "\"", F.Reached.address());
+  if (F.cause() == Cause::Misaligned)
+    Out.add(",\"alignment\":%u,\"misalignment\":%u", F.Misaligned.Needed,
+            F.Misaligned.OfAddress);
   addField("block", F.Block, Out);
   addField("thread", F.Thread, Out);
   addField("grid_dim", F.Launch.Grid, Out);
@@ -236,6 +281,14 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out) {
     addField("advice", Code, Out);
   }
   addField("object_kind", nameOf(F.Object.Kind), Out);
+  if (*F.Object.Name)
+    addField("name", F.Object.Name, Out);
+  if (F.Object.Member && *F.Object.Member)
+    addField("member", F.Object.Member, Out);
+  if (F.Object.Parameter >= 0)
+    Out.add(",\"argument\":%d", F.Object.Parameter + 1);
+  if (Calls)
+    Calls->describeAsJSON(Out);
   Out.add("}\n");
 }
 
@@ -246,8 +299,11 @@ void host::describeTally(const Fault &F, uint64_t Threads, bool AsJSON,
     Out.add(",\"count\":%" PRIu64 "}\n", Threads);
     return;
   }
-  Out.add("ptxguard: summary: %" PRIu64 " thread%s stopped by the %s ", Threads,
-          plural(Threads), nameOf(F.Kind));
+  Out.add(F.Recovers ? "ptxguard: summary: %" PRIu64
+                       " time%s, a thread skipped the %s "
+                     : "ptxguard: summary: %" PRIu64
+                       " thread%s stopped by the %s ",
+          Threads, plural(Threads), nameOf(F.Kind));
   addPlace(F, Out);
   Out.add("\n");
 }

@@ -115,6 +115,9 @@ static uint32_t refinedIdentity(const Failure &F) {
   Mix(F.access().Function);
   Mix(F.access().Frames);
   Mix(uint32_t(Bounds{F.Offset, F.Size}.cause()));
+  Mix(F.access().isMisaligned(F.Low, F.Bytes) &&
+      Bounds{F.Offset, F.Size}.holds(F.access().Bytes ? F.access().Bytes
+                                                      : F.Bytes));
   return Hash ? Hash : 1;
 }
 

@@ -25,6 +25,16 @@ void Process::noteRefusal(const char *Call, const Kernel *K, CUresult Error,
     return;
   CallTrace Here = trace();
   const ABI::CallSite *Line = Here.Lines[0];
+  auto IsSuppressed = [&](const ABI::CallSite *At) {
+    return At && Guard.Suppressed.takeRefusal(At->File, At->Line);
+  };
+  if (Line ? std::any_of(std::begin(Here.Lines), std::end(Here.Lines),
+                         IsSuppressed)
+           : Guard.Suppressed.takeRefusal("", 0)) {
+    // The count is given at exit, even if no kernel is ever launched.
+    Lock Held(KernelsMutex);
+    return startWatching();
+  }
   // Without line tables, like calls pass for one line.
   uint64_t Key = Line ? hashOf(Line->File, mix(0, Line->Line))
                       : hashOf(Call, mix(K ? K->Identity : 0, Error));

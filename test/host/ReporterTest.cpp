@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Fixture.h"
+#include "host/process/Hook.h"
 #include "host/process/Process.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
@@ -24,6 +25,9 @@ using testing::ContainsRegex;
 using testing::ExitedWithCode;
 using testing::HasSubstr;
 using testing::Not;
+
+extern "C" int32_t PTXGUARD_ENTRY(enter)(ABI::CallSite *);
+extern "C" void PTXGUARD_ENTRY(leave)(int32_t);
 
 static exec::Device *GPU;
 
@@ -146,6 +150,45 @@ TEST_F(ReporterDeathTest, ASuppressedCauseDoesNotHideAnotherAtItsSite) {
   };
   EXPECT_EXIT(suppress("out-of-bounds:known", Main), ExitedWithCode(1),
               "^ptxguard: error: null-pointer");
+}
+
+TEST_F(ReporterDeathTest, ASuppressedMisalignmentDoesNotHideAnOverrun) {
+  auto Main = [] {
+    launchOn(launch("atByte", 1) + 1, "atByte", 1);
+    launch("atByte");
+  };
+  EXPECT_EXIT(suppress("misaligned:atByte", Main), ExitedWithCode(1),
+              "^ptxguard: error: out-of-bounds.* 1 fault by misaligned:atByte");
+}
+
+TEST_F(ReporterDeathTest, AThreadThatRecoversGoesOnToItsNextFault) {
+  exec::Program Recovering = llvm::cantFail(
+      exec::Program::compileFile("known", "default<O2>", "recover"));
+  Kernels = &Recovering;
+  EXPECT_EXIT(suppress("function:put", launching({"known"})), ExitedWithCode(0),
+              "^ptxguard: suppressed: 3 faults[^\n]*\n$");
+  auto Main = [] { launchOn(launch("known", 1) + 32, "twoFaults", 1); };
+  EXPECT_EXIT(suppress("function:put", Main), ExitedWithCode(1),
+              "^ptxguard: error: [^\n]*known.cu:42:");
+}
+
+TEST_F(ReporterDeathTest, ARefusedCallCanBeSuppressedByItsPlace) {
+  auto Main = [] {
+    static ABI::CallSite Sites[] = {{nullptr, "vendor/a.cu", 7, 1, 0},
+                                    {nullptr, "main.cu", 9, 1, 0}};
+    for (int Index : {0, 0, 1}) {
+      Process &P = *Process::get();
+      int32_t Depth = PTXGUARD_ENTRY(enter)(&Sites[Index]);
+      P.noteRefusal("cudaMemset", nullptr, 1, [](Text &Why, Provenance &) {
+        Why.add("too long");
+        return true;
+      });
+      PTXGUARD_ENTRY(leave)(Depth);
+    }
+  };
+  EXPECT_EXIT(suppress("file:vendor", Main), ExitedWithCode(0),
+              "^ptxguard: warning: [^\n]*main.cu:9: too long\n"
+              "ptxguard: suppressed: 2 refused calls by file:vendor[^\n]*\n$");
 }
 
 TEST_F(ReporterDeathTest, ASiteIsStillReportedOnce) {

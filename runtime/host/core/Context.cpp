@@ -290,9 +290,7 @@ static bool haveSameSite(const Fault &A, const Fault &B) {
 Context::Outcome Context::judge(uint32_t Index, const Fault &F) const {
   if (Suppressions::Rule *Matched = Suppressed.match(F)) {
     // The true count is on the device, and is lost with the context.
-    Suppressions::count(*Matched, 1);
-    if (!F.CanStopAlone)
-      Suppressed.noteLostContext(*Matched);
+    Suppressed.noteFirst(*Matched, F);
     return {Matched, 1, Index};
   }
   for (uint32_t I = 0; I < Index; ++I)

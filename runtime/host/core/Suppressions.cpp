@@ -242,6 +242,14 @@ void Suppressions::count(Rule &Matched, uint64_t Threads) {
   __atomic_fetch_add(&Matched.Threads, Threads, __ATOMIC_RELAXED);
 }
 
+void Suppressions::noteFirst(Rule &Matched, const Fault &F) {
+  count(Matched, 1);
+  if (!F.Recovers)
+    HasStoppedThread = true;
+  if (!F.CanStopAlone)
+    Fatal = &Matched;
+}
+
 bool Suppressions::takeRefusal(const char *Path, uint32_t Line) {
   for (Rule &Each : Rules)
     if ((Each.Type == File || Each.Type == Refused) &&
@@ -289,7 +297,6 @@ static void describeCount(const Rule &R, const char *Path, bool AsJSON,
 
 void Suppressions::summarize(const RuntimeOptions &Options,
                              FunctionRef<void(Text &)> Emit) const {
-  bool HasFaults = false;
   for (const Rule &Each : Rules) {
     Rule Now{Each.Type,
              Each.Written,
@@ -301,18 +308,17 @@ void Suppressions::summarize(const RuntimeOptions &Options,
     if (!(Now.Threads || Now.Calls ? Options.PrintSuppressions
                                    : Options.PrintUnusedSuppressions))
       continue;
-    HasFaults |= Now.Threads != 0;
     Text Line;
     describeCount(Now, Storage.begin(), Options.JSON, Line);
     Emit(Line);
   }
-  if (!HasFaults)
+  if (!HasStoppedThread || !Options.PrintSuppressions)
     return;
   Text Line;
   Line.addEvent("note",
-                "a suppressed access still does not happen, and its thread "
-                "stops there unless the code was built with the option "
-                "recover; to let the access happen, build with ignorelist=FILE",
+                "a suppressed fault still stopped its thread, so results may "
+                "be missing; build with the option recover to have the thread "
+                "go on, or with ignorelist=FILE to let the access happen",
                 Options.JSON);
   Emit(Line);
 }

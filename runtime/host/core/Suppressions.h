@@ -52,9 +52,10 @@ public:
   /// to be left out. If so, it is counted.
   bool takeRefusal(const char *File, uint32_t Line);
 
-  /// Notes that a suppressed fault has stopped its whole kernel.
-  void noteLostContext(const Rule &Matched) { Fatal = &Matched; }
-  /// If one has since the last call, says so in \p Message and returns true.
+  /// Counts the first thread that had \p F, and notes what became of it.
+  void noteFirst(Rule &Matched, const Fault &F);
+  /// If a suppressed fault has stopped its whole kernel since the last call,
+  /// says so in \p Message and returns true.
   bool takeLostContext(Text &Message);
 
   /// Gives \p Emit each line of the counts that \p Options ask for.
@@ -68,6 +69,7 @@ private:
   Array<char> Storage;
   Array<Rule> Rules;
   std::atomic<const Rule *> Fatal{nullptr};
+  std::atomic<bool> HasStoppedThread{false};
 };
 
 } // namespace ptxguard::host

@@ -34,3 +34,10 @@ template <int N> __device__ __attribute__((noinline)) void oneOfMany(int *out) {
 
 // Each of 70 threads faults in a function of its own.
 KERNEL manySites(int *out) { oneOfMany<69>(out); }
+
+KERNEL atByte(char *out) { *(int *)(out + 4 * threadIdx.x) = 1; }
+
+KERNEL twoFaults(int *out) {
+  lib::put(out, threadIdx.x);
+  ((volatile int *)out)[threadIdx.x + 1] = 4;
+}

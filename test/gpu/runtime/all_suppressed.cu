@@ -3,7 +3,7 @@
 // ENV: PTXGUARD_OPTIONS=suppressions=/proc/self/fd/100
 // STATUS: 0
 // OUTPUT: suppressed: 2400 faults by file:all_suppressed.cu (
-// OUTPUT: its thread stops there
+// OUTPUT: still stopped its thread
 #include "host.h"
 
 #include <sys/mman.h>

@@ -31,6 +31,15 @@ struct FrontEnd {
   std::string nameOf(const std::string &Demangled) const;
 };
 
+/// Which indices are checked against their own extent.
+enum class CheckedIndices {
+  None,
+  /// Those that a front end has marked.
+  Marked,
+  /// Also the subscripts of rows and fields in C and C++.
+  All
+};
+
 /// The settings of all passes. Options.def lists the fields.
 struct Options {
 #define PTXGUARD_OPTION(Type, Field, Name, Default, Help) Type Field = Default;

@@ -80,9 +80,8 @@ static StringRef nameOfArgument(StringRef Text, unsigned Index,
   return all_of(Name, isNameCharacter) ? Name : "";
 }
 
-StringRef LocalNames::nameAtUse(const Instruction &User,
-                                const AllocaInst &Alloca) {
-  SourceLocation Place = toSourceLocation(User.getDebugLoc());
+std::pair<StringRef, StringRef> LocalNames::textAround(const DILocation *Loc) {
+  SourceLocation Place = toSourceLocation(Loc);
   auto [Known, IsNew] = Buffers.try_emplace(pathOnDisk(Place), 0);
   if (IsNew)
     if (auto File = MemoryBuffer::getFile(Known->getKey()))
@@ -95,8 +94,12 @@ StringRef LocalNames::nameAtUse(const Instruction &User,
     return {};
   StringRef Text = Sources.getMemoryBuffer(Buffer)->getBuffer();
   StringRef Before = Text.take_front(At.getPointer() - Text.data());
-  StringRef After = Text.drop_front(Before.size());
+  return {Before, Text.drop_front(Before.size())};
+}
 
+StringRef LocalNames::nameAtUse(const Instruction &User,
+                                const AllocaInst &Alloca) {
+  auto [Before, After] = textAround(User.getDebugLoc());
   const auto *Call = dyn_cast<CallBase>(&User);
   unsigned Operand = find(User.operands(), &Alloca)->getOperandNo();
   bool IsObject = !Call || Operand == 0;

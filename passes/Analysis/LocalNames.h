@@ -25,6 +25,10 @@ public:
   /// The name that \p Alloca has in the source; empty if nothing tells.
   std::string nameOf(const llvm::AllocaInst &Alloca);
 
+  /// The source before \p Loc and from it on. Both are empty if it is unknown.
+  std::pair<llvm::StringRef, llvm::StringRef>
+  textAround(const llvm::DILocation *Loc);
+
 private:
   llvm::StringRef nameAtUse(const llvm::Instruction &User,
                             const llvm::AllocaInst &Alloca);

@@ -77,9 +77,9 @@ void Printer::accesses(Function &F, ArrayRef<BoundedAccess> Bounded) {
     I.print(OS, Slots);
     if (std::optional<IndexWitness> W = readIndexWitness(I); W && IsOpen) {
       OS << "\n    index on "
-         << (W->Indexed.isLinear() ? "all axes"
+         << (!W->Part.empty() ? W->Part.str() : W->Indexed.isLinear() ? "all axes"
                                    : "axis " + utostr(W->Indexed.Axis - 1))
-         << " of " << (W->Indexed.IsView ? "a view of " : "")
+         << (!W->Part.empty() ? " in " : W->Indexed.IsView ? " of a view of " : " of ")
          << readWitness(I)->Object.phrase() << "\n    checked\n";
       continue;
     }

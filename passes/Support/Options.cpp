@@ -36,6 +36,16 @@ static std::optional<StringRef> parseValue(StringRef Text, Severity &Result) {
   return std::nullopt;
 }
 
+static std::optional<StringRef> parseValue(StringRef Text, CheckedIndices &Result) {
+  if (Text == "marked")
+    Result = CheckedIndices::Marked;
+  else if (bool IsOn = false; !parseValue(Text, IsOn))
+    Result = IsOn ? CheckedIndices::All : CheckedIndices::None;
+  else
+    return "on, off or marked";
+  return std::nullopt;
+}
+
 static std::optional<StringRef> parseValue(StringRef Text, uint64_t &Result) {
   uint64_t Count = 0;
   bool IsNumber = !Text.consumeInteger(10, Count);

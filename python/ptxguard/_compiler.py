@@ -59,8 +59,8 @@ class CompileError(Error):
         return all(each.name for each in self.diagnostics if each.severity == "error")
 
 
-# Where Python's defaults differ from those of the passes.
-DEFAULTS = ("inner-bounds=on",)
+# Where Python's defaults differ from those of the passes. Those for C++ stay as they are.
+DEFAULTS = ("inner-bounds=marked",)
 
 
 def spell_options(options: Mapping[str, Option]) -> tuple[str, ...]:

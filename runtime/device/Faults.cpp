@@ -90,6 +90,7 @@ static void addExcerpt(LoggedFault &Record, const Failure &F) {
   };
   Out.Site = F.access();
   Out.Site.Function = Keep(F.access().Function);
+  Out.Site.Part = Keep(F.access().Part);
   Out.Site.Frames = __builtin_offsetof(Excerpt, Frames);
   Out.Object = {fromTable<ObjectRecord>(F.Object).Info.map(Keep), 0};
   const auto *Frames = &fromTable<FrameRecord>(F.access().Frames);
@@ -172,7 +173,8 @@ static void print(const Failure &F) {
   const Subscript &Indexed = F.access().Indexed;
   auto Phrase = reinterpret_cast<uint64_t>(text(Object.Printed));
   Arguments.Rest[0] = Indexed.asWritten({F.Offset, F.Size});
-  Arguments.Rest[1] = Indexed.Axis ? Indexed.Axis - 1 : Phrase;
+  const char *Part = text(F.access().Part);
+  Arguments.Rest[1] = *Part ? reinterpret_cast<uint64_t>(Part) : Indexed.Axis ? Indexed.Axis - 1 : Phrase;
   Arguments.Rest[2] = F.Size;
   Arguments.Rest[3] = Phrase;
   Arguments.Rest[Indexed.Axis ? 4 : 3] =
@@ -197,6 +199,7 @@ static void print(const Failure &F) {
   Add(SPECIAL_REGISTERS(ntid));
   *Number = dynamicSharedBytes();
   vprintf(IsNull         ? REPORT_HEAD
+          : *Part ? REPORT_HEAD "  index %lld is out of bounds for %s with size %llu, in %s\n%s"
           : Indexed.Axis ? REPORT_HEAD "  index %lld is out of bounds for axis "
                                        "%llu with size %llu, in %s\n%s"
                          : REPORT_HEAD

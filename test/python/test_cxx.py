@@ -10,7 +10,7 @@ import pytest
 from marks import place
 
 import ptxguard
-from ptxguard import _library
+from ptxguard import _library, _settings
 from ptxguard._sources import Source
 from ptxguard.frontends.cxx import cache, dialects, pending
 from ptxguard.frontends.cxx.unit import Unit
@@ -388,3 +388,13 @@ def test_the_command_of_the_wheel_is_the_real_one(python):
         1,
         "ptxguard: error: cannot run /absent/bin/ptxgu",
     )
+
+
+@needs_toolkit
+def test_the_rows_of_cxx_are_checked_only_on_request(monkeypatch, recwarn):
+    text = "__global__ void spill(float (*rows)[4]) { rows[1][4] = 0; }"
+    dialects.compile_for_pycuda(Source(text), "sm_90", None, False, [])
+    assert not recwarn
+    monkeypatch.setattr(_settings, "current", ("inner-bounds=on",))
+    with pytest.warns(ptxguard.KernelWarning, match="index 4 of a row"):
+        dialects.compile_for_pycuda(Source(text), "sm_90", None, False, [])

@@ -148,6 +148,8 @@ struct SiteRecord {
   /// moment. A thread yields to the threads that failed at one of those.
   uint8_t Rank;
   Subscript Indexed;
+  /// What C++ has indexed, such as "a row". Empty for a front end's axis.
+  uint32_t Part;
 };
 
 /// The part of a site table that one fault needs, as a table of its own.

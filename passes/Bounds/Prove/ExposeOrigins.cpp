@@ -11,7 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/CallTree.h"
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/Subscripts.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/InlinePTX.h"
@@ -169,6 +169,7 @@ void bounds::exposeOrigins(ArrayRef<Function *> Functions,
     EliminateUnreachableBlocks(*F);
     FAM.invalidate(*F, PreservedAnalyses::none());
     promoteScalars(*F, FAM);
+    decideSubscripts(*F);
     // SROA deletes accesses that it finds out of bounds.
     addWitnesses(*F, Names);
     FAM.invalidate(*F, SROAPass(SROAOptions::PreserveCFG).run(*F, FAM));

@@ -131,7 +131,9 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
   Site.NumFrames = Records.size();
   Site.Kind = A.Kind;
   Site.Bytes = A.Size.Bytes;
+  Site.Part = addString("");
   if (std::optional<IndexWitness> W = readIndexWitness(*A.instruction())) {
+    Site.Part = addString(W->Part);
     Site.Bytes = readWitness(*A.instruction())->Bytes;
     Site.Indexed = W->Indexed;
   }

@@ -35,6 +35,7 @@ host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
   Indexed = Site.Indexed, OtherIndices = Record.Bytes;
   Block = Record.Block, Thread = Record.Thread, Launch = Record.Launch;
   Function = Text(Site.Function);
+  Part = Indexed.Axis ? Text(Site.Part) : "";
   Object = Read(Record.Object, ObjectRecord{}).Info.map(Text);
   NumFrames = std::min(Site.NumFrames, MaxFrames);
   for (size_t I = 0; I < NumFrames; ++I)

@@ -39,6 +39,8 @@ public:
   ABI::Bounds Reached{};
   ABI::Subscript Indexed{};
   uint64_t OtherIndices = 0;
+  /// See ABI::SiteRecord.
+  const char *Part = "";
   ABI::ObjectInfo Object{"", ""};
   /// The demangled name of the kernel, or of a function that was not inlined.
   const char *Function = "";

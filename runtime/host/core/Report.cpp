@@ -103,7 +103,7 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
   bool IsGlobal = F.Object.Where == Space::Global;
   if (IsGlobal && hasSpareThreads(F))
     return Say("spare-threads", "the grid has more threads than the ",
-               F.Indexed.isLinear() ? "array"
+               F.Indexed.isLinear() || *F.Part ? "array"
                : F.Indexed.Axis     ? "axis"
                                     : "buffer",
                " has elements; return early from the spare ones, as in `",
@@ -135,7 +135,9 @@ void host::addReached(const Fault &F, const char *Object, Text &Out) {
 void host::addIndex(const Fault &F, Text &Out, int IndexBase) {
   Out.add("index %" PRId64 " is out of bounds for ",
           int64_t(uint64_t(F.Indexed.asWritten(F.Reached)) + IndexBase));
-  if (F.Indexed.isLinear())
+  if (*F.Part)
+    Out.add("%s with size %" PRIu64, F.Part, F.Reached.Size);
+  else if (F.Indexed.isLinear())
     Out.add("%" PRIu64 " element%s", F.Reached.Size, plural(F.Reached.Size));
   else
     Out.add("axis %d with size %" PRIu64, F.Indexed.axis() + IndexBase,
@@ -226,6 +228,8 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out) {
             int64_t(F.Reached.Offset), F.Reached.Size);
   else
     Out.add(",\"address\":\"0x%" PRIx64 "\"", F.Reached.address());
+  if (*F.Part)
+    addField("part", F.Part, Out);
   addField("block", F.Block, Out);
   addField("thread", F.Thread, Out);
   addField("grid_dim", F.Launch.Grid, Out);

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/CheckPlan.h"
-#include "Bounds/Preserve/Preserve.h"
+#include "Bounds/Preserve/Subscripts.h"
 #include "Bounds/Verdicts.h"
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/DepthFirstIterator.h"
@@ -92,53 +92,104 @@ static SetVector<BasicBlock *> liveBlocks(Function &F,
   return Live;
 }
 
-void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
-                                 LocalNames &Names, Diagnostics &Diags) {
-  if (F.getSubprogram() && isSystemFile(F.getSubprogram()->getFile()))
-    return;
-  Origins Sources(F);
-  std::optional<SetVector<BasicBlock *>> Live;
-  auto Examine = [&](const Access &A) {
+namespace {
+class FaultFinder {
+public:
+  FaultFinder(Function &F, FunctionAnalysisManager &FAM, LocalNames &Names,
+              Diagnostics &Diags)
+      : F(F), FAM(FAM), Names(Names), Diags(Diags), Sources(F) {}
+
+  void examine(const Access &A) {
+    if (none_of(subscriptsOf(A), [&](const MarkedIndex &Each) {
+          return examineIndex(A, Each.Check);
+        }))
+      examineAddress(A);
+  }
+
+private:
+  /// What \p S is when \p A runs or, in a loop, when it last does.
+  std::optional<int64_t> lastValue(const SCEV *S, const Access &A) {
+    if (auto *Walk = dyn_cast<SCEVAddRecExpr>(S))
+      S = lastOffset(*Walk, *A.instruction()->getParent(), evolution(),
+                     FAM.getResult<DominatorTreeAnalysis>(F));
+    if (const auto *Known = dyn_cast_or_null<SCEVConstant>(S))
+      return Known->getAPInt().getSExtValue();
+    return std::nullopt;
+  }
+
+  /// Returns whether the index is wrong.
+  bool examineIndex(const Access &A, const IndexWitness &W) {
+    const SCEV *Walk = evolution().getSCEV(W.Index);
+    std::optional<int64_t> Index = lastValue(Walk, A);
+    uint64_t Extent = cast<ConstantInt>(W.Extent)->getZExtValue();
+    if (!Index || uint64_t(*Index) < Extent)
+      return false;
+    warn(A, Walk,
+         formatv("index {0} of {1}, which has {2} element{3}", *Index, W.Part,
+                 Extent, Extent == 1 ? "" : "s"));
+    return true;
+  }
+
+  void examineAddress(const Access &A) {
     Value *Root = Sources.rootsOf(A.address()).Only;
     Origin O = Root ? Sources.classify(Root) : Origin{Origin::Unknown};
     if (O.Kind != Origin::Static || !A.Size.isConstant() || A.Guard ||
         A.MeantByte || A.WordBytes || !A.address()->getType()->isPointerTy())
       return;
-    auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(F);
+    ScalarEvolution &SE = evolution();
     const SCEV *Address = SE.getSCEV(A.address());
     const auto *Base = dyn_cast<SCEVUnknown>(SE.getPointerBase(Address));
     if (!Base || Base->getValue()->stripPointerCasts() != Root)
       return;
-    BasicBlock &Block = *A.instruction()->getParent();
-    const SCEV *Offset = SE.removePointerBase(Address);
-    bool IsLastIteration = isa<SCEVAddRecExpr>(Offset);
-    if (IsLastIteration)
-      Offset = lastOffset(*cast<SCEVAddRecExpr>(Offset), Block, SE,
-                          FAM.getResult<DominatorTreeAnalysis>(F));
-    const auto *Known = dyn_cast_or_null<SCEVConstant>(Offset);
-    if (!Known)
+    const SCEV *Walk = SE.removePointerBase(Address);
+    std::optional<int64_t> Offset = lastValue(Walk, A);
+    if (!Offset)
       return;
-    uint64_t Byte = Known->getAPInt().getSExtValue() + uint64_t(A.Displacement);
+    uint64_t Byte = *Offset + uint64_t(A.Displacement);
     bool MayWrap = int64_t(Byte) > 0 && isNarrowVariable(*Root);
     if (ABI::Bounds{MayWrap ? uint32_t(Byte) : Byte, O.Size}.holds(
             A.Size.Bytes))
       return;
-    if (!Live)
-      Live = liveBlocks(F, FAM);
-    if (!Live->contains(&Block))
-      return;
     ObjectDescription Object = describeObject(F, *Root, O, Names);
     Object.Name = Diags.language().nameOf(Object.Name);
     Object.Parameter -= Diags.language().HiddenFirst;
-    Diags.warn(
-        Warning::OutOfBounds, &F, A.instruction()->getDebugLoc(),
-        formatv("{0}this {1} of {2} is at byte {3} of {4}, which has {5}",
-                IsLastIteration ? "in the last iteration of its loop, " : "",
-                nameOf(A.Kind), formatBytes(A.Size.Bytes), int64_t(Byte),
-                Object.phrase(), formatBytes(O.Size)));
-  };
+    warn(A, Walk,
+         formatv("byte {0} of {1}, which has {2}", int64_t(Byte),
+                 Object.phrase(), formatBytes(O.Size)));
+  }
+
+  void warn(const Access &A, const SCEV *Walk, const std::string &Where) {
+    if (!Live)
+      Live = liveBlocks(F, FAM);
+    if (Live->contains(A.instruction()->getParent()))
+      Diags.warn(Warning::OutOfBounds, &F, A.instruction()->getDebugLoc(),
+                 formatv("{0}this {1} of {2} is at {3}",
+                         isa<SCEVAddRecExpr>(Walk)
+                             ? "in the last iteration of its loop, "
+                             : "",
+                         nameOf(A.Kind), formatBytes(A.Size.Bytes), Where));
+  }
+
+  ScalarEvolution &evolution() {
+    return FAM.getResult<ScalarEvolutionAnalysis>(F);
+  }
+
+  Function &F;
+  FunctionAnalysisManager &FAM;
+  LocalNames &Names;
+  Diagnostics &Diags;
+  Origins Sources;
+  std::optional<SetVector<BasicBlock *>> Live;
+};
+} // namespace
+
+void bounds::warnOfCertainFaults(Function &F, FunctionAnalysisManager &FAM,
+                                 LocalNames &Names, Diagnostics &Diags) {
+  if (F.getSubprogram() && isSystemFile(F.getSubprogram()->getFile()))
+    return;
+  FaultFinder Finder(F, FAM, Names, Diags);
   for (BasicBlock *Block : depth_first(&F))
     for (Instruction &I : *Block)
       for (const Access &A : accessesToCheck(I).Known)
-        Examine(A);
+        Finder.examine(A);
 }

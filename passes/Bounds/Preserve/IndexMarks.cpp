@@ -1,4 +1,4 @@
-//===- IndexMarks.cpp - From a front end's marks to witnesses -------------===//
+//===- IndexMarks.cpp - From marked indices to witnesses ------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -11,7 +11,8 @@
 //
 // The mark itself checks nothing. Each access whose address is computed from it
 // gets a witness, so a row that is taken before its guard and never used is no
-// fault, and neither is the address past the end of one.
+// fault, and neither is the address past the end of one. Subscripts.cpp adds
+// marks for C++.
 //
 // A language that checks bounds itself never makes the bad access, and says so
 // before it throws:
@@ -24,15 +25,15 @@
 
 #include "Bounds/Preserve/IndexMarks.h"
 #include "Bounds/Instrument/CheckPlan.h"
-#include "Bounds/Preserve/IndexWitness.h"
+#include "Bounds/Preserve/Subscripts.h"
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/Verdicts.h"
 #include "Support/Markers.h"
 #include "Support/SourcePlace.h"
-#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Support/ScopedPrinter.h"
 
 using namespace llvm;
@@ -76,8 +77,9 @@ static Function *takeMark(Module &M, StringRef Name, FunctionType *Wanted,
   return Mark;
 }
 
-FrontEndMarks::FrontEndMarks(Module &M, bool ChecksAxes, Diagnostics &Diags)
-    : M(M), ChecksAxes(ChecksAxes), Diags(Diags) {
+IndexMarks::IndexMarks(Module &M, const Options &Opts, Diagnostics &Diags)
+    : M(M), ChecksAxes(Opts.InnerBounds != CheckedIndices::None), Recovers(Opts.Recover),
+      MarksSubscripts(Opts.InnerBounds == CheckedIndices::All && keepsSubscripts(M, Diags)), Diags(Diags) {
   IRBuilder<> Types(M.getContext());
   Type *Word = Types.getInt64Ty(), *Half = Types.getInt32Ty();
   Type *Pointer = Types.getPtrTy();
@@ -90,6 +92,10 @@ FrontEndMarks::FrontEndMarks(Module &M, bool ChecksAxes, Diagnostics &Diags)
                      FunctionType::get(Word, {Word, Word, Half, Pointer, Half},
                                        /*isVarArg=*/false),
                      "indices are not checked against their axes", Diags);
+}
+
+void IndexMarks::addTo(Function &F, LocalNames &Names) {
+  HasSubscripts |= MarksSubscripts && markSubscripts(F, Names);
 }
 
 /// What \p From is computed from, as far as \p Follow lets the walk go.
@@ -131,26 +137,43 @@ static bool hasFlag(const CallInst *Mark, IndexFlags Flag) {
   return numberOf(Mark, FlagsOperand) & Flag;
 }
 
+static MarkedIndex readMark(CallInst *Mark) {
+  return {Mark,
+          {Mark->getArgOperand(IndexOperand),
+           Mark->getArgOperand(ExtentOperand),
+           nullptr,
+           Mark->getArgOperand(ArrayOperand),
+           {axisOf(Mark) == UINT32_MAX ? ABI::Subscript::AllAxes
+                                       : uint8_t(axisOf(Mark) + 1),
+            0, hasFlag(Mark, Wraps), hasFlag(Mark, OfView)},
+           {}}};
+}
+
 namespace {
 class MarkLowering {
 public:
-  MarkLowering(ArrayRef<CallInst *> Marks, const DominatorTree &DT)
-      : Marks(from_range, Marks), DT(DT) {}
+  /// \p Marks are those of the front end.
+  MarkLowering(ArrayRef<CallInst *> Marks, const DominatorTree &DT,
+               bool Recovers)
+      : Marks(from_range, Marks), DT(DT), Recovers(Recovers) {}
 
-  /// Returns whether the address of \p A has a marked index.
-  bool visit(const Access &A) {
+  /// Gives \p A a witness for each marked index of its address, and returns
+  /// those.
+  SmallVector<MarkedIndex, 2> visit(const Access &A) {
     if (A.Guard || !A.Size.isConstant())
-      return false;
+      return {};
     SmallVector<CallInst *, 4> Behind =
         marksIn(A.address(), [&](Instruction &I) { return !leavesElement(I); });
     // All dominate the access, so this is the order of the program.
     sort(Behind, [&](CallInst *A, CallInst *B) {
       return A != B && DT.dominates(A, B);
     });
-    for (CallInst *Mark : Behind)
-      if (!AtMark.contains(Mark))
-        addWitness(*Mark, Behind, A);
-    return !Behind.empty();
+    SmallVector<MarkedIndex, 2> All(map_range(Behind, readMark));
+    append_range(All, subscriptsOf(A));
+    for (const MarkedIndex &Each : All)
+      if (!AtMark.contains(Each.Mark))
+        addWitness(Each, Behind, A);
+    return All;
   }
 
   /// What an address is to use in place of \p Mark.
@@ -191,20 +214,17 @@ private:
     return marksIn(Distance, [](Instruction &) { return true; }).empty();
   }
 
-  void addWitness(CallInst &Mark, ArrayRef<CallInst *> Behind,
+  void addWitness(MarkedIndex Marked, ArrayRef<CallInst *> Behind,
                   const Access &A) {
-    Instruction &At = leadsTo(Mark, *A.instruction()) ? Mark : *A.instruction();
+    CallInst &Mark = *Marked.Mark;
+    IndexWitness &W = Marked.Check;
+    W.Recovers = Recovers;
+    Instruction &At =
+        !Recovers && leadsTo(Mark, *A.instruction()) ? Mark : *A.instruction();
     IRBuilder<> Builder(&At);
     Builder.SetCurrentDebugLocation(Mark.getDebugLoc());
-    IndexWitness W{Mark.getArgOperand(IndexOperand),
-                   Mark.getArgOperand(ExtentOperand),
-                   nullptr,
-                   Mark.getArgOperand(ArrayOperand),
-                   {axisOf(&Mark) == UINT32_MAX ? ABI::Subscript::AllAxes
-                                                : uint8_t(axisOf(&Mark) + 1),
-                    0, hasFlag(&Mark, Wraps), hasFlag(&Mark, OfView)},
-                   {}};
-    packOthers(W, Behind, Builder);
+    if (Marks.contains(&Mark))
+      packOthers(W, Behind, Builder);
     auto PlaceOf = [](Instruction &I) {
       return toSourceLocation(userPlace(I.getDebugLoc()));
     };
@@ -247,6 +267,7 @@ private:
 
   SmallPtrSet<CallInst *, 32> Marks;
   const DominatorTree &DT;
+  bool Recovers;
   /// The witnesses that stand at their mark, and so serve all its accesses.
   DenseMap<CallInst *, CallInst *> AtMark;
 };
@@ -273,7 +294,7 @@ static SmallVector<CallInst *> callsOf(Function *Mark) {
               : SmallVector<CallInst *>();
 }
 
-void FrontEndMarks::dropIllFormedCalls() {
+void IndexMarks::dropIllFormedCalls() {
   auto Drop = [&](CallInst *Call, StringRef Why) {
     Diags.warn(Warning::Unsupported, Call->getFunction(), Call->getDebugLoc(),
                Why);
@@ -302,53 +323,73 @@ static void lowerRefusal(CallInst &Call, MarkLowering &Lowering) {
   Value *Bytes = Call.getArgOperand(BytesOperand);
   auto *Fixed = dyn_cast<ConstantInt>(Bytes);
   if (isOptedOut(Call) ||
-      Lowering.visit({&Call.getArgOperandUse(AddressOperand),
+      !Lowering.visit({&Call.getArgOperandUse(AddressOperand),
                       Kind,
-                      {Fixed ? Fixed->getZExtValue() : 1}}))
+                      {Fixed ? Fixed->getZExtValue() : 1}}).empty())
     return;
   IRBuilder<> Builder(&Call);
   markAccess(Builder, Call.getArgOperand(AddressOperand), Bytes, Kind,
              Align(1));
 }
 
-void FrontEndMarks::lower(FunctionAnalysisManager &FAM) {
-  if (!Index && !Refusal)
+/// Emits whether all \p Indices of \p A are within their axes.
+static Value *emitAllFit(ArrayRef<MarkedIndex> Indices, const Access &A) {
+  IRBuilder<> Builder(A.instruction());
+  return Builder.CreateAnd(
+      to_vector(map_range(Indices, [&](const MarkedIndex &Each) {
+        return Builder.CreateICmpULT(Each.Check.Index, Each.Check.Extent);
+      })));
+}
+
+void IndexMarks::lower(Function &F, FunctionAnalysisManager &FAM) {
+  SmallVector<CallInst *> Indices, Subscripts, Refusals;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallInst>(&I)) {
+      if (Call->getCalledOperand() == Index)
+        Indices.push_back(Call);
+      else if (Call->getCalledOperand() == Refusal)
+        Refusals.push_back(Call);
+      else if (isSubscriptMark(*Call))
+        Subscripts.push_back(Call);
+    }
+  if (Indices.empty() && Subscripts.empty() && Refusals.empty())
     return;
-  // A view reaches its accesses through structs and calls.
+
+  unpackIndices(F);
+  SmallVector<Access> Accesses;
+  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
+    for (Instruction &I : *Block)
+      if (ChecksAxes && !isWitness(I))
+        append_range(Accesses, accessesToCheck(I).Known);
+  MarkLowering Lowering(Indices, FAM.getResult<DominatorTreeAnalysis>(F),
+                        Recovers);
+  SmallVector<std::pair<Value *, const Access *>> Conditional;
+  for (const Access &A : Accesses)
+    if (auto Marked = Lowering.visit(A); Recovers && !Marked.empty())
+      Conditional.emplace_back(emitAllFit(Marked, A), &A);
+  for (CallInst *Call : Refusals) {
+    lowerRefusal(*Call, Lowering);
+    Call->eraseFromParent();
+  }
+  // What stands in for the read of a copy is under the condition of its write.
+  for (auto [Condition, A] : reverse(Conditional))
+    skipUnless(Condition, *A);
+  for (CallInst *Call : concat<CallInst *>(Indices, Subscripts)) {
+    Call->replaceAllUsesWith(Lowering.resultOf(*Call));
+    Call->eraseFromParent();
+  }
+  FAM.invalidate(F, PreservedAnalyses::none());
+  simplifyIndexWitnesses(F, FAM);
+}
+
+void IndexMarks::lower(FunctionAnalysisManager &FAM) {
+  if (!Index && !Refusal && !HasSubscripts)
+    return;
+  // A view or a reference reaches its accesses through structs and calls.
   exposeOrigins(functionsBefore(M, Stage::Proved), FAM);
   dropIllFormedCalls();
-
-  struct Calls {
-    SmallVector<CallInst *> Indices, Refusals;
-  };
-  MapVector<Function *, Calls> MarksIn;
-  for (CallInst *Call : callsOf(Index))
-    MarksIn[Call->getFunction()].Indices.push_back(Call);
-  for (CallInst *Call : callsOf(Refusal))
-    MarksIn[Call->getFunction()].Refusals.push_back(Call);
-
-  for (auto &[F, Marks] : MarksIn) {
-    unpackIndices(*F);
-    SmallVector<Access> Accesses;
-    for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(F))
-      for (Instruction &I : *Block)
-        if (ChecksAxes && !isWitness(I))
-          append_range(Accesses, accessesToCheck(I).Known);
-    MarkLowering Lowering(Marks.Indices,
-                          FAM.getResult<DominatorTreeAnalysis>(*F));
-    for (const Access &A : Accesses)
-      Lowering.visit(A);
-    for (CallInst *Call : Marks.Refusals) {
-      lowerRefusal(*Call, Lowering);
-      Call->eraseFromParent();
-    }
-    for (CallInst *Call : Marks.Indices) {
-      Call->replaceAllUsesWith(Lowering.resultOf(*Call));
-      Call->eraseFromParent();
-    }
-    simplifyIndexWitnesses(*F, FAM);
-    FAM.invalidate(*F, PreservedAnalyses::allInSet<CFGAnalyses>());
-  }
+  for (Function &F : M)
+    lower(F, FAM);
   for (Function *Mark : {Index, Refusal})
     if (Mark) {
       FAM.clear(*Mark, Mark->getName());

@@ -1,4 +1,4 @@
-//===- IndexMarks.h - From a front end's marks to witnesses ---------------===//
+//===- IndexMarks.h - From marked indices to witnesses --------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,26 +7,31 @@
 #ifndef PTXGUARD_BOUNDS_PRESERVE_INDEXMARKS_H
 #define PTXGUARD_BOUNDS_PRESERVE_INDEXMARKS_H
 
+#include "Analysis/LocalNames.h"
 #include "Support/Diagnostics.h"
 #include "llvm/IR/PassManager.h"
 
 namespace ptxguard::bounds {
 
-/// The functions by which a front end marks indices and refused accesses.
-class FrontEndMarks {
+/// The calls that mark indices and refused accesses.
+class IndexMarks {
 public:
-  /// Takes their bodies, so that nothing inlines them. Without \p ChecksAxes,
-  /// only the indices of refused accesses count.
-  FrontEndMarks(llvm::Module &M, bool ChecksAxes, Diagnostics &Diags);
+  /// Takes the bodies of a front end's marks, so that nothing inlines them.
+  /// Without `inner-bounds`, only the indices of refused accesses count.
+  IndexMarks(llvm::Module &M, const Options &Opts, Diagnostics &Diags);
 
-  /// Turns their calls into witnesses, and erases them.
+  /// Marks the subscripts of \p F, if it is C++ and the options ask for that.
+  void addTo(llvm::Function &F, LocalNames &Names);
+
+  /// Turns all marks into witnesses, and erases them.
   void lower(llvm::FunctionAnalysisManager &FAM);
 
 private:
   void dropIllFormedCalls();
+  void lower(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
 
   llvm::Module &M;
-  bool ChecksAxes;
+  bool ChecksAxes, Recovers, MarksSubscripts, HasSubscripts = false;
   Diagnostics &Diags;
   /// Either may be null.
   llvm::Function *Refusal = nullptr, *Index = nullptr;

@@ -47,6 +47,8 @@ std::optional<IndexWitness> bounds::readIndexWitness(const Value &V) {
   W.AccessPlace.File = cast<MDString>(Node.getOperand(4))->getString();
   W.AccessPlace.Line = Number(5);
   W.AccessPlace.Column = Number(6);
+  W.Part = cast<MDString>(Node.getOperand(7))->getString();
+  W.Recovers = Number(8);
   return W;
 }
 
@@ -60,7 +62,7 @@ static void writeConstants(CallInst &Call, const IndexWitness &W) {
                            Number(W.Indexed.Wraps), Number(W.Indexed.IsView),
                            MDString::get(C, W.AccessPlace.File),
                            Number(W.AccessPlace.Line),
-                           Number(W.AccessPlace.Column)}));
+                           Number(W.AccessPlace.Column), MDString::get(C, W.Part), Number(W.Recovers)}));
 }
 
 CallInst *bounds::emitIndexWitness(IRBuilderBase &Builder,
@@ -124,6 +126,8 @@ bool bounds::simplifyIndexWitnesses(Function &F, FunctionAnalysisManager &FAM) {
       Redundant.push_back(Call);
       continue;
     }
+    if (W.Recovers)
+      continue;
     auto &Same = Earlier[{W.Index, W.Extent, isIndexOfArgument(*Call)}];
     ArrayRef Recent = ArrayRef(Same).take_back(Window);
     const auto *First = find_if(Recent, [&](CallInst *Other) {

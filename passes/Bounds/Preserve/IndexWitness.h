@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// An index that a front end has marked gets a witness of its own, which is
+// A marked index, or a subscript of C++, gets a witness of its own, which is
 // proved and checked as an access of one byte at that index, in an object of as
 // many bytes as the axis has elements:
 //
@@ -34,6 +34,10 @@ struct IndexWitness {
   ABI::Subscript Indexed;
   /// The line is 0 if it is the witness's own.
   SourceLocation AccessPlace;
+  /// As in ABI::SiteRecord.
+  llvm::StringRef Part = "";
+  /// A thread may go on after this fails, so it implies no other witness.
+  bool Recovers = false;
 };
 
 bool isIndexWitness(const llvm::Value &V);

@@ -24,7 +24,7 @@ struct PreserveEvidencePass : ConfiguredPass<PreserveEvidencePass> {
 };
 
 /// Warns of constant indices out of bounds, and of loops with constant limits
-/// that run past an array. Only the shape of the source tells those from dead
+/// that run past an array or a marked part of one. Only the shape of the source tells those from dead
 /// code that unrolling or inlining has made.
 void warnOfCertainFaults(llvm::Function &F, llvm::FunctionAnalysisManager &FAM,
                          LocalNames &Names, Diagnostics &Diags);
@@ -85,6 +85,9 @@ bool wrapConstantOffset(const Access &A);
 /// of such variables, and those of local arrays.
 void wrapVariableIndices(llvm::Function &F);
 void wrapLocalIndices(llvm::Function &F);
+
+/// Makes \p A happen only if \p Condition holds; see SkippedAccesses.cpp.
+void skipUnless(llvm::Value *Condition, const Access &A);
 
 /// Places.cpp says how the line of an access is kept.
 void pinPlaces(llvm::Function &F);

@@ -77,7 +77,7 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
   auto &FAM = AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   auto Exempt = findAnnotated(M, PTXGUARD_UNCHECKED_ANNOTATION);
   Diagnostics Diags(M, Opts);
-  FrontEndMarks Marks(M, Opts.InnerBounds, Diags);
+  IndexMarks Marks(M, Opts, Diags);
   erase_if(Functions, std::mem_fn(&Function::isDeclaration));
   LocalNames Names;
   for (Function *F : Functions) {
@@ -95,6 +95,7 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
     // As the pipeline is about to. A hint would hide a constant condition.
     FAM.invalidate(*F, LowerExpectIntrinsicPass().run(*F, FAM));
     recordWords(*F);
+    Marks.addTo(*F, Names);
     wrapLocalIndices(*F);
     warnOfCertainFaults(*F, FAM, Names, Diags);
     keepStoresThroughNull(*F);

@@ -24,7 +24,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/IndexWitness.h"
+#include "Bounds/Preserve/Subscripts.h"
 #include "Bounds/Verdicts.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -222,7 +222,9 @@ static bool hasPointerArithmetic(Value *Address) {
 
 void bounds::wrapLocalIndices(Function &F) {
   for (Instruction &I : instructions(F))
-    for (const Access &A : accessesToCheck(I).Known)
+    for (Access &A : accessesToCheck(I).Known) {
+      A.Address = &beforeSubscripts(*A.Address);
       if (hasPointerArithmetic(A.address()))
         wrapAccess(A, [](const Value &Root) { return isa<AllocaInst>(Root); });
+    }
 }

@@ -52,7 +52,7 @@ TEST(RandomKernels, EveryBarrierAtWhichThreadsDisagreeWasWarnedAbout) {
         PlainLauncher Plain(P, S.Kernel.Name, {S.Seed});
         for (const auto &[In, Expected] : S.Runs) {
           Trial T(S.Kernel, In, Expected);
-          if (!T.staysInBounds())
+          if (!T.isCorrect())
             continue;
           for (const std::set<unsigned> &Lines :
                T.run(P, Plain).Disagreements) {

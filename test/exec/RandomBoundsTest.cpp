@@ -21,8 +21,10 @@ static Recipe chooseRecipe(Dice &D) {
   R.Options = formatv("constant-limit={0}", D.pick({0, 64, 65536}));
   R.Options += formatv(";local-threshold={0}", D.pick({0, 64, 16384}));
   R.Options += D.oneIn(4) ? "" : ";barriers=off";
-  R.Recovers = D.oneIn(5);
+  R.Recovers = D.oneIn(3);
   R.Options += R.Recovers ? ";recover" : "";
+  R.ChecksIndices = !D.oneIn(3);
+  R.Options += R.ChecksIndices ? ";inner-bounds" : "";
   switch (D.below(10)) {
   case 0:
     R.Pipeline = "default<O0>";
@@ -77,14 +79,16 @@ private:
 };
 } // namespace
 
-/// Each input with just enough memory, and with a little less at either end.
+/// Each input with just enough memory, with a little less at either end, and
+/// with a pointer that is less aligned.
 std::list<Trial> BoundsProperty::trials() {
   std::list<Trial> All;
   for (const auto &[In, Expected] : S.Runs) {
     Trial Snug(S.Kernel, In, Expected);
+    Snug.ChecksIndices = R.ChecksIndices && R.ChecksBounds;
     bool IsFirst = All.empty();
     All.push_back(Snug);
-    if (!Snug.staysInBounds())
+    if (!Snug.isCorrect())
       continue;
     for (auto [Id, O] : enumerate(S.Kernel.Objects)) {
       if (!O.isSizedAtLaunch() || !(IsFirst || D.oneIn(3)))
@@ -95,11 +99,15 @@ std::list<Trial> BoundsProperty::trials() {
         All.emplace_back(Snug).Spans[Id].End -= Cut;
       if (Snug.Spans[Id].Begin <= -Cut)
         All.emplace_back(Snug).Spans[Id].Begin += Cut;
+      if (O.isBuffer() && D.oneIn(2))
+        All.emplace_back(Snug).Skews[Id] = D.pick({1, 2, 4, 8, 8, 12});
     }
   }
-  All.remove_if([&](const Trial &T) {
-    return T.hasBadAccess(
-        [&](const Access &A) { return A.IsDisguised || !R.ChecksBounds; });
+  All.remove_if([&](Trial &T) {
+    if (getenv("NOMIS") && T.hasBadAccess([&](const Access &A) { return T.has(Flaw::Misaligned, A); })) return true;
+    if (!T.isCorrect() && (!R.ChecksBounds || (R.Recovers && !T.expectRecovery())))
+      return true;
+    return any_of(T.trace(), [&](const Access &A) { return T.isUndefined(A); });
   });
   return All;
 }
@@ -107,8 +115,13 @@ std::list<Trial> BoundsProperty::trials() {
 testing::AssertionResult BoundsProperty::judge(Trial &T, Launcher &Route) {
   T.run(P, Route);
   Seen.add(T, Route);
-  return T.staysInBounds() ? T.ranCorrectly()
-                           : T.reportedFault(R.Reports, R.Recovers);
+  if (T.isCorrect())
+    return T.ranCorrectly();
+  if (!R.Recovers || !Route.goesOn() || getenv("NOMIS"))
+    return T.reportedFault(R.Reports);
+  if (T.recoversExactly(R.Reports))
+    Seen.addRecovery(T);
+  return T.recovered(R.Reports);
 }
 
 testing::AssertionResult BoundsProperty::holds() {
@@ -121,7 +134,7 @@ testing::AssertionResult BoundsProperty::holds() {
   for (Trial &T : Trials) {
     // With no host runtime, nothing knows where a buffer ends.
     if (T.hasBadAccess([&](const Access &A) {
-          return IsExempt || S.Kernel.Objects[A.Object].isBuffer();
+          return IsExempt || (S.Kernel.Objects[A.Object].isBuffer() && !T.hasOnly(Flaw::Misaligned, A));
         }))
       continue;
     if (testing::AssertionResult Verdict = judge(T, Plain); !Verdict)
@@ -129,7 +142,7 @@ testing::AssertionResult BoundsProperty::holds() {
   }
 
   host::RuntimeOptions Options;
-  Options.HaltOnError = D.oneIn(2);
+  Options.HaltOnError = D.oneIn(R.Recovers ? 4 : 2);
   Options.LaunchProof = !D.oneIn(4);
   {
     HostedLauncher Hosted(P, S.Kernel.Name, Order, Options);
@@ -163,9 +176,10 @@ void BoundsProperty::distort(std::vector<ABI::Allocation> &Table) {
   }
 }
 
+static constexpr unsigned Enough = 5;
+
 /// A run that never needed an optimisation to be right says nothing about it.
 static void expectEveryOptimisation(const Tally &Seen) {
-  constexpr unsigned Enough = 5;
   // No bad access is left to a check that is not there.
   for (const char *Name :
        {"Proved", "ProvedAtLaunch", "ProvedInWindow", "Implied", "Duplicate"})
@@ -179,6 +193,17 @@ static void expectEveryOptimisation(const Tally &Seen) {
   }
 }
 
+static void expectEveryFlaw(const Tally &Seen) {
+  for (const char *Name : {"alignment", "alignment, plain", "index", "index, plain"}) {
+    EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
+    EXPECT_GE(Seen.of(Name).Stopped, Enough) << Name;
+  }
+  for (const char *Name : {"alignment, proved", "index, proved"})
+    EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
+  for (std::string Name : {"bounds", "alignment", "index", "read", "write", "atomic", "shared", "local", "several sites"})
+    EXPECT_GE(Seen.of("recovered: " + Name).Stopped, Enough) << Name;
+}
+
 TEST(RandomKernels, RunAsTheOracleSaysOrReportABadAccess) {
   Tally Seen;
   forEachKernel(Barriers::Uniform, chooseRecipe,
@@ -186,6 +211,8 @@ TEST(RandomKernels, RunAsTheOracleSaysOrReportABadAccess) {
                   EXPECT_TRUE(BoundsProperty(S, R, P, Seen).holds());
                 });
   std::cout << Seen;
-  if (isFullRun())
+  if (isFullRun()) {
     expectEveryOptimisation(Seen);
+    expectEveryFlaw(Seen);
+  }
 }

@@ -52,13 +52,12 @@ void KernelWriter::access(const Pointer &P, unsigned Bytes) {
   if (D.oneIn(4))
     return store(P, Bytes, binary(Op::Add, {load(P, Bytes), Salt}));
   accumulate(At.PrivateSum, Salt);
-  if (P.Has.satisfy({Bytes, true, true}) && (Bytes == 4 || Bytes == 8) &&
-      D.oneIn(3))
-    add({Statement::AtomicXor,
-         {P.Address, binary(Op::Or, {At.PrivateSum, constant(1, Type::Long)})}})
-        .Bytes = Bytes;
-  else
-    store(P, Bytes, At.PrivateSum);
+  if (!P.Has.satisfy({Bytes, true, true}) || (Bytes != 4 && Bytes != 8) ||
+      !D.oneIn(3))
+    return store(P, Bytes, At.PrivateSum);
+  Statement &S = add({Statement::AtomicXor,
+         {P.Address, binary(Op::Or, {At.PrivateSum, constant(1, Type::Long)})}});
+  S.Bytes = S.Alignment = Bytes;
 }
 
 void KernelWriter::singleAccess() {
@@ -95,6 +94,63 @@ void KernelWriter::repeatedAccess() {
       addIf(Values.condition(), Again);
     else
       Again();
+  }
+}
+
+/// A wide access that takes its alignment for granted, as after a cast.
+void KernelWriter::castAccess() {
+  unsigned Bytes = D.pick({2U, 4U, 8U, 16U});
+  Pointer P = anyBase();
+  if (D.oneIn(4)) {
+    P = Values.offset(P, Values.index(1), Bytes / 2);
+  } else {
+    // Rows whose pitch, or whose start, suits only some launches.
+    Expr Odd = D.oneIn(2) ? Values.Scalars[Shift]
+                          : Values.arithmetic(Op::Mul, {Values.index(0), Values.count()});
+    P = Values.offset(Values.offset(P, Odd, Bytes / 2), Values.index(1), Bytes);
+  }
+  P.Has.Alignment = Bytes;
+  access(P, Bytes);
+}
+
+/// An element of a row or of a field, and the legal ways to get past its end.
+void KernelWriter::innerAccess() {
+  InnerArray Array{D.pick({InnerArray::Row, InnerArray::Row, InnerArray::Field,
+                           InnerArray::LastField}),
+                   accessSize()};
+  unsigned Bytes = Array.ElementBytes;
+  Expr Row = Array.Is == InnerArray::LastField ? constant(0, Type::Long)
+                                               : Values.widen(Values.index(0));
+  Pointer Base = anyBase();
+  // Any launcher gets the checks of a variable.
+  if (std::optional<Pointer> Own = Values.base({1, true, false, /*Private=*/true}); Own && D.oneIn(2))
+    Base = *Own;
+  int64_t Id = K.InnerArrays.size();
+  K.InnerArrays.push_back(Array);
+  auto Element = [&](const Expr &Index) {
+    Pointer P = Base;
+    P.Address = make({Op::Subscript, Type::Pointer, Id,
+                      {Base.Address, Row, Values.widen(Index)}});
+    P.Has.Alignment = MinAlign(P.Has.Alignment, Bytes);
+    return P;
+  };
+
+  Expr Index = let(Values.index(1));
+  Pointer P = Element(Index);
+  switch (D.below(8)) {
+  case 0:
+    return access(Values.offset(Element(constant(0)), Index, Bytes), Bytes);
+  case 1:
+    return access(Values.offset(P, constant(-1, Type::Long), Bytes), Bytes);
+  case 2:
+    P.Address = let(P.Address);
+    return addIf(Values.guard(Index), [&] { access(P, Bytes); });
+  case 3:
+    return access(P, accessSize());
+  default:
+    access(P, Bytes);
+    if (D.oneIn(4))
+      access(Element(Values.arithmetic(Op::Add, {Index, constant(D.between(0, 2))})), Bytes);
   }
 }
 

@@ -18,6 +18,7 @@ struct Recipe {
   std::string Options;
   bool OptNone = false;
   bool ChecksBounds = true;
+  bool ChecksIndices = false;
   bool Recovers = false;
   Fidelity Reports = Fidelity::Exact;
 };

@@ -179,6 +179,22 @@ std::string FunctionEmitter::emit(const Expr &E) {
   case Op::Field:
     return value("getelementptr{0} {1}, {2}, i32 {3}", InBounds, RecordType,
                  join(Typed, ", "), E->Immediate);
+  case Op::Subscript: {
+    const InnerArray &A = K.InnerArrays[E->Immediate];
+    std::string Array = formatv("[{0} x [{1} x i8]]", A.Extent, A.ElementBytes);
+    std::string Margin = formatv("<{0} x i8>", InnerArray::Margin);
+    std::string Outer =
+        A.Is == InnerArray::Row ? Array
+        : A.Is == InnerArray::Field
+            ? "<{ " + Margin + ", " + Array + ", " + Margin + " }>"
+            : "<{ " + Margin + ", " + Array + " }>";
+    std::string Start =
+        value("getelementptr {0}, {1}, {2}", Outer, Typed[0], Typed[1]);
+    if (A.Is != InnerArray::Row)
+      Start = value("getelementptr {0}, ptr {1}, i32 0, i32 1", Outer, Start);
+    return value("getelementptr{0} {1}, ptr {2}, i64 0, {3}", InBounds, Array,
+                 Start, Typed[2]);
+  }
   case Op::Disguise:
     if (E->Immediate == 0)
       return value("inttoptr i64 {0} to ptr",
@@ -336,7 +352,7 @@ void FunctionEmitter::emit() {
       "file: !DIFile(filename: \"{2}.cu\", directory: \"/\"), "
       "type: !DISubroutineType(types: !{{}), spFlags: DISPFlagDefinition)\n",
       Subprogram, nameOf(Index), K.Name);
-  OS << formatv("define {0} @{1}({2}) convergent nounwind {3} !dbg !{4} {{\n",
+  OS << formatv("define {0} @{1}({2}) #0 {3} !dbg !{4} {{\n",
                 F.Result ? "internal " + spell(F.Result->Ty).str()
                          : "ptx_kernel void",
                 nameOf(Index), join(Parameters, ", "),
@@ -387,6 +403,9 @@ std::string emitModule(ArrayRef<const Source *> Kernels, bool OptNone) {
 !0 = distinct !DICompileUnit(language: DW_LANG_C_plus_plus, file: !1, emissionKind: LineTablesOnly)
 !1 = !DIFile(filename: "random.cu", directory: "/")
 !2 = !{i32 2, !"Debug Info Version", i32 3}
+
+; The last says that the code is clang's.
+attributes #0 = { convergent nounwind "stack-protector-buffer-size"="8" }
 
 ; LLVM 22 reads the markers of LLVM 21, but not the other way round.
 declare void @llvm.lifetime.start.p0(i64, ptr)

@@ -65,6 +65,22 @@ static Input vary(Input In, Dice &D) {
   return In;
 }
 
+/// Ends each row and field at the last element that \p In picks, or before it.
+static void fitInnerArrays(Source &K, const Input &In, Dice &D) {
+  constexpr int64_t Longest = 40;
+  std::optional<Prediction> Run =
+      K.InnerArrays.empty() ? std::nullopt : predict(K, In);
+  if (!Run)
+    return;
+  for (auto [Id, Array] : enumerate(K.InnerArrays)) {
+    int64_t Last = 0;
+    for (const Access &A : Run->Trace)
+      if (A.Picked && A.Picked->Array == Id)
+        Last = std::max(Last, A.Picked->Index);
+    Array.Extent = std::clamp<int64_t>(Last + !D.oneIn(4), 1, Longest);
+  }
+}
+
 /// Sizes each array of the module to the footprint of \p In.
 static bool fitArrays(Source &K, const Input &In, Dice &D) {
   std::optional<Prediction> Run = predict(K, In);
@@ -93,6 +109,7 @@ Sample generate(uint64_t Seed, Barriers Placement) {
     Sample S{Seed, Writer.write(), {}};
     S.Kernel.Name = "k" + std::to_string(Seed);
     Input First = ordinaryInput(D, Writer.isTwoDimensional());
+    fitInnerArrays(S.Kernel, First, D);
     if (!fitArrays(S.Kernel, First, D))
       continue;
     for (unsigned I = 0; I <= Variations; ++I) {

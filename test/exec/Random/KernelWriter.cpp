@@ -242,6 +242,11 @@ Source KernelWriter::write() {
   Idioms = {&W::singleAccess};
   Adopt({&W::neighbours, &W::repeatedAccess, &W::memoryIntrinsic, &W::barrier,
          &W::unsignedNeighbours});
+  bool HasRows = D.oneIn(3);
+  if (HasRows)
+    Idioms.insert(Idioms.end(), 2, &W::innerAccess);
+  if (D.oneIn(8))
+    Idioms.push_back(&W::castAccess);
   if (DivergentBarriers)
     Idioms.push_back(&W::barrier);
   bool IsIndirect = D.oneIn(4);
@@ -302,6 +307,8 @@ Source KernelWriter::write() {
     // A proof needs the rest of the kernel to fit too.
     Budget = D.between(0, 2);
   }
+  if (HasRows)
+    innerAccess();
   statements();
 
   At.Into = &Epilogue;

@@ -79,6 +79,8 @@ private:
   void singleAccess();
   void neighbours();
   void repeatedAccess();
+  void castAccess();
+  void innerAccess();
   void memoryIntrinsic();
   void disguisedPointer();
   void gather();

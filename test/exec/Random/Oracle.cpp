@@ -34,6 +34,7 @@ struct Value {
   /// It was computed from an unsigned 32-bit value, or from what looks like
   /// one.
   bool HasUnsignedTerm = false;
+  std::optional<Column> Picked = std::nullopt;
 };
 
 struct Byte {
@@ -58,7 +59,9 @@ struct Thread {
 
 class Interpreter {
 public:
-  Interpreter(const Source &K, const Input &In) : K(K), In(In) {}
+  Interpreter(const Source &K, const Input &In,
+              function_ref<bool(const Access &)> IsSkipped)
+      : K(K), In(In), IsSkipped(IsSkipped) {}
   std::optional<Prediction> run();
 
 private:
@@ -84,8 +87,10 @@ private:
 
   const Source &K;
   const Input &In;
+  function_ref<bool(const Access &)> IsSkipped;
   std::map<PageKey, Page> Memory;
   std::vector<Access> Trace;
+  unsigned Line = 0;
   unsigned BlockIndex = 0;
   unsigned Epoch = 0;
   unsigned Statements = 0;
@@ -197,6 +202,19 @@ Value Interpreter::evaluate(const Expr &E, const Thread &T) {
     Pointer.IsDisguised = true;
     return Pointer;
   }
+  case Op::Subscript: {
+    const InnerArray &Array = K.InnerArrays[Immediate];
+    Value Pointer = evaluate(E->Operands[0], T);
+    Value Row = evaluate(E->Operands[1], T), Index = evaluate(E->Operands[2], T);
+    __int128 Offset = Pointer.Bits + __int128(Row.Bits) * Array.stride() +
+                      Array.start() + __int128(Index.Bits) * Array.ElementBytes;
+    require(-FarthestOffset < Offset && Offset < FarthestOffset);
+    Pointer.Bits = Fit ? int64_t(Offset) : 0;
+    Pointer.Known &= Row.Known && Index.Known;
+    Pointer.HasUnsignedTerm |= Row.HasUnsignedTerm || Index.HasUnsignedTerm;
+    Pointer.Picked = {unsigned(Immediate), Index.Bits, Line};
+    return Pointer;
+  }
   case Op::Select: {
     Value Then = evaluate(E->Operands[1], T),
           Else = evaluate(E->Operands[2], T);
@@ -227,16 +245,20 @@ void Interpreter::reset(Page &P, const PageKey &Key) const {
             P[I].Racy};
 }
 
+/// Gives no bytes for an access that is skipped.
 SmallVector<Byte *, 16> Interpreter::touch(Access::Kind Kind,
                                            const Statement &S, const Thread &T,
                                            Value Pointer, uint64_t Bytes) {
-  if (Bytes)
-    Trace.push_back({Kind, S.Line, Pointer.Object, Pointer.Bits, Bytes,
-                     BlockIndex, T.Index, Pointer.IsDisguised});
+  if (!Bytes)
+    return {};
+  Trace.push_back({Kind, S.Line, Pointer.Object, Pointer.Bits, Bytes,
+                   BlockIndex, T.Index, Pointer.IsDisguised, S.Alignment, Pointer.Picked});
   const Object &O = K.Objects[Pointer.Object];
   // Such an offset wraps or not by its form. IdiomsTest.cpp has both sides.
   require(!Pointer.HasUnsignedTerm || isInt<31>(Pointer.Bits) ||
           !(isOnChip(O) || O.In == Home::Constant));
+  if (IsSkipped && IsSkipped(Trace.back()))
+    return {};
   int Self = BlockIndex * In.Block.count() + T.Index;
   unsigned Owner = O.In == Home::Local ? Self : isShared(O) ? BlockIndex : 0;
 
@@ -274,6 +296,8 @@ void Interpreter::runAccess(const Statement &S, Thread &T) {
       Loaded.Bits ^= uint64_t(B->Bits) << Position++ % 8 * 8;
       Loaded.Known &= B->Known && !B->Racy;
     }
+    // Nothing is predicted of a null pointer.
+    require(Position || K.Variables[S.Target] != Type::Pointer);
     if (K.Variables[S.Target] == Type::Pointer)
       Loaded = {0, true, K.Objects[Pointer.Object].Pointees[Pointer.Bits / 8]};
     T.Variables[S.Target] = Loaded;
@@ -291,6 +315,7 @@ void Interpreter::runAccess(const Statement &S, Thread &T) {
             uint64_t(std::abs(From.Bits - Pointer.Bits)) >= LeastDistance);
     SmallVector<Byte, 16> Copied(
         make_pointee_range(touch(Access::Read, S, T, From, Bytes)));
+    Copied.resize(Bytes, {/*Bits=*/0, /*Known=*/true});
     const Byte *Next = Copied.data();
     for (Byte *B : touch(Access::Write, S, T, Pointer, Bytes)) {
       B->Bits = Next->Bits;
@@ -330,6 +355,7 @@ void Interpreter::runLoop(const Statement &S, Threads Active) {
 }
 
 void Interpreter::run(const Statement &S, const Threads &Active) {
+  Line = S.Line;
   switch (S.Is) {
   case Statement::Assign:
     for (Thread *T : Active)
@@ -439,8 +465,8 @@ ByteSpan Prediction::footprint(unsigned Object, int64_t Reach) const {
   return Span;
 }
 
-std::optional<Prediction> predict(const Source &K, const Input &In) {
-  return Interpreter(K, In).run();
+std::optional<Prediction> predict(const Source &K, const Input &In, function_ref<bool(const Access &)> IsSkipped) {
+  return Interpreter(K, In, IsSkipped).run();
 }
 
 } // namespace ptxguard::exec::random

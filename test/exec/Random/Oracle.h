@@ -6,7 +6,8 @@
 //
 // The oracle interprets a kernel's source, with a pointer as an object and an
 // offset, and every object unbounded in both directions. So one run gives the
-// footprint, and with it the verdict for any choice of sizes.
+// footprint, and with it the verdict for any choice of sizes. Only a launch that
+// goes on after its faults needs a run of its own.
 //
 //===----------------------------------------------------------------------===//
 
@@ -17,6 +18,13 @@
 #include <map>
 
 namespace ptxguard::exec::random {
+
+/// The index by which an access picks an element of an InnerArray.
+struct Column {
+  unsigned Array;
+  int64_t Index;
+  unsigned Line;
+};
 
 struct Access {
   enum Kind { Read, Write, Atomic };
@@ -30,6 +38,9 @@ struct Access {
   unsigned Thread;
   /// Nothing is promised of such an access if it is bad.
   bool IsDisguised;
+  unsigned Alignment;
+  /// Only if no arithmetic lies between the subscript and the access.
+  std::optional<Column> Picked;
 };
 
 /// Offsets from an object's first byte or, for a buffer, from the pointer that
@@ -56,7 +67,10 @@ struct Prediction {
 
 /// Gives nothing if the launch is no fit test: it runs too long, has undefined
 /// behaviour other than bad accesses, or the schedule decides its path.
-std::optional<Prediction> predict(const Source &K, const Input &In);
+///
+/// An access that \p IsSkipped is in the trace, but reads zeros or writes nothing.
+std::optional<Prediction> predict(const Source &K, const Input &In,
+    llvm::function_ref<bool(const Access &)> IsSkipped = nullptr);
 
 } // namespace ptxguard::exec::random
 

@@ -13,18 +13,25 @@ using namespace llvm;
 namespace ptxguard::exec::random {
 
 static Report parseReport(StringRef Text) {
-  static const Regex Headline("^ out-of-bounds ([a-z]+) ([a-z]+) of "
+  static const Regex Headline("^ [-a-z]+ ([a-z]+) ([a-z]+) of "
                               "([0-9]+) bytes? (at [^ ]*[.]cu:([0-9]+)|in )");
   static const Regex Culprit(
       R"(block \(([0-9]+),([0-9]+),0\), thread \(([0-9]+),([0-9]+),0\))");
   static const Regex Position(
       "at byte (-?[0-9]+) of .* which has ([0-9]+) byte");
-  SmallVector<StringRef> What, Who, Where;
-  if (!Headline.match(Text, &What) || !Culprit.match(Text, &Who) ||
-      !Position.match(Text, &Where))
+  static const Regex Index(
+      "index (-?[0-9]+) is out of bounds for a [a-z]+ with size ([0-9]+)");
+  SmallVector<StringRef> What, Who, Where(3);
+  if (!Headline.match(Text, &What) || !Culprit.match(Text, &Who))
     return {};
 
   Report R;
+  if (Text.starts_with(" misaligned "))
+    R.Cause = Flaw::Misaligned;
+  else if (Index.match(Text, &Where))
+    R.Cause = Flaw::Index;
+  else if (!Text.starts_with(" out-of-bounds ") || !Position.match(Text, &Where))
+    return {};
   R.Space = What[1];
   R.Kind = What[2];
   What[3].getAsInteger(10, R.Bytes);

@@ -12,19 +12,24 @@
 
 namespace ptxguard::exec::random {
 
+/// What can be wrong with an access.
+enum class Flaw { Outside, Misaligned, Index };
+
 struct Report {
+  Flaw Cause = Flaw::Outside;
   std::string Space;
   std::string Kind;
   uint64_t Bytes = 0;
   /// 0 if the optimiser lost it.
   unsigned Line = 0;
   Dim3 Block, Thread;
+  /// For Flaw::Index, the index and its extent. Neither for Flaw::Misaligned.
   int64_t Offset = 0;
   uint64_t ObjectSize = 0;
 };
 
-/// One for each `ptxguard: error:` in \p Text. Any but an out-of-bounds report
-/// in the usual form is left blank.
+/// One for each `ptxguard: error:` in \p Text. Any but the report of a Flaw
+/// is left blank.
 std::vector<Report> parseReports(llvm::StringRef Text);
 
 } // namespace ptxguard::exec::random

@@ -64,6 +64,9 @@ enum class Op {
   Index,
   /// Field Immediate of the indexed element of an array of records.
   Field,
+  /// `Pointer[Row][Column]` or `Pointer[Row].field[Column]`, for the InnerArray
+  /// that Immediate numbers.
+  Subscript,
   /// The pointer itself, after a detour that hides its origin: through an
   /// integer if Immediate is 0, and else through memory.
   Disguise,
@@ -73,6 +76,20 @@ enum class Op {
 inline constexpr llvm::StringLiteral RecordType = "{ i64, i32, i16, i8, i64 }";
 inline constexpr unsigned RecordBytes = 24;
 inline constexpr unsigned FieldOffsets[] = {0, 8, 12, 14, 16};
+
+/// The type of a row, or of a struct with an array, as clang would give it.
+struct InnerArray {
+  enum { Row, Field, LastField } Is;
+  unsigned ElementBytes;
+  int64_t Extent = 4;
+
+  /// A struct has this much before its array and, but for a LastField, after.
+  static constexpr int64_t Margin = 16;
+  int64_t start() const { return Is == Row ? 0 : Margin; }
+  int64_t stride() const {
+    return start() + Extent * ElementBytes + (Is == Field ? Margin : 0);
+  }
+};
 
 struct Node;
 using Expr = std::shared_ptr<const Node>;
@@ -126,6 +143,7 @@ struct Statement {
   /// No two accesses or barriers of a kernel have the same line.
   unsigned Line = 0;
   unsigned Bytes = 0;
+  /// What the access promises of its address, rightly or not.
   unsigned Alignment = 1;
   enum { Integers, Floats, ByValueArgument } MovedAs = Integers;
   unsigned Callee = 0;
@@ -199,6 +217,7 @@ struct Input {
 struct Source {
   std::string Name;
   std::vector<Object> Objects;
+  std::vector<InnerArray> InnerArrays;
   std::vector<Type> Variables;
   /// The kernel is the first.
   std::vector<Function> Functions;

@@ -23,9 +23,47 @@ void Tally::count(const std::string &Name, bool IsClean) {
     ++(IsClean ? Counts[Name].Clean : Counts[Name].Stopped);
 }
 
+void Tally::countFlaws(const Trial &T, const Launcher &Route) {
+  bool IsClean = T.isCorrect();
+  auto Count = [&](const std::string &Name, Flaw Wanted, auto IsAtRisk) {
+    if (IsClean ? none_of(T.trace(), IsAtRisk)
+                : T.hasBadAccess([&](const Access &A) { return !T.hasOnly(Wanted, A); }))
+      return;
+    count(Name, IsClean);
+    if (Route.wasProved())
+      count(Name + ", proved", IsClean);
+    else if (Route.entry() == K->Name)
+      count(Name + ", plain", IsClean);
+  };
+  Count("bounds", Flaw::Outside, [](const Access &) { return true; });
+  Count("alignment", Flaw::Misaligned, [&](const Access &A) { return T.Skews[A.Object] != 0; });
+  Count("index", Flaw::Index, [&](const Access &A) { return T.ChecksIndices && A.Picked; });
+}
+
+void Tally::addRecovery(const Trial &T) {
+  std::set<unsigned> Lines;
+  for (const Access &A : T.trace()) {
+    if (!T.isBad(A))
+      continue;
+    Lines.insert(A.Line);
+    for (auto [Name, Holds] :
+         {std::pair("bounds", T.hasOnly(Flaw::Outside, A)),
+          {"alignment", T.hasOnly(Flaw::Misaligned, A)},
+          {"index", T.hasOnly(Flaw::Index, A)},
+          {"read", A.Is == Access::Read},
+          {"write", A.Is == Access::Write},
+          {"atomic", A.Is == Access::Atomic},
+          {"shared", K->Objects[A.Object].In == Home::Shared},
+          {"local", K->Objects[A.Object].In == Home::Local},
+          {"several sites", Lines.size() > 1}})
+      if (Holds)
+        count(std::string("recovered: ") + Name, /*IsClean=*/false);
+  }
+}
+
 void Tally::add(const Trial &T, const Launcher &Route) {
   ++Launches;
-  bool IsClean = T.staysInBounds();
+  bool IsClean = T.isCorrect();
   std::string Entry = Route.entry(), Helper = K->Name + "_helper";
   count(Route.wasProved()                              ? "proved launch"
         : Entry == K->Name                             ? "plain entry"
@@ -34,6 +72,8 @@ void Tally::add(const Trial &T, const Launcher &Route) {
         IsClean);
   if (Route.wasCorrected())
     count("stale bounds", IsClean);
+
+  countFlaws(T, Route);
 
   std::set<unsigned> Deciding, OfBuffers;
   for (const Access &A : T.trace()) {
@@ -65,7 +105,7 @@ Tally::Kernels Tally::of(StringRef Name) const {
 std::ostream &operator<<(std::ostream &OS, const Tally &Seen) {
   OS << Seen.KernelCount << " kernels, " << Seen.Launches << " launches\n";
   for (const auto &[Name, Count] : Seen.Counts)
-    OS << formatv("{0,-16}{1,6} clean {2,6} stopped\n", Name, Count.Clean,
+    OS << formatv("{0,-26}{1,6} clean {2,6} stopped\n", Name, Count.Clean,
                   Count.Stopped)
               .str();
   return OS;

@@ -12,8 +12,8 @@
 
 namespace ptxguard::exec::random {
 
-/// Counts kernels by the way they were launched, and by the optimisations of
-/// checks that their launches depended on. Those go by the names of the bounds
+/// Counts kernels by the way they were launched, by their flaws, and by the
+/// optimisations of checks that their launches depended on. Those go by the names of the bounds
 /// pass's remarks.
 class Tally {
 public:
@@ -27,11 +27,14 @@ public:
   void beginKernel(const Source &Next, llvm::ArrayRef<Remark> OfModule);
   /// \p T has just run through \p Route.
   void add(const Trial &T, const Launcher &Route);
+  /// \p T has gone on after its faults, and was held to the oracle's memory.
+  void addRecovery(const Trial &T);
 
   Kernels of(llvm::StringRef Name) const;
   friend std::ostream &operator<<(std::ostream &OS, const Tally &Seen);
 
 private:
+  void countFlaws(const Trial &T, const Launcher &Route);
   void count(const std::string &Name, bool IsClean);
 
   const Source *K = nullptr;

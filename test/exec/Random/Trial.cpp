@@ -31,7 +31,7 @@ static StringRef spaceOf(Home In) {
 }
 
 Trial::Trial(const Source &K, const Input &In, const Prediction &Expected)
-    : K(K), In(In), Expected(Expected) {
+    : Skews(K.Objects.size()), K(K), In(In), Expected(&Expected) {
   for (auto [Id, O] : enumerate(K.Objects)) {
     ByteSpan Span = Expected.footprint(Id, Reach);
     Spans.push_back({O.isBuffer() ? Span.Begin : 0,
@@ -39,12 +39,39 @@ Trial::Trial(const Source &K, const Input &In, const Prediction &Expected)
   }
 }
 
+bool Trial::has(Flaw Wanted, const Access &A) const {
+  if (Wanted == Flaw::Outside)
+    return !Spans[A.Object].covers(A);
+  if (Wanted == Flaw::Misaligned)
+    return addressOf(A) % std::min<uint64_t>(A.Alignment, bit_floor(A.Bytes));
+  if (!ChecksIndices || !A.Picked)
+    return false;
+  const InnerArray &Array = K.InnerArrays[A.Picked->Array];
+  return Array.Is != InnerArray::LastField &&
+         (A.Picked->Index < 0 || A.Picked->Index >= Array.Extent);
+}
+
+bool Trial::isUndefined(const Access &A) const {
+  // A copy may promise more than its size needs, which no check holds it to.
+  return isBad(A) ? A.IsDisguised : addressOf(A) % A.Alignment != 0;
+}
+
+bool Trial::expectRecovery() {
+  std::optional<Prediction> Run =
+      predict(K, In, [&](const Access &A) { return isBad(A); });
+  if (!Run)
+    return false;
+  Recovery = std::make_shared<Prediction>(std::move(*Run));
+  Expected = Recovery.get();
+  return true;
+}
+
 bool Trial::hasBadAccess(function_ref<bool(const Access &)> Matches) const {
-  return any_of(Expected.Trace,
+  return any_of(trace(),
                 [&](const Access &A) { return isBad(A) && Matches(A); });
 }
 
-bool Trial::staysInBounds() const {
+bool Trial::isCorrect() const {
   return !hasBadAccess([](const Access &) { return true; });
 }
 
@@ -53,10 +80,10 @@ void Trial::prepareMemory(Program &P, Launcher &By) {
   Memory.clear();
   for (auto [Id, O] : enumerate(K.Objects)) {
     const ByteSpan &Span = Spans[Id];
-    // The pointer that the kernel gets is aligned, wherever its buffer starts.
+    // The skew is that of the kernel's pointer, wherever its buffer starts.
     if (O.isBuffer())
       Owned.push_back(
-          std::make_shared<Buffer>(Span.size(), 16, Span.Begin & 15));
+          std::make_shared<Buffer>(Span.size(), 16, (Span.Begin + Skews[Id]) & 15));
     Memory.push_back(O.isBuffer() ? Owned.back().get()
                                   : P.global(K.nameOf(Id)));
   }
@@ -103,14 +130,15 @@ AssertionResult Trial::failure() const {
   Text += Route->describe() + '\n';
   for (auto [Id, Span] : enumerate(Spans))
     Text +=
-        formatv("{0} spans [{1}, {2})\n", K.nameOf(Id), Span.Begin, Span.End);
+        formatv("{0} spans [{1}, {2}), skewed by {3}\n", K.nameOf(Id), Span.Begin, Span.End, Skews[Id]);
   std::set<unsigned> Lines;
-  for (const Access &A : Expected.Trace)
+  for (const Access &A : trace())
     if (isBad(A) && Lines.insert(A.Line).second)
-      Text += formatv("line {0} has a bad {1} of {2} bytes at {3} of {4}, in "
+      Text += formatv("line {0} has {7} {1} of {2} bytes at {3} of {4}, in "
                       "thread {5} of block {6}\n",
                       A.Line, KindNames[A.Is], A.Bytes, A.Offset,
-                      K.nameOf(A.Object), A.Thread, A.Block);
+                      K.nameOf(A.Object), A.Thread, A.Block,
+has(Flaw::Index, A) ? "a bad index in a" : has(Flaw::Outside, A) ? "a stray" : "a misaligned");
   return testing::AssertionFailure() << Text << Result << '\n';
 }
 
@@ -128,8 +156,8 @@ AssertionResult Trial::memoryIsRight(bool RanToEnd) const {
     for (auto [Index, Actual] : enumerate(Bytes->contents())) {
       int64_t Offset = Spans[Id].Begin + Index;
       std::optional<uint8_t> Wanted = Before[Id][Index];
-      if (auto Write = Expected.Written[Id].find(Offset);
-          Write != Expected.Written[Id].end())
+      if (auto Write = Expected->Written[Id].find(Offset);
+          Write != Expected->Written[Id].end())
         Wanted = RanToEnd ? Write->second : std::nullopt;
       if (Wanted && Actual != *Wanted)
         return failure() << formatv("byte {0} of {1} is {2:x}, not {3:x}",
@@ -149,21 +177,35 @@ AssertionResult Trial::ranCorrectly() const {
   return memoryIsRight(/*RanToEnd=*/true);
 }
 
+/// The line at which a bad access is reported.
+unsigned Trial::siteOf(const Access &A) const {
+  return has(Flaw::Index, A) ? A.Picked->Line : A.Line;
+}
+
 bool Trial::describes(const Report &R, const Access &A, Fidelity Wanted) const {
-  const ByteSpan &Span = Spans[A.Object];
-  int64_t Offset = A.Offset - Span.Begin;
-  if (R.Space != spaceOf(K.Objects[A.Object].In) ||
-      R.ObjectSize != Span.size() || R.Kind != KindNames[A.Is] ||
+  bool IsExact = Wanted == Fidelity::Exact;
+  if (!has(R.Cause, A) || R.Space != spaceOf(K.Objects[A.Object].In) || R.Kind != KindNames[A.Is] ||
       R.Block.Y * In.Grid.X + R.Block.X != A.Block ||
       R.Thread.Y * In.Block.X + R.Thread.X != A.Thread)
     return false;
-  if (Wanted == Fidelity::Exact)
-    return R.Line == A.Line && R.Offset == Offset && R.Bytes == A.Bytes;
-  return R.Offset < Offset + int64_t(A.Bytes) &&
-         Offset < R.Offset + int64_t(R.Bytes);
+  // The optimiser leaves the check of an index as it is.
+  if (R.Cause == Flaw::Index)
+    return R.Line == A.Picked->Line && R.Bytes == A.Bytes &&
+           R.Offset == A.Picked->Index &&
+           R.ObjectSize == uint64_t(K.InnerArrays[A.Picked->Array].Extent);
+  if (IsExact && (R.Line != A.Line || R.Bytes != A.Bytes))
+    return false;
+  if (R.Cause == Flaw::Misaligned)
+    return true;
+  const ByteSpan &Span = Spans[A.Object];
+  int64_t Offset = A.Offset - Span.Begin;
+  return R.ObjectSize == Span.size() &&
+         (IsExact ? R.Offset == Offset
+                  : R.Offset < Offset + int64_t(A.Bytes) &&
+                        Offset < R.Offset + int64_t(R.Bytes));
 }
 
-AssertionResult Trial::reportedFault(Fidelity Wanted, bool Recovers) const {
+AssertionResult Trial::reportedFault(Fidelity Wanted) const {
   if (Result.End == Outcome::Crashed || Result.End == Outcome::Hung)
     return failure() << "a bad access was not stopped cleanly";
   if (!Route->goesOn() && !Result.Disagreements.empty())
@@ -176,8 +218,25 @@ AssertionResult Trial::reportedFault(Fidelity Wanted, bool Recovers) const {
   for (const Report &R : Reports)
     if (!hasBadAccess([&](const Access &A) { return describes(R, A, Wanted); }))
       return failure() << "a report describes none of the bad accesses";
-  // A thread that goes on with a zero may write elsewhere in its objects.
-  return Recovers ? marginsAreIntact() : memoryIsRight(/*RanToEnd=*/false);
+  return Wanted == Fidelity::Optimised && Recovery ? marginsAreIntact() : memoryIsRight(/*RanToEnd=*/false);
+}
+
+AssertionResult Trial::recovered(Fidelity Wanted) const {
+  if (AssertionResult Reported = reportedFault(Wanted); !Reported)
+    return Reported;
+  if (!Result.finished() || !Result.Disagreements.empty())
+    return failure() << "a thread did not go on after its fault";
+  using Site = std::pair<unsigned, std::string>;
+  std::set<Site> Reported;
+  for (const Report &R : parseReports(Result.Output))
+    if (!Reported.emplace(R.Line, R.Kind).second && R.Line)
+      return failure() << "line " << R.Line << " was reported twice";
+  if (!recoversExactly(Wanted))
+    return marginsAreIntact();
+  for (const Access &A : trace())
+    if (isBad(A) && !Reported.count({siteOf(A), KindNames[A.Is].str()}))
+      return failure() << "line " << siteOf(A) << " was not reported";
+  return memoryIsRight(/*RanToEnd=*/true);
 }
 
 } // namespace ptxguard::exec::random

@@ -31,17 +31,43 @@ public:
   /// The bounds of each object, of which those sized at launch may be changed.
   std::vector<ByteSpan> Spans;
 
-  bool isBad(const Access &A) const { return !Spans[A.Object].covers(A); }
-  llvm::ArrayRef<Access> trace() const { return Expected.Trace; }
-  bool staysInBounds() const;
+  /// For each buffer, how far its pointer is past a multiple of 16.
+  std::vector<unsigned> Skews;
+  bool ChecksIndices = false;
+
+  bool has(Flaw Wanted, const Access &A) const;
+  bool isBad(const Access &A) const {
+    return has(Flaw::Outside, A) || has(Flaw::Misaligned, A) || has(Flaw::Index, A);
+  }
+  bool hasOnly(Flaw Wanted, const Access &A) const {
+    return has(Wanted, A) && has(Flaw::Outside, A) + has(Flaw::Misaligned, A) + has(Flaw::Index, A) == 1;
+  }
+  /// Whether nothing is promised of \p A.
+  bool isUndefined(const Access &A) const;
+  llvm::ArrayRef<Access> trace() const { return Expected->Trace; }
+  bool isCorrect() const;
   bool hasBadAccess(llvm::function_ref<bool(const Access &)> Matches) const;
+
+  /// Expects each bad access to be skipped from now on, for these Spans and
+  /// Skews. Returns whether the launch is still a fit test.
+  bool expectRecovery();
+
+  /// Whether what recovery does is known exactly. The optimiser fuses a bad
+  /// access with a good one, and hands what is stored at a bad address to a load
+  /// from there. An index is dealt with before that.
+  bool recoversExactly(Fidelity Known) const {
+    return Known == Fidelity::Exact || !hasBadAccess([&](const Access &A) { return !has(Flaw::Index, A); });
+  }
 
   const Outcome &run(Program &P, Launcher &By);
 
   /// The grid finished in silence, and memory holds what the oracle says.
   testing::AssertionResult ranCorrectly() const;
   /// Each report names a bad access, and no byte changed that none may change.
-  testing::AssertionResult reportedFault(Fidelity Wanted, bool Recovers) const;
+  testing::AssertionResult reportedFault(Fidelity Wanted) const;
+  /// The grid finished, each bad site has one report, and memory holds what the
+  /// oracle says.
+  testing::AssertionResult recovered(Fidelity Wanted) const;
 
 private:
   void prepareMemory(Program &P, Launcher &By);
@@ -50,12 +76,16 @@ private:
   }
   testing::AssertionResult marginsAreIntact() const;
   testing::AssertionResult memoryIsRight(bool RanToEnd) const;
+  uint64_t addressOf(const Access &A) const { return Skews[A.Object] + A.Offset; }
+  unsigned siteOf(const Access &A) const;
   bool describes(const Report &R, const Access &A, Fidelity Wanted) const;
   testing::AssertionResult failure() const;
 
   const Source &K;
   const Input &In;
-  const Prediction &Expected;
+  const Prediction *Expected;
+  /// What that points to, if bad accesses are skipped.
+  std::shared_ptr<const Prediction> Recovery;
   std::vector<std::shared_ptr<Buffer>> Owned;
   /// For each object in global or constant memory.
   std::vector<const Buffer *> Memory;

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/ParameterNames.h"
 #include "Barriers/Printer.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Printer.h"
@@ -14,6 +15,7 @@
 #include "Host/Printer.h"
 #include "Locals/Printer.h"
 #include "NVPTX/Target.h"
+#include "Support/IgnoreList.h"
 #include "Support/SourcePlace.h"
 #include "Unset/Printer.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -28,8 +30,9 @@ struct FinishFrontEndPass : PassInfoMixin<FinishFrontEndPass> {
     if (!isDeviceModule(M))
       return PreservedAnalyses::all();
     bool Changed = false;
-    for (auto *Step : {lowerBuiltinVariables, applyKernelAttributes,
-                       upgradeDeviceLaunches, joinStaticVariables})
+    for (auto *Step :
+         {lowerBuiltinVariables, applyKernelAttributes, upgradeDeviceLaunches,
+          joinStaticVariables, recordParameterNames})
       Changed |= Step(M);
     recordLocalNames(M);
     return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
@@ -62,6 +65,9 @@ struct ReadOnlyPass : ConfiguredPass<ReadOnlyPass<Look, OnDevice>> {
 /// The passes that need code in the shape of its source.
 static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
   MPM.addPass(MarkLibrariesPass(Opts));
+  MPM.addPass(MarkIgnoredPass(Opts));
+  if (Opts.HostRuntime)
+    MPM.addPass(MarkCallSitesPass(Opts));
   if (Opts.CheckBarriers)
     MPM.addPass(CheckBarriersPass(Opts));
   MPM.addPass(CheckUnsetReadsPass(Opts));
@@ -113,6 +119,7 @@ static bool addNamedPass(StringRef Name, StringRef Text, Options Opts,
   }
   Opts.HasHostCode = false;
   MPM.addPass(MarkLibrariesPass(Opts));
+  MPM.addPass(MarkIgnoredPass(Opts));
   (MPM.addPass(Passes(Opts)), ...);
   return true;
 }

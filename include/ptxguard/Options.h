@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 
 namespace ptxguard {
@@ -39,6 +40,10 @@ enum class CheckedIndices {
   /// Also the subscripts of rows and fields in C and C++.
   All
 };
+
+class IgnoreList;
+/// Each use of the option `ignorelist` reads its file, and adds it to these.
+using IgnoreLists = std::vector<std::shared_ptr<const IgnoreList>>;
 
 /// The settings of all passes. Options.def lists the fields.
 struct Options {

@@ -17,10 +17,12 @@ using namespace ptxguard::bounds;
 
 static constexpr StringLiteral StageAttribute = "ptxguard-bounds";
 static constexpr StringLiteral BuffersOnlyAttribute = "ptxguard-buffers-only";
+static constexpr StringLiteral RecoverAttribute = "ptxguard-recover";
 static constexpr StringRef StageNames[] = {"", "preserved", "proved",
                                            "checked"};
 
-static constexpr StringRef Reasons[] = {"", "proved", "assumed", "in-window"};
+static constexpr StringRef Reasons[] = {"", "proved", "assumed", "in-window",
+                                        "in-bounds"};
 
 Stage bounds::stageOf(const Function &F) {
   const StringRef *Found =
@@ -68,6 +70,12 @@ bool bounds::isExempt(const Function &F) {
   return F.hasFnAttribute(Attribute::DisableSanitizerInstrumentation);
 }
 
+void bounds::letRecover(Function &F) { F.addFnAttr(RecoverAttribute); }
+
+bool bounds::recovers(const Function &F) {
+  return F.hasFnAttribute(RecoverAttribute);
+}
+
 void bounds::checkBuffersOnly(Function &F) {
   F.addFnAttr(BuffersOnlyAttribute);
 }
@@ -86,7 +94,8 @@ bool bounds::isFrontEnds(const Access &A) {
 }
 
 InstructionAccesses bounds::accessesToCheck(Instruction &I) {
-  if (isInternal(I) || verdictOf(I) != Verdict::None)
+  if (isInternal(I) ||
+      !is_contained({Verdict::None, Verdict::InBounds}, verdictOf(I)))
     return {};
   if (std::optional<Witness> W = readWitness(I))
     return {{{W->Offset, W->Kind, {isIndexWitness(I) ? 1 : W->Bytes}}}};

@@ -47,10 +47,12 @@ template <typename T> static const T &fromTable(uint32_t Offset) {
 static const char *text(uint32_t Offset) { return &fromTable<char>(Offset); }
 
 namespace {
-/// An access at Offset leaves an object of Size bytes. Bytes is as in the log.
+/// An access at Offset of an object of Size bytes is bad. The rest is as in the
+/// log.
 struct Failure {
   uint32_t Site, Object;
   uint64_t Offset, Size, Bytes;
+  Phase Low;
 
   const SiteRecord &access() const { return fromTable<SiteRecord>(Site); }
 
@@ -59,9 +61,11 @@ struct Failure {
 #pragma nounroll
     while (!access().IsLastOfCheck &&
            Bounds{Offset + access().Displacement, Size}.holds(
-               access().Indexed.Axis ? 1 : access().Bytes))
+               access().Indexed.Axis ? 1 : access().Bytes) &&
+           !access().isMisaligned(Low.movedBy(access().Displacement), Bytes))
       Site += sizeof(SiteRecord);
     Offset += access().Displacement;
+    Low = Low.movedBy(access().Displacement);
     __nvvm_nanosleep(access().Rank * 4000);
   }
 };
@@ -91,6 +95,7 @@ static void addExcerpt(LoggedFault &Record, const Failure &F) {
   Out.Site = F.access();
   Out.Site.Function = Keep(F.access().Function);
   Out.Site.Part = Keep(F.access().Part);
+  Out.Site.Suspects = F.access().Suspects ? Keep(F.access().Suspects) : 0;
   Out.Site.Frames = __builtin_offsetof(Excerpt, Frames);
   Out.Object = {fromTable<ObjectRecord>(F.Object).Info.map(Keep), 0};
   const auto *Frames = &fromTable<FrameRecord>(F.access().Frames);
@@ -103,25 +108,42 @@ static void addExcerpt(LoggedFault &Record, const Failure &F) {
   Record.Object = __builtin_offsetof(Excerpt, Object);
 }
 
+/// Differs with the cause, and with the function and calls that lead to a site.
+static uint32_t refinedIdentity(const Failure &F) {
+  uint32_t Hash = fromTable<SiteTableHeader>(0).Identity >> 32;
+  auto Mix = [&](uint32_t Part) { Hash = (Hash ^ Part) * 0x9e3779b1; };
+  Mix(F.access().Identity);
+  Mix(F.access().Function);
+  Mix(F.access().Frames);
+  Mix(uint32_t(Bounds{F.Offset, F.Size}.cause()));
+  return Hash ? Hash : 1;
+}
+
 /// Returns whether another thread has the fault's record.
 template <bool MayNeedExcerpt> static bool record(const Failure &F) {
   FaultLog &Log = global(state().Log);
   bool GoOn = Log.GoOn;
   // When the first fault ends the process, all sites compete for one record.
   uint32_t Identity = GoOn ? F.access().Identity : 1, Held = 0, Index = 0;
+  if (Log.NumMore)
+    Identity = refinedIdentity(F);
+  uint32_t NumRecords = MaxFaultSites + Log.NumMore;
 #pragma nounroll
-  for (; Index < MaxFaultSites; ++Index) {
+  for (; Index < NumRecords; ++Index) {
     Held = 0;
-    __atomic_compare_exchange_n(&Log.Tallies[Index].Identity, &Held, Identity,
+    __atomic_compare_exchange_n(&Log.tallyOf(Index).Identity, &Held, Identity,
                                 false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     if (!Held || Held == Identity)
       break;
   }
-  __atomic_fetch_add(&Log.Tallies[Index].Threads, 1, __ATOMIC_RELAXED);
+  FaultLog::Tally &Tally =
+      Index < NumRecords ? Log.tallyOf(Index) : Log.Tallies[MaxFaultSites];
+  __atomic_fetch_add(&Tally.Threads, 1, __ATOMIC_RELAXED);
   if (!Held) {
     LoggedFault &Record = global(Log.Records + Index);
     Record.Reached = {F.Offset, F.Size};
     Record.Bytes = F.Bytes;
+    Record.Low = F.Low;
     Record.Table = fromTable<SiteTableHeader>(0).Identity;
     Record.Site = F.Site;
     Record.Object = F.Object;
@@ -182,7 +204,16 @@ static void print(const Failure &F) {
   uint64_t Bytes = F.access().Bytes ? F.access().Bytes : F.Bytes;
   Arguments.Bytes = Bytes;
   Arguments.Plural = &"s"[Bytes == 1];
-  Arguments.Cause = nameOf(IsNull ? Cause::Null : Cause::OutOfBounds);
+  bool IsMisaligned = F.access().isMisaligned(F.Low, F.Bytes) &&
+                      Bounds{F.Offset, F.Size}.holds(Bytes);
+  if (IsMisaligned) {
+    Arguments.Rest[2] = F.access().Alignment;
+    if (Bytes < F.access().Alignment && !F.access().IsBulk)
+      Arguments.Bytes = F.access().Alignment;
+  }
+  Arguments.Cause = nameOf(IsMisaligned ? Cause::Misaligned
+                           : IsNull     ? Cause::Null
+                                        : Cause::OutOfBounds);
   Arguments.Space = nameOf(Object.Info.Where);
   Arguments.Kind = nameOf(F.access().Kind);
   Arguments.Place = text(F.access().Printed);
@@ -198,7 +229,9 @@ static void print(const Failure &F) {
   Add(SPECIAL_REGISTERS(nctaid));
   Add(SPECIAL_REGISTERS(ntid));
   *Number = dynamicSharedBytes();
-  vprintf(IsNull         ? REPORT_HEAD
+  vprintf(IsMisaligned ? REPORT_HEAD "  the access is at byte %lld of %s, and "
+                                     "needs an alignment of %llu\n%s"
+          : IsNull     ? REPORT_HEAD
           : *Part ? REPORT_HEAD "  index %lld is out of bounds for %s with size %llu, in %s\n%s"
           : Indexed.Axis ? REPORT_HEAD "  index %lld is out of bounds for axis "
                                        "%llu with size %llu, in %s\n%s"
@@ -215,8 +248,8 @@ static void print(const Failure &F) {
 #define HANDLER(Name, Stop, ...)                                               \
   extern "C" __attribute__((noinline, flatten)) void __ptxguard_fault_##Name(  \
       uint32_t Site, uint32_t Object, uint64_t Offset, uint64_t Size,          \
-      uint64_t Bytes) {                                                        \
-    Failure F{Site, Object, Offset, Size, Bytes};                              \
+      uint64_t Bytes, uint32_t Low) {                                          \
+    Failure F{Site, Object, Offset, Size, Bytes, {Low}};                       \
     F.narrow();                                                                \
     __VA_ARGS__;                                                               \
     __builtin_##Stop();                                                        \
@@ -230,18 +263,50 @@ HANDLER(kernel, trap,
 HANDLER(anywhere, trap,
         state().Log ? log<true, /*MayNeedExcerpt=*/true>(F) : print(F))
 
-/// For an access that was skipped. Returns unless the first fault is to end the
+static uint32_t launchNumber() { return __nvvm_read_ptx_sreg_gridid() + 1; }
+
+static volatile uint32_t &skipsOfLaunch() {
+  auto &Skipped = global(state().Log).Skipped;
+  return Skipped[launchNumber() % (sizeof Skipped / sizeof *Skipped)];
+}
+
+/// For an access that is skipped. Returns unless the first fault is to end the
 /// process.
-extern "C" __attribute__((noinline, flatten)) void
-__ptxguard_recovered(uint32_t Site, uint32_t Object, uint64_t Offset,
-                     uint64_t Size) {
-  Failure F{Site, Object, Offset, Size, 0};
+template <bool MayNeedExcerpt> static void recover(const Failure &F) {
   __nvvm_nanosleep(F.access().Rank * 4000);
-  bool Held = record</*MayNeedExcerpt=*/false>(F);
+  skipsOfLaunch() = launchNumber();
+  bool Held = record<MayNeedExcerpt>(F);
   if (global(state().Log).GoOn)
     return;
   nap(Held ? NapsForTheReporter : 0);
   __builtin_debugtrap();
+}
+
+extern "C" __attribute__((noinline, flatten)) void
+__ptxguard_recovered(uint32_t Site, uint32_t Object, uint64_t Offset,
+                     uint64_t Size, uint64_t Bytes, uint32_t Low) {
+  recover</*MayNeedExcerpt=*/false>({Site, Object, Offset, Size, Bytes, {Low}});
+}
+
+extern "C" __attribute__((noinline, flatten)) void
+__ptxguard_recovered_anywhere(uint32_t Site, uint32_t Object, uint64_t Offset,
+                              uint64_t Size, uint64_t Bytes, uint32_t Low) {
+  Failure F{Site, Object, Offset, Size, Bytes, {Low}};
+  if (state().Log)
+    return recover</*MayNeedExcerpt=*/true>(F);
+  print(F);
+  __builtin_trap();
+}
+
+extern "C" __attribute__((noinline, flatten)) uint32_t __ptxguard_gives_up() {
+  if (!state().Log || skipsOfLaunch() != launchNumber())
+    return 0;
+  // The second store waits for the first, which a trap could overtake.
+  volatile uint32_t *Flag =
+      &global(global(state().Log).Confirmed.Host).HasGivenUp;
+  __atomic_store_n(Flag, 1, __ATOMIC_RELEASE);
+  __atomic_store_n(Flag, 1, __ATOMIC_RELEASE);
+  return 1;
 }
 
 /// For a thread with pooled arrays, whose slot other blocks wait for.

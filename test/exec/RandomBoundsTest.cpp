@@ -104,7 +104,6 @@ std::list<Trial> BoundsProperty::trials() {
     }
   }
   All.remove_if([&](Trial &T) {
-    if (getenv("NOMIS") && T.hasBadAccess([&](const Access &A) { return T.has(Flaw::Misaligned, A); })) return true;
     if (!T.isCorrect() && (!R.ChecksBounds || (R.Recovers && !T.expectRecovery())))
       return true;
     return any_of(T.trace(), [&](const Access &A) { return T.isUndefined(A); });
@@ -117,7 +116,7 @@ testing::AssertionResult BoundsProperty::judge(Trial &T, Launcher &Route) {
   Seen.add(T, Route);
   if (T.isCorrect())
     return T.ranCorrectly();
-  if (!R.Recovers || !Route.goesOn() || getenv("NOMIS"))
+  if (!R.Recovers || !Route.goesOn())
     return T.reportedFault(R.Reports);
   if (T.recoversExactly(R.Reports))
     Seen.addRecovery(T);

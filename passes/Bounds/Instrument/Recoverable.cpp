@@ -20,8 +20,7 @@ using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 
-/// Inline PTX may use one operand for several accesses, or as data too.
-static bool hasOwnAddress(const Access &A) {
+bool bounds::hasOwnAddress(const Access &A) {
   auto *Call = dyn_cast<CallBase>(A.instruction());
   unsigned Uses = 0;
   for (const PTXStatement &S : inlinePTXOf(*A.instruction()))
@@ -39,8 +38,8 @@ static bool canRedirect(const BoundedAccess &C) {
   // Code may rely on a loaded pointer or range, which a zero would break.
   return Address &&
          Address->getAddressSpace() <= NVPTXAS::ADDRESS_SPACE_GLOBAL &&
-         !isWitness(I) && !isAccessMarker(I) && !A.MeantByte && !A.WordBytes &&
-         !I.hasMetadata(LLVMContext::MD_range) &&
+         !isWitness(I) && !isAccessMarker(I) && !A.IsBulk && !A.MeantByte &&
+         !A.WordBytes && !I.hasMetadata(LLVMContext::MD_range) &&
          !I.getType()->isPtrOrPtrVectorTy() && A.Size.isConstant() &&
          A.Size.Bytes <= HarmlessBytes && A.Alignment <= HarmlessBytes &&
          hasOwnAddress(A);

@@ -78,8 +78,7 @@ static Function *takeMark(Module &M, StringRef Name, FunctionType *Wanted,
 }
 
 IndexMarks::IndexMarks(Module &M, const Options &Opts, Diagnostics &Diags)
-    : M(M), ChecksAxes(Opts.InnerBounds != CheckedIndices::None), Recovers(Opts.Recover),
-      MarksSubscripts(Opts.InnerBounds == CheckedIndices::All && keepsSubscripts(M, Diags)), Diags(Diags) {
+    : M(M), ChecksAxes(Opts.InnerBounds != CheckedIndices::None), MarksSubscripts(Opts.InnerBounds == CheckedIndices::All && keepsSubscripts(M, Diags)), Diags(Diags) {
   IRBuilder<> Types(M.getContext());
   Type *Word = Types.getInt64Ty(), *Half = Types.getInt32Ty();
   Type *Pointer = Types.getPtrTy();
@@ -356,6 +355,7 @@ void IndexMarks::lower(Function &F, FunctionAnalysisManager &FAM) {
     return;
 
   unpackIndices(F);
+  bool Recovers = recovers(F);
   SmallVector<Access> Accesses;
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
     for (Instruction &I : *Block)

@@ -31,7 +31,7 @@ private:
   void lower(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
 
   llvm::Module &M;
-  bool ChecksAxes, Recovers, MarksSubscripts, HasSubscripts = false;
+  bool ChecksAxes, MarksSubscripts, HasSubscripts = false;
   Diagnostics &Diags;
   /// Either may be null.
   llvm::Function *Refusal = nullptr, *Index = nullptr;

@@ -22,7 +22,14 @@ public:
   Fault &operator=(const Fault &) = delete;
 
   ABI::Cause cause() const {
-    return Indexed.Axis ? ABI::Cause::OutOfBounds : Reached.cause();
+    return Misaligned.Needed ? ABI::Cause::Misaligned
+           : Indexed.Axis    ? ABI::Cause::OutOfBounds
+                             : Reached.cause();
+  }
+  /// Whether the bounds are those of the buffer behind a kernel's argument.
+  bool isThroughArgument() const {
+    return !Indexed.Axis && (Object.Kind == ABI::ObjectKind::Argument ||
+                             Object.Kind == ABI::ObjectKind::ArgumentField);
   }
   /// The user's line, or null without line tables.
   const ABI::Frame *place() const {
@@ -37,6 +44,15 @@ public:
   uint64_t Bytes = 0;
   /// In elements if there is an axis, and otherwise in bytes.
   ABI::Bounds Reached{};
+  /// Needed is 0 for any other cause.
+  struct Misalignment {
+    uint32_t Needed;
+    /// How far past a multiple these lie. If the address is at one, the size of
+    /// a bulk copy is at fault.
+    uint32_t OfAddress, OfPointer;
+    /// The arguments that the offset depends on.
+    const char *Suspects;
+  } Misaligned{0, 0, 0, ""};
   ABI::Subscript Indexed{};
   uint64_t OtherIndices = 0;
   /// See ABI::SiteRecord.
@@ -44,6 +60,10 @@ public:
   ABI::ObjectInfo Object{"", ""};
   /// The demangled name of the kernel, or of a function that was not inlined.
   const char *Function = "";
+  /// As SiteRecord::Kernels.
+  const char *Kernels = "";
+  /// ABI::kernelIdentity(), or 0 if the access may be of any kernel.
+  uint32_t Kernel = 0;
   /// From the access out to Function.
   ABI::Frame Frames[ABI::MaxFrames];
   uint32_t NumFrames = 0;
@@ -51,6 +71,8 @@ public:
   ABI::LaunchShape Launch{};
   /// Stopping the thread alone leaves no other waiting.
   bool CanStopAlone = false;
+  /// The thread has skipped the access, and gone on.
+  bool Recovers = false;
 
 private:
   void readVersion1();

@@ -177,11 +177,6 @@ AssertionResult Trial::ranCorrectly() const {
   return memoryIsRight(/*RanToEnd=*/true);
 }
 
-/// The line at which a bad access is reported.
-unsigned Trial::siteOf(const Access &A) const {
-  return has(Flaw::Index, A) ? A.Picked->Line : A.Line;
-}
-
 bool Trial::describes(const Report &R, const Access &A, Fidelity Wanted) const {
   bool IsExact = Wanted == Fidelity::Exact;
   if (!has(R.Cause, A) || R.Space != spaceOf(K.Objects[A.Object].In) || R.Kind != KindNames[A.Is] ||
@@ -233,9 +228,14 @@ AssertionResult Trial::recovered(Fidelity Wanted) const {
       return failure() << "line " << R.Line << " was reported twice";
   if (!recoversExactly(Wanted))
     return marginsAreIntact();
+  auto IsUnreported = [&](const Access &A) {
+    std::string Kind = KindNames[A.Is].str();
+    return !Reported.count({A.Line, Kind}) &&
+           !(has(Flaw::Index, A) && Reported.count({A.Picked->Line, Kind}));
+  };
   for (const Access &A : trace())
-    if (isBad(A) && !Reported.count({siteOf(A), KindNames[A.Is].str()}))
-      return failure() << "line " << siteOf(A) << " was not reported";
+    if (isBad(A) && IsUnreported(A))
+      return failure() << "line " << A.Line << " was not reported";
   return memoryIsRight(/*RanToEnd=*/true);
 }
 

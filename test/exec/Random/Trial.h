@@ -56,7 +56,7 @@ public:
   /// access with a good one, and hands what is stored at a bad address to a load
   /// from there. An index is dealt with before that.
   bool recoversExactly(Fidelity Known) const {
-    return Known == Fidelity::Exact || !hasBadAccess([&](const Access &A) { return !has(Flaw::Index, A); });
+    return Known == Fidelity::Exact || !hasBadAccess([&](const Access &A) { return !hasOnly(Flaw::Index, A); });
   }
 
   const Outcome &run(Program &P, Launcher &By);
@@ -77,7 +77,6 @@ private:
   testing::AssertionResult marginsAreIntact() const;
   testing::AssertionResult memoryIsRight(bool RanToEnd) const;
   uint64_t addressOf(const Access &A) const { return Skews[A.Object] + A.Offset; }
-  unsigned siteOf(const Access &A) const;
   bool describes(const Report &R, const Access &A, Fidelity Wanted) const;
   testing::AssertionResult failure() const;
 

@@ -64,7 +64,7 @@ __global__ void product() {
   results[y][x] = sums[0][0] + sums[1][1];
 }
 
-// LEFT-LABEL: Bounds of '{{.*}}standard{{.*}}$checked'
+// LEFT-LABEL: Bounds of '{{.*}}standard
 // LEFT: index on a std::array in the buffer of argument 2
 // LEFT: index on a std::array in the buffer of argument 1
 __global__ void standard(std::array<int, 4> *to, cuda::std::array<int, 4> *from, int i, int j) {

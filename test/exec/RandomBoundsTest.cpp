@@ -131,9 +131,9 @@ testing::AssertionResult BoundsProperty::holds() {
     return Each.Name == "PlainEntryUnchecked";
   });
   for (Trial &T : Trials) {
-    // With no host runtime, nothing knows where a buffer ends.
+    // With no host runtime, a buffer has no checks.
     if (T.hasBadAccess([&](const Access &A) {
-          return IsExempt || (S.Kernel.Objects[A.Object].isBuffer() && !T.hasOnly(Flaw::Misaligned, A));
+          return IsExempt || S.Kernel.Objects[A.Object].isBuffer();
         }))
       continue;
     if (testing::AssertionResult Verdict = judge(T, Plain); !Verdict)

@@ -20,10 +20,12 @@ Expr KernelWriter::load(const Pointer &P, unsigned Bytes, Type Ty) {
       add({Statement::Load, {P.Address}, unsigned(Loaded->Immediate)});
   S.Bytes = Bytes;
   S.Alignment = std::min(Bytes, P.Has.Alignment);
-  if (Bytes == 8 && S.Alignment >= 4 && Ty == Type::Long && D.oneIn(8))
+  if (Bytes == 8 && S.Alignment >= 4 && Ty == Type::Long && D.oneIn(8)) {
     S.MovedAs = Statement::ByValueArgument;
-  else if (D.oneIn(3))
+    S.Alignment = 4;
+  } else if (D.oneIn(3)) {
     S.MovedAs = Statement::Floats;
+  }
   return Loaded;
 }
 

@@ -252,7 +252,7 @@ SmallVector<Byte *, 16> Interpreter::touch(Access::Kind Kind,
   if (!Bytes)
     return {};
   Trace.push_back({Kind, S.Line, Pointer.Object, Pointer.Bits, Bytes,
-                   BlockIndex, T.Index, Pointer.IsDisguised, S.Alignment, Pointer.Picked});
+                   BlockIndex, T.Index, Pointer.IsDisguised, S.Alignment, /*IsCounted=*/!S.Bytes, Pointer.Picked});
   const Object &O = K.Objects[Pointer.Object];
   // Such an offset wraps or not by its form. IdiomsTest.cpp has both sides.
   require(!Pointer.HasUnsignedTerm || isInt<31>(Pointer.Bits) ||

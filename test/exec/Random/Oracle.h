@@ -39,6 +39,8 @@ struct Access {
   /// Nothing is promised of such an access if it is bad.
   bool IsDisguised;
   unsigned Alignment;
+  /// A fill or a copy, whose size is computed.
+  bool IsCounted;
   /// Only if no arithmetic lies between the subscript and the access.
   std::optional<Column> Picked;
 };

@@ -43,7 +43,7 @@ bool Trial::has(Flaw Wanted, const Access &A) const {
   if (Wanted == Flaw::Outside)
     return !Spans[A.Object].covers(A);
   if (Wanted == Flaw::Misaligned)
-    return addressOf(A) % std::min<uint64_t>(A.Alignment, bit_floor(A.Bytes));
+    return (Skews[A.Object] + A.Offset) & (A.Alignment - 1);
   if (!ChecksIndices || !A.Picked)
     return false;
   const InnerArray &Array = K.InnerArrays[A.Picked->Array];
@@ -52,8 +52,8 @@ bool Trial::has(Flaw Wanted, const Access &A) const {
 }
 
 bool Trial::isUndefined(const Access &A) const {
-  // A copy may promise more than its size needs, which no check holds it to.
-  return isBad(A) ? A.IsDisguised : addressOf(A) % A.Alignment != 0;
+  // The back end moves single bytes, unless the size turns out to be constant.
+  return (A.IsDisguised && isBad(A)) || (A.IsCounted && has(Flaw::Misaligned, A));
 }
 
 bool Trial::expectRecovery() {

@@ -76,7 +76,6 @@ private:
   }
   testing::AssertionResult marginsAreIntact() const;
   testing::AssertionResult memoryIsRight(bool RanToEnd) const;
-  uint64_t addressOf(const Access &A) const { return Skews[A.Object] + A.Offset; }
   bool describes(const Report &R, const Access &A, Fidelity Wanted) const;
   testing::AssertionResult failure() const;
 

@@ -7,6 +7,7 @@
 #include "Bounds/Prove/Multiples.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/Alignment.h"
+#include "Support/Markers.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
@@ -87,6 +88,9 @@ private:
       return Variable->getPointerAlignment(Variable->getDataLayout()) <
                  Needed &&
              (Kind != Origin::DynamicShared || Needed > DynamicSharedAlignment);
+    // A graph entry reads the pointers of a struct once more, to look them up.
+    if (auto *Load = dyn_cast<LoadInst>(Root); Load && isInternal(*Load))
+      return true;
     // The frame is ours to lay out, and a by-value argument must keep its
     // address to itself.
     return Sources.derive(Root).Kind == Derivation::Choice ||

@@ -99,10 +99,16 @@ void KernelWriter::repeatedAccess() {
   }
 }
 
+/// Any launcher gets the checks of a local array.
+Pointer KernelWriter::oftenLocalBase() {
+  std::optional<Pointer> Local = Values.base({1, /*Writable=*/true, /*Atomic=*/false, /*Private=*/true});
+  return Local && D.oneIn(2) ? *Local : anyBase();
+}
+
 /// A wide access that takes its alignment for granted, as after a cast.
 void KernelWriter::castAccess() {
   unsigned Bytes = D.pick({2U, 4U, 8U, 16U});
-  Pointer P = anyBase();
+  Pointer P = oftenLocalBase();
   if (D.oneIn(4)) {
     P = Values.offset(P, Values.index(1), Bytes / 2);
   } else {
@@ -123,10 +129,7 @@ void KernelWriter::innerAccess() {
   unsigned Bytes = Array.ElementBytes;
   Expr Row = Array.Is == InnerArray::LastField ? constant(0, Type::Long)
                                                : Values.widen(Values.index(0));
-  Pointer Base = anyBase();
-  // Any launcher gets the checks of a variable.
-  if (std::optional<Pointer> Own = Values.base({1, true, false, /*Private=*/true}); Own && D.oneIn(2))
-    Base = *Own;
+  Pointer Base = oftenLocalBase();
   int64_t Id = K.InnerArrays.size();
   K.InnerArrays.push_back(Array);
   auto Element = [&](const Expr &Index) {

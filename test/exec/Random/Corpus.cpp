@@ -10,6 +10,7 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/PrettyStackTrace.h"
+#include <iostream>
 
 using namespace llvm;
 
@@ -62,7 +63,7 @@ void forEachKernel(
       Kernels.push_back(&S.Kernel);
     std::string IR = emitModule(Kernels, R.OptNone);
     if (PrintIR)
-      outs() << IR;
+      std::cout << IR;
 
     std::string Module =
         formatv("--seed={0} --kernels={1} (pipeline '{2}', options '{3}')",

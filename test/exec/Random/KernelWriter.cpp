@@ -245,7 +245,8 @@ Source KernelWriter::write() {
   bool HasRows = D.oneIn(3);
   if (HasRows)
     Idioms.insert(Idioms.end(), 2, &W::innerAccess);
-  if (D.oneIn(8))
+  bool HasCasts = D.oneIn(8);
+  if (HasCasts)
     Idioms.push_back(&W::castAccess);
   if (DivergentBarriers)
     Idioms.push_back(&W::barrier);
@@ -309,6 +310,8 @@ Source KernelWriter::write() {
   }
   if (HasRows)
     innerAccess();
+  if (HasCasts)
+    castAccess();
   statements();
 
   At.Into = &Epilogue;

@@ -71,6 +71,7 @@ private:
   // Accesses.cpp
   unsigned accessSize();
   Pointer anyBase() { return *Values.base({}); }
+  Pointer oftenLocalBase();
   Expr load(const Pointer &P, unsigned Bytes, Type Ty = Type::Long);
   void accumulate(const Expr &Sum, const Expr &Value);
   void read(const Pointer &P, unsigned Bytes);

@@ -249,8 +249,6 @@ void Interpreter::reset(Page &P, const PageKey &Key) const {
 SmallVector<Byte *, 16> Interpreter::touch(Access::Kind Kind,
                                            const Statement &S, const Thread &T,
                                            Value Pointer, uint64_t Bytes) {
-  if (!Bytes)
-    return {};
   Trace.push_back({Kind, S.Line, Pointer.Object, Pointer.Bits, Bytes,
                    BlockIndex, T.Index, Pointer.IsDisguised, S.Alignment, /*IsCounted=*/!S.Bytes, Pointer.Picked});
   const Object &O = K.Objects[Pointer.Object];
@@ -458,7 +456,7 @@ std::optional<Prediction> Interpreter::run() {
 ByteSpan Prediction::footprint(unsigned Object, int64_t Reach) const {
   ByteSpan Span{0, 1};
   for (const Access &A : Trace)
-    if (A.Object == Object && ByteSpan{-Reach, Reach}.covers(A)) {
+    if (A.Object == Object && A.Bytes && ByteSpan{-Reach, Reach}.covers(A)) {
       Span.Begin = std::min(Span.Begin, A.Offset);
       Span.End = std::max<int64_t>(Span.End, A.Offset + A.Bytes);
     }

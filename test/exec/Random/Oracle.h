@@ -53,7 +53,7 @@ struct ByteSpan {
 
   uint64_t size() const { return End - Begin; }
   bool covers(const Access &A) const {
-    return Begin <= A.Offset && A.Offset + int64_t(A.Bytes) <= End;
+    return !A.Bytes || (Begin <= A.Offset && A.Offset + int64_t(A.Bytes) <= End);
   }
 };
 

@@ -186,14 +186,21 @@ static Error lowerCall(CallInst &Call) {
   return Error::success();
 }
 
+/// The optimiser copies a larger promise from a neighbouring access, which
+/// `recover` may have skipped for breaking it.
+static Align neededAlignment(const Instruction &I) {
+  uint64_t Bytes = I.getDataLayout().getTypeStoreSize(getLoadStoreType(&I));
+  return std::min(getLoadStoreAlignment(&I), Align(llvm::bit_ceil(Bytes)));
+}
+
 static Error lower(Instruction &I) {
   MachineBuilder Builder(I);
   if (auto *Call = dyn_cast<CallInst>(&I))
     return lowerCall(*Call);
   if (auto *Load = dyn_cast<LoadInst>(&I)) {
-    Builder.resolve(I.getOperandUse(0), Load->getAlign());
+    Builder.resolve(I.getOperandUse(0), neededAlignment(*Load));
   } else if (auto *Store = dyn_cast<StoreInst>(&I)) {
-    Builder.resolve(I.getOperandUse(1), Store->getAlign());
+    Builder.resolve(I.getOperandUse(1), neededAlignment(*Store));
   } else if (auto *Update = dyn_cast<AtomicRMWInst>(&I)) {
     Builder.resolve(I.getOperandUse(0), Update->getAlign());
   } else if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(&I)) {

@@ -187,6 +187,8 @@ struct SiteRecord {
   /// moment. A thread yields to the threads that failed at one of those.
   uint8_t Rank;
   Subscript Indexed;
+  /// What C++ has indexed, such as "a row". Empty for a front end's axis.
+  uint32_t Part;
   /// The arguments that can make the offset misaligned, as text; or 0.
   uint32_t Suspects;
   /// What the check requires of the address.

@@ -24,7 +24,7 @@ struct PreserveEvidencePass : ConfiguredPass<PreserveEvidencePass> {
 };
 
 /// Warns of constant indices out of bounds, and of loops with constant limits
-/// that run past an array. Only the shape of the source tells those from dead
+/// that run past an array or a marked part of one. Only the shape of the source tells those from dead
 /// code that unrolling or inlining has made.
 void warnOfCertainFaults(llvm::Function &F, llvm::FunctionAnalysisManager &FAM,
                          LocalNames &Names, Diagnostics &Diags);

@@ -1,18 +1,18 @@
-//===- SkippedAccesses.cpp - Going on after a bad index -------------------===//
+//===- SkippedAccesses.cpp - Going on after a witness has failed ----------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 //
-// The optimiser keeps no tie between an index's witness and its access, whose
-// address may well be valid. So where a thread is to go on after the witness
-// has failed, the access gets a condition of its own before the optimiser runs:
+// The optimiser keeps no tie between a witness and its access, and after a bad
+// index the address may well be valid. So where a thread is to go on, the access
+// gets a condition of its own before the optimiser runs:
 //
 //   %value = index < extent ? load(address) : 0
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Preserve/IndexWitness.h"
+#include "Bounds/Preserve/Preserve.h"
 #include "NVPTX/InlinePTX.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -47,18 +47,6 @@ static Instruction *copyArgument(CallBase &Call, Use &Argument) {
   return Read;
 }
 
-/// Those that stand for the address of \p I, and would report it a second time.
-static SmallVector<Instruction *, 2> witnessesOf(Instruction &I) {
-  SmallVector<Instruction *, 2> Found;
-  for (Instruction *Above = I.getPrevNode();
-       Above && (isWitness(*Above) || !Above->mayReadOrWriteMemory());
-       Above = Above->getPrevNode())
-    if (isWitness(*Above) && !isIndexWitness(*Above) && Above->use_empty() &&
-        Above->getDebugLoc() == I.getDebugLoc())
-      Found.push_back(Above);
-  return Found;
-}
-
 /// Emits what \p I does besides its access, and yields, if memory holds zeros.
 static Value *emitSkipped(IRBuilderBase &Builder, Instruction &I,
                           ABI::AccessKind Kind) {
@@ -80,7 +68,6 @@ void bounds::skipUnless(Value *Condition, const Access &A) {
   Instruction *I = A.instruction();
   if (isCollective(*I))
     return;
-  SmallVector<Instruction *, 2> Witnesses = witnessesOf(*I);
   if (auto *Call = dyn_cast<CallBase>(I);
       Call && Call->isArgOperand(A.Address) &&
       Call->isByValArgument(Call->getArgOperandNo(A.Address)))
@@ -89,8 +76,6 @@ void bounds::skipUnless(Value *Condition, const Access &A) {
   Instruction *Then = nullptr, *Else = nullptr;
   SplitBlockAndInsertIfThenElse(Condition, I->getIterator(), &Then, &Else);
   BasicBlock *Rest = I->getParent();
-  for (Instruction *Witness : reverse(Witnesses))
-    Witness->moveBefore(Then->getIterator());
   I->moveBefore(Then->getIterator());
   IRBuilder<> Builder(Else);
   if (Value *Instead = emitSkipped(Builder, *I, A.Kind)) {

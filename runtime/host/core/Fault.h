@@ -55,6 +55,8 @@ public:
   } Misaligned{0, 0, 0, ""};
   ABI::Subscript Indexed{};
   uint64_t OtherIndices = 0;
+  /// See ABI::SiteRecord.
+  const char *Part = "";
   ABI::ObjectInfo Object{"", ""};
   /// The demangled name of the kernel, or of a function that was not inlined.
   const char *Function = "";

@@ -71,6 +71,7 @@ private:
   // Accesses.cpp
   unsigned accessSize();
   Pointer anyBase() { return *Values.base({}); }
+  Pointer oftenLocalBase();
   Expr load(const Pointer &P, unsigned Bytes, Type Ty = Type::Long);
   void accumulate(const Expr &Sum, const Expr &Value);
   void read(const Pointer &P, unsigned Bytes);
@@ -79,6 +80,8 @@ private:
   void singleAccess();
   void neighbours();
   void repeatedAccess();
+  void castAccess();
+  void innerAccess();
   void memoryIntrinsic();
   void disguisedPointer();
   void gather();

@@ -94,7 +94,11 @@ static CommandLine frontEnd(const Invocation &Request,
 
 CommandLine nvcc::hostFrontEnd(const Invocation &Request,
                                const Installation &Tools, Input::Kind Type) {
-  return frontEnd(Request, Tools, Type, Request.HostFlags);
+  // Reports name the lines that launch and allocate. The user's own -g or -g0
+  // comes later, and wins.
+  CommandLine Flags = {"-gline-tables-only"};
+  append(Flags, Request.HostFlags);
+  return frontEnd(Request, Tools, Type, Flags);
 }
 
 CommandLine nvcc::deviceFrontEnd(const Invocation &Request,

@@ -83,6 +83,12 @@ static void declareInterface(const Module &Runtime, Module &Carrier) {
   appendToCompilerUsed(Carrier, Imports);
 }
 
+/// Those of the entries that no old object calls, and that are many.
+static bool isNew(const Function &Entry) {
+  return Entry.getName().contains("cudaMemcpy") ||
+         Entry.getName().contains("cudaMemset");
+}
+
 /// Defines the entries of the previous version as calls of today's. A strong
 /// definition wins over the weak one in an old object, in any order of linking,
 /// so that one runtime sees all allocations and all faults.
@@ -93,7 +99,7 @@ static void forwardOldEntries(const Module &Runtime, Module &Carrier) {
   LLVMContext &C = Carrier.getContext();
   Comdat *Group = Carrier.getOrInsertComdat((OldEntryPrefix + "forward").str());
   for (const Function &Entry : Runtime) {
-    if (!isEntry(Entry) || Entry.hasHiddenVisibility())
+    if (!isEntry(Entry) || Entry.hasHiddenVisibility() || isNew(Entry))
       continue;
     Function *Old = Function::Create(
         Entry.getFunctionType(), GlobalValue::ExternalLinkage,

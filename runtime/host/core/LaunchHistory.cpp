@@ -15,8 +15,10 @@ struct alignas(LaunchHistory::Doubt) LaunchHistory::Record : Launch {
   Record *Next;
   uint64_t Hash;
   uint64_t StreamKey;
-  /// When it was first wanted, and last submitted; 0 for never.
-  uint64_t First, Last;
+  /// How many records had been made by its first launch, and by its last.
+  uint64_t MadeByFirst, MadeByLast;
+  /// When it was last submitted; 0 for never.
+  uint64_t Last;
   uint32_t NumSubmitting, NumDoubts;
   /// Stands for old launches of any shape and with any arguments.
   bool IsVague;
@@ -101,32 +103,32 @@ bool LaunchHistory::isPending(const Record &R) const {
 /// Drops what has ended. If that is too little, the older launches of each line
 /// become one.
 void LaunchHistory::sweep() {
-  Array<Record *> All;
-  if (!All.resize(NumRecords))
-    return;
-  All.clear();
-  forEach([&](Record &R) {
-    if (isPending(R))
-      All.append(&R);
-    else
-      std::free(&R);
-  });
-  std::fill(Buckets, std::end(Buckets), nullptr);
-  NumRecords = 0;
-  // A heap, since sorting takes several times the code.
-  auto IsOlder = [](Record *A, Record *B) { return A->Last < B->Last; };
-  std::make_heap(All.begin(), All.end(), IsOlder);
-  while (!All.empty()) {
-    std::pop_heap(All.begin(), All.end(), IsOlder);
-    Record *R = All.takeLast();
-    if (NumRecords >= KeptInFull && !R->NumSubmitting) {
-      R->IsVague = true;
-      R->Hash = hashOfCall(*R, R->StreamKey);
+  Record *Aged = nullptr;
+  for (Record *&Bucket : Buckets)
+    for (Record **Link = &Bucket; Record *R = *Link;) {
+      bool IsPending = isPending(*R);
+      if (IsPending && (R->IsVague || R->NumSubmitting ||
+                        NumMade - R->MadeByLast < KeptInFull)) {
+        Link = &R->Next;
+        continue;
+      }
+      *Link = R->Next;
+      --NumRecords;
+      if (IsPending)
+        R->Next = std::exchange(Aged, R);
+      else
+        std::free(R);
     }
-    if (find(R->Hash))
-      std::free(R);
-    else
-      insert(*R);
+  while (Aged) {
+    Record &R = *std::exchange(Aged, Aged->Next);
+    R.IsVague = true;
+    R.Hash = hashOfCall(R, R.StreamKey);
+    if (Record *Same = find(R.Hash)) {
+      Same->Last = std::max(Same->Last, R.Last);
+      std::free(&R);
+    } else {
+      insert(R);
+    }
   }
   SweepAt = 2 * std::max(NumRecords, KeptInFull);
 }
@@ -145,8 +147,9 @@ CUresult LaunchHistory::record(const Launch &What, const Array<Doubt> &Doubts,
     Own = find(Hash);
     size_t Bytes = sizeof(Record) + Doubts.size() * sizeof(Doubt);
     if (void *Memory = Own ? nullptr : std::malloc(Bytes)) {
-      Own = new (Memory) Record{What,    nullptr, Hash, StreamKey,
-                                ++Clock, 0,       0,    uint32_t(Doubts.size()),
+      Own = new (Memory) Record{What,      nullptr,   Hash,
+                                StreamKey, ++NumMade, 0,
+                                0,         0,         uint32_t(Doubts.size()),
                                 false};
       std::copy(Doubts.begin(), Doubts.end(),
                 reinterpret_cast<Doubt *>(Own + 1));
@@ -160,6 +163,7 @@ CUresult LaunchHistory::record(const Launch &What, const Array<Doubt> &Doubts,
   if (Own) {
     Lock Held(RecordsMutex);
     --Own->NumSubmitting;
+    Own->MadeByLast = NumMade;
     if (!Result)
       Own->Last = ++Clock;
   }
@@ -214,7 +218,9 @@ void LaunchHistory::explain(const Fault &F, const Context &Home,
       return;
     Array<const Record *> &List = R.Is == Replay ? Replays : Fitting;
     List.insert(std::find_if(List.begin(), List.end(),
-                             [&](auto *Each) { return Each->First > R.First; }),
+                             [&](auto *Each) {
+                               return Each->MadeByFirst > R.MadeByFirst;
+                             }),
                 &R);
   });
   if (HasSeenReplay && Replays.empty())

@@ -99,8 +99,8 @@ private:
   void sweep();
 
   mutable Mutex RecordsMutex;
-  Record *Buckets[1024] = {};
-  size_t NumRecords = 0, SweepAt = 2 * KeptInFull;
+  Record *Buckets[4096] = {};
+  size_t NumMade = 0, NumRecords = 0, SweepAt = 2 * KeptInFull;
   /// Moves on with each launch and each wait.
   uint64_t Clock = 0;
   /// The latest wait for a context and for a stream. One that is pushed out

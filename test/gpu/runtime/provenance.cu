@@ -35,7 +35,7 @@ std::string named(const char *verb, int line) {
   return "\n  " + std::string(verb) + " at " __FILE_NAME__ ":" + std::to_string(line) + ",";
 }
 
-void expect_report(std::vector<std::string> parts, int line = __builtin_LINE()) {
+void expect_report(const std::vector<std::string> &parts, int line = __builtin_LINE()) {
   CHECK(cudaDeviceSynchronize());
   expect_said(parts, line);
 }
@@ -126,6 +126,7 @@ void in_thrust() {
   expect_report({"sums'", made, AT("launched", thrust::for_each(first, first + 11, clear))});
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): one of Thrust's fails the test.
 int main() {
   among_many();
   through_memory();

@@ -26,7 +26,7 @@ inline int failures = 0;
 
 // Requires one report, which holds each of `parts`, or none if there are no parts. It must list no
 // second candidate for a line.
-inline void expect_said(std::vector<std::string> parts, int line = __builtin_LINE()) {
+inline void expect_said(const std::vector<std::string> &parts, int line = __builtin_LINE()) {
   std::string text = said();
   bool holds = text.find("\nptxguard:") == text.npos && text.empty() == parts.empty();
   holds &= text.find("\n    or ") == text.npos;

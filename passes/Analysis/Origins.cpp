@@ -39,21 +39,27 @@ static bool isSharedConversion(Value *V) {
          });
 }
 
-/// The address of which \p V is the twin in some block of the cluster, or null.
-static Value *mappedAddress(Value *V) {
+std::optional<Mapping> ptxguard::matchMapping(Value *V) {
   auto *Call = dyn_cast<CallInst>(V);
-  if (!Call || Call->arg_size() != 2)
-    return nullptr;
+  if (!Call || Call->arg_empty() || Call->arg_size() > 2)
+    return std::nullopt;
   auto Statements = ptxOperationsOf(*Call);
   if (Statements.size() != 1 || Statements[0].Opcode != "mapa" ||
       !Statements[0].Guard.empty())
-    return nullptr;
+    return std::nullopt;
   if (!Call->isInlineAsm())
-    return Call->getArgOperand(0);
-  Use *From = Statements[0].Operands.size() == 3
-                  ? inlinePTXArgument(*Call, Statements[0].Operands[1])
-                  : nullptr;
-  return From && From->get()->getType() == V->getType() ? From->get() : nullptr;
+    return Mapping{Call->getArgOperand(0), Call->getArgOperand(1)};
+  ArrayRef<StringRef> Operands = Statements[0].Operands;
+  Use *From =
+      Operands.size() == 3 ? inlinePTXArgument(*Call, Operands[1]) : nullptr;
+  if (!From || From->get()->getType() != V->getType())
+    return std::nullopt;
+  if (Use *Rank = inlinePTXArgument(*Call, Operands[2]))
+    return Mapping{From->get(), Rank->get()};
+  return Mapping{
+      From->get(),
+      ConstantInt::get(Type::getInt64Ty(V->getContext()),
+                       inlinePTXConstant(*Call, Operands[2]).value_or(0))};
 }
 
 bool ptxguard::mentionsPointer(Value *V) {
@@ -65,7 +71,7 @@ bool ptxguard::mentionsPointer(Value *V) {
     if (!Op)
       continue;
     if (isa<PtrToIntOperator, compat::PtrToAddrOperator>(Op) ||
-        isSharedConversion(Op) || mappedAddress(Op))
+        isSharedConversion(Op) || matchMapping(Op))
       return true;
     if (Instruction::isBinaryOp(Op->getOpcode()) ||
         Instruction::isCast(Op->getOpcode()) ||
@@ -163,8 +169,8 @@ public:
     if (match(V, m_CombineOr(m_Trunc(m_Value(A)), m_ZExt(m_Value(A)))) ||
         match(V, m_Freeze(m_Value(A))))
       return From(Derivation::Cast, A);
-    if (Value *Own = mappedAddress(V))
-      return From(Derivation::Cast, Own);
+    if (std::optional<Mapping> Mapped = matchMapping(V))
+      return From(Derivation::Cast, Mapped->From);
     if (std::optional<Rounding> Rounded = matchRounding(V))
       return From(Derivation::Difference, Rounded->From);
     // A distance that mentions a pointer could lead to another object.
@@ -241,8 +247,8 @@ Derivation Origins::derive(Value *Address) {
   case Instruction::Select:
     return {Derivation::Choice};
   case Instruction::Call:
-    if (Value *Own = mappedAddress(Op))
-      return {Derivation::Cast, Own};
+    if (std::optional<Mapping> Mapped = matchMapping(Op))
+      return {Derivation::Cast, Mapped->From};
     switch (cast<CallInst>(Op)->getIntrinsicID()) {
     case Intrinsic::ptrmask:
       return {Derivation::Difference, Op->getOperand(0)};

@@ -86,6 +86,12 @@ struct Rounding {
 /// Knows the usual spellings, since unoptimised code has no canonical one.
 std::optional<Rounding> matchRounding(llvm::Value *V);
 
+/// What `mapa` gives: the twin of From in the block of the cluster with Rank.
+struct Mapping {
+  llvm::Value *From, *Rank;
+};
+std::optional<Mapping> matchMapping(llvm::Value *V);
+
 /// Whether the integer \p V is computed from some pointer.
 bool mentionsPointer(llvm::Value *V);
 

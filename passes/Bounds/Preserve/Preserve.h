@@ -24,8 +24,8 @@ struct PreserveEvidencePass : ConfiguredPass<PreserveEvidencePass> {
 };
 
 /// Warns of constant indices out of bounds, and of loops with constant limits
-/// that run past an array or a marked part of one. Only the shape of the source tells those from dead
-/// code that unrolling or inlining has made.
+/// that run past an array or a marked part of one. Only the shape of the source
+/// tells those from dead code that unrolling or inlining has made.
 void warnOfCertainFaults(llvm::Function &F, llvm::FunctionAnalysisManager &FAM,
                          LocalNames &Names, Diagnostics &Diags);
 
@@ -96,6 +96,9 @@ void unpinPlaces(llvm::Function &F);
 /// The user's places that \p I stands for: none without line tables, and more
 /// than one if accesses were merged.
 llvm::SmallVector<SourceLocation, 1> placesOf(const llvm::Instruction &I);
+
+/// See ClusterRanks.cpp. Returns whether anything changed.
+bool addRankWitnesses(llvm::Function &F);
 
 /// See ExchangedPointers.cpp.
 void rebaseExchangedPointers(llvm::Function &F);

@@ -123,6 +123,8 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
   for (Function *F : Functions) {
     setStage(*F, Stage::Proved);
     alignArrays(*F);
+    if (addRankWitnesses(*F))
+      FAM.invalidate(*F, PreservedAnalyses::none());
     hoistIndexWitnesses(*F, FAM);
     simplifyIndexWitnesses(*F, FAM);
     const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*F);

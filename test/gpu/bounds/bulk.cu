@@ -3,6 +3,7 @@
 // EXPECT: fault
 // ENV: PTXGUARD_OPTIONS=halt_on_error=0
 // OUTPUT: the size of a bulk copy must be a multiple of 16 bytes
+// OUTPUT: index 1 is out of bounds for a cluster with size 1
 // OUTPUT: PASS
 #include "../edge.h"
 
@@ -73,6 +74,12 @@ __global__ void mappedInline(int i) {
   finish();
 }
 
+__global__ void pastCluster(int rank) {
+  __shared__ int cell;
+  *(volatile int *)__cluster_map_shared_rank(&cell, rank) = 1; // FAULT shared write
+  finish();
+}
+
 int main() {
   int4 *four = zeros<int4>(4);
   EDGE(4, pastBuffer<<<1, 1>>>(four, i));
@@ -82,6 +89,7 @@ int main() {
   EDGE(1, barrier<<<1, 1>>>(i));
   EDGE(3, mapped<<<1, 1>>>(i));
   EDGE(3, mappedInline<<<1, 1>>>(i));
+  EDGE(0, pastCluster<<<1, 1>>>(i));
   EDGE(3, twoMatrices<<<1, 32>>>(i));
   puts("PASS");
 }

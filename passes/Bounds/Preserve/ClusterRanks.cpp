@@ -54,9 +54,10 @@ bool bounds::addRankWitnesses(Function &F) {
                    Builder.CreateAddrSpaceCast(Array, Builder.getPtrTy()),
                    {/*Axis=*/1, 0, false, false},
                    {},
-                   "a cluster"};
+                   "a cluster",
+                   recovers(F)};
     emitIndexWitness(Builder, W, A);
-    if (recovers(F))
+    if (W.Recovers)
       skipUnless(Builder.CreateICmpULT(W.Index, W.Extent), A);
   }
   return !Remote.empty();

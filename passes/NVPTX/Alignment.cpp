@@ -72,10 +72,9 @@ Align ptxguard::requiredAlignment(const Access &A) {
   Instruction &I = *A.instruction();
   if (!isa<LoadInst, StoreInst>(I) || Promised <= A.Size.Bytes)
     return Promised;
-  // Unoptimised code is not fused. A load is widened, as from three to four.
-  uint64_t Bytes = canBeFused(I) && !I.getFunction()->hasOptNone()
-                       ? fusedBytes(I)
-                       : A.Size.Bytes;
+  // Unoptimised code is not fused, but is to get the same verdict.
+  uint64_t Bytes = canBeFused(I) ? fusedBytes(I) : A.Size.Bytes;
+  // A load is widened, as from three floats to four.
   return std::min(Promised,
                   widestWithin(isa<LoadInst>(I) ? bit_ceil(Bytes) : Bytes));
 }

@@ -1,5 +1,4 @@
 // Bulk copies, barriers in memory, short matrix loads and the shared memory of a cluster.
-// A kernel with a wait loses its context at a fault, so these wait for nothing that could fail.
 // EXPECT: fault
 // ENV: PTXGUARD_OPTIONS=halt_on_error=0
 // OUTPUT: the size of a bulk copy must be a multiple of 16 bytes
@@ -86,10 +85,13 @@ int main() {
   EDGE(1, pastTile<<<1, 1>>>(four, i));
   EDGE(4, oddSize<<<1, 1>>>(four, i));
   EDGE(4, oddAddress<<<1, 1>>>((int *)four, i));
-  EDGE(1, barrier<<<1, 1>>>(i));
   EDGE(3, mapped<<<1, 1>>>(i));
   EDGE(3, mappedInline<<<1, 1>>>(i));
   EDGE(0, pastCluster<<<1, 1>>>(i));
   EDGE(3, twoMatrices<<<1, 32>>>(i));
+  // A kernel with an mbarrier is taken to wait, so its fault costs the context.
+  REQUIRE(finishes([](int i) { barrier<<<1, 1>>>(i); }, 1));
+  barrier<<<1, 1>>>(2);
+  REQUIRE(cudaDeviceSynchronize() != cudaSuccess);
   puts("PASS");
 }

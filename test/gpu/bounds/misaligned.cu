@@ -23,7 +23,8 @@ __global__ void counter(char *p, int at) {
 
 __global__ void carved(int ints) {
   extern __shared__ int bytes[];
-  *(volatile double *)(bytes + ints) = 1; // FAULT shared write
+  auto *wide = (volatile double *)(bytes + ints);
+  *wide = 1; // FAULT shared write
   finish();
 }
 

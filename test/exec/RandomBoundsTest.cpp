@@ -118,6 +118,15 @@ testing::AssertionResult BoundsProperty::judge(Trial &T, Launcher &Route) {
     return T.ranCorrectly();
   if (!R.Recovers || !Route.goesOn())
     return T.reportedFault(R.Reports);
+  // Only a witness lets a thread skip an access of a pooled array.
+  if (T.hasBadAccess([&](const Access &A) {
+        return S.Kernel.Objects[A.Object].In == Home::Local &&
+               T.has(Flaw::Misaligned, A) &&
+               any_of(P.remarks(), [&](const Remark &Each) {
+                 return Each.Name == "Stops" && Each.Line == A.Line;
+               });
+      }))
+    return T.reportedFault(R.Reports);
   if (T.recoversExactly(R.Reports))
     Seen.addRecovery(T);
   return T.recovered(R.Reports);

@@ -68,6 +68,7 @@ public:
 private:
   std::list<Trial> trials();
   testing::AssertionResult judge(Trial &T, Launcher &Route);
+  bool stopsAt(unsigned Line) const;
   void distort(std::vector<ABI::Allocation> &Table);
 
   const Sample &S;
@@ -111,6 +112,17 @@ std::list<Trial> BoundsProperty::trials() {
   return All;
 }
 
+/// Not each access that involves a pooled array can be skipped.
+bool BoundsProperty::stopsAt(unsigned Line) const {
+  return any_of(P.warnings(), [](const Diagnostic &Each) {
+           return Each.Id == Warning::LocalPromoted;
+         }) &&
+         any_of(P.remarks(), [&](const Remark &Each) {
+           return Each.Name == "Stops" && Each.Line == Line &&
+                  StringRef(Each.Function).starts_with(S.Kernel.Name);
+         });
+}
+
 testing::AssertionResult BoundsProperty::judge(Trial &T, Launcher &Route) {
   T.run(P, Route);
   Seen.add(T, Route);
@@ -118,14 +130,7 @@ testing::AssertionResult BoundsProperty::judge(Trial &T, Launcher &Route) {
     return T.ranCorrectly();
   if (!R.Recovers || !Route.goesOn())
     return T.reportedFault(R.Reports);
-  // Only a witness lets a thread skip an access of a pooled array.
-  if (T.hasBadAccess([&](const Access &A) {
-        return S.Kernel.Objects[A.Object].In == Home::Local &&
-               T.has(Flaw::Misaligned, A) &&
-               any_of(P.remarks(), [&](const Remark &Each) {
-                 return Each.Name == "Stops" && Each.Line == A.Line;
-               });
-      }))
+  if (T.hasBadAccess([&](const Access &A) { return stopsAt(A.Line); }))
     return T.reportedFault(R.Reports);
   if (T.recoversExactly(R.Reports))
     Seen.addRecovery(T);

@@ -206,6 +206,11 @@ AssertionResult Trial::reportedFault(Fidelity Wanted) const {
   if (!Route->goesOn() && !Result.Disagreements.empty())
     return failure() << "a fault made threads disagree at a barrier";
   std::vector<Report> Reports = parseReports(Result.Output);
+  // The optimiser may split a misaligned access, or find its value elsewhere.
+  // The executor would have crashed on one that is left.
+  if (Reports.empty() && Result.finished() && Wanted == Fidelity::Optimised &&
+      !hasBadAccess([&](const Access &A) { return !hasOnly(Flaw::Misaligned, A); }))
+    return marginsAreIntact();
   if (Reports.empty())
     return failure() << "a bad access was not reported";
   if (!Route->goesOn() && (Reports.size() > 1 || Result.finished()))

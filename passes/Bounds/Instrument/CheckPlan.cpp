@@ -75,8 +75,11 @@ public:
     SmallVector<Check, 8> InPlace;
     for (Check &T : group(Accesses)) {
       T.IsInBounds |= isAlwaysTrue(T) || isImplied(T);
-      if (T.Aligned && isAlignmentImplied(T))
+      if (Instruction *Earlier = T.Aligned ? whatAligns(T) : nullptr) {
         T.Aligned.reset();
+        for (Check::Member Each : T.Members)
+          AlignedBy[Each.Of->A.instruction()] = Earlier;
+      }
       if (T.IsInBounds && !T.Aligned)
         continue;
       T.IsNarrow = rangeOf(T).getMinSignedBits() <= 32;
@@ -87,7 +90,7 @@ public:
       if (T.Aligned && !T.leader().Bytes) {
         auto [Key, Constant] = alignedBy(T);
         PassedAlignments[Key].push_back(
-            {T.Aligned->Of->Alignment.Needed, Constant, blockOf(T), IsHoisted});
+            {T.Aligned->Of->Alignment.Needed, Constant, T.leader().A.instruction(), IsHoisted});
       }
       auto [Base, Constant] = Forms.of(T.leader().Bounds.Offset);
       if (!T.leader().Bytes)
@@ -118,11 +121,11 @@ private:
     BasicBlock *Block;
   };
 
-  /// A pointer plus a base, if any, and Constant is aligned once Block has run.
+  /// A pointer plus a base, if any, and Constant is aligned at the access At.
   struct PassedAlignment {
     Align Needed;
     int64_t Constant;
-    BasicBlock *Block;
+    Instruction *At;
     bool IsHoisted;
   };
   using AlignmentKey = std::tuple<Value *, Value *, const SCEV *>;
@@ -217,20 +220,22 @@ private:
             Constant + T.Aligned->Begin};
   }
 
-  bool isAlignmentImplied(const Check &T) {
+  /// An earlier access whose check of alignment covers \p T, if any.
+  Instruction *whatAligns(const Check &T) {
     auto [Key, Constant] = alignedBy(T);
     Align Needed = T.Aligned->Of->Alignment.Needed;
     BasicBlock *Block = blockOf(T);
     // A check in a loop of one block may be deferred.
     bool MayDefer = is_contained(successors(Block), Block);
-    return !T.leader().A.IsBulk &&
-           any_of(ArrayRef(PassedAlignments[Key]).take_back(Window),
-                  [&, Constant = Constant](const PassedAlignment &P) {
-                    return P.Needed >= Needed &&
-                           isAligned(Needed, Constant - P.Constant) &&
-                           (P.IsHoisted || P.Block != Block || !MayDefer) &&
-                           Analyses.DT.dominates(P.Block, Block);
-                  });
+    if (T.leader().A.IsBulk)
+      return nullptr;
+    for (const PassedAlignment &P :
+         ArrayRef(PassedAlignments[Key]).take_back(Window))
+      if (P.Needed >= Needed && isAligned(Needed, Constant - P.Constant) &&
+          (P.IsHoisted || P.At->getParent() != Block || !MayDefer) &&
+          Analyses.DT.dominates(P.At->getParent(), Block))
+        return P.At;
+    return nullptr;
   }
 
   bool hoist(Check T) {
@@ -269,7 +274,8 @@ private:
   }
 
   bool canMoveLoad(LoadInst &Load, Instruction &Before) {
-    if (!Load.isSimple() || Unchecked.contains(&Load))
+    if (!Load.isSimple() || Unchecked.contains(&Load) ||
+        Unchecked.contains(AlignedBy.lookup(&Load)))
       return false;
     unsigned Distance = 0;
     return all_of(make_range(Before.getIterator(), Load.getIterator()),
@@ -353,6 +359,8 @@ private:
       Passed;
   DenseMap<AlignmentKey, SmallVector<PassedAlignment, 1>> PassedAlignments;
   DenseMap<PointerIntPair<BasicBlock *, 1, bool>, size_t> BeforeLoop;
+  /// The accesses that rely on the check of alignment of another.
+  DenseMap<Instruction *, Instruction *> AlignedBy;
   SmallPtrSet<Instruction *, 16> Unchecked, AlreadyMoved;
 };
 } // namespace

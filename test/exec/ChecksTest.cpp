@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Executor/Executor.h"
+#include "Random/Launchers.h"
 #include "Random/Report.h"
 #include <gtest/gtest.h>
 
@@ -156,6 +157,29 @@ TEST_F(Checks, AnIndexIsLoadedEarlyButNotAcrossAStoreToIt) {
   EXPECT_EQ(run(15), "fine");
   EXPECT_EQ(P->global("a")->data()[15], 2);
   EXPECT_EQ(run(16), "1 at 16");
+}
+
+TEST_F(Checks, AnIndexIsNotLoadedBeforeTheCheckThatAlignsIt) {
+  P = cantFail(Program::compile(R"(
+    define ptx_kernel void @k(ptr %table, ptr %data) {
+      %row = load i8, ptr %table
+      %first = getelementptr i32, ptr %data, i8 %row
+      %unused = load i32, ptr %first, align 4
+      %index = load i32, ptr %data, align 4
+      %second = getelementptr i8, ptr %table, i32 %index
+      store i8 0, ptr %second
+      ret void
+    })",
+                                "ptxguard-check-bounds"));
+  EXPECT_TRUE(remarked("Batched"));
+  auto Table = std::make_shared<Buffer>(1);
+  auto Data = std::make_shared<Buffer>(4, 16, /*Skew=*/2);
+  random::HostedLauncher Launcher(*P, "k", {}, {});
+  Launcher.prepare({Table, Data});
+  uint64_t Pointers[] = {Table->address(), Data->address()};
+  Outcome Result = Launcher.launch({1, 1}, {&Pointers[0], &Pointers[1]});
+  EXPECT_NE(Result.Output.find("misaligned global read"), std::string::npos)
+      << Result;
 }
 
 TEST_F(Checks, ALoopWhoseReachOverflowsIsStoppedAtItsFirstBadIteration) {

@@ -89,8 +89,9 @@ public:
       // A guard may keep the access, and so its check, from happening.
       if (T.Aligned && !T.leader().Bytes) {
         auto [Key, Constant] = alignedBy(T);
-        PassedAlignments[Key].push_back(
-            {T.Aligned->Of->Alignment.Needed, Constant, T.leader().A.instruction(), IsHoisted});
+        PassedAlignments[Key].push_back({T.Aligned->Of->Alignment.Needed,
+                                         Constant, T.leader().A.instruction(),
+                                         IsHoisted});
       }
       auto [Base, Constant] = Forms.of(T.leader().Bounds.Offset);
       if (!T.leader().Bytes)

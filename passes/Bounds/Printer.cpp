@@ -78,9 +78,12 @@ void Printer::accesses(Function &F, ArrayRef<BoundedAccess> Bounded) {
     I.print(OS, Slots);
     if (std::optional<IndexWitness> W = readIndexWitness(I); W && IsOpen) {
       OS << "\n    index on "
-         << (!W->Part.empty() ? W->Part.str() : W->Indexed.isLinear() ? "all axes"
-                                   : "axis " + utostr(W->Indexed.Axis - 1))
-         << (!W->Part.empty() ? " in " : W->Indexed.IsView ? " of a view of " : " of ")
+         << (!W->Part.empty()        ? W->Part.str()
+             : W->Indexed.isLinear() ? "all axes"
+                                     : "axis " + utostr(W->Indexed.Axis - 1))
+         << (!W->Part.empty()    ? " in "
+             : W->Indexed.IsView ? " of a view of "
+                                 : " of ")
          << readWitness(I)->Object.phrase() << "\n    checked\n";
       continue;
     }

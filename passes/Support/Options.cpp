@@ -37,7 +37,8 @@ static std::optional<StringRef> parseValue(StringRef Text, Severity &Result) {
   return std::nullopt;
 }
 
-static std::optional<StringRef> parseValue(StringRef Text, CheckedIndices &Result) {
+static std::optional<StringRef> parseValue(StringRef Text,
+                                           CheckedIndices &Result) {
   if (Text == "marked")
     Result = CheckedIndices::Marked;
   else if (bool IsOn = false; !parseValue(Text, IsOn))

@@ -199,7 +199,9 @@ static void print(const Failure &F) {
   auto Phrase = reinterpret_cast<uint64_t>(text(Object.Printed));
   Arguments.Rest[0] = Indexed.asWritten({F.Offset, F.Size});
   const char *Part = text(F.access().Part);
-  Arguments.Rest[1] = *Part ? reinterpret_cast<uint64_t>(Part) : Indexed.Axis ? Indexed.Axis - 1 : Phrase;
+  Arguments.Rest[1] = *Part          ? reinterpret_cast<uint64_t>(Part)
+                      : Indexed.Axis ? Indexed.Axis - 1
+                                     : Phrase;
   Arguments.Rest[2] = F.Size;
   Arguments.Rest[3] = Phrase;
   Arguments.Rest[Indexed.Axis ? 4 : 3] =
@@ -235,7 +237,8 @@ static void print(const Failure &F) {
   vprintf(IsMisaligned ? REPORT_HEAD "  the access is at byte %lld of %s, and "
                                      "needs an alignment of %llu\n%s"
           : IsNull     ? REPORT_HEAD
-          : *Part ? REPORT_HEAD "  index %lld is out of bounds for %s with size %llu, in %s\n%s"
+          : *Part      ? REPORT_HEAD
+              "  index %lld is out of bounds for %s with size %llu, in %s\n%s"
           : Indexed.Axis ? REPORT_HEAD "  index %lld is out of bounds for axis "
                                        "%llu with size %llu, in %s\n%s"
                          : REPORT_HEAD

@@ -105,7 +105,8 @@ std::list<Trial> BoundsProperty::trials() {
     }
   }
   All.remove_if([&](Trial &T) {
-    if (!T.isCorrect() && (!R.ChecksBounds || (R.Recovers && !T.expectRecovery())))
+    if (!T.isCorrect() &&
+        (!R.ChecksBounds || (R.Recovers && !T.expectRecovery())))
       return true;
     return any_of(T.trace(), [&](const Access &A) { return T.isUndefined(A); });
   });
@@ -114,9 +115,10 @@ std::list<Trial> BoundsProperty::trials() {
 
 /// Not each access that involves a pooled array can be skipped.
 bool BoundsProperty::stopsAt(unsigned Line) const {
-  return any_of(P.warnings(), [](const Diagnostic &Each) {
-           return Each.Id == Warning::LocalPromoted;
-         }) &&
+  return any_of(P.warnings(),
+                [](const Diagnostic &Each) {
+                  return Each.Id == Warning::LocalPromoted;
+                }) &&
          any_of(P.remarks(), [&](const Remark &Each) {
            return Each.Name == "Stops" && Each.Line == Line &&
                   StringRef(Each.Function).starts_with(S.Kernel.Name);
@@ -207,13 +209,15 @@ static void expectEveryOptimisation(const Tally &Seen) {
 }
 
 static void expectEveryFlaw(const Tally &Seen) {
-  for (const char *Name : {"alignment", "alignment, plain", "index", "index, plain"}) {
+  for (const char *Name :
+       {"alignment", "alignment, plain", "index", "index, plain"}) {
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
     EXPECT_GE(Seen.of(Name).Stopped, Enough) << Name;
   }
   for (const char *Name : {"alignment, proved", "index, proved"})
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
-  for (std::string Name : {"bounds", "alignment", "index", "read", "write", "atomic", "shared", "local", "several sites"})
+  for (std::string Name : {"bounds", "alignment", "index", "read", "write",
+                           "atomic", "shared", "local", "several sites"})
     EXPECT_GE(Seen.of("recovered: " + Name).Stopped, Enough) << Name;
 }
 

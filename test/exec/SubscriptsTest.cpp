@@ -80,12 +80,11 @@ TEST_P(Subscripts, ARowOrAFieldIsABoundAndIdiomsStayLegal) {
     for (int At : {0, 3})
       EXPECT_EQ(run(Code, Kernel, At), "");
     for (int At : {-1, 4})
-      EXPECT_THAT(
-          run(Code, Kernel, At),
-          testing::AllOf(
-              HasSubstr(
-                  formatv("\n  index {0} is out of bounds for {1}", At, Part)),
-              HasSubstr(" with size 4, in "), HasSubstr(Object)));
+      EXPECT_THAT(run(Code, Kernel, At),
+                  testing::AllOf(
+                      HasSubstr(formatv(
+                          "\n  index {0} is out of bounds for {1}", At, Part)),
+                      HasSubstr(" with size 4, in "), HasSubstr(Object)));
   }
   EXPECT_EQ(run(Code, "wideRow", 3), "");
   EXPECT_THAT(run(Code, "wideRow", 4), HasSubstr("index 100 is out of bounds"));
@@ -106,4 +105,22 @@ TEST_P(Subscripts, AreNotAmongTheMarkedIndices) {
   Program Code = compile("inner-bounds=marked");
   for (const Bounded &Each : AllBounded)
     EXPECT_EQ(run(Code, Each.Kernel, 4), "") << Each.Kernel;
+}
+
+TEST_P(Subscripts, ABadIndexSkipsItsAccess) {
+  Program Code = compile("inner-bounds;recover");
+  ptxguard::host::RuntimeOptions GoOn;
+  GoOn.HaltOnError = false;
+  auto Skips = [&](int At) {
+    std::string Reports =
+        run(random::HostedLauncher(Code, "skipping", {}, GoOn), At);
+    return StringRef(Reports).count("index 4 is out of bounds");
+  };
+  // The first row has what the kernel read, and the third begins after [1][4].
+  auto Seen = [&] { return Data->contents<int>().take_front(4).vec(); };
+  EXPECT_EQ(Skips(3), 0U);
+  EXPECT_THAT(Seen(), testing::ElementsAre(7, 7, 7, 8));
+  EXPECT_EQ(Skips(4), 5U);
+  EXPECT_THAT(Seen(), testing::ElementsAre(0, 0, 0, 0));
+  EXPECT_EQ(Data->data<int>()[8], 7);
 }

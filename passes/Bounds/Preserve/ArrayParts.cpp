@@ -68,7 +68,8 @@ static bool mayEndInPadding(StructType *T, const DataLayout &DL) {
   uint64_t Size = Layout.getSizeInBytes();
   uint64_t Used = Layout.getElementOffset(T->getNumElements() - 1);
   Type *Last = T->elements().back();
-  return isBytes(Last) && Used + DL.getTypeAllocSize(Last) == Size && Size - Used < MinAlign(Size, 0) &&
+  return isBytes(Last) && Used + DL.getTypeAllocSize(Last) == Size &&
+         Size - Used < MinAlign(Size, 0) &&
          alignTo(Used, Layout.getAlignment()) != Size;
 }
 
@@ -93,8 +94,9 @@ static bool descend(Type *Outer, uint64_t Offset, Type *Wanted,
     return false;
   auto *Struct = dyn_cast<StructType>(Outer);
   bool IsLiteral = Struct && Struct->isLiteral();
-  if (!Offset && (Outer == Wanted || (IsLiteral && DL.getTypeAllocSize(Outer) ==
-                                                       DL.getTypeAllocSize(Wanted))))
+  if (!Offset &&
+      (Outer == Wanted || (IsLiteral && DL.getTypeAllocSize(Outer) ==
+                                            DL.getTypeAllocSize(Wanted))))
     return true;
   Level Found{};
   Type *Inner = nullptr;

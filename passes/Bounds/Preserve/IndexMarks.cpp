@@ -78,7 +78,10 @@ static Function *takeMark(Module &M, StringRef Name, FunctionType *Wanted,
 }
 
 IndexMarks::IndexMarks(Module &M, const Options &Opts, Diagnostics &Diags)
-    : M(M), ChecksAxes(Opts.InnerBounds != CheckedIndices::None), MarksSubscripts(Opts.InnerBounds == CheckedIndices::All && keepsSubscripts(M, Diags)), Diags(Diags) {
+    : M(M), ChecksAxes(Opts.InnerBounds != CheckedIndices::None),
+      MarksSubscripts(Opts.InnerBounds == CheckedIndices::All &&
+                      keepsSubscripts(M, Diags)),
+      Diags(Diags) {
   IRBuilder<> Types(M.getContext());
   Type *Word = Types.getInt64Ty(), *Half = Types.getInt32Ty();
   Type *Pointer = Types.getPtrTy();
@@ -217,7 +220,6 @@ private:
                   const Access &A) {
     CallInst &Mark = *Marked.Mark;
     IndexWitness &W = Marked.Check;
-    W.Recovers = Recovers;
     Instruction &At =
         !Recovers && leadsTo(Mark, *A.instruction()) ? Mark : *A.instruction();
     IRBuilder<> Builder(&At);
@@ -321,10 +323,11 @@ static void lowerRefusal(CallInst &Call, MarkLowering &Lowering) {
   auto Kind = ABI::AccessKind(numberOf(&Call, KindOperand));
   Value *Bytes = Call.getArgOperand(BytesOperand);
   auto *Fixed = dyn_cast<ConstantInt>(Bytes);
-  if (isOptedOut(Call) ||
-      !Lowering.visit({&Call.getArgOperandUse(AddressOperand),
-                      Kind,
-                      {Fixed ? Fixed->getZExtValue() : 1}}).empty())
+  if (isOptedOut(Call) || !Lowering
+                               .visit({&Call.getArgOperandUse(AddressOperand),
+                                       Kind,
+                                       {Fixed ? Fixed->getZExtValue() : 1}})
+                               .empty())
     return;
   IRBuilder<> Builder(&Call);
   markAccess(Builder, Call.getArgOperand(AddressOperand), Bytes, Kind,

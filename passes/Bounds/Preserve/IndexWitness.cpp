@@ -6,6 +6,7 @@
 
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Instrument/CheckPlan.h"
+#include "Bounds/Verdicts.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -48,7 +49,6 @@ std::optional<IndexWitness> bounds::readIndexWitness(const Value &V) {
   W.AccessPlace.Line = Number(5);
   W.AccessPlace.Column = Number(6);
   W.Part = cast<MDString>(Node.getOperand(7))->getString();
-  W.Recovers = Number(8);
   return W;
 }
 
@@ -58,11 +58,12 @@ static void writeConstants(CallInst &Call, const IndexWitness &W) {
     return ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(C), N));
   };
   Call.setMetadata(
-      Tag, MDNode::get(C, {Number(W.Indexed.Axis), Number(W.Indexed.Rank),
-                           Number(W.Indexed.Wraps), Number(W.Indexed.IsView),
-                           MDString::get(C, W.AccessPlace.File),
-                           Number(W.AccessPlace.Line),
-                           Number(W.AccessPlace.Column), MDString::get(C, W.Part), Number(W.Recovers)}));
+      Tag,
+      MDNode::get(C, {Number(W.Indexed.Axis), Number(W.Indexed.Rank),
+                      Number(W.Indexed.Wraps), Number(W.Indexed.IsView),
+                      MDString::get(C, W.AccessPlace.File),
+                      Number(W.AccessPlace.Line), Number(W.AccessPlace.Column),
+                      MDString::get(C, W.Part)}));
 }
 
 CallInst *bounds::emitIndexWitness(IRBuilderBase &Builder,
@@ -126,7 +127,8 @@ bool bounds::simplifyIndexWitnesses(Function &F, FunctionAnalysisManager &FAM) {
       Redundant.push_back(Call);
       continue;
     }
-    if (W.Recovers)
+    // A thread that goes on reports each site.
+    if (recovers(F))
       continue;
     auto &Same = Earlier[{W.Index, W.Extent, isIndexOfArgument(*Call)}];
     ArrayRef Recent = ArrayRef(Same).take_back(Window);

@@ -36,8 +36,6 @@ struct IndexWitness {
   SourceLocation AccessPlace;
   /// As in ABI::SiteRecord.
   llvm::StringRef Part = "";
-  /// A thread may go on after this fails, so it implies no other witness.
-  bool Recovers = false;
 };
 
 bool isIndexWitness(const llvm::Value &V);

@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // The optimiser keeps no tie between a witness and its access, and after a bad
-// index the address may well be valid. So where a thread is to go on, the access
-// gets a condition of its own before the optimiser runs:
+// index the address may well be valid. So where a thread is to go on, the
+// access gets a condition of its own before the optimiser runs:
 //
 //   %value = index < extent ? load(address) : 0
 //

@@ -53,11 +53,16 @@ static bool isLibraryCode(const Function &F) {
       Name = Qualified;
       std::free(Qualified);
     }
-  static constexpr StringRef Prefixes[] = {
-      "__", "std::", "cuda::", "cub::", "thrust::", "nvcuda::",
-      "cooperative_groups::"};
-  return any_of(Prefixes,
-                [&](StringRef Each) { return StringRef(Name).starts_with(Each); });
+  static constexpr StringRef Prefixes[] = {"__",
+                                           "std::",
+                                           "cuda::",
+                                           "cub::",
+                                           "thrust::",
+                                           "nvcuda::",
+                                           "cooperative_groups::"};
+  return any_of(Prefixes, [&](StringRef Each) {
+    return StringRef(Name).starts_with(Each);
+  });
 }
 
 bool bounds::keepsSubscripts(Module &M, Diagnostics &Diags) {
@@ -128,8 +133,7 @@ static bool isOfAccessor(Instruction &Subscript) {
   Value *Index = Subscript.getOperand(IndexOperand);
   if (auto *Widened = dyn_cast<CastInst>(Index))
     Index = Widened->getOperand(0);
-  return isa<Argument>(Index) &&
-         any_of(Subscript.users(), IsaPred<ReturnInst>);
+  return isa<Argument>(Index) && any_of(Subscript.users(), IsaPred<ReturnInst>);
 }
 
 /// The names before a `[` in the expression that \p Text starts with: `a` and
@@ -166,8 +170,9 @@ static StringRef nameOfArray(Instruction &Subscript, const ArrayPart &Part,
     return "";
   bool IsFirst = Found.front().data() == Text.data();
   // A field that goes by a plain name is reached through a reference.
-  bool Fits = Field ? IsFirst
-                    : Found.size() == 1 && (!IsFirst || Part.Kind == ArrayPart::Row);
+  bool Fits =
+      Field ? IsFirst
+            : Found.size() == 1 && (!IsFirst || Part.Kind == ArrayPart::Row);
   return Fits ? Found.front() : "";
 }
 
@@ -195,12 +200,12 @@ bool bounds::markSubscripts(Function &F, LocalNames &Names) {
   bool IsLibrary = !Subscripts.empty() && isLibraryCode(F), HasMarks = false;
   for (Instruction *Step : Subscripts) {
     ArrayPart Part = partOf(*Step, F.getDataLayout());
-    if (Part.Kind == ArrayPart::Unbounded || (IsLibrary && !isOfAccessor(*Step)))
+    if (Part.Kind == ArrayPart::Unbounded ||
+        (IsLibrary && !isOfAccessor(*Step)))
       continue;
     IRBuilder<> Builder(Step);
     CallInst *Mark = emitBlankWitness(Builder, Step->getOperand(IndexOperand));
-    describe(*Mark, Part,
-             IsLibrary ? "" : nameOfArray(*Step, Part, Names));
+    describe(*Mark, Part, IsLibrary ? "" : nameOfArray(*Step, Part, Names));
     Step->setOperand(IndexOperand, Mark);
     HasMarks = true;
   }
@@ -213,7 +218,8 @@ bool bounds::isSubscriptMark(const Value &V) {
 
 /// Null unless \p V is a marked subscript.
 static CallInst *markOf(Value *V) {
-  Value *Index = subscriptedType(V) ? cast<User>(V)->getOperand(IndexOperand) : nullptr;
+  Value *Index =
+      subscriptedType(V) ? cast<User>(V)->getOperand(IndexOperand) : nullptr;
   return Index && isSubscriptMark(*Index) ? cast<CallInst>(Index) : nullptr;
 }
 
@@ -255,7 +261,8 @@ SmallVector<MarkedIndex, 2> bounds::subscriptsOf(const Access &A) {
     CallInst *Mark = markOf(Step);
     if (!isDecided(*Mark))
       continue;
-    uint64_t Axis = mdconst::extract<ConstantInt>(Mark->getMetadata(MarkKind)->getOperand(1))
+    uint64_t Axis = mdconst::extract<ConstantInt>(
+                        Mark->getMetadata(MarkKind)->getOperand(1))
                         ->getLimitedValue(ABI::Subscript::AllAxes - 2);
     Found.push_back(
         {Mark,

@@ -57,8 +57,9 @@ void KernelWriter::access(const Pointer &P, unsigned Bytes) {
   if (!P.Has.satisfy({Bytes, true, true}) || (Bytes != 4 && Bytes != 8) ||
       !D.oneIn(3))
     return store(P, Bytes, At.PrivateSum);
-  Statement &S = add({Statement::AtomicXor,
-         {P.Address, binary(Op::Or, {At.PrivateSum, constant(1, Type::Long)})}});
+  Statement &S = add(
+      {Statement::AtomicXor,
+       {P.Address, binary(Op::Or, {At.PrivateSum, constant(1, Type::Long)})}});
   S.Bytes = S.Alignment = Bytes;
 }
 
@@ -101,7 +102,8 @@ void KernelWriter::repeatedAccess() {
 
 /// Any launcher gets the checks of a local array.
 Pointer KernelWriter::oftenLocalBase() {
-  std::optional<Pointer> Local = Values.base({1, /*Writable=*/true, /*Atomic=*/false, /*Private=*/true});
+  std::optional<Pointer> Local =
+      Values.base({1, /*Writable=*/true, /*Atomic=*/false, /*Private=*/true});
   return Local && D.oneIn(2) ? *Local : anyBase();
 }
 
@@ -113,8 +115,10 @@ void KernelWriter::castAccess() {
     P = Values.offset(P, Values.index(1), Bytes / 2);
   } else {
     // Rows whose pitch, or whose start, suits only some launches.
-    Expr Odd = D.oneIn(2) ? Values.Scalars[Shift]
-                          : Values.arithmetic(Op::Mul, {Values.index(0), Values.count()});
+    Expr Odd =
+        D.oneIn(2)
+            ? Values.Scalars[Shift]
+            : Values.arithmetic(Op::Mul, {Values.index(0), Values.count()});
     P = Values.offset(Values.offset(P, Odd, Bytes / 2), Values.index(1), Bytes);
   }
   P.Has.Alignment = Bytes;
@@ -134,7 +138,9 @@ void KernelWriter::innerAccess() {
   K.InnerArrays.push_back(Array);
   auto Element = [&](const Expr &Index) {
     Pointer P = Base;
-    P.Address = make({Op::Subscript, Type::Pointer, Id,
+    P.Address = make({Op::Subscript,
+                      Type::Pointer,
+                      Id,
                       {Base.Address, Row, Values.widen(Index)}});
     P.Has.Alignment = MinAlign(P.Has.Alignment, Bytes);
     return P;
@@ -155,7 +161,9 @@ void KernelWriter::innerAccess() {
   default:
     access(P, Bytes);
     if (D.oneIn(4))
-      access(Element(Values.arithmetic(Op::Add, {Index, constant(D.between(0, 2))})), Bytes);
+      access(Element(Values.arithmetic(Op::Add,
+                                       {Index, constant(D.between(0, 2))})),
+             Bytes);
   }
 }
 

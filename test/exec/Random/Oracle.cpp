@@ -205,7 +205,8 @@ Value Interpreter::evaluate(const Expr &E, const Thread &T) {
   case Op::Subscript: {
     const InnerArray &Array = K.InnerArrays[Immediate];
     Value Pointer = evaluate(E->Operands[0], T);
-    Value Row = evaluate(E->Operands[1], T), Index = evaluate(E->Operands[2], T);
+    Value Row = evaluate(E->Operands[1], T),
+          Index = evaluate(E->Operands[2], T);
     __int128 Offset = Pointer.Bits + __int128(Row.Bits) * Array.stride() +
                       Array.start() + __int128(Index.Bits) * Array.ElementBytes;
     require(-FarthestOffset < Offset && Offset < FarthestOffset);
@@ -250,7 +251,8 @@ SmallVector<Byte *, 16> Interpreter::touch(Access::Kind Kind,
                                            const Statement &S, const Thread &T,
                                            Value Pointer, uint64_t Bytes) {
   Trace.push_back({Kind, S.Line, Pointer.Object, Pointer.Bits, Bytes,
-                   BlockIndex, T.Index, Pointer.IsDisguised, S.Alignment, /*IsCounted=*/!S.Bytes, Pointer.Picked});
+                   BlockIndex, T.Index, Pointer.IsDisguised, S.Alignment,
+                   /*IsCounted=*/!S.Bytes, Pointer.Picked});
   const Object &O = K.Objects[Pointer.Object];
   // Such an offset wraps or not by its form. IdiomsTest.cpp has both sides.
   require(!Pointer.HasUnsignedTerm || isInt<31>(Pointer.Bits) ||
@@ -463,7 +465,9 @@ ByteSpan Prediction::footprint(unsigned Object, int64_t Reach) const {
   return Span;
 }
 
-std::optional<Prediction> predict(const Source &K, const Input &In, function_ref<bool(const Access &)> IsSkipped) {
+std::optional<Prediction>
+predict(const Source &K, const Input &In,
+        function_ref<bool(const Access &)> IsSkipped) {
   return Interpreter(K, In, IsSkipped).run();
 }
 

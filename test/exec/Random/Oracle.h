@@ -6,8 +6,8 @@
 //
 // The oracle interprets a kernel's source, with a pointer as an object and an
 // offset, and every object unbounded in both directions. So one run gives the
-// footprint, and with it the verdict for any choice of sizes. Only a launch that
-// goes on after its faults needs a run of its own.
+// footprint, and with it the verdict for any choice of sizes. Only a launch
+// that goes on after its faults needs a run of its own.
 //
 //===----------------------------------------------------------------------===//
 
@@ -53,7 +53,8 @@ struct ByteSpan {
 
   uint64_t size() const { return End - Begin; }
   bool covers(const Access &A) const {
-    return !A.Bytes || (Begin <= A.Offset && A.Offset + int64_t(A.Bytes) <= End);
+    return !A.Bytes ||
+           (Begin <= A.Offset && A.Offset + int64_t(A.Bytes) <= End);
   }
 };
 
@@ -70,9 +71,11 @@ struct Prediction {
 /// Gives nothing if the launch is no fit test: it runs too long, has undefined
 /// behaviour other than bad accesses, or the schedule decides its path.
 ///
-/// An access that \p IsSkipped is in the trace, but reads zeros or writes nothing.
-std::optional<Prediction> predict(const Source &K, const Input &In,
-    llvm::function_ref<bool(const Access &)> IsSkipped = nullptr);
+/// An access that \p IsSkipped is in the trace, but reads zeros or writes
+/// nothing.
+std::optional<Prediction>
+predict(const Source &K, const Input &In,
+        llvm::function_ref<bool(const Access &)> IsSkipped = nullptr);
 
 } // namespace ptxguard::exec::random
 

@@ -30,7 +30,8 @@ static Report parseReport(StringRef Text) {
     R.Cause = Flaw::Misaligned;
   else if (Index.match(Text, &Where))
     R.Cause = Flaw::Index;
-  else if (!Text.starts_with(" out-of-bounds ") || !Position.match(Text, &Where))
+  else if (!Text.starts_with(" out-of-bounds ") ||
+           !Position.match(Text, &Where))
     return {};
   R.Space = What[1];
   R.Kind = What[2];

@@ -27,7 +27,8 @@ void Tally::countFlaws(const Trial &T, const Launcher &Route) {
   bool IsClean = T.isCorrect();
   auto Count = [&](const std::string &Name, Flaw Wanted, auto IsAtRisk) {
     if (IsClean ? none_of(T.trace(), IsAtRisk)
-                : T.hasBadAccess([&](const Access &A) { return !T.hasOnly(Wanted, A); }))
+                : T.hasBadAccess(
+                      [&](const Access &A) { return !T.hasOnly(Wanted, A); }))
       return;
     count(Name, IsClean);
     if (Route.wasProved())
@@ -36,8 +37,10 @@ void Tally::countFlaws(const Trial &T, const Launcher &Route) {
       count(Name + ", plain", IsClean);
   };
   Count("bounds", Flaw::Outside, [](const Access &) { return true; });
-  Count("alignment", Flaw::Misaligned, [&](const Access &A) { return T.Skews[A.Object] != 0; });
-  Count("index", Flaw::Index, [&](const Access &A) { return T.ChecksIndices && A.Picked; });
+  Count("alignment", Flaw::Misaligned,
+        [&](const Access &A) { return T.Skews[A.Object] != 0; });
+  Count("index", Flaw::Index,
+        [&](const Access &A) { return T.ChecksIndices && A.Picked; });
 }
 
 void Tally::addRecovery(const Trial &T) {

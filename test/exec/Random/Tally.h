@@ -13,8 +13,8 @@
 namespace ptxguard::exec::random {
 
 /// Counts kernels by the way they were launched, by their flaws, and by the
-/// optimisations of checks that their launches depended on. Those go by the names of the bounds
-/// pass's remarks.
+/// optimisations of checks that their launches depended on. Those go by the
+/// names of the bounds pass's remarks.
 class Tally {
 public:
   struct Kernels {

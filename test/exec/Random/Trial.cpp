@@ -53,7 +53,8 @@ bool Trial::has(Flaw Wanted, const Access &A) const {
 
 bool Trial::isUndefined(const Access &A) const {
   // The back end moves single bytes, unless the size turns out to be constant.
-  return (A.IsDisguised && isBad(A)) || (A.IsCounted && has(Flaw::Misaligned, A));
+  return (A.IsDisguised && isBad(A)) ||
+         (A.IsCounted && has(Flaw::Misaligned, A));
 }
 
 bool Trial::expectRecovery() {
@@ -82,8 +83,8 @@ void Trial::prepareMemory(Program &P, Launcher &By) {
     const ByteSpan &Span = Spans[Id];
     // The skew is that of the kernel's pointer, wherever its buffer starts.
     if (O.isBuffer())
-      Owned.push_back(
-          std::make_shared<Buffer>(Span.size(), 16, (Span.Begin + Skews[Id]) & 15));
+      Owned.push_back(std::make_shared<Buffer>(Span.size(), 16,
+                                               (Span.Begin + Skews[Id]) & 15));
     Memory.push_back(O.isBuffer() ? Owned.back().get()
                                   : P.global(K.nameOf(Id)));
   }
@@ -129,8 +130,8 @@ AssertionResult Trial::failure() const {
       In.Grid.X, In.Grid.Y, In.Block.X, In.Block.Y, iterator_range(In.Scalars));
   Text += Route->describe() + '\n';
   for (auto [Id, Span] : enumerate(Spans))
-    Text +=
-        formatv("{0} spans [{1}, {2}), skewed by {3}\n", K.nameOf(Id), Span.Begin, Span.End, Skews[Id]);
+    Text += formatv("{0} spans [{1}, {2}), skewed by {3}\n", K.nameOf(Id),
+                    Span.Begin, Span.End, Skews[Id]);
   std::set<unsigned> Lines;
   for (const Access &A : trace())
     if (isBad(A) && Lines.insert(A.Line).second)
@@ -138,7 +139,9 @@ AssertionResult Trial::failure() const {
                       "thread {5} of block {6}\n",
                       A.Line, KindNames[A.Is], A.Bytes, A.Offset,
                       K.nameOf(A.Object), A.Thread, A.Block,
-has(Flaw::Index, A) ? "a bad index in a" : has(Flaw::Outside, A) ? "a stray" : "a misaligned");
+                      has(Flaw::Index, A)     ? "a bad index in a"
+                      : has(Flaw::Outside, A) ? "a stray"
+                                              : "a misaligned");
   return testing::AssertionFailure() << Text << Result << '\n';
 }
 
@@ -179,7 +182,8 @@ AssertionResult Trial::ranCorrectly() const {
 
 bool Trial::describes(const Report &R, const Access &A, Fidelity Wanted) const {
   bool IsExact = Wanted == Fidelity::Exact;
-  if (!has(R.Cause, A) || R.Space != spaceOf(K.Objects[A.Object].In) || R.Kind != KindNames[A.Is] ||
+  if (!has(R.Cause, A) || R.Space != spaceOf(K.Objects[A.Object].In) ||
+      R.Kind != KindNames[A.Is] ||
       R.Block.Y * In.Grid.X + R.Block.X != A.Block ||
       R.Thread.Y * In.Block.X + R.Thread.X != A.Thread)
     return false;
@@ -209,7 +213,8 @@ AssertionResult Trial::reportedFault(Fidelity Wanted) const {
   // The optimiser may split a misaligned access, or find its value elsewhere.
   // The executor would have crashed on one that is left.
   if (Reports.empty() && Result.finished() && Wanted == Fidelity::Optimised &&
-      !hasBadAccess([&](const Access &A) { return !hasOnly(Flaw::Misaligned, A); }))
+      !hasBadAccess(
+          [&](const Access &A) { return !hasOnly(Flaw::Misaligned, A); }))
     return marginsAreIntact();
   if (Reports.empty())
     return failure() << "a bad access was not reported";
@@ -218,7 +223,9 @@ AssertionResult Trial::reportedFault(Fidelity Wanted) const {
   for (const Report &R : Reports)
     if (!hasBadAccess([&](const Access &A) { return describes(R, A, Wanted); }))
       return failure() << "a report describes none of the bad accesses";
-  return Wanted == Fidelity::Optimised && Recovery ? marginsAreIntact() : memoryIsRight(/*RanToEnd=*/false);
+  return Wanted == Fidelity::Optimised && Recovery
+             ? marginsAreIntact()
+             : memoryIsRight(/*RanToEnd=*/false);
 }
 
 AssertionResult Trial::recovered(Fidelity Wanted) const {

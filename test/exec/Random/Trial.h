@@ -37,10 +37,13 @@ public:
 
   bool has(Flaw Wanted, const Access &A) const;
   bool isBad(const Access &A) const {
-    return has(Flaw::Outside, A) || has(Flaw::Misaligned, A) || has(Flaw::Index, A);
+    return has(Flaw::Outside, A) || has(Flaw::Misaligned, A) ||
+           has(Flaw::Index, A);
   }
   bool hasOnly(Flaw Wanted, const Access &A) const {
-    return has(Wanted, A) && has(Flaw::Outside, A) + has(Flaw::Misaligned, A) + has(Flaw::Index, A) == 1;
+    return has(Wanted, A) && has(Flaw::Outside, A) + has(Flaw::Misaligned, A) +
+                                     has(Flaw::Index, A) ==
+                                 1;
   }
   /// Whether nothing is promised of \p A.
   bool isUndefined(const Access &A) const;
@@ -53,10 +56,12 @@ public:
   bool expectRecovery();
 
   /// Whether what recovery does is known exactly. The optimiser fuses a bad
-  /// access with a good one, and hands what is stored at a bad address to a load
-  /// from there. An index is dealt with before that.
+  /// access with a good one, and hands what is stored at a bad address to a
+  /// load from there. An index is dealt with before that.
   bool recoversExactly(Fidelity Known) const {
-    return Known == Fidelity::Exact || !hasBadAccess([&](const Access &A) { return !hasOnly(Flaw::Index, A); });
+    return Known == Fidelity::Exact || !hasBadAccess([&](const Access &A) {
+             return !hasOnly(Flaw::Index, A);
+           });
   }
 
   const Outcome &run(Program &P, Launcher &By);

@@ -183,3 +183,18 @@ namespace cub {
 template <int N> __device__ int flat(int (*rows)[N], int at) { return rows[0][at]; }
 }
 KERNEL library(int (*rows)[4], int at) { seen = cub::flat(rows, at); }
+
+// With `recover`, each kind of access through an index that may be 4.
+
+struct Word {
+  int value;
+};
+__attribute__((noinline)) __device__ int unwrap(Word word) { return word.value; }
+KERNEL skipping(Word (*rows)[4], int at) {
+  rows[1][3].value = rows[2][0].value = 7;
+  rows[0][0] = rows[1][at];
+  rows[0][1].value = unwrap(rows[1][at]);
+  rows[0][2].value = atomicAdd((unsigned *)&rows[1][at].value, 1);
+  rows[0][3].value = rows[1][at].value;
+  rows[1][at].value = 9;
+}

@@ -3,18 +3,19 @@
 
 // In the two shapes that libraries give it.
 namespace std {
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): these kernels include no library.
 template <class T, int N> struct array {
   T elements[N];
   static __device__ T &at(T (&all)[N], unsigned long index) { return all[index]; }
   __device__ T &operator[](unsigned long index) { return at(elements, index); }
 };
-}
+} // namespace std
 namespace cuda::std {
 template <class T, int N> struct array {
   T elements[N];
   __device__ T &operator[](unsigned long index) { return elements[index]; }
 };
-}
+} // namespace cuda::std
 
 struct Bucket {
   int count, items[4], spare;
@@ -37,7 +38,9 @@ __device__ Bucket bucket;
 __constant__ int table[3][4] = {{1, 2, 3, 4}, {5, 6, 7, 8}};
 
 template <class T> __device__ void clear(T &object) { __builtin_memset(&object, 0, sizeof object); }
-#define SHARED(type, name) __shared__ type name; clear(name)
+#define SHARED(type, name)                                                                         \
+  __shared__ type name;                                                                            \
+  clear(name)
 
 // In each of these, `at` has to be from 0 to 3.
 
@@ -173,7 +176,8 @@ KERNEL unions(Overlay *overlays, int at) {
     int after;
   };
   SHARED(Holder, holder);
-  seen = overlays->few[at] + overlays[at - 5].few[at] + holder.overlay.few[at] + initialised.few[at];
+  seen =
+      overlays->few[at] + overlays[at - 5].few[at] + holder.overlay.few[at] + initialised.few[at];
 }
 KERNEL container(Bucket *buckets, int at) {
   int *end = &buckets[1].items[at - 2];
@@ -181,7 +185,7 @@ KERNEL container(Bucket *buckets, int at) {
 }
 namespace cub {
 template <int N> __device__ int flat(int (*rows)[N], int at) { return rows[0][at]; }
-}
+} // namespace cub
 KERNEL library(int (*rows)[4], int at) { seen = cub::flat(rows, at); }
 
 // With `recover`, each kind of access through an index that may be 4.

@@ -68,6 +68,7 @@ public:
 private:
   std::list<Trial> trials();
   testing::AssertionResult judge(Trial &T, Launcher &Route);
+  bool stopsAt(unsigned Line) const;
   void distort(std::vector<ABI::Allocation> &Table);
 
   const Sample &S;
@@ -104,11 +105,24 @@ std::list<Trial> BoundsProperty::trials() {
     }
   }
   All.remove_if([&](Trial &T) {
-    if (!T.isCorrect() && (!R.ChecksBounds || (R.Recovers && !T.expectRecovery())))
+    if (!T.isCorrect() &&
+        (!R.ChecksBounds || (R.Recovers && !T.expectRecovery())))
       return true;
     return any_of(T.trace(), [&](const Access &A) { return T.isUndefined(A); });
   });
   return All;
+}
+
+/// Not each access that involves a pooled array can be skipped.
+bool BoundsProperty::stopsAt(unsigned Line) const {
+  return any_of(P.warnings(),
+                [](const Diagnostic &Each) {
+                  return Each.Id == Warning::LocalPromoted;
+                }) &&
+         any_of(P.remarks(), [&](const Remark &Each) {
+           return Each.Name == "Stops" && Each.Line == Line &&
+                  StringRef(Each.Function).starts_with(S.Kernel.Name);
+         });
 }
 
 testing::AssertionResult BoundsProperty::judge(Trial &T, Launcher &Route) {
@@ -117,6 +131,8 @@ testing::AssertionResult BoundsProperty::judge(Trial &T, Launcher &Route) {
   if (T.isCorrect())
     return T.ranCorrectly();
   if (!R.Recovers || !Route.goesOn())
+    return T.reportedFault(R.Reports);
+  if (T.hasBadAccess([&](const Access &A) { return stopsAt(A.Line); }))
     return T.reportedFault(R.Reports);
   if (T.recoversExactly(R.Reports))
     Seen.addRecovery(T);
@@ -193,13 +209,15 @@ static void expectEveryOptimisation(const Tally &Seen) {
 }
 
 static void expectEveryFlaw(const Tally &Seen) {
-  for (const char *Name : {"alignment", "alignment, plain", "index", "index, plain"}) {
+  for (const char *Name :
+       {"alignment", "alignment, plain", "index", "index, plain"}) {
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
     EXPECT_GE(Seen.of(Name).Stopped, Enough) << Name;
   }
   for (const char *Name : {"alignment, proved", "index, proved"})
     EXPECT_GE(Seen.of(Name).Clean, Enough) << Name;
-  for (std::string Name : {"bounds", "alignment", "index", "read", "write", "atomic", "shared", "local", "several sites"})
+  for (std::string Name : {"bounds", "alignment", "index", "read", "write",
+                           "atomic", "shared", "local", "several sites"})
     EXPECT_GE(Seen.of("recovered: " + Name).Stopped, Enough) << Name;
 }
 

@@ -129,9 +129,11 @@ uint32_t SiteTable::addKernelsThatCall(Function &F) {
       Callers[Callee].clear();
   }
   std::string Lines;
-  for (Function *Kernel : Callers[&F])
-    if ((Lines += displayName(*Kernel) + '\n').size() > 16 * MaxText)
+  for (Function *Kernel : Callers[&F]) {
+    Lines += displayName(*Kernel) + '\n';
+    if (Lines.size() > 16 * MaxText)
       return 0;
+  }
   return Lines.empty() ? 0 : add(Lines + '\0', 1);
 }
 

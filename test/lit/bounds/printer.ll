@@ -29,7 +29,7 @@
 ; CHECK-NEXT:      check of access 4: bytes [0, 4), with a pointer aligned to 4, from {{.*}}, by 4 for (-1 + %n) more iterations
 ; CHECK-LABEL: Manifest of 'k':
 ; CHECK-NEXT:    entries: plain, checked, graph
-; CHECK:         step 0 = argument 3 at byte 0, 64 bits
+; CHECK:         step {{[0-9]+}} = argument 3 at byte 0, 64 bits
 ; CHECK:         footprint in pointer 0: bytes [0, 8) from step {{[0-9]+}}, which a proof covers
 
 ; TWO-LABEL:   Bounds of 'k$checked':

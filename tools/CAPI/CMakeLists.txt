@@ -1,7 +1,7 @@
 # The suffix keeps the file apart from the plugin, libPTXGuard.so, on file systems that ignore case.
 add_library(PTXGuardC SHARED
   Compile.cpp Descriptions.cpp History.cpp Launch.cpp Layout.cpp Libraries.cpp OwnedFault.cpp
-  Waits.cpp)
+  PendingFaults.cpp Waits.cpp)
 # These run at each launch.
 set_source_files_properties(Descriptions.cpp History.cpp Launch.cpp Layout.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:>:-O2>)

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "CAPI/Libraries.h"
-#include "CAPI/OwnedFault.h"
+#include "CAPI/PendingFaults.h"
 #include "Support/SourcePlace.h"
 #include "host/core/Runtime.h"
 #include "host/core/Text.h"
@@ -13,7 +13,6 @@
 #include "llvm/ADT/Hashing.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <cstdlib>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -48,8 +47,8 @@ public:
   static CUresult start();
   static inline std::atomic<Session *> Instance;
 
-  bool hasFault() const { return Guard.hasNewFault() || HasPending; }
-  std::unique_ptr<OwnedFault> takeFault();
+  /// Moves the faults of all contexts to PendingFaults.
+  void collect();
   /// Has \p Submit start \p New, and holds that for its faults.
   void record(const History::Launch &New, CUstream Stream,
               llvm::function_ref<void()> Submit);
@@ -61,10 +60,6 @@ public:
 
 private:
   void collect(Context &From);
-
-  /// Guarded by the runtime's lock on its fault logs.
-  std::deque<std::unique_ptr<OwnedFault>> Pending;
-  std::atomic<bool> HasPending{false};
 };
 } // namespace
 
@@ -92,26 +87,13 @@ CUresult Session::start() {
 
 void Session::collect(Context &From) {
   From.takeNewFaults([&](const Fault &Record) {
-    Pending.push_back(std::make_unique<OwnedFault>(
-        Record, Launches.attribute(Record, From), Guard.Options.HaltOnError));
-    HasPending = true;
+    PendingFaults::get().add(Record, Launches.attribute(Record, From),
+                             Guard.Options.HaltOnError);
   });
 }
 
-std::unique_ptr<OwnedFault> Session::takeFault() {
-  Launches.noteWait();
-  std::unique_ptr<OwnedFault> Oldest;
-  if (!hasFault())
-    return Oldest;
-  Guard.forEachContext([&](Context &Each) {
-    collect(Each);
-    if (Oldest || Pending.empty())
-      return;
-    Oldest = std::move(Pending.front());
-    Pending.pop_front();
-    HasPending = !Pending.empty();
-  });
-  return Oldest;
+void Session::collect() {
+  Guard.forEachContext([&](Context &Each) { collect(Each); });
 }
 
 void Session::record(const History::Launch &New, CUstream Stream,
@@ -127,7 +109,7 @@ void Session::record(const History::Launch &New, CUstream Stream,
       RelaxedCapture Relaxed(CUDA);
       if (CUDA.StreamQuery(Stream))
         return false;
-      Guard.forEachContext([&](Context &Each) { collect(Each); });
+      collect();
       return true;
     });
   Launches.add(New, Id, /*IsCaptured=*/false, Submit);
@@ -380,13 +362,20 @@ ptxguard_curesult ptxguard_launch_arrays(ptxguard_kernel *kernel,
 
 int ptxguard_has_fault() {
   Session *Started = Session::Instance;
-  return (Started && Started->hasFault()) || librariesHaveFault();
+  return (Started && Started->Guard.hasNewFault()) || librariesHaveFault() ||
+         !PendingFaults::get().empty();
 }
 
 ptxguard_fault *ptxguard_take_fault() {
   Session *Started = Session::Instance;
-  std::unique_ptr<OwnedFault> Own = Started ? Started->takeFault() : nullptr;
-  return Own ? Own.release() : takeFaultOfLibraries().release();
+  if (Started)
+    Started->Launches.noteWait();
+  if (!ptxguard_has_fault())
+    return nullptr;
+  if (Started)
+    Started->collect();
+  collectFromLibraries();
+  return PendingFaults::get().take().release();
 }
 
 ptxguard_curesult ptxguard_fault_amend(ptxguard_fault *fault,

@@ -12,10 +12,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "CAPI/Libraries.h"
+#include "CAPI/PendingFaults.h"
 #include "host/process/Supervision.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
-#include <deque>
 #include <dlfcn.h>
 
 using namespace ptxguard;
@@ -44,26 +44,16 @@ public:
   /// A \p Size of 0 stands for a free.
   void notePart(uint64_t Begin, uint64_t Size);
 
-  bool hasFault() const;
-  std::unique_ptr<OwnedFault> takeFault();
-  void rearm();
-
+  /// Only grows, at its head.
+  std::atomic<Member *> Members{nullptr};
   std::atomic<bool> IsOpen{false};
   std::atomic<size_t> Count{0};
 
 private:
   void tell(Member &Listener);
-  static host::FaultSink keep;
-
-  /// Only grows, at its head.
-  std::atomic<Member *> Members{nullptr};
 
   std::mutex PartsMutex;
   llvm::DenseMap<uint64_t, uint64_t> Parts;
-
-  std::mutex FaultsMutex;
-  std::deque<std::unique_ptr<OwnedFault>> Pending;
-  std::atomic<bool> HasPending{false};
 };
 } // namespace
 
@@ -112,48 +102,27 @@ void Libraries::notePart(uint64_t Begin, uint64_t Size) {
       Each->Runtime->Undeclare(Begin);
 }
 
-void Libraries::keep(void *Self, const ABI::LoggedFault &Record,
-                     const ABI::SiteTableHeader *Table, bool Halts) {
-  auto &This = *static_cast<Libraries *>(Self);
-  This.Pending.push_back(std::make_unique<OwnedFault>(
-      host::Fault(Record, Table), Attribution(), Halts));
-  This.HasPending = true;
+static void keep(void *, const ABI::LoggedFault &Record,
+                 const ABI::SiteTableHeader *Table, bool Halts) {
+  PendingFaults::get().add(host::Fault(Record, Table), {}, Halts);
 }
 
-bool Libraries::hasFault() const {
-  for (const Member *Each = Members; Each; Each = Each->Next)
+bool capi::librariesHaveFault() {
+  for (const Member *Each = Libraries::get().Members; Each; Each = Each->Next)
     if (Each->Runtime->HasFault())
       return true;
-  return HasPending;
+  return false;
 }
 
-std::unique_ptr<OwnedFault> Libraries::takeFault() {
-  if (!hasFault())
-    return nullptr;
-  std::lock_guard Held(FaultsMutex);
-  for (const Member *Each = Members; Each; Each = Each->Next)
-    Each->Runtime->TakeFaults(keep, this);
-  if (Pending.empty())
-    return nullptr;
-  std::unique_ptr<OwnedFault> Oldest = std::move(Pending.front());
-  Pending.pop_front();
-  HasPending = !Pending.empty();
-  return Oldest;
+void capi::collectFromLibraries() {
+  for (const Member *Each = Libraries::get().Members; Each; Each = Each->Next)
+    Each->Runtime->TakeFaults(keep, nullptr);
 }
 
-void Libraries::rearm() {
-  std::lock_guard Held(FaultsMutex);
-  for (const Member *Each = Members; Each; Each = Each->Next)
-    Each->Runtime->Rearm(keep, this);
+void capi::rearmLibraries() {
+  for (const Member *Each = Libraries::get().Members; Each; Each = Each->Next)
+    Each->Runtime->Rearm(keep, nullptr);
 }
-
-bool capi::librariesHaveFault() { return Libraries::get().hasFault(); }
-
-std::unique_ptr<OwnedFault> capi::takeFaultOfLibraries() {
-  return Libraries::get().takeFault();
-}
-
-void capi::rearmLibraries() { Libraries::get().rearm(); }
 
 void capi::followParts(void (*Declare)(uint64_t, uint64_t),
                        void (*Undeclare)(uint64_t)) {

@@ -11,15 +11,14 @@
 #ifndef PTXGUARD_CAPI_LIBRARIES_H
 #define PTXGUARD_CAPI_LIBRARIES_H
 
-#include "CAPI/OwnedFault.h"
-#include <memory>
+#include <cstdint>
 
 namespace ptxguard::capi {
 
 /// Cheap. It does not wait, even for a thread that is taking faults.
 bool librariesHaveFault();
-/// The oldest fault of the supervised libraries, or null.
-std::unique_ptr<OwnedFault> takeFaultOfLibraries();
+/// Moves their faults to PendingFaults.
+void collectFromLibraries();
 void rearmLibraries();
 
 /// Tells the library's own runtime of the parts too, from now on.

@@ -59,7 +59,7 @@ public:
   Entry Entries[NumEntries];
   ManifestView Manifest;
   bool IsOfVersion1 = false;
-  LaunchFootprints Footprints;
+  RecentFootprints Footprints;
   PoolLink Pooled;
   std::atomic<bool> HasSaidUnchecked{false};
 

@@ -172,3 +172,24 @@ void LaunchFootprints::findWindows(const LaunchShape &Shape,
   std::copy_n(Windows.find(Results.begin(), Reachable, Shape.SharedBytes),
               Manifest.NumWindows, Out);
 }
+
+bool RecentFootprints::reset(const ManifestView &New) {
+  Manifest = New;
+  return std::all_of(Kept, Kept + NumKept,
+                     [&](LaunchFootprints &Each) { return Each.reset(New); });
+}
+
+LaunchFootprints &RecentFootprints::of(const LaunchShape &Shape,
+                                       void *const *Parameters) {
+  uint64_t Hash = Shape.SharedBytes;
+  for (uint32_t I = 0;
+       I < Manifest.Header.NumSteps && Manifest.Steps[I].isInput(); ++I)
+    Hash = (Hash + readInput(Manifest.Steps[I], Shape, Parameters).High) *
+           0x9e3779b97f4a7c15;
+  auto *Found = std::find(Hashes, Hashes + NumKept, Hash);
+  if (Found == Hashes + NumKept) {
+    Found = &Hashes[NumMisses++ % NumKept];
+    *Found = Hash;
+  }
+  return Kept[Found - Hashes];
+}

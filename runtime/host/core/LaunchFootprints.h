@@ -74,6 +74,25 @@ private:
   bool HasResults = false;
 };
 
+/// A loop often launches one kernel with a few sizes in turn, so each of the
+/// latest has its own results. Thread-safe.
+class RecentFootprints {
+public:
+  [[nodiscard]] bool reset(const ManifestView &Manifest);
+
+  /// Any of them gives the right answers. This one is likely to have them.
+  LaunchFootprints &of(const ABI::LaunchShape &Shape, void *const *Parameters);
+
+private:
+  static constexpr unsigned NumKept = 4;
+
+  ManifestView Manifest;
+  LaunchFootprints Kept[NumKept];
+  /// Of the inputs that each was last given.
+  std::atomic<uint64_t> Hashes[NumKept] = {};
+  std::atomic<unsigned> NumMisses{0};
+};
+
 } // namespace ptxguard::host
 
 #endif // PTXGUARD_HOST_CORE_LAUNCHFOOTPRINTS_H

@@ -206,8 +206,9 @@ private:
     if (!Extra.resize(1 + Header.NumPointers) ||
         !Reach.resize(Header.NumPointers))
       return std::nullopt;
+    Footprints = &K.Footprints.of(Request.Shape, Parameters);
     Proof Found =
-        K.Footprints.evaluate(Request.Shape, Parameters, Reach.begin());
+        Footprints->evaluate(Request.Shape, Parameters, Reach.begin());
     for (uint32_t I = 0; I < Header.NumPointers; ++I) {
       Extra[1 + I] = boundsOf(K.Manifest.Pointers[I], Reach[I].Reached);
       if (!isWithin(Reach[I].Assumed, Extra[1 + I]))
@@ -217,15 +218,15 @@ private:
       return Proof::None;
     return Found == Proof::Whole
                ? Found
-               : K.Footprints.proveInParts(Request.Shape, Parameters,
-                                           Extra.begin() + 1, Found);
+               : Footprints->proveInParts(Request.Shape, Parameters,
+                                          Extra.begin() + 1, Found);
   }
 
   /// Returns false if memory has run out.
   bool addWindows() {
     ABI::Window Windows[ABI::MaxWindows];
-    K.Footprints.findWindows(Request.Shape, Parameters, Extra.begin() + 1,
-                             Windows);
+    Footprints->findWindows(Request.Shape, Parameters, Extra.begin() + 1,
+                            Windows);
     return std::all_of(Windows, Windows + K.Manifest.NumWindows,
                        [&](ABI::Window W) {
                          return Extra.append({uint64_t(W.First), W.Count});
@@ -279,6 +280,8 @@ private:
   const LaunchRequest &Request;
   FunctionRef<CUresult(CUfunction, void **)> Submit;
   void **Parameters;
+  /// Set by findBounds().
+  LaunchFootprints *Footprints = nullptr;
   /// The words of an ABI::LaunchBounds.
   Array<ABI::Bounds> Extra;
   const bool IsCaptured, IsNode;

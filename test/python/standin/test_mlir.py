@@ -79,6 +79,16 @@ def test_an_argument(run, flags):
     assert "fetch was called at {}:{}".format(*place("pick")) in str(error)
 
 
+def by_thread(out, at):
+    out[cuda.grid(1), 0] = at
+
+
+def test_a_threads_index_can_be_proved(guarded_ir):
+    build(by_thread)
+    assert "@llvm.nvvm.read.ptx.sreg.ctaid.x()" in guarded_ir[-1]
+    assert "%ctaid.x;" not in guarded_ir[-1]
+
+
 def local(out, at):
     mine = cuda.local.array((2, 3), np.int32)
     mine[at, 1] = 5

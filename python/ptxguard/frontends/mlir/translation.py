@@ -157,6 +157,15 @@ def _name_variables(text: str, symbols: Mapping[str, str]) -> str:
     return captured.state_sources(text, used)
 
 
+def _name_registers(text: str) -> str:
+    """LLVM knows the range of an intrinsic, and the proofs need that."""
+    asm = r'asm "mov\.u32 \$0, %(n?(?:tid|ctaid)\.[xyz]);", "=r"'
+    intrinsic = "@llvm.nvvm.read.ptx.sreg."
+    missing = {name for name in re.findall(asm, text) if intrinsic + name not in text}
+    declarations = "".join(f"declare i32 {intrinsic}{name}()\n" for name in sorted(missing))
+    return re.sub(asm, rf"{intrinsic}\1", text) + declarations
+
+
 def to_llvm(module: Any, translate: Callable[[Any], bytes], parameters: Parameters) -> str:
     """Spoils the locations of `module`. `translate` gives LLVM 7 text with lines."""
     origins = _number_locations(module)
@@ -164,5 +173,5 @@ def to_llvm(module: Any, translate: Callable[[Any], bytes], parameters: Paramete
         text = translate(module).decode()
     except RuntimeError as problem:
         raise UnguardableError(problem) from None
-    text = _name_parameters(_with_lines(text, origins), parameters)
+    text = _name_registers(_name_parameters(_with_lines(text, origins), parameters))
     return indexing.to_calls(_name_variables(lowering.mark_raises(text), lowering.symbols))

@@ -309,6 +309,18 @@ typedef struct ptxguard_frame {
   ptxguard_frame_role role;
 } ptxguard_frame;
 
+/// A line of the host's source that launches kernels. Equal arguments give the
+/// same site, which is never freed. Null if \p file is.
+PTXGUARD_API const ptxguard_frame *ptxguard_launch_site(const char *file,
+                                                        unsigned line);
+
+/// Launches as ptxguard_launch_arrays() does. A fault then names \p site, which
+/// is from ptxguard_launch_site(), or null if it is not known.
+PTXGUARD_API ptxguard_curesult ptxguard_launch_from(
+    const ptxguard_frame *site, ptxguard_kernel *kernel,
+    const ptxguard_launch_config *config, void **parameters,
+    const ptxguard_array *arrays, size_t array_count, int *lost_checks);
+
 /// The first fault at one place in the source. It owns all that it points to.
 /// Later versions may add members at the end, and values to the lists below.
 typedef struct ptxguard_fault {
@@ -384,6 +396,11 @@ typedef struct ptxguard_fault {
   uint64_t axis_size;
   /// 1 if that is a single index over all elements. Its `axis` is then 0.
   int is_linear;
+
+  /// The line that launched the kernel, or each of those whose launches could
+  /// have made this fault. None unless all are known.
+  const ptxguard_frame *launch_sites;
+  size_t launch_site_count;
 } ptxguard_fault;
 
 /// Takes the oldest fault of any context, or returns null. It does not wait for

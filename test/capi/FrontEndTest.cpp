@@ -153,8 +153,8 @@ protected:
     void *Parameters[] = {&State, Struct, &At, &Scratch};
     if (Arrays.empty())
       return ptxguard_launch(Kernel, &Config, Parameters, nullptr, 0, nullptr);
-    return ptxguard_launch_arrays(Kernel, &Config, Parameters, Arrays.data(),
-                                  Arrays.size(), nullptr);
+    return ptxguard_launch_from(Site, Kernel, &Config, Parameters,
+                                Arrays.data(), Arrays.size(), nullptr);
   }
   void poke(const Numbers &Shape, int64_t At) {
     ASSERT_EQ(launch({matrix(Shape)}, At), 0) << ptxguard_last_error();
@@ -169,6 +169,7 @@ protected:
       "verify"));
   exec::Device GPU{Code};
   ptxguard_kernel *Kernel = nullptr;
+  const ptxguard_frame *Site = nullptr;
   ptxguard_launch_config Config{{1, 1, 1}, {1, 1, 1}, 0, nullptr, nullptr, 0};
   host::CUdeviceptr Data = 0, State = 0, Scratch = 0;
 };
@@ -312,6 +313,39 @@ TEST_F(OtherLanguage, TellsTheLaunchesOfALoopApart) {
   Fault F = wait();
   ASSERT_NE(F, nullptr);
   EXPECT_THAT(indexOf(F), ElementsAre(1, 7));
+}
+
+TEST_F(OtherLanguage, NamesTheLineOfTheLaunch) {
+  auto From = [&](unsigned Line, const Numbers &Shape, int64_t At) {
+    Site = ptxguard_launch_site(Line ? "100%s.jl" : nullptr, Line);
+    poke(Shape, At);
+  };
+  auto Lines = [&](const char *Text) {
+    Fault F = wait();
+    EXPECT_THAT(F->message, HasSubstr(Text));
+    EXPECT_EQ(ptxguard_rearm(), 0);
+    Numbers All;
+    for (size_t I = 0; I < F->launch_site_count; ++I)
+      All.push_back(F->launch_sites[I].line);
+    return All;
+  };
+  // Launches that have ended, or whose arrays do not fit, are left out.
+  for (unsigned Line : {1, 2, 1, 2}) {
+    From(Line, {12}, 0);
+    EXPECT_EQ(wait(), nullptr);
+  }
+  From(1, {12}, 12);
+  From(3, {5}, 0);
+  EXPECT_THAT(Lines("\n  launched at 100%s.jl:1"), ElementsAre(1));
+
+  for (unsigned Line = 1; Line <= 6; ++Line)
+    From(Line, {12}, Line == 2 ? 12 : 0);
+  EXPECT_THAT(Lines("or at 100%s.jl:6\n        or at 2 more"),
+              ElementsAre(1, 2, 3, 4, 5, 6));
+
+  From(0, {12}, 12);
+  From(1, {12}, 0);
+  EXPECT_THAT(Lines("element [13]"), ElementsAre());
 }
 
 TEST_F(OtherLanguage, AnIdleStreamSaysNothingOfAnother) {

@@ -7,6 +7,7 @@
 #include "CAPI/Descriptions.h"
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/StringSet.h"
+#include <map>
 #include <mutex>
 
 using namespace llvm;
@@ -32,6 +33,15 @@ static const char *intern(StringRef Text) {
   static auto *All = new StringSet<>;
   std::lock_guard Held(Mutex);
   return All->insert(Text).first->getKeyData();
+}
+
+const ptxguard_frame *capi::internSite(StringRef File, unsigned Line) {
+  static std::mutex Mutex;
+  static auto &All =
+      *new std::map<std::pair<StringRef, unsigned>, ptxguard_frame>;
+  ptxguard_frame Site{"", intern(File), Line, 0, PTXGUARD_FRAME_USER};
+  std::lock_guard Held(Mutex);
+  return &All.try_emplace({Site.file, Line}, Site).first->second;
 }
 
 static Error setTerm(Terms &Spelling, StringRef Name, StringRef Value) {
@@ -102,8 +112,7 @@ bool FrontEndInfo::wordsLike(const FrontEndInfo &Other) const {
          IndexBase == Other.IndexBase && IsColumnMajor == Other.IsColumnMajor;
 }
 
-Expected<ArrayInfo> ArrayInfo::read(const ptxguard_array &Passed,
-                                    bool IsColumnMajor) {
+Expected<ptxguard_array> capi::readArray(const ptxguard_array &Passed) {
   constexpr uint32_t MaxRank = 64;
   ptxguard_array Given;
   if (Error E = readStruct(Passed, offsetof(ptxguard_array, view_shape))
@@ -117,6 +126,14 @@ Expected<ArrayInfo> ArrayInfo::read(const ptxguard_array &Passed,
   if (Given.view_rank > MaxRank || (Given.view_rank && !Given.view_shape))
     return createStringError("its view has no shape, or a rank past %u",
                              MaxRank);
+  return Given;
+}
+
+Expected<ArrayInfo> ArrayInfo::read(const ptxguard_array &Passed,
+                                    bool IsColumnMajor) {
+  ptxguard_array Given;
+  if (Error E = readArray(Passed).moveInto(Given))
+    return E;
   Expected<Layout> Elements =
       Layout::make({Given.shape, Given.rank},
                    {Given.strides, Given.strides ? Given.rank : 0},

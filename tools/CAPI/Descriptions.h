@@ -28,16 +28,15 @@ struct FrontEndInfo : FrontEnd {
   size_t BlocksPerProgram = 0;
 };
 
+/// \p Passed in today's form, if its shapes can be read.
+llvm::Expected<ptxguard_array> readArray(const ptxguard_array &Passed);
+
 /// A ptxguard_array without its address, checked and copied.
 struct ArrayInfo {
   static llvm::Expected<ArrayInfo> read(const ptxguard_array &Given,
                                         bool IsColumnMajor);
 
   auto pointer() const { return std::pair(Parameter, Offset); }
-  auto key() const {
-    return std::tuple_cat(
-        std::tie(Parameter, Offset, Argument, Name, ViewShape), Elements.key());
-  }
 
   uint32_t Parameter = 0, Offset = 0, Argument = 0;
   std::string Name;
@@ -45,6 +44,9 @@ struct ArrayInfo {
   /// Empty if there is no view.
   Numbers ViewShape;
 };
+
+/// One that is never freed. Equal places share it.
+const ptxguard_frame *internSite(llvm::StringRef File, unsigned Line);
 
 /// Refuses a struct that is smaller than the \p Least bytes of its first
 /// version, or that uses members after the \p Known bytes of this one.

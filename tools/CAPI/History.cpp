@@ -5,6 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "CAPI/History.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Support/xxhash.h"
+#include <numeric>
 
 using namespace llvm;
 using namespace ptxguard;
@@ -22,20 +25,19 @@ static uint64_t mix(uint64_t Hash, uint64_t Part) {
   return ((Hash ^ Hash >> 32 ^ Part) * 0x9e3779b97f4a7c15) >> 1;
 }
 
-History::Launch::Launch(const KernelRef &Kernel, const ABI::LaunchShape &Shape,
-                        ArrayRef<ArrayInfo> Arrays)
-    : Kernel(Kernel), Shape(flatten(Shape)), Arrays(Arrays) {
-  Looks.Rough = Kernel->FunctionHash;
-  for (uint32_t Part : this->Shape)
-    Looks.Rough = mix(Looks.Rough, Part);
-  Looks.Close = mix(Looks.Rough, Arrays.size());
-  Hash = mix(Looks.Rough, Kernel->Id);
-  for (const ArrayInfo &Each : Arrays) {
-    Looks.Close = mix(Looks.Close, Each.Elements.Bytes);
-    for (const Numbers *Parts :
-         {&Each.Elements.Shape, &Each.Elements.Strides, &Each.ViewShape})
-      for (int64_t Part : *Parts)
-        Hash = mix(Hash, Part);
+/// All that a fault could be told of \p New, but for its kernel.
+static void spell(const History::Launch &New, SmallVectorImpl<uint64_t> &Out) {
+  append_range(Out, flatten(New.Shape));
+  Out.push_back(reinterpret_cast<uintptr_t>(New.Site));
+  for (const ptxguard_array &Each : New.Arrays) {
+    StringRef Name = Each.name;
+    ArrayRef Strides(Each.strides, Each.strides ? Each.rank : 0);
+    Out.append({Each.parameter, Each.offset, Each.argument, Each.element_size,
+                Each.rank, Strides.size(), Each.view_rank, Name.size()});
+    append_range(Out, ArrayRef(Each.shape, Each.rank));
+    append_range(Out, Strides);
+    append_range(Out, ArrayRef(Each.view_shape, Each.view_rank));
+    append_range(Out, Name);
   }
 }
 
@@ -45,22 +47,38 @@ void History::addKernel(const KernelRef &Kernel) {
   Kernels.push_back(Kernel);
 }
 
-const History::Entry *History::find(const Launch &Wanted) const {
-  auto IsSame = [](const ArrayInfo &A, const ArrayInfo &B) {
-    return A.key() == B.key();
-  };
-  for (const auto &[Hash, Each] : make_range(Seen.equal_range(Wanted.Hash)))
-    if (Each.KernelId == Wanted.Kernel->Id && Each.Shape == Wanted.Shape &&
-        equal(Each.Arrays, Wanted.Arrays, IsSame))
-      return &Each;
-  return nullptr;
+Expected<std::pair<History::Entry *, bool>>
+History::recall(const Launch &New, Describer Describe) {
+  SmallVector<uint64_t, 128> Key;
+  spell(New, Key);
+  const KernelInfo &Kernel = *New.Kernel;
+  uint64_t Same =
+      mix(Kernel.FunctionHash,
+          xxh3_64bits(ArrayRef(reinterpret_cast<uint8_t *>(Key.data()),
+                               Key.size_in_bytes())));
+  uint64_t Hash = mix(Same, Kernel.Id);
+  for (auto &[_, Each] : make_range(Seen.equal_range(Hash)))
+    if (Each.KernelId == Kernel.Id && ArrayRef(Each.Key) == ArrayRef(Key))
+      return std::pair(&Each, false);
+
+  Entry First{Kernel.Id, ArrayRef(Key), flatten(New.Shape), New.Site};
+  if (Error E = Describe(First.Arrays))
+    return E;
+  uint64_t Rough = std::accumulate(First.Shape.begin(), First.Shape.end(),
+                                   Kernel.FunctionHash, mix);
+  uint64_t Close = mix(Rough, reinterpret_cast<uintptr_t>(New.Site));
+  for (const ArrayInfo &Each : First.Arrays)
+    Close = mix(Close, Each.Elements.Bytes);
+  First.Looks = {Rough, Close, Same};
+  return std::pair(&Seen.emplace(Hash, std::move(First))->second, true);
 }
 
 void History::forgetIf(function_ref<bool(const Entry &)> IsOver) {
   erase_if(Launches, [&](Entry *Each) {
     if (Each->Submitters || !IsOver(*Each))
       return false;
-    for (uint64_t Key : {Each->Looks.Rough, Each->Looks.Close})
+    for (uint64_t Key :
+         {Each->Looks.Rough, Each->Looks.Close, Each->Looks.Same})
       if (!--NumAlike[Key])
         NumAlike.erase(Key);
     Each->Kernel.reset();
@@ -76,35 +94,54 @@ void History::makeRoom() {
     });
   if (Seen.size() >= 2 * MaxLaunches)
     for (auto It = Seen.begin(); It != Seen.end();)
-      It = It->second.Kernel ? std::next(It) : Seen.erase(It);
+      It = It->second.Kernel || It->second.Submitters ? std::next(It)
+                                                      : Seen.erase(It);
 }
 
-void History::add(const Launch &New, StreamId Stream, bool IsCaptured,
-                  function_ref<void()> Submit) {
+bool History::isRoutine(const Entry &Again) const {
+  if (!Again.Kernel && Launches.size() >= MaxLaunches / 2)
+    return false;
+  if (HasWaited)
+    return NumAlike.lookup(Again.Looks.Rough) == (Again.Kernel ? 1 : 0);
+  return NumAlike.lookup(Again.Looks.Close) ==
+         NumAlike.lookup(Again.Looks.Same);
+}
+
+void History::hold(Entry &Held, const Launch &New) {
+  if (!Held.Kernel) {
+    Held.Kernel = New.Kernel;
+    Held.Stream = New.Stream;
+    Held.IsCaptured = false;
+    Launches.push_back(&Held);
+    for (uint64_t Key : {Held.Looks.Rough, Held.Looks.Close, Held.Looks.Same})
+      ++NumAlike[Key];
+  }
+  if (Held.Stream != New.Stream)
+    Held.Stream.reset();
+  Held.IsCaptured |= New.IsCaptured;
+}
+
+Error History::add(const Launch &New, Describer Describe, Drainer Drain,
+                   Submitter Submit) {
   std::unique_lock Held(Mutex);
-  makeRoom();
-  auto *Found = const_cast<Entry *>(find(New));
-  if (!Found) {
-    Entry First{New.Kernel->Id, New.Shape, New.Arrays, New.Looks};
-    Found = &Seen.emplace(New.Hash, std::move(First))->second;
-  }
-  if (!Found->Kernel) {
-    Found->Kernel = New.Kernel;
-    Found->Stream = Stream;
-    Found->IsCaptured = false;
-    Launches.push_back(Found);
-    ++NumAlike[New.Looks.Rough];
-    ++NumAlike[New.Looks.Close];
-  }
-  if (Found->Stream != Stream)
-    Found->Stream.reset();
-  Found->IsCaptured |= IsCaptured;
+  auto Recalled = recall(New, Describe);
+  if (!Recalled)
+    return Recalled.takeError();
+  auto [Found, IsNew] = *Recalled;
   ++Found->Submitters;
+  if (New.Stream && (IsNew || !isRoutine(*Found))) {
+    Held.unlock();
+    forgetFinished(*New.Kernel->Home, New.Stream, Drain);
+    Held.lock();
+  }
+  makeRoom();
+  hold(*Found, New);
   Held.unlock();
-  Submit();
+  Submit(Found->Arrays);
   Held.lock();
   --Found->Submitters;
   Found->SubmittedAt = ++Clock;
+  return Error::success();
 }
 
 void History::addUndescribed(const KernelInfo &Kernel) {
@@ -112,19 +149,8 @@ void History::addUndescribed(const KernelInfo &Kernel) {
   Unlisted[Kernel.Home][Kernel.Function] = true;
 }
 
-bool History::isRoutine(const Launch &New) const {
-  std::lock_guard Held(Mutex);
-  const Entry *Found = find(New);
-  if (!Found)
-    return false;
-  unsigned Alike =
-      NumAlike.lookup(HasWaited ? New.Looks.Rough : New.Looks.Close);
-  return Found->Kernel ? Alike == 1
-                       : !Alike && Launches.size() < MaxLaunches / 2;
-}
-
 void History::forgetFinished(const host::Context &Home, StreamId Stream,
-                             function_ref<bool()> Drain) {
+                             Drainer Drain) {
   std::unique_lock Held(Mutex);
   // What another thread submits from here on may still be running below.
   uint64_t Start = Clock;
@@ -213,42 +239,54 @@ Attribution History::attribute(const host::Fault &F,
                                         F.Object.FieldOffset);
   bool IsArgument = F.Object.Kind == ABI::ObjectKind::Argument ||
                     F.Object.Kind == ABI::ObjectKind::ArgumentField;
-  SmallVector<const KernelInfo *> Suspects;
-  SmallVector<const ArrayInfo *> Arrays;
+  // Each launch that fits, with what it has described of the argument.
+  SmallVector<std::pair<const Entry *, const ArrayInfo *>> Fitting;
   for (const Entry &L : make_pointee_range(Launches)) {
     // Any kernel may have called a function that is not itself one.
     if (L.Kernel->Home != &Home || L.Shape != flatten(F.Launch) ||
         !(Named.empty() || is_contained(Named, L.Kernel)))
       continue;
-    if (IsArgument) {
-      auto It =
-          find_if(L.Arrays, [&](auto &A) { return A.pointer() == Pointer; });
-      const ArrayInfo *Given = It == L.Arrays.end() ? nullptr : &*It;
-      if (!is_contained(L.Kernel->Pointers, Pointer) ||
-          (Given && !F.Indexed.Axis &&
-           (F.cause() != ABI::Cause::OutOfBounds ||
-            uint64_t(Given->Elements.Bytes) != F.Reached.Size)))
-        continue;
-      Arrays.push_back(Given);
-    }
-    Suspects.push_back(L.Kernel.get());
+    auto It =
+        find_if(L.Arrays, [&](auto &A) { return A.pointer() == Pointer; });
+    const ArrayInfo *Given =
+        !IsArgument || It == L.Arrays.end() ? nullptr : &*It;
+    if ((IsArgument && !is_contained(L.Kernel->Pointers, Pointer)) ||
+        (Given && !F.Indexed.Axis &&
+         (F.cause() != ABI::Cause::OutOfBounds ||
+          uint64_t(Given->Elements.Bytes) != F.Reached.Size)))
+      continue;
+    Fitting.emplace_back(&L, Given);
   }
   // An array without that axis was indexed only if a view of it was.
-  auto LacksAxis = [&](const ArrayInfo *A) {
-    return A && !A->Elements.hasAxis(F.Indexed, F.Reached.Size);
+  auto LacksAxis = [&](auto Each) {
+    return Each.second &&
+           !Each.second->Elements.hasAxis(F.Indexed, F.Reached.Size);
   };
-  if (F.Indexed.Axis && !F.Indexed.IsView && !all_of(Arrays, LacksAxis))
-    erase_if(Arrays, LacksAxis);
+  if (F.Indexed.Axis && !F.Indexed.IsView && !all_of(Fitting, LacksAxis))
+    erase_if(Fitting, LacksAxis);
+
+  SmallVector<const KernelInfo *> Suspects;
+  SmallVector<const ArrayInfo *> Arrays;
+  SmallSetVector<const ptxguard_frame *, 4> Sites;
+  for (auto [L, Given] : Fitting) {
+    Suspects.push_back(L->Kernel.get());
+    Arrays.push_back(Given);
+    Sites.insert(L->Site);
+  }
   if (Suspects.empty())
     for (const KernelRef &K : Named)
       Suspects.push_back(K.get());
   if (auto It = Unlisted.find(&Home); It != Unlisted.end())
     for (const std::string &Function : make_first_range(It->second))
-      if (Named.empty() || isNamed(Function, F))
+      if (Named.empty() || isNamed(Function, F)) {
         Arrays.push_back(nullptr);
+        Sites.insert(nullptr);
+      }
 
   Attribution Out;
   describeKernel(Suspects, F, Out);
   describeArray(Arrays, Out);
+  if (!Sites.contains(nullptr))
+    append_range(Out.LaunchSites, make_pointee_range(Sites));
   return Out;
 }

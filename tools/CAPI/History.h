@@ -11,7 +11,8 @@
 //
 // Asking the driver whether a stream is idle costs a good part of a launch. A
 // loop makes the same launches again and again, so those that have ended are
-// remembered too, and the question is asked only when it may do some good.
+// remembered too. Their arrays need not be read again, and the question is
+// asked only when it may do some good.
 //
 //===----------------------------------------------------------------------===//
 
@@ -56,6 +57,8 @@ struct Attribution {
   std::optional<Layout> Elements;
   Numbers ViewShape;
   bool IsAmbiguous = false;
+  /// The sites of all those launches, or none if one is not known.
+  llvm::SmallVector<ptxguard_frame, 1> LaunchSites;
 };
 
 /// Thread-safe.
@@ -65,54 +68,60 @@ public:
   /// None stands for work that may run at any time until the context is idle.
   using StreamId = std::optional<unsigned long long>;
 
-  /// Hashes of what a fault says of its launch.
-  struct Likeness {
-    /// The function and the shape of the launch.
-    uint64_t Rough;
-    /// Those, and the size of each array.
-    uint64_t Close;
-  };
-
   struct Launch {
-    Launch(const KernelRef &Kernel, const ABI::LaunchShape &Shape,
-           llvm::ArrayRef<ArrayInfo> Arrays);
-
     const KernelRef &Kernel;
-    std::array<uint32_t, 7> Shape;
-    llvm::ArrayRef<ArrayInfo> Arrays;
-    /// Of all the above.
-    uint64_t Hash;
-    Likeness Looks;
+    const ABI::LaunchShape &Shape;
+    /// From internSite(), or null.
+    const ptxguard_frame *Site;
+    /// From readArray().
+    llvm::ArrayRef<ptxguard_array> Arrays;
+    StreamId Stream = std::nullopt;
+    bool IsCaptured = false;
   };
+
+  using Describer = llvm::function_ref<llvm::Error(std::vector<ArrayInfo> &)>;
+  using Submitter = llvm::function_ref<void(llvm::ArrayRef<ArrayInfo>)>;
+  /// Says whether a stream is idle, and its faults have been attributed.
+  using Drainer = llvm::function_ref<bool()>;
 
   void addKernel(const KernelRef &Kernel);
 
   /// Holds \p New as one that may fault, from before \p Submit starts it. One
-  /// that is captured in a graph is held for good.
-  void add(const Launch &New, StreamId Stream, bool IsCaptured,
-           llvm::function_ref<void()> Submit);
+  /// that is captured in a graph is held for good. \p Describe reads the arrays
+  /// of a launch that is not remembered; if it fails, nothing starts.
+  llvm::Error add(const Launch &New, Describer Describe, Drainer Drain,
+                  Submitter Submit);
   /// From now on, a fault of \p Kernel may be in an array of any layout.
   void addUndescribed(const KernelInfo &Kernel);
 
-  /// Whether \p New has been made before, and no launch that is held is close
-  /// to it. Little is then gained by forgetting. After a wait, when the stream
-  /// is likely to be idle, a rough likeness is reason enough.
-  bool isRoutine(const Launch &New) const;
   void noteWait() { HasWaited = true; }
 
-  /// Calls \p Drain, which says whether \p Stream is idle and its faults have
-  /// been attributed. If so, forgets its launches; with none, all of \p Home.
+  /// If \p Drain says so, forgets the launches of \p Stream; with none, all of
+  /// \p Home.
   void forgetFinished(const host::Context &Home, StreamId Stream,
-                      llvm::function_ref<bool()> Drain);
+                      Drainer Drain);
 
   Attribution attribute(const host::Fault &F, const host::Context &Home) const;
 
 private:
+  /// Hashes of a launch, each of which takes in more than the one before.
+  struct Likeness {
+    /// The function and the shape of the launch.
+    uint64_t Rough;
+    /// The site, and the size of each array.
+    uint64_t Close;
+    /// All but which kernel of that name it is.
+    uint64_t Same;
+  };
+
   struct Entry {
     uint64_t KernelId;
+    /// The words that tell it from other launches of its kernel.
+    std::vector<uint64_t> Key;
     std::array<uint32_t, 7> Shape;
-    std::vector<ArrayInfo> Arrays;
-    Likeness Looks;
+    const ptxguard_frame *Site;
+    std::vector<ArrayInfo> Arrays = {};
+    Likeness Looks = {};
 
     /// Null once the launch has ended.
     KernelRef Kernel = nullptr;
@@ -123,13 +132,20 @@ private:
     uint64_t SubmittedAt = 0;
   };
 
-  const Entry *find(const Launch &Wanted) const;
+  /// Finds or makes the entry, and says whether it is new.
+  llvm::Expected<std::pair<Entry *, bool>> recall(const Launch &New,
+                                                  Describer Describe);
+  /// Whether little is gained by forgetting before \p Again is repeated: no
+  /// launch that is held could be mistaken for it. After a wait, when the
+  /// stream is likely to be idle, a rough likeness is reason enough.
+  bool isRoutine(const Entry &Again) const;
+  void hold(Entry &Held, const Launch &New);
   void forgetIf(llvm::function_ref<bool(const Entry &)> IsOver);
   void makeRoom();
 
   mutable std::mutex Mutex;
   std::vector<std::weak_ptr<const KernelInfo>> Kernels;
-  /// By Launch::Hash.
+  /// By a hash of the kernel and the key.
   std::unordered_multimap<uint64_t, Entry> Seen;
   /// Those of Seen that may yet fault, and how many have each likeness.
   std::vector<Entry *> Launches;

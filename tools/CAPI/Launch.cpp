@@ -50,8 +50,8 @@ public:
   /// Moves the faults of all contexts to PendingFaults.
   void collect();
   /// Has \p Submit start \p New, and holds that for its faults.
-  void record(const History::Launch &New, CUstream Stream,
-              llvm::function_ref<void()> Submit);
+  llvm::Error record(History::Launch New, CUstream Stream,
+                     History::Describer Describe, History::Submitter Submit);
   CUresult rearm(Context &Idle);
 
   const Driver CUDA;
@@ -96,23 +96,23 @@ void Session::collect() {
   Guard.forEachContext([&](Context &Each) { collect(Each); });
 }
 
-void Session::record(const History::Launch &New, CUstream Stream,
-                     llvm::function_ref<void()> Submit) {
+llvm::Error Session::record(History::Launch New, CUstream Stream,
+                            History::Describer Describe,
+                            History::Submitter Submit) {
   // A stream that is being captured allows few other calls.
   int IsCaptured = 0;
-  unsigned long long Id = 0;
-  if (CUDA.StreamIsCapturing(Stream, &IsCaptured) || IsCaptured ||
-      CUDA.StreamGetId(Stream, &Id))
-    return Launches.add(New, std::nullopt, IsCaptured, Submit);
-  if (!Launches.isRoutine(New))
-    Launches.forgetFinished(*New.Kernel->Home, Id, [&] {
-      RelaxedCapture Relaxed(CUDA);
-      if (CUDA.StreamQuery(Stream))
-        return false;
-      collect();
-      return true;
-    });
-  Launches.add(New, Id, /*IsCaptured=*/false, Submit);
+  if (unsigned long long Id = 0; !CUDA.StreamIsCapturing(Stream, &IsCaptured) &&
+                                 !IsCaptured && !CUDA.StreamGetId(Stream, &Id))
+    New.Stream = Id;
+  New.IsCaptured = IsCaptured;
+  auto Drain = [&] {
+    RelaxedCapture Relaxed(CUDA);
+    if (CUDA.StreamQuery(Stream))
+      return false;
+    collect();
+    return true;
+  };
+  return Launches.add(New, Describe, Drain, Submit);
 }
 
 CUresult Session::rearm(Context &Idle) {
@@ -139,9 +139,13 @@ static std::string whyRefused(const Kernel &K, const LaunchResult &Result) {
   return Message.str();
 }
 
-static CUresult refuse(const llvm::Twine &What, llvm::Error Why) {
-  return fail(InvalidValue,
-              ("bad " + What + ": " + toString(std::move(Why))).str());
+static llvm::Error blame(const llvm::Twine &What, llvm::Error Why) {
+  return llvm::createStringError("bad " + What + ": " +
+                                 toString(std::move(Why)));
+}
+
+static CUresult refuse(llvm::Error Why) {
+  return fail(InvalidValue, toString(std::move(Why)));
 }
 
 static History::KernelRef describe(const Kernel &K, FrontEndInfo Language) {
@@ -187,7 +191,7 @@ struct ptxguard_kernel {
                   llvm::ArrayRef<GivenBounds> Given, int *LostChecks) const;
   /// Checks \p Given, and appends it to \p Arrays.
   llvm::Error addArray(const ptxguard_array &Given,
-                       llvm::SmallVectorImpl<ArrayInfo> &Arrays) const;
+                       std::vector<ArrayInfo> &Arrays) const;
 
   Kernel *Opened;
   History::KernelRef Info;
@@ -226,9 +230,8 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
   return cu::Success;
 }
 
-llvm::Error
-ptxguard_kernel::addArray(const ptxguard_array &Given,
-                          llvm::SmallVectorImpl<ArrayInfo> &Arrays) const {
+llvm::Error ptxguard_kernel::addArray(const ptxguard_array &Given,
+                                      std::vector<ArrayInfo> &Arrays) const {
   auto New = ArrayInfo::read(Given, Info->Language.IsColumnMajor);
   if (!New)
     return New.takeError();
@@ -269,7 +272,7 @@ ptxguard_curesult ptxguard_kernel_open_for(const ptxguard_front_end *front_end,
                 "the function or the place for the kernel is null");
   llvm::Expected<FrontEndInfo> Language = FrontEndInfo::read(front_end);
   if (!Language)
-    return fail(InvalidValue, toString(Language.takeError()));
+    return refuse(Language.takeError());
   if (CUresult Status = Session::start())
     return Status;
   Kernel *Opened = nullptr;
@@ -334,29 +337,55 @@ ptxguard_curesult ptxguard_launch_arrays(ptxguard_kernel *kernel,
                                          void **parameters,
                                          const ptxguard_array *arrays,
                                          size_t array_count, int *lost_checks) {
+  return ptxguard_launch_from(nullptr, kernel, config, parameters, arrays,
+                              array_count, lost_checks);
+}
+
+const ptxguard_frame *ptxguard_launch_site(const char *file, unsigned line) {
+  return file ? internSite(file, line) : nullptr;
+}
+
+ptxguard_curesult ptxguard_launch_from(const ptxguard_frame *site,
+                                       ptxguard_kernel *kernel,
+                                       const ptxguard_launch_config *config,
+                                       void **parameters,
+                                       const ptxguard_array *arrays,
+                                       size_t array_count, int *lost_checks) {
   if (lost_checks)
     *lost_checks = 0;
   if (!kernel || !config || (array_count && !arrays))
     return fail(InvalidValue,
                 "the kernel, the configuration or the arrays are null");
-  llvm::SmallVector<ArrayInfo, 8> Arrays;
-  llvm::SmallVector<GivenBounds, 8> Given;
+  llvm::SmallVector<ptxguard_array, 8> Passed;
   // The caller's struct may be larger than this version's.
   const char *Next = reinterpret_cast<const char *>(arrays);
   for (size_t I = 0; I < array_count; ++I) {
-    const auto &Each = *reinterpret_cast<const ptxguard_array *>(Next);
-    if (llvm::Error E = kernel->addArray(Each, Arrays))
-      return refuse("array " + llvm::Twine(I), std::move(E));
-    const Layout &Elements = Arrays.back().Elements;
-    Given.push_back({Each.parameter, Each.offset, Each.data + Elements.Lowest,
-                     uint64_t(Elements.Bytes)});
-    Next += Each.struct_size;
+    auto Each = readArray(*reinterpret_cast<const ptxguard_array *>(Next));
+    if (!Each)
+      return refuse(blame("array " + llvm::Twine(I), Each.takeError()));
+    Passed.push_back(*Each);
+    Next += Each->struct_size;
   }
+  auto Describe = [&](std::vector<ArrayInfo> &Arrays) -> llvm::Error {
+    for (const ptxguard_array &Each : Passed)
+      if (llvm::Error E = kernel->addArray(Each, Arrays))
+        return blame("array " + llvm::Twine(Arrays.size()), std::move(E));
+    return llvm::Error::success();
+  };
   LaunchConfig Config = convert(*config);
   CUresult Status = cu::Success;
-  Session::Instance.load()->record(
-      {kernel->Info, Config.Shape, Arrays}, Config.Stream,
-      [&] { Status = kernel->launch(Config, parameters, Given, lost_checks); });
+  auto Submit = [&](llvm::ArrayRef<ArrayInfo> Arrays) {
+    llvm::SmallVector<GivenBounds, 8> Given;
+    for (auto [Each, Known] : llvm::zip_equal(Passed, Arrays))
+      Given.push_back({Each.parameter, Each.offset,
+                       Each.data + Known.Elements.Lowest,
+                       uint64_t(Known.Elements.Bytes)});
+    Status = kernel->launch(Config, parameters, Given, lost_checks);
+  };
+  if (llvm::Error E = Session::Instance.load()->record(
+          {kernel->Info, Config.Shape, site, Passed}, Config.Stream, Describe,
+          Submit))
+    return refuse(std::move(E));
   return Status;
 }
 
@@ -383,7 +412,7 @@ ptxguard_curesult ptxguard_fault_amend(ptxguard_fault *fault,
   if (!fault || !amendment)
     return fail(InvalidValue, "the fault or the amendment is null");
   if (llvm::Error E = static_cast<OwnedFault *>(fault)->amend(*amendment))
-    return refuse("amendment", std::move(E));
+    return refuse(blame("amendment", std::move(E)));
   return cu::Success;
 }
 

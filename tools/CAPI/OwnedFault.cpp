@@ -65,6 +65,8 @@ OwnedFault::OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts)
   copyDimensions(Record.Launch.Grid, grid_dim);
   copyDimensions(Record.Launch.Block, block_dim);
   shared_bytes = Record.Launch.SharedBytes;
+  launch_sites = this->Known.LaunchSites.data();
+  launch_site_count = this->Known.LaunchSites.size();
   rename();
   refresh();
 }
@@ -311,6 +313,16 @@ void OwnedFault::addAccess(Text &Out) const {
             listed(Known.Elements->Shape).c_str(), array->rank == 1 ? "," : "");
 }
 
+void OwnedFault::addLaunchSites(Text &Out) const {
+  constexpr size_t MostShown = 4;
+  ArrayRef Shown = ArrayRef(Known.LaunchSites).take_back(MostShown);
+  for (auto [I, Site] : enumerate(Shown))
+    Out.add("  %s at %s:%u\n", I ? "      or" : "launched", Site.file,
+            Site.line);
+  if (size_t Others = launch_site_count - Shown.size())
+    Out.add("        or at %zu more\n", Others);
+}
+
 void OwnedFault::addMessage(Text &Out) const {
   if (axis >= 0) {
     addIndex(Record, Out, Known.Language.IndexBase);
@@ -332,6 +344,7 @@ void OwnedFault::addMessage(Text &Out) const {
     Out.add("  in %s, block (%s) of (%s), thread (%s) of (%s)\n", function,
             listed(block, Base).c_str(), listed(grid_dim).c_str(),
             listed(thread, Base).c_str(), listed(block_dim).c_str());
+  addLaunchSites(Out);
   if (is_ambiguous && axis < 0)
     Out.add("  note: the element is not known, since several launches could "
             "have done this and their arrays may differ in shape\n");

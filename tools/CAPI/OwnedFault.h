@@ -42,6 +42,7 @@ private:
   Numbers markedElement() const;
   void addObject(host::Text &Out) const;
   void addAccess(host::Text &Out) const;
+  void addLaunchSites(host::Text &Out) const;
   void addMessage(host::Text &Out) const;
 
   host::Fault Record;

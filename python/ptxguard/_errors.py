@@ -38,6 +38,7 @@ class OutOfBoundsError(Error, IndexError):
     axis_size: int | None = None
     block: tuple[int, ...]
     thread: tuple[int, ...]
+    launched_at: tuple[Place, ...] = ()  # Several if any of them could have started the kernel.
     context_lost: bool
     others: tuple["OutOfBoundsError", ...] = ()  # The faults at other places since the last wait.
 

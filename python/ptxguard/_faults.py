@@ -5,7 +5,7 @@ import threading
 import weakref
 from typing import Any
 
-from ptxguard import _driver, _launch_sites
+from ptxguard import _driver
 from ptxguard._errors import OutOfBoundsError
 from ptxguard._library import library
 from ptxguard._report import to_error
@@ -66,7 +66,6 @@ def raise_pending() -> None:
     if not _needs_rearming:
         return
     with lock:
-        _launch_sites.note_wait()
         if not (taken := _take_all()):
             launched.clear()
             return

@@ -39,6 +39,7 @@ class Kernel(native.Kernel):
         names: Mapping[str, str] | None = None,
     ) -> None:
         self._front_end = language.describe({**(names or {}), **({symbol: name} if name else {})})
+        self.language = language
         self._find_function = find_function
         self._opened: dict[int | None, ctypes.c_void_p] = {}
         self._losses: set[int] = set()  # Those that have had their warning.

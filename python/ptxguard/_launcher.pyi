@@ -17,12 +17,7 @@ class Bound:
     def __call__(self, *grid_stream_and_values: Any) -> None: ...
 
 class Described:
-    def __init__(
-        self,
-        kernel: Kernel,
-        descriptors: Iterable[Descriptor],
-        on_launch: Callable[[], None] | None = None,
-    ) -> None: ...
+    def __init__(self, kernel: Kernel, descriptors: Iterable[Descriptor]) -> None: ...
     def launch(
         self,
         grid: Sequence[int],
@@ -71,6 +66,10 @@ class CuPyCall:
         is_generated: bool,
         /,
     ) -> None: ...
+
+# The methods `__call__` and `linear_launch` of `cupy_module.Function`, whose `_call` is a CuPyCall.
+def cupy_call(function: Any, *args: Any, **kwargs: Any) -> None: ...
+def cupy_linear_launch(function: Any, *args: Any, **kwargs: Any) -> None: ...
 
 class PyCUDACall:
     def __init__(

@@ -134,6 +134,9 @@ class Fault(Structure):
         ("axis", c_int),
         ("axis_index", c_int64),
         ("axis_size", c_uint64),
+        ("is_linear", c_int),
+        ("launch_sites", POINTER(Frame)),
+        ("launch_site_count", c_size_t),
     )
 
 

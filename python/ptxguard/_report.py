@@ -3,13 +3,14 @@
 import ctypes
 import linecache
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
-from ptxguard import _launch_sites, _marks, _sources, _symbols, _variants
+from ptxguard import _marks, _sources, _symbols, _variants
 from ptxguard._arrays import Argument, Layout, pack
 from ptxguard._errors import Error, OutOfBoundsError
 from ptxguard._library import Amendment, Frame, library, text
+from ptxguard._places import Place
 
 
 def _in_python(frame: Any) -> Frame:
@@ -38,13 +39,19 @@ def _identify(fault: Any) -> tuple[str, Layout | None]:
     return name, layout
 
 
-def _amend(fault: Any) -> None:
+def _launch_sites(fault: Any) -> tuple[Place, ...]:
+    sites = fault.launch_sites[: fault.launch_site_count]
+    return tuple(Place(os.fsdecode(each.file), each.line) for each in sites)
+
+
+def _amend(fault: Any, launched: Sequence[Any]) -> None:
     name, layout = _identify(fault)
     array, _owners = pack([Argument(0, 0, layout)] if layout else [])
     frames = list(map(_in_python, fault.frames[: fault.frame_count]))
     file, line = os.fsdecode(fault.file), fault.line
-    if call := _launch_sites.in_place_of(text(fault.function), file):
-        file, line = call
+    # A kernel of a front end's own, such as that of `cuda.reduce`, has no line of the user's.
+    if fault.launch_site_count == 1 and any(each.language.owns(file) for each in launched):
+        file, line = _launch_sites(fault)[0]
         frames[0].file, frames[0].line = os.fsencode(file), line
     amendment = Amendment(
         ctypes.sizeof(Amendment),
@@ -59,10 +66,10 @@ def _amend(fault: Any) -> None:
         raise Error(text(library().ptxguard_last_error()))
 
 
-def to_error(fault: Any, launched: Iterable[object] = ()) -> OutOfBoundsError:
+def to_error(fault: Any, launched: Sequence[Any] = ()) -> OutOfBoundsError:
     """`fault` is a ptxguard_fault, of one of the kernels that were `launched` or of a graph."""
     notes = _marks.notes_on(os.fsdecode(fault.file), fault.line)
-    _amend(fault)
+    _amend(fault, launched)
     lines = text(fault.message).split("\n")
     # Nobody can take advice on code that they have not written.
     if notes and fault.help:
@@ -74,6 +81,7 @@ def to_error(fault: Any, launched: Iterable[object] = ()) -> OutOfBoundsError:
     error.filename, error.lineno = os.fsdecode(fault.file) or None, fault.line or None
     error.function, error.array = text(fault.function), text(fault.name) or None
     error.block, error.thread = tuple(fault.block), tuple(fault.thread)
+    error.launched_at = _launch_sites(fault)
     error.context_lost = bool(fault.context_lost)
     error.shape = error.index = None
     if fault.array:

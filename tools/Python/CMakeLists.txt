@@ -16,7 +16,8 @@ endif()
 add_custom_command(OUTPUT Launcher.cpp
   COMMAND "${PTXGUARD_CYTHON}" --cplus --module-name ptxguard._launcher --fast-fail -Werror
           "${CMAKE_CURRENT_SOURCE_DIR}/Launcher.pyx" -o Launcher.cpp
-  DEPENDS Launcher.pyx Arguments.pxi CuPy.pxi Driver.pxi Formats.pxi Kernel.pxi Numba.pxi PyCUDA.pxi
+  DEPENDS Launcher.pyx Arguments.pxi CuPy.pxi DLPack.pxi Driver.pxi Formats.pxi Kernel.pxi Numba.pxi
+          PyCUDA.pxi Sites.pxi
   VERBATIM)
 
 add_library(PTXGuardPython MODULE Launcher.cpp)

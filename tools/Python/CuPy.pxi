@@ -76,7 +76,7 @@ cdef class CuPyCall:
             arguments.add_bytes(<const char *>packed, len(packed))
         return arguments.pad_to(size)
 
-    def launch(self, grid, block, values, shared_bytes, stream, is_cooperative, is_generated, /):
+    cpdef launch(self, grid, block, values, shared_bytes, stream, is_cooperative, is_generated):
         cdef ptxguard_launch_config config
         cdef size_t at
         if type(values) is not list and type(values) is not tuple:
@@ -91,3 +91,57 @@ cdef class CuPyCall:
             self.add(arguments, at, values[at], is_generated)
         self.kernel.ensure_context()
         self.kernel.submit(&config, arguments.parameters(), arguments)
+
+
+cdef enum:
+    MAX_BLOCKS = 0x7FFFFFFF
+
+cdef tuple cupy_problems = (AttributeError, LaunchError, OverflowError, TypeError, ValueError)
+
+
+cdef object try_cupy_launch(
+    function, grid, block, values, shared_bytes, stream, is_cooperative, bint has_more, is_generated
+):
+    """Returns the exception that has kept the kernel from starting, if any."""
+    try:
+        if has_more:
+            raise TypeError("it is launched with an option that ptxguard does not know")
+        if is_cooperative:
+            grid = function._fit_on_device(grid, block, shared_bytes)
+        handle = (call(function, "_current_stream") if stream is None else stream).ptr
+        (<CuPyCall?>function._call).launch(
+            grid, block, values, shared_bytes, handle, is_cooperative, is_generated
+        )
+    except cupy_problems as problem:
+        return problem
+
+
+# The two methods by which CuPy starts a Function.
+
+@cython.binding(True)
+def cupy_call(
+    function, grid, block, args, shared_mem=0, stream=None, enable_cooperative_groups=False,
+    *more, **unknown,
+):
+    problem = try_cupy_launch(
+        function, grid, block, args, shared_mem, stream, enable_cooperative_groups,
+        more or unknown, False,
+    )
+    if problem is not None:
+        given = (grid, block, args, shared_mem, stream, enable_cooperative_groups, *more)
+        function._recover(problem, "__call__", given, unknown)
+
+
+@cython.binding(True)
+def cupy_linear_launch(
+    function, size_t size, args, shared_mem=0, size_t block_max_size=128, stream=None,
+    enable_cooperative_groups=False, *more, **unknown,
+):
+    cdef size_t blocks = min((size + block_max_size - 1) // block_max_size, <size_t>MAX_BLOCKS)
+    problem = try_cupy_launch(
+        function, (blocks,), (min(size, block_max_size),), args, shared_mem, stream,
+        enable_cooperative_groups, more or unknown, True,
+    )
+    if problem is not None:
+        given = (size, args, shared_mem, block_max_size, stream, enable_cooperative_groups, *more)
+        function._recover(problem, "linear_launch", given, unknown)

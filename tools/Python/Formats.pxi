@@ -51,29 +51,53 @@ cdef bint spans(Arguments arguments, uint64_t size) noexcept:
     return reach == size
 
 
-cdef int add_tensor(Arguments arguments, value, Py_ssize_t at, bint is_storage) except -1:
-    cdef size_t parameter = arguments.starts.size()
-    cdef uint64_t address, reached, itemsize, start = 0, size = 0
+cdef uint64_t data_ptr_of(value) except? 0:
     try:
-        address = call(value, "data_ptr")
+        return call(value, "data_ptr")
     except AttributeError:
         raise TypeError("Pointer argument must be either uint64 or have data_ptr method") from None
-    reached = address_on_device(address, at) if address else 0
-    arguments.add_word(reached)
+
+
+cdef bint add_by_methods(Arguments arguments, size_t parameter, uint64_t data, value) except -1:
+    """Returns False if the value has no layout, or a ragged one."""
+    cdef uint64_t itemsize
     try:
-        if is_storage:
-            storage = call(value, "untyped_storage")
-            start, size = call(storage, "data_ptr"), call(storage, "nbytes")
         itemsize = call(value, "element_size")
         strides = call(value, "stride")
-        arguments.add_strided(parameter, reached, itemsize, value.shape, strides, itemsize)
+        arguments.add_strided(parameter, data, itemsize, value.shape, strides, itemsize)
     except (AttributeError, RuntimeError, TypeError, ValueError):
-        # It has no layout, or a ragged one, and so gets the bounds of its allocation.
-        return 0
-    if is_storage and not (start == address and spans(arguments, size)):
+        return False
+    return True
+
+
+cdef int widen_to_storage(Arguments arguments, uint64_t address, value) except -1:
+    """The last array is that of `value`, which the host has at `address`."""
+    cdef ptxguard_array view = arguments.arrays.back()
+    cdef uint64_t start, size
+    try:
+        storage = call(value, "untyped_storage")
+        start, size = call(storage, "data_ptr"), call(storage, "nbytes")
+    except (AttributeError, RuntimeError, TypeError, ValueError):
+        return arguments.drop_array()
+    if start != address or not spans(arguments, size):
         arguments.drop_array()
         # An empty view has no address, so nothing can be reached from it.
-        arguments.add_array(parameter, start + (reached - address), size if address else 0, 0)
+        size = size if address else 0
+        arguments.add_array(view.parameter, start + (view.data - address), size, 0)
+    return 0
+
+
+cdef int add_tensor(Arguments arguments, value, Py_ssize_t at, bint is_storage) except -1:
+    """One that cannot be described gets the bounds of its allocation."""
+    cdef size_t parameter = arguments.starts.size()
+    cdef uint64_t address = data_ptr_of(value)
+    cdef uint64_t reached = address_on_device(address, at) if address else 0
+    arguments.add_word(reached)
+    if (
+        add_exchanged(arguments, parameter, reached, value)
+        or add_by_methods(arguments, parameter, reached, value)
+    ) and is_storage:
+        widen_to_storage(arguments, address, value)
     return 0
 
 

@@ -42,6 +42,7 @@ cdef class Kernel:
         global spare
         cdef const ptxguard_array *arrays = arguments.described()
         cdef size_t count = arguments.arrays.size()
+        cdef const ptxguard_frame *site = launch_site()
         cdef int code, lost_checks = 0
         PyObject_CallNoArgs(acquire)
         try:
@@ -51,8 +52,8 @@ cdef class Kernel:
             launched.add(self.reference)
             # A launch blocks while the device's queue is full.
             with nogil:
-                code = ptxguard_launch_arrays(
-                    self.handle, config, parameters, arrays, count, &lost_checks
+                code = ptxguard_launch_from(
+                    site, self.handle, config, parameters, arrays, count, &lost_checks
                 )
         finally:
             PyObject_CallNoArgs(release)

@@ -10,20 +10,24 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromObject
+from cpython.exc cimport PyErr_Clear
 from cpython.long cimport PyLong_AsUnsignedLongLongMask
 from cpython.object cimport PyObject_TypeCheck, PyTypeObject
+from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XDECREF, PyObject
 from cpython.tuple cimport PyTuple_GetItem, PyTuple_Size
 from libc.stdint cimport UINT32_MAX, int64_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
+from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 
 import ctypes
+import os
 import struct
 import weakref
 
-from ptxguard import _driver, _faults
+from ptxguard import _driver, _faults, _places
 from ptxguard._errors import LaunchError
 
 
@@ -51,9 +55,12 @@ cdef extern from "ptxguard/ptxguard.h" nogil:
         const int64_t *shape
         const int64_t *strides
 
-    int ptxguard_launch_arrays(
-        ptxguard_kernel *kernel, const ptxguard_launch_config *config, void **parameters,
-        const ptxguard_array *arrays, size_t array_count, int *lost_checks)
+    ctypedef struct ptxguard_frame
+
+    const ptxguard_frame *ptxguard_launch_site(const char *file, unsigned line)
+    int ptxguard_launch_from(
+        const ptxguard_frame *site, ptxguard_kernel *kernel, const ptxguard_launch_config *config,
+        void **parameters, const ptxguard_array *arrays, size_t array_count, int *lost_checks)
 
 
 cdef inline object call(object owner, str method):
@@ -67,7 +74,9 @@ cdef inline bint is_instance(object value, object kind) noexcept:
 
 include "Driver.pxi"
 include "Arguments.pxi"
+include "Sites.pxi"
 include "Kernel.pxi"
+include "DLPack.pxi"
 include "Formats.pxi"
 include "Numba.pxi"
 include "CuPy.pxi"

@@ -21,10 +21,9 @@ cdef object ctypes_scalar = ctypes.c_int.__base__
 cdef class Described:
     cdef Kernel kernel
     cdef vector[Descriptor] descriptors
-    cdef object on_launch
 
-    def __init__(self, Kernel kernel not None, descriptors, on_launch=None):
-        self.kernel, self.on_launch = kernel, on_launch
+    def __init__(self, Kernel kernel not None, descriptors):
+        self.kernel = kernel
         self.descriptors = [each._asdict() for each in descriptors]
 
     cdef int submit(
@@ -33,8 +32,6 @@ cdef class Described:
         cdef int64_t data, itemsize
         cdef int64_t *numbers
         cdef size_t axis
-        if self.on_launch is not None:
-            self.on_launch()
         for each in self.descriptors:
             data, itemsize = word_at(parameters, each.pointer), each.itemsize
             if each.offset >= 0:
@@ -96,13 +93,13 @@ cdef extern from *:
 
 def noting_dispatcher(stock):
     @cython.binding(True)
-    def launch(marshaller, *args):
+    def launch(*args):
         global dispatcher_of_thread, problem_of_thread
         cdef PyObject *outer = dispatcher_of_thread
-        dispatcher = marshaller._dispatcher
+        dispatcher = args[0]._dispatcher
         dispatcher_of_thread = <PyObject *>dispatcher
         try:
-            return stock(marshaller, *args)
+            return stock(*args)
         finally:
             dispatcher_of_thread = outer
             if problem_of_thread:

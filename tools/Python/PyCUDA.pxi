@@ -33,9 +33,12 @@ cdef class PyCUDACall:
                     owner = each
         return value if owner is None else owner
 
-    cdef int add(self, Arguments arguments, size_t at, value) except -1:
+    cdef int add(self, Arguments arguments, size_t at, value, bytes packed) except -1:
+        cdef uint64_t pointer = 0
+        cdef size_t size
         if type(value) is self.gpu_array:
-            pointer = address_of(value)
+            size = min(sizeof(pointer), len(packed) - self.starts[at])
+            memcpy(&pointer, <char *>packed + self.starts[at], size)
             arguments.add_strided(at, pointer, value.dtype.itemsize, value.shape, value.strides)
         elif not (value is None or self.is_number(value) or type(value) is self.allocation):
             arguments.add_described(self.read_other(at, value))
@@ -63,7 +66,7 @@ cdef class PyCUDACall:
                 value = values[at]
                 if passed and value is not None:
                     value = self.owner_of(value, passed)
-                self.add(arguments, at, value)
+                self.add(arguments, at, value, packed)
         for at in self.starts:
             arguments.pointers.push_back(<char *>packed + at)
         self.kernel.submit(&config, arguments.pointers.data(), arguments)

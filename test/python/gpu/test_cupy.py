@@ -10,7 +10,7 @@ cupy = pytest.importorskip("cupy")
 
 
 def poke(target, at, **launch):
-    cupy.RawKernel(SOURCE, "poke")((1,), (1,), (target, np.int32(at)), **launch)
+    cupy.RawKernel(SOURCE, "poke")((1,), (1,), (target, np.int32(at)), **launch)  # launch
 
 
 def fault_of(wait):
@@ -27,6 +27,7 @@ def test_a_view_in_the_pool_has_bounds_of_its_own():
     assert (fault.array, fault.shape, fault.index) == ("target", (2, 4), (2, 1))
     assert fault.filename == cxx_kernels.__file__
     assert fault.lineno == line_in(fault.filename, "poke")
+    assert fault.launched_at == ((__file__, line_in(__file__, "launch")),)
     assert list(np.flatnonzero(whole.get())) == [11]
 
 

@@ -27,7 +27,8 @@ def poke(target, at):
 @pytest.mark.parametrize("flags", [{}, {"debug": True, "opt": False}, {"lto": True}], ids=str)
 def test_a_view_has_bounds_of_its_own(flags):
     kernel, whole = cuda.jit(**flags)(poke), cuda.to_device(np.zeros(8))
-    fault = fault_of(lambda: kernel[1, 1](whole[2:6], 4))
+    fault = fault_of(lambda: kernel[1, 1](whole[2:6], 4))  # launch
+    assert fault.launched_at == (place("launch"),)
     assert (fault.filename, fault.lineno, fault.function) == (*place("poke"), "poke")
     assert (fault.array, fault.shape, fault.index) == ("target", (4,), (4,))
     kernel[1, 1](whole[2:6], 3)

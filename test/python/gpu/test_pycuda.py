@@ -40,8 +40,9 @@ def test_an_array_in_a_pool_has_bounds_of_its_own(module):
 
     whole = gpuarray.to_gpu(np.zeros(8, "f"), allocator=tools.DeviceMemoryPool().allocate)
     for at in (3, 4):
-        module.get_function("poke")(whole[2:6], np.int32(at), **ONE)
+        module.get_function("poke")(whole[2:6], np.int32(at), **ONE)  # launch
     fault = fault_of(whole.get)
+    assert fault.launched_at == ((__file__, line_in(__file__, "launch")),)
     assert (fault.array, fault.shape, fault.index) == ("target", (4,), (4,))
     assert fault.lineno == line_in(cxx_kernels.__file__, "poke")
     assert list(np.flatnonzero((whole + 0).get())) == [5]

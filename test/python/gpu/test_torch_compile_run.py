@@ -44,6 +44,7 @@ def test_a_fault_has_the_models_line(options):
             continue
         with pytest.raises(ptxguard.OutOfBoundsError, match="in generated code") as caught:
             compiled(table, tokens).cpu()
+        assert {each.file for each in caught.value.launched_at} == {__file__}
         assert (caught.value.filename, caught.value.lineno) == place("embed")
         assert "help:" not in str(caught.value)
 

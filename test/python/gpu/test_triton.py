@@ -54,7 +54,8 @@ def product(a, b, c, K, DEPTH, TILE: tl.constexpr):
 
 def test_a_report_is_in_tritons_words():
     whole = torch.zeros(400, device="cuda")
-    fault = fault_of(lambda: copy[(3,)](ones(301), whole[:300], 301, 301, 128))
+    fault = fault_of(lambda: copy[(3,)](ones(301), whole[:300], 301, 301, 128))  # launch
+    assert fault.launched_at == (place("launch"),)
     assert (fault.filename, fault.lineno) == place("write")
     assert (fault.array, fault.index, fault.shape) == ("target", (300,), (300,))
     assert "in copy, program (2, 0, 0) of (3, 1, 1)" in str(fault)
@@ -218,6 +219,13 @@ def test_a_function_that_is_not_inlined_has_its_name():
 
     fault = fault_of(lambda: outer[(2,)](ones(4), ones(3)))
     assert (fault.function, fault.array) == ("poke", "second")
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.float16, torch.int64], ids=str)
+def test_a_strided_parameter_has_its_shape(dtype):
+    target = torch.nn.Parameter(ones(8, 6, dtype=dtype)[:4].T, requires_grad=False)
+    fault = fault_of(lambda: copy[(1,)](ones(32, dtype=dtype), target, 25, 25, 32))
+    assert (fault.shape, fault.index) == ((6, 4), (0, 4))
 
 
 def test_a_cpu_tensor_is_refused_as_triton_does():

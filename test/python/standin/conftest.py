@@ -9,10 +9,14 @@ from numba.cuda import codegen, dispatcher
 from numba.cuda.core import sigutils
 
 import ptxguard
+from ptxguard import _places
 from ptxguard._arrays import Argument, Layout
 from ptxguard._compiler import compile_modules
 from ptxguard.frontends.jit import verdict
 from ptxguard.frontends.numba.language import NUMBA
+
+# These two stand for a front end.
+_places._MACHINERY |= {__name__, "device"}
 
 
 @pytest.fixture

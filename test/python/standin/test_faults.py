@@ -1,5 +1,7 @@
 """Guarded kernels run on the executor behind the stand-in driver, and fault as on a GPU."""
 
+import functools
+
 import numpy as np
 import pytest
 from device import fault, launch, storing_kernel
@@ -20,7 +22,7 @@ def pick(table, at):
 
 
 def test_an_argument(numba_kernel):
-    numba_kernel(pick)((10, 3), 12)
+    numba_kernel(pick)((10, 3), 12)  # launch
     error = fault()
     assert isinstance(error, IndexError)
     assert (error.array, error.shape, error.index) == ("table", (10, 3), (12, 0))
@@ -32,7 +34,33 @@ def test_an_argument(numba_kernel):
         "  return rows[at, 0]  # fetch",
         "fetch was called at {}:{}".format(*place("pick")),
         "in pick, block (0, 0, 0) of (1, 1, 1), thread (0, 0, 0) of (1, 1, 1)",
+        "launched at {}:{}".format(*place("launch")),
     ]
+
+
+def test_each_call_of_a_function_is_a_site_of_its_own(numba_kernel):
+    run = numba_kernel(pick)
+    for first, second, wanted in [(0, 0, None), (12, 0, "first"), (0, 12, "second")]:
+        try:
+            run((10, 3), first)  # first
+            ptxguard.synchronize()
+            run((10, 3), second)  # second
+            ptxguard.synchronize()
+        except ptxguard.OutOfBoundsError as error:
+            assert error.launched_at == (place(wanted),)
+        else:
+            assert wanted is None
+
+
+def test_sites_stay_right_when_code_comes_and_goes(numba_kernel):
+    run = numba_kernel(pick)
+    # Each round has 500 new code objects of a front end, and one of the user's.
+    for number in range(10):
+        launch = functools.partial(run, (1, 1), 1)
+        for _ in range(500):
+            launch = eval("lambda: inner()", {"__name__": "numba", "inner": launch})
+        exec(compile("launch()", f"{number}.py", "exec"), {"__name__": "user", "launch": launch})
+        assert fault().launched_at == ((f"{number}.py", 1),)
 
 
 def test_between_two_shapes_it_gives_bytes(numba_kernel):

@@ -8,7 +8,6 @@ from marks import place
 from numba import cuda
 from numba.cuda import extending, random
 
-from ptxguard import _launch_sites
 from ptxguard.frontends.numba.language import NUMBA
 
 FLAGS = pytest.mark.parametrize(
@@ -61,13 +60,11 @@ def test_an_overload(numba_kernel, inline, flags):
 
 def test_a_kernel_of_numbas_own_is_placed_at_its_launch(numba_kernel):
     run = numba_kernel(as_numbas("def function(out, at):\n    out[at, 0] = 1"))
-    _launch_sites.note("function", NUMBA)  # launch
-    run((1, 1), 1)
+    run((1, 1), 1)  # launch
     error = fault()
     assert (error.filename, error.lineno) == place("launch")
     assert "# launch" in str(error)
 
-    _launch_sites.note("function", NUMBA)
-    _launch_sites.note("function", NUMBA)
+    run((1, 1), 1)
     run((1, 1), 1)
     assert fault().filename.endswith("made_up.py"), "either of two calls may have made it"

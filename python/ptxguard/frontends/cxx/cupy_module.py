@@ -1,11 +1,10 @@
 """CuPy's Module and Function for guarded code. They launch it with the bounds of its arrays."""
 
 import ctypes
-import functools
 import math
 import struct
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import cupy
@@ -20,9 +19,6 @@ from ptxguard._sources import Source
 from ptxguard.frontends.cxx import dialects
 
 _CUPY = Language({"shared-size": "shared_mem="})
-_MAX_BLOCKS = 2**31 - 1
-_PROBLEMS = (AttributeError, LaunchError, OverflowError, TypeError, ValueError)
-_UNKNOWN_OPTION = "it is launched with an option that ptxguard does not know"
 _POINTER_BYTES = ctypes.sizeof(ctypes.c_void_p)
 
 
@@ -49,6 +45,10 @@ def _read_other(parameter: int, value: Any) -> tuple[bytes, _arrays.Argument | N
 
 
 class Function(function.Function):
+    __call__ = _launch.native.cupy_call
+    linear_launch = _launch.native.cupy_linear_launch
+    _current_stream = staticmethod(get_current_stream)
+
     def __init__(self, module: "Module", name: str) -> None:
         super().__init__(module, name)
         handle = self.ptr
@@ -56,7 +56,7 @@ class Function(function.Function):
         self._kernel = _launch.Kernel(name, lambda: handle, module.language, names=module.names)
         sizes = list(map(len, _driver.parameters_of(handle)))
         kinds = (cupy.ndarray, _carray.Indexer, function.CPointer, numpy.number)
-        self._launch = _launch.native.CuPyCall(self._kernel, sizes, kinds, _read_other).launch
+        self._call = _launch.native.CuPyCall(self._kernel, sizes, kinds, _read_other)
 
     def _fit_on_device(
         self, grid: Sequence[int], block: Sequence[int], shared_bytes: int
@@ -71,74 +71,23 @@ class Function(function.Function):
         most = blocks * cupy.cuda.Device().attributes["MultiProcessorCount"]
         if any(extent > 1 for extent in grid[1:3]) or grid[0] <= most:
             return grid
-        warnings.warn(f"The grid size will be reduced from {grid[0]} to {most}", stacklevel=3)
+        warnings.warn(f"The grid size will be reduced from {grid[0]} to {most}", stacklevel=2)
         return (most,)
 
-    def _recover(self, problem: Exception, launch_stock: Callable[[], None]) -> None:
+    def _recover(self, problem: Exception, method: str, args: Any, kwargs: Any) -> None:
         if isinstance(problem, LaunchError):
             raise driver.CUDADriverError(problem.code) from problem
         if isinstance(problem, _launch.native.TooFewArgumentsError):
             raise TypeError(*problem.args) from None
         # Either CuPy has its own error for this call, or it knows more than we do.
         try:
-            launch_stock()
+            getattr(function.Function, method)(self, *args, **kwargs)
         except Exception as own:
             raise own from None
         if not self._has_warned:
             self._has_warned = True
             message = f"the arguments of '{self._name}' are not checked: {problem}"
             warn_at(_places.caller(), UnguardedWarning, message)
-
-    # These two run at each launch, so they call no other Python function.
-
-    def __call__(
-        self,
-        grid: Sequence[int],
-        block: Sequence[int],
-        args: Sequence[Any],
-        shared_mem: int = 0,
-        stream: Any = None,
-        enable_cooperative_groups: bool = False,
-        *more: Any,
-        **unknown: Any,
-    ) -> None:
-        is_cooperative = enable_cooperative_groups
-        try:
-            if more or unknown:
-                raise TypeError(_UNKNOWN_OPTION)
-            if is_cooperative:
-                grid = self._fit_on_device(grid, block, shared_mem)
-            handle = (get_current_stream() if stream is None else stream).ptr
-            self._launch(grid, block, args, shared_mem, handle, is_cooperative, False)
-        except _PROBLEMS as problem:
-            given = (grid, block, args, shared_mem, stream, is_cooperative, *more)
-            self._recover(problem, functools.partial(super().__call__, *given, **unknown))
-
-    def linear_launch(
-        self,
-        size: int,
-        args: Sequence[Any],
-        shared_mem: int = 0,
-        block_max_size: int = 128,
-        stream: Any = None,
-        enable_cooperative_groups: bool = False,
-        *more: Any,
-        **unknown: Any,
-    ) -> None:
-        is_cooperative = enable_cooperative_groups
-        try:
-            if more or unknown:
-                raise TypeError(_UNKNOWN_OPTION)
-            blocks = -(-size // block_max_size)
-            grid: Sequence[int] = (blocks if blocks < _MAX_BLOCKS else _MAX_BLOCKS,)
-            block = (size if size < block_max_size else block_max_size,)
-            if is_cooperative:
-                grid = self._fit_on_device(grid, block, shared_mem)
-            handle = (get_current_stream() if stream is None else stream).ptr
-            self._launch(grid, block, args, shared_mem, handle, is_cooperative, True)
-        except _PROBLEMS as problem:
-            given = (size, args, shared_mem, block_max_size, stream, is_cooperative, *more)
-            self._recover(problem, functools.partial(super().linear_launch, *given, **unknown))
 
 
 class Module(function.Module):

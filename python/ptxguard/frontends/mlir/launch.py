@@ -13,7 +13,7 @@ from numba_cuda_mlir import _cext
 from numba_cuda_mlir.array_storage import ArrayStorageLayout
 from numba_cuda_mlir.numba_cuda import types
 
-from ptxguard import _driver, _hooks, _launch, _launch_sites, _settings
+from ptxguard import _driver, _hooks, _launch, _settings
 from ptxguard._arrays import Descriptor
 from ptxguard._errors import warn_unguarded
 from ptxguard._library import text
@@ -71,12 +71,10 @@ class Guarded(NamedTuple):
 
 
 def _describe(handle: int, symbol: str, guarded: Guarded) -> Any:
-    name, file = guarded.verdict.name, guarded.verdict.place.file
     find = functools.partial(_driver.handle_from, "cuKernelGetFunction", c_void_p(handle))
     return _launch.native.Described(
-        _launch.Kernel(symbol, find, MLIR, name),
+        _launch.Kernel(symbol, find, MLIR, guarded.verdict.name),
         map(Array.descriptor, guarded.parameters.arrays),
-        _launch_sites.noting(name, file, MLIR),
     )
 
 

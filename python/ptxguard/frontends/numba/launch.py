@@ -9,7 +9,7 @@ from cuda.core._utils.cuda_utils import CUDAError
 from numba.cuda import types
 from numba.cuda.descriptor import cuda_target
 
-from ptxguard import _driver, _launch, _launch_sites
+from ptxguard import _driver, _launch
 from ptxguard._arrays import Descriptor
 from ptxguard._errors import LaunchError
 from ptxguard.frontends.numba.language import NUMBA
@@ -69,8 +69,7 @@ class Launcher:
         )
         parameters = find_parameters(kernel.argument_types)
         self._total = parameters.total
-        on_launch = _launch_sites.noting(verdict.name, verdict.place.file, NUMBA)
-        self._described = _launch.native.Described(self.kernel, parameters.descriptors(), on_launch)
+        self._described = _launch.native.Described(self.kernel, parameters.descriptors())
 
     def launch(
         self,

@@ -1,5 +1,6 @@
 """Where ptxguard attaches to Triton."""
 
+import functools
 import hashlib
 from contextvars import ContextVar
 from typing import Any
@@ -43,13 +44,19 @@ def _hash_source(stock: Function, source: Any) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
+@functools.cache
+def _guarded_key(key: str, settings: tuple[str, ...]) -> str:
+    """A string that is kept is hashed only once."""
+    return f"{key}ptxguard{' '.join(settings)}"
+
+
 def _separate_kernels_in_memory() -> None:
     stock = jit.compute_cache_key
 
     # This runs at each launch, so it does without the usual wrapper.
     def compute_cache_key(known: Any, specialization: Any, options: Any) -> Any:
         key = stock(known, specialization, options)
-        return key if _settings.current is None else f"{key}ptxguard{' '.join(_settings.current)}"
+        return key if _settings.current is None else _guarded_key(key, _settings.current)
 
     _hooks.replace(jit, "compute_cache_key", compute_cache_key)
 

@@ -48,10 +48,13 @@ template <typename String> struct BasicObject {
   int16_t Parameter = -1;
   ObjectKind Kind = ObjectKind::Buffer;
   Space Where = Space::Global;
+  /// How an ArgumentField follows its Name, as in ".weights". May be empty.
+  String Member{};
 
   template <typename Convert> auto map(Convert To) const {
-    return BasicObject<decltype(To(Name))>{To(Name),    To(File),  Line, Column,
-                                           FieldOffset, Parameter, Kind, Where};
+    return BasicObject<decltype(To(Name))>{To(Name), To(File),    Line,
+                                           Column,   FieldOffset, Parameter,
+                                           Kind,     Where,       To(Member)};
   }
 };
 
@@ -127,11 +130,47 @@ struct Subscript {
   static constexpr unsigned MaxRank = 5;
 };
 
+/// The addresses and the size of a bulk copy are multiples of this.
+inline constexpr uint32_t BulkUnit = 16;
+
+/// The low bits of an address, in two parts: those of the pointer that it came
+/// from, and above them the distance that the code has added.
+struct Phase {
+  static constexpr unsigned PointerBits = 8;
+  uint32_t Bits;
+
+  uint32_t ofPointer(uint32_t Alignment) const {
+    return Bits & (Alignment - 1);
+  }
+  uint32_t ofAddress(uint32_t Alignment) const {
+    return (Bits + (Bits >> PointerBits)) & (Alignment - 1);
+  }
+  Phase movedBy(uint32_t Bytes) const {
+    return {Bits + (Bytes << PointerBits)};
+  }
+};
+
+/// Stands for the kernel called \p Symbol, and is never 0. The back end
+/// respells punctuation, so that does not count.
+constexpr uint32_t kernelIdentity(const char *Symbol) {
+  uint32_t Hash = 2166136261;
+  for (; *Symbol; ++Symbol)
+    if (char Lower = char(*Symbol | 0x20);
+        (Lower >= 'a' && Lower <= 'z') || (*Symbol >= '0' && *Symbol <= '9'))
+      Hash = (Hash ^ *Symbol) * 16777619;
+  return Hash ? Hash : 1;
+}
+
 /// An access in the source. The accesses that share one check lie side by side.
 struct SiteRecord {
   /// The same for every copy of the access; never 0.
   uint32_t Identity;
   uint32_t Function;
+  /// A line for each kernel that can call that function. 0 if it is a kernel,
+  /// or if they are not all known. An Excerpt lacks the text.
+  uint32_t Kernels;
+  /// The kernelIdentity() of the only kernel that gets here, or 0.
+  uint32_t Kernel;
   uint32_t Frames, NumFrames;
   /// For a kernel that prints its own report: the place with its calls, and
   /// any help.
@@ -148,6 +187,20 @@ struct SiteRecord {
   /// moment. A thread yields to the threads that failed at one of those.
   uint8_t Rank;
   Subscript Indexed;
+  /// The arguments that can make the offset misaligned, as text; or 0.
+  uint32_t Suspects;
+  /// What the check requires of the address.
+  uint16_t Alignment;
+  /// It also requires a size of whole BulkUnits.
+  bool IsBulk;
+  /// The thread goes on past a bad access.
+  bool Recovers;
+
+  /// \p Counted is the size of the access, if that varies.
+  bool isMisaligned(Phase Low, uint64_t Counted) const {
+    return Alignment > 1 && (Low.ofAddress(Alignment) ||
+                             (IsBulk && (Bytes | Counted) % BulkUnit));
+  }
 };
 
 /// The part of a site table that one fault needs, as a table of its own.
@@ -158,7 +211,8 @@ struct Excerpt {
   SiteRecord Site;
   ObjectRecord Object;
   FrameRecord Frames[MaxFrames];
-  char Text[3576];
+  /// Takes what the other parts leave of a record of version 1.
+  char Text[4124 - sizeof Site - sizeof Object - sizeof Frames];
 };
 
 /// Lies in host memory, where it outlives the kernel and its context.
@@ -174,6 +228,7 @@ struct LoggedFault {
   uint64_t Table;
   /// Offsets in that table.
   uint32_t Site, Object;
+  Phase Low;
   Excerpt Strings;
 };
 
@@ -197,6 +252,16 @@ struct FaultLog {
   /// For code that no launch gives a table.
   TableView Current;
   Confirmations Confirmed;
+  /// How many more tallies follow this struct, each with a record. There are
+  /// some where the host has suppressions. It then needs a record of each
+  /// fault that a suppression could tell from another at the same site.
+  uint32_t NumMore;
+
+  Tally &tallyOf(uint32_t Record) {
+    return Record < MaxFaultSites
+               ? Tallies[Record]
+               : reinterpret_cast<Tally *>(this + 1)[Record - MaxFaultSites];
+  }
 };
 
 /// The variable through which a module reports.

@@ -31,7 +31,7 @@ struct Image {
     std::vector<size_t> ParameterSizes;
     /// A failure is the context's from then on.
     std::function<CUresult(const ABI::LaunchShape &, void **Parameters)> Run;
-    int MaxThreads = 1024;
+    int MaxThreads = 1024, Registers = 32;
   };
   struct Global {
     void *Address;
@@ -45,6 +45,8 @@ struct Image {
 struct Settings {
   /// Of each device.
   size_t MemoryBytes = size_t(64) << 20;
+  /// What cuDeviceGetCount says. There are two all the same.
+  int VisibleDevices = 1;
   bool ReachesPageableMemory = false;
   /// Queries run no kernel, as if a long one were running.
   bool Stalled = false;

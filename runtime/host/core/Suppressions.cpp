@@ -216,8 +216,12 @@ static bool matchesFrames(const Rule &R, const Fault &F) {
 }
 
 Rule *Suppressions::match(const Fault &F) const {
+  auto IsNamed = [&](const Rule &R, const char *Name) {
+    const char *Other = UsersName ? UsersName(Name) : "";
+    return matchesName(R, F, Name) || (*Other && matchesName(R, F, Other));
+  };
   for (Rule &Each : Rules)
-    if (matchesName(Each, F, F.Function) || matchesFrames(Each, F))
+    if (IsNamed(Each, F.Function) || matchesFrames(Each, F))
       return &Each;
 
   // A function does not know which kernel called it, so each has to match.
@@ -228,7 +232,7 @@ Rule *Suppressions::match(const Fault &F) const {
     Name.add("%.*s", int(Length), Rest);
     Rest += Length + !!Rest[Length];
     Rule *Found = std::find_if(Rules.begin(), Rules.end(), [&](const Rule &R) {
-      return matchesName(R, F, Name.str());
+      return IsNamed(R, Name.str());
     });
     if (Found == Rules.end())
       return nullptr;

@@ -43,6 +43,10 @@ public:
 
   bool empty() const { return Rules.empty(); }
 
+  /// If set, gives the name that a function has in its own language, or "". A
+  /// rule may use that as well as the demangled one.
+  const char *(*UsersName)(const char *Function) = nullptr;
+
   /// The first rule that matches \p F, or null.
   Rule *match(const Fault &F) const;
   /// Counts threads that had a fault which \p Matched.

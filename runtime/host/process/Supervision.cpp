@@ -22,21 +22,26 @@ const Supervisor *host::findSupervisor() {
 
 static Runtime &guard() { return Process::ifStarted()->Guard; }
 
-static void handOver(Context &From, FaultSink *Sink, void *Closure) {
+static void handOver(Context &From, FaultSink *Sink) {
   From.takeNewFaults([&](const Fault &F) {
-    Sink(Closure, F.record(), F.table(), guard().Options.HaltOnError);
+    Provenance Calls;
+    guard().explain(F, From, Calls);
+    Text Lines;
+    Calls.describe(Lines);
+    Sink({F.record(), F.table(), From.Device, Lines.str(),
+          guard().Options.HaltOnError});
   });
 }
 
-static void takeFaults(FaultSink *Sink, void *Closure) {
-  guard().forEachContext([&](Context &Each) { handOver(Each, Sink, Closure); });
+static void takeFaults(FaultSink *Sink) {
+  guard().forEachContext([&](Context &Each) { handOver(Each, Sink); });
 }
 
-static void rearm(FaultSink *Sink, void *Closure) {
+static void rearm(FaultSink *Sink) {
   guard().forEachContext([&](Context &Each) {
     if (!Each.hasTakenFaults() || !Each.awaitIdle(guard().Options.ExitWaitMs))
       return;
-    handOver(Each, Sink, Closure);
+    handOver(Each, Sink);
     Each.clearFaults();
   });
 }

@@ -9,29 +9,39 @@
 // the C library can supervise those runtimes: it takes their faults, and tells
 // them all of the parts of a pool allocator.
 //
-// The two sides may come from different builds, so only this header and the
-// layouts of ptxguard/abi lie between them.
+// The two sides may come from different builds, so only this header,
+// DeviceName and the layouts of ptxguard/abi lie between them.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef PTXGUARD_HOST_PROCESS_SUPERVISION_H
 #define PTXGUARD_HOST_PROCESS_SUPERVISION_H
 
+#include "host/core/Job.h"
 #include "ptxguard/abi/Faults.h"
 
 namespace ptxguard::host {
 
-/// The table lasts for as long as the process.
-using FaultSink = void(void *Closure, const ABI::LoggedFault &,
-                       const ABI::SiteTableHeader *, bool Halts);
+/// What a fault is made of, and what its runtime knows besides.
+struct HandedFault {
+  const ABI::LoggedFault &Record;
+  /// It lasts for as long as the process.
+  const ABI::SiteTableHeader *Table;
+  const DeviceName &Device;
+  /// The lines of a report that name the host's calls.
+  const char *Calls;
+  bool Halts;
+};
+
+using FaultSink = void(const HandedFault &);
 
 /// What a runtime offers. Any thread may call these.
 struct Supervised {
   bool (*HasFault)();
-  void (*TakeFaults)(FaultSink *Sink, void *Closure);
+  void (*TakeFaults)(FaultSink *Sink);
   /// Waits for each context that has had a fault, takes its last ones, and lets
   /// its sites report again.
-  void (*Rearm)(FaultSink *Sink, void *Closure);
+  void (*Rearm)(FaultSink *Sink);
   void (*Declare)(uint64_t Begin, uint64_t Size);
   void (*Undeclare)(uint64_t Begin);
 };

@@ -191,6 +191,11 @@ typedef int ptxguard_curesult;
 /// Why this thread's last failing call in this section failed.
 PTXGUARD_API const char *ptxguard_last_error(void);
 
+/// Reads PTXGUARD_OPTIONS and the suppressions that it names, and fails if they
+/// are bad. This needs no driver. Opening the first kernel does it too, unless
+/// the variable is as it was, and after that the options do not change.
+PTXGUARD_API ptxguard_curesult ptxguard_read_options(void);
+
 typedef struct ptxguard_kernel ptxguard_kernel;
 
 /// Prepares \p function, a CUfunction of the current context. From then on, all
@@ -326,7 +331,8 @@ PTXGUARD_API ptxguard_curesult ptxguard_launch_from(
 typedef struct ptxguard_fault {
   /// The whole report, in lines, as a CUDA C++ program prints it.
   const char *report;
-  /// "out-of-bounds", "use-after-free", "host-pointer" or "null-pointer"
+  /// "out-of-bounds", "use-after-free", "host-pointer", "null-pointer" or
+  /// "misaligned"
   const char *cause;
   /// "global", "shared", "local" or "constant"
   const char *space;
@@ -348,7 +354,8 @@ typedef struct ptxguard_fault {
   /// The size of the access.
   uint64_t bytes;
   /// Out of bounds: where the access starts in the object, and the object's
-  /// size. With an `axis`, both are 0 unless there is an `index`.
+  /// size. With an `axis`, both are 0 unless there is an `index`. A
+  /// misaligned access has them too, if its object is known.
   int64_t offset;
   uint64_t size;
   /// Any other cause: the address that it would have reached.
@@ -377,7 +384,9 @@ typedef struct ptxguard_fault {
   /// What `help` says: "no-dynamic-shared", "shared-size-in-elements",
   /// "too-little-shared", "negative-index", "spare-threads",
   /// "size-in-elements", "straddles-end", "freed", "host-memory",
-  /// "null-pointer", "index-overflow", "sentinel", "add-mask", or empty
+  /// "null-pointer", "index-overflow", "sentinel", "add-mask",
+  /// "misaligned-pointer", "misaligned-offset", "misaligned-object",
+  /// "bulk-size", or empty
   const char *advice;
   /// The object as it was described, or null. It has strides, and no `data`.
   const ptxguard_array *array;
@@ -401,14 +410,22 @@ typedef struct ptxguard_fault {
   /// have made this fault. None unless all are known.
   const ptxguard_frame *launch_sites;
   size_t launch_site_count;
+
+  /// For a misaligned access, the alignment that it needs, and how far past a
+  /// multiple of that it lies: 0 if the size of a bulk copy is at fault.
+  unsigned alignment, misalignment;
 } ptxguard_fault;
 
 /// Takes the oldest fault of any context, or returns null. It does not wait for
 /// kernels, so call it after synchronising. Without a fault it is cheap.
 PTXGUARD_API ptxguard_fault *ptxguard_take_fault(void);
 
-/// 1 if there is a fault to take. It takes no lock.
+/// 1 if there is a fault to take. A suppressed one does not count.
 PTXGUARD_API int ptxguard_has_fault(void);
+
+/// The lines that a CUDA C++ program prints at its exit of what was suppressed,
+/// or "". Call it after synchronising. They last until the thread's next call.
+PTXGUARD_API const char *ptxguard_suppression_summary(void);
 
 /// What only a front end can know of a fault. A null or zero member changes
 /// nothing.

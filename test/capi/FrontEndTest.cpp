@@ -340,7 +340,7 @@ TEST_F(OtherLanguage, NamesTheLineOfTheLaunch) {
 
   for (unsigned Line = 1; Line <= 6; ++Line)
     From(Line, {12}, Line == 2 ? 12 : 0);
-  EXPECT_THAT(Lines("or at 100%s.jl:6\n        or at 2 more"),
+  EXPECT_THAT(Lines("or launched at 100%s.jl:6\n    or by one of 2 more"),
               ElementsAre(1, 2, 3, 4, 5, 6));
 
   From(0, {12}, 12);

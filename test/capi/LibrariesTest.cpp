@@ -13,6 +13,7 @@
 #include "host/process/Hook.h"
 #include "host/process/Process.h"
 #include "ptxguard/ptxguard.h"
+#include "llvm/Support/FileUtilities.h"
 #include "gmock/gmock.h"
 
 using namespace ptxguard;
@@ -96,6 +97,23 @@ TEST(LibrariesDeathTest, LeaveEachFaultToBeTaken) {
     EXPECT_EQ(ptxguard_supervised_count(), 1U);
   };
   EXPECT_EXIT(inChild(true, Main), ExitedWithCode(0), "^$");
+}
+
+TEST(LibrariesDeathTest, HaveNoFaultIfItIsSuppressed) {
+  auto Main = [] {
+    llvm::SmallString<64> Path;
+    int File = -1;
+    ASSERT_FALSE(
+        llvm::sys::fs::createTemporaryFile("known", "supp", File, Path));
+    llvm::FileRemover Remover(Path);
+    llvm::raw_fd_ostream(File, /*shouldClose=*/true) << "kernel:fill";
+    setenv("PTXGUARD_OPTIONS", ("suppressions='" + Path + "'").str().c_str(),
+           1);
+    overrunAPart();
+    EXPECT_EQ(overrunBuffer(), 0U);
+  };
+  EXPECT_EXIT(inChild(true, Main), ExitedWithCode(0),
+              "^ptxguard: suppressed: 1 fault by kernel:fill");
 }
 
 TEST(LibrariesDeathTest, PrintAFaultThatNobodyTakes) {

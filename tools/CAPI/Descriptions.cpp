@@ -27,8 +27,7 @@ Error capi::checkStructSize(const size_t &StructSize, size_t Least,
   return Error::success();
 }
 
-/// A copy that is never freed. Equal texts share one.
-static const char *intern(StringRef Text) {
+const char *capi::intern(StringRef Text) {
   static std::mutex Mutex;
   static auto *All = new StringSet<>;
   std::lock_guard Held(Mutex);

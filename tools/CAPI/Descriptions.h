@@ -45,7 +45,9 @@ struct ArrayInfo {
   Numbers ViewShape;
 };
 
-/// One that is never freed. Equal places share it.
+/// A copy that is never freed. Equal texts share one.
+const char *intern(llvm::StringRef Text);
+/// The same for a place.
 const ptxguard_frame *internSite(llvm::StringRef File, unsigned Line);
 
 /// Refuses a struct that is smaller than the \p Least bytes of its first

@@ -171,10 +171,25 @@ void History::forgetFinished(const host::Context &Home, StreamId Stream,
 }
 
 /// A fault has only the start of a long name.
-static bool isNamed(StringRef Function, const host::Fault &F) {
-  StringRef Name = F.Function;
+static bool isNamed(StringRef Function, StringRef Name) {
   return Name.consume_back("...") ? Function.starts_with(Name)
                                   : Function == Name;
+}
+
+std::string History::usersName(StringRef Function) const {
+  std::lock_guard Held(Mutex);
+  for (const auto &Each : Kernels)
+    if (KernelRef K = Each.lock(); K && isNamed(K->Function, Function))
+      return K->Language.nameOf(K->Function);
+  return "";
+}
+
+/// Whether the bounds that \p F has can be those of \p Given.
+static bool fits(const ArrayInfo &Given, const host::Fault &F) {
+  if (F.Indexed.Axis || (F.Misaligned.Needed && F.Reached.isUnknown()))
+    return true;
+  return (F.cause() == ABI::Cause::OutOfBounds || F.Misaligned.Needed) &&
+         uint64_t(Given.Elements.Bytes) == F.Reached.Size;
 }
 
 /// What \p Get gives for every one of \p Items, if there is such a thing.
@@ -192,10 +207,11 @@ static void describeKernel(ArrayRef<const KernelInfo *> Suspects,
       }))
     return;
   Out.Language = Suspects[0]->Language;
-  Out.KernelName =
-      unanimous(Suspects, [&](const KernelInfo *K) {
-        return isNamed(K->Function, F) ? K->Language.nameOf(K->Function) : "";
-      }).value_or("");
+  Out.KernelName = unanimous(Suspects, [&](const KernelInfo *K) {
+                     return isNamed(K->Function, F.Function)
+                                ? K->Language.nameOf(K->Function)
+                                : "";
+                   }).value_or("");
   Out.IsHiddenArgument =
       F.Object.Parameter >= 0 && all_of(Suspects, [&](const KernelInfo *K) {
         uint64_t Index = F.Object.Parameter;
@@ -232,7 +248,7 @@ Attribution History::attribute(const host::Fault &F,
   SmallVector<KernelRef> Named;
   for (const auto &Each : Kernels)
     if (KernelRef K = Each.lock();
-        K && K->Home == &Home && isNamed(K->Function, F))
+        K && K->Home == &Home && isNamed(K->Function, F.Function))
       Named.push_back(K);
 
   std::pair<uint32_t, uint32_t> Pointer(F.Object.Parameter,
@@ -251,9 +267,7 @@ Attribution History::attribute(const host::Fault &F,
     const ArrayInfo *Given =
         !IsArgument || It == L.Arrays.end() ? nullptr : &*It;
     if ((IsArgument && !is_contained(L.Kernel->Pointers, Pointer)) ||
-        (Given && !F.Indexed.Axis &&
-         (F.cause() != ABI::Cause::OutOfBounds ||
-          uint64_t(Given->Elements.Bytes) != F.Reached.Size)))
+        (Given && !fits(*Given, F)))
       continue;
     Fitting.emplace_back(&L, Given);
   }
@@ -278,12 +292,13 @@ Attribution History::attribute(const host::Fault &F,
       Suspects.push_back(K.get());
   if (auto It = Unlisted.find(&Home); It != Unlisted.end())
     for (const std::string &Function : make_first_range(It->second))
-      if (Named.empty() || isNamed(Function, F)) {
+      if (Named.empty() || isNamed(Function, F.Function)) {
         Arrays.push_back(nullptr);
         Sites.insert(nullptr);
       }
 
   Attribution Out;
+  Out.Device = Home.Device;
   describeKernel(Suspects, F, Out);
   describeArray(Arrays, Out);
   if (!Sites.contains(nullptr))

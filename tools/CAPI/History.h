@@ -59,6 +59,9 @@ struct Attribution {
   bool IsAmbiguous = false;
   /// The sites of all those launches, or none if one is not known.
   llvm::SmallVector<ptxguard_frame, 1> LaunchSites;
+  /// For the fault of a supervised library, as HandedFault::Calls.
+  std::string Calls;
+  host::DeviceName Device;
 };
 
 /// Thread-safe.
@@ -85,6 +88,8 @@ public:
   using Drainer = llvm::function_ref<bool()>;
 
   void addKernel(const KernelRef &Kernel);
+  /// What the user calls the kernel \p Function, or nothing if none is open.
+  std::string usersName(llvm::StringRef Function) const;
 
   /// Holds \p New as one that may fault, from before \p Submit starts it. One
   /// that is captured in a graph is held for good. \p Describe reads the arrays

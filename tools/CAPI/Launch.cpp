@@ -7,6 +7,7 @@
 #include "CAPI/Libraries.h"
 #include "CAPI/PendingFaults.h"
 #include "Support/SourcePlace.h"
+#include "host/core/RefusedLaunch.h"
 #include "host/core/Runtime.h"
 #include "host/core/Text.h"
 #include "ptxguard/ptxguard.h"
@@ -25,7 +26,7 @@ using namespace ptxguard::host;
 using cu::InvalidValue;
 using cu::NotInitialized;
 
-static thread_local std::string LastError, LastLoss;
+static thread_local std::string LastError, LastLoss, LastSummary;
 
 static CUresult fail(CUresult Status, std::string Why) {
   LastError = std::move(Why);
@@ -41,9 +42,11 @@ namespace {
 /// for as long as it is loaded, so this is never destroyed.
 class Session {
 public:
-  Session(const Driver &Loaded, const RuntimeOptions &Options)
-      : CUDA(Loaded), Guard(CUDA, Options) {}
+  explicit Session(const RuntimeOptions &Options) : Guard(CUDA, Options) {}
 
+  /// Reads PTXGUARD_OPTIONS and the suppressions, unless they have been read.
+  static CUresult configure();
+  /// Does that, loads the driver and sets Instance. The options are then fixed.
   static CUresult start();
   static inline std::atomic<Session *> Instance;
 
@@ -53,35 +56,60 @@ public:
   llvm::Error record(History::Launch New, CUstream Stream,
                      History::Describer Describe, History::Submitter Submit);
   CUresult rearm(Context &Idle);
+  std::string summarize();
 
-  const Driver CUDA;
+  Driver CUDA;
   Runtime Guard;
   History Launches;
 
 private:
   void collect(Context &From);
+
+  static inline std::recursive_mutex Starting;
+  /// The one that will start, and the options that it was made of.
+  static inline Session *Configured;
+  std::string OptionList;
 };
 } // namespace
 
-CUresult Session::start() {
-  static std::mutex Starting;
+CUresult Session::configure() {
   std::lock_guard Held(Starting);
-  if (Instance)
+  llvm::StringRef List = std::getenv("PTXGUARD_OPTIONS");
+  if (Instance || (Configured && Configured->OptionList == List))
     return cu::Success;
   RuntimeOptions Options;
   Options.HaltOnError = false;
   Text Problem;
-  if (const char *List = std::getenv("PTXGUARD_OPTIONS");
-      List && !Options.parse(List, Problem))
+  auto Refuse = [&] {
     return fail(InvalidValue,
                 std::string("bad PTXGUARD_OPTIONS: ") + Problem.str());
-  Driver Loaded;
-  if (const char *Missing = Loaded.load())
+  };
+  if (!List.empty() && !Options.parse(List.data(), Problem))
+    return Refuse();
+  auto New = std::make_unique<Session>(Options);
+  Suppressions &Rules = New->Guard.Suppressed;
+  if (!Rules.read(Options.SuppressionsPath.Characters, Problem))
+    return Refuse();
+  Rules.UsersName = [](const char *Function) {
+    return intern(Instance.load()->Launches.usersName(Function));
+  };
+  New->OptionList = List;
+  delete std::exchange(Configured, New.release());
+  return cu::Success;
+}
+
+CUresult Session::start() {
+  std::lock_guard Held(Starting);
+  if (Instance)
+    return cu::Success;
+  if (CUresult Status = configure())
+    return Status;
+  if (const char *Missing = Configured->CUDA.load())
     return fail(
         NotInitialized,
         std::string("a driver for CUDA 12.4 or later is needed; found no ") +
             Missing);
-  Instance = new Session(Loaded, Options);
+  Instance = Configured;
   return cu::Success;
 }
 
@@ -129,14 +157,41 @@ CUresult Session::rearm(Context &Idle) {
   return Status;
 }
 
-static std::string whyRefused(const Kernel &K, const LaunchResult &Result) {
+std::string Session::summarize() {
+  if (Guard.Suppressed.empty())
+    return "";
+  Guard.forEachContext([&](Context &Each) {
+    collect(Each);
+    Each.countFaults([](const Fault &, uint64_t) {});
+  });
+  std::string Lines;
+  auto Add = [&, Self = Job::ofThisProcess()](Text &Line) {
+    Self.initial(Line, Guard.Options.JSON, /*Device=*/nullptr);
+    Lines += Line.str();
+  };
+  if (Text Message, Line; Guard.Suppressed.takeLostContext(Message)) {
+    Line.addEvent("warning", Message.str(), Guard.Options.JSON);
+    Add(Line);
+  }
+  Guard.Suppressed.summarize(Guard.Options, Add);
+  return Lines;
+}
+
+static std::string whyRefused(const Kernel &K, const LaunchConfig &Config,
+                              const LaunchResult &Result) {
   if (Result.LacksCopies)
     return "cannot copy a large argument to the device";
-  if (!Result.Shortage.Blocks)
-    return "the driver refused the launch";
   Text Message;
-  Result.Shortage.describe(Message, K.Name);
-  return Message.str();
+  if (Result.Shortage.Blocks) {
+    Result.Shortage.describe(Message, K.Name);
+    return Message.str();
+  }
+  bool IsExplained =
+      Session::Instance.load()->Guard.Options.RefusedCalls &&
+      explainLaunch(K.Home.CUDA, K.Entries[Kernel::Plain].Function, Config,
+                    Result.Status, Message);
+  return std::string("the driver refused the launch") +
+         (IsExplained ? ": " : "") + Message.str();
 }
 
 static llvm::Error blame(const llvm::Twine &What, llvm::Error Why) {
@@ -204,7 +259,7 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
   LaunchResult Result = Session::Instance.load()->Guard.launch(
       *Opened, Config, Parameters, Given.data(), Given.size());
   if (Result.Status)
-    return failInDriver(Result.Status, whyRefused(*Opened, Result));
+    return failInDriver(Result.Status, whyRefused(*Opened, Config, Result));
   if (!Result.LostChecks && !Result.LacksTable)
     return cu::Success;
   std::string Name = Info->Language.nameOf(Info->Function);
@@ -256,6 +311,8 @@ llvm::Error ptxguard_kernel::addArray(const ptxguard_array &Given,
 // NOLINTBEGIN(readability-identifier-naming): the names are the header's.
 
 const char *ptxguard_last_error() { return LastError.c_str(); }
+
+ptxguard_curesult ptxguard_read_options() { return Session::configure(); }
 
 ptxguard_curesult ptxguard_kernel_open(void *function,
                                        ptxguard_kernel **kernel) {
@@ -390,21 +447,24 @@ ptxguard_curesult ptxguard_launch_from(const ptxguard_frame *site,
 }
 
 int ptxguard_has_fault() {
-  Session *Started = Session::Instance;
-  return (Started && Started->Guard.hasNewFault()) || librariesHaveFault() ||
-         !PendingFaults::get().empty();
+  // Only taking a fault from its log shows whether it is suppressed.
+  if (Session *Started = Session::Instance;
+      Started && Started->Guard.hasNewFault())
+    Started->collect();
+  collectFromLibraries();
+  return !PendingFaults::get().empty();
 }
 
 ptxguard_fault *ptxguard_take_fault() {
-  Session *Started = Session::Instance;
-  if (Started)
+  if (Session *Started = Session::Instance)
     Started->Launches.noteWait();
-  if (!ptxguard_has_fault())
-    return nullptr;
-  if (Started)
-    Started->collect();
-  collectFromLibraries();
-  return PendingFaults::get().take().release();
+  return ptxguard_has_fault() ? PendingFaults::get().take().release() : nullptr;
+}
+
+const char *ptxguard_suppression_summary() {
+  Session *Started = Session::Instance;
+  LastSummary = Started ? Started->summarize() : "";
+  return LastSummary.c_str();
 }
 
 ptxguard_curesult ptxguard_fault_amend(ptxguard_fault *fault,

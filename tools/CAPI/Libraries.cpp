@@ -102,32 +102,29 @@ void Libraries::notePart(uint64_t Begin, uint64_t Size) {
       Each->Runtime->Undeclare(Begin);
 }
 
-static void keep(void *, const ABI::LoggedFault &Record,
-                 const ABI::SiteTableHeader *Table, bool Halts) {
-  PendingFaults::get().add(host::Fault(Record, Table), {}, Halts);
-}
-
-bool capi::librariesHaveFault() {
-  for (const Member *Each = Libraries::get().Members; Each; Each = Each->Next)
-    if (Each->Runtime->HasFault())
-      return true;
-  return false;
+static void keep(const host::HandedFault &Handed) {
+  Attribution Known;
+  Known.Device = Handed.Device;
+  Known.Calls = Handed.Calls;
+  PendingFaults::get().add(host::Fault(Handed.Record, Handed.Table),
+                           std::move(Known), Handed.Halts);
 }
 
 void capi::collectFromLibraries() {
   for (const Member *Each = Libraries::get().Members; Each; Each = Each->Next)
-    Each->Runtime->TakeFaults(keep, nullptr);
+    if (Each->Runtime->HasFault())
+      Each->Runtime->TakeFaults(keep);
 }
 
 void capi::rearmLibraries() {
   for (const Member *Each = Libraries::get().Members; Each; Each = Each->Next)
-    Each->Runtime->Rearm(keep, nullptr);
+    Each->Runtime->Rearm(keep);
 }
 
 void capi::followParts(void (*Declare)(uint64_t, uint64_t),
                        void (*Undeclare)(uint64_t)) {
   // Its faults have a way of their own.
-  auto Ignore = [](host::FaultSink *, void *) {};
+  auto Ignore = [](host::FaultSink *) {};
   static const Supervised Own{[] { return false; }, Ignore, Ignore, Declare,
                               Undeclare};
   static std::once_flag Once;

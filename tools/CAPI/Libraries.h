@@ -15,9 +15,7 @@
 
 namespace ptxguard::capi {
 
-/// Cheap. It does not wait, even for a thread that is taking faults.
-bool librariesHaveFault();
-/// Moves their faults to PendingFaults.
+/// Moves their faults to PendingFaults. Cheap if there is none.
 void collectFromLibraries();
 void rearmLibraries();
 

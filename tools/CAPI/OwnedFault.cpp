@@ -35,6 +35,8 @@ OwnedFault::OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts)
     : ptxguard_fault(), Record(Taken), Known(std::move(Known)) {
   Text Report, Phrase;
   describeFault(Record, Report);
+  Report.add("%s", this->Known.Calls.c_str());
+  Self.sign(Report, /*AsJSON=*/false, &this->Known.Device);
   ABI::addObject(Record.Object, Phrase);
   report = save(Report.str());
   object = save(Phrase.str());
@@ -57,6 +59,11 @@ OwnedFault::OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts)
   } else if (Record.cause() == ABI::Cause::OutOfBounds) {
     offset = Record.Reached.Offset;
     size = Record.Reached.Size;
+  } else if (Record.cause() == ABI::Cause::Misaligned) {
+    alignment = Record.Misaligned.Needed;
+    misalignment = Record.Misaligned.OfAddress;
+    offset = Record.Reached.isUnknown() ? 0 : Record.Reached.Offset;
+    size = Record.Reached.isUnknown() ? 0 : Record.Reached.Size;
   } else {
     address = Record.Reached.address();
   }
@@ -317,10 +324,10 @@ void OwnedFault::addLaunchSites(Text &Out) const {
   constexpr size_t MostShown = 4;
   ArrayRef Shown = ArrayRef(Known.LaunchSites).take_back(MostShown);
   for (auto [I, Site] : enumerate(Shown))
-    Out.add("  %s at %s:%u\n", I ? "      or" : "launched", Site.file,
+    Out.add("  %s at %s:%u\n", I ? "  or launched" : "launched", Site.file,
             Site.line);
   if (size_t Others = launch_site_count - Shown.size())
-    Out.add("        or at %zu more\n", Others);
+    Out.add("    or by one of %zu more calls\n", Others);
 }
 
 void OwnedFault::addMessage(Text &Out) const {
@@ -345,11 +352,13 @@ void OwnedFault::addMessage(Text &Out) const {
             listed(block, Base).c_str(), listed(grid_dim).c_str(),
             listed(thread, Base).c_str(), listed(block_dim).c_str());
   addLaunchSites(Out);
-  if (is_ambiguous && axis < 0)
+  Out.add("%s", Known.Calls.c_str());
+  if (is_ambiguous && axis < 0 && !alignment)
     Out.add("  note: the element is not known, since several launches could "
             "have done this and their arrays may differ in shape\n");
   addHelp(Record, help, Known.Language.Spelling, Out);
   if (context_lost)
     Out.add("  help: the whole kernel had to be stopped, and that ended its "
             "CUDA context\n");
+  Self.sign(Out, /*AsJSON=*/false, &Known.Device);
 }

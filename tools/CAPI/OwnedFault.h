@@ -47,6 +47,7 @@ private:
 
   host::Fault Record;
   Attribution Known;
+  const host::Job Self = host::Job::ofThisProcess();
   const char *SourceLine = "";
   std::vector<ptxguard_frame> Frames;
   ptxguard_array Array{};

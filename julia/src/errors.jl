@@ -11,7 +11,8 @@ threads and arguments count from 1, and what is not known is `nothing`.
 | `array`, `argument`, `size`, `index` | The array's name, its place among the arguments, its size, and the element |
 | `axis`, `axis_index`, `axis_size` | The index that left its axis |
 | `block`, `thread` | The first thread that faulted there |
-| `cause` | `:out_of_bounds`, `:use_after_free`, `:host_pointer` or `:null_pointer` |
+| `cause` | `:out_of_bounds`, `:use_after_free`, `:host_pointer`, `:null_pointer` or `:misaligned` |
+| `alignment` | That which a misaligned access needs |
 | `space`, `kind` | Such as `:shared` and `:write` |
 | `context_lost` | The threads wait for each other, so the whole kernel had to be stopped |
 | `others` | The faults at other lines since the last wait |
@@ -33,6 +34,7 @@ Base.@kwdef struct OutOfBoundsError <: Exception
     cause::Symbol
     space::Union{Symbol,Nothing}
     kind::Symbol
+    alignment::Union{Int,Nothing} = nothing
     context_lost::Bool
     others::Vector{OutOfBoundsError} = OutOfBoundsError[]
 end

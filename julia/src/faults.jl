@@ -137,6 +137,7 @@ function OutOfBoundsError(fault::C.Fault)
         axis_index=if_axis(fault.axis_index),
         axis_size=if_axis(fault.axis_size), block=fault.block .+ 1, thread=fault.thread .+ 1,
         cause=word(fault.cause), space=is_value ? nothing : word(fault.space), kind=word(fault.kind),
+        alignment=fault.alignment == 0 ? nothing : fault.alignment,
         context_lost=fault.context_lost != 0)
 end
 
@@ -179,17 +180,20 @@ function wait_for_faults(wait::Function=CUDACore.unchecked_cuCtxSynchronize)::No
     throw_pending()
 end
 
-"A fault that nothing has waited for fails the script."
+"A fault that nothing has waited for fails the script. Those that were suppressed are counted."
 function report_at_exit(status::Integer)::Nothing
     # A signal may have stopped a task anywhere.
     status > 128 && return
-    try
+    has_fault = try
         # A kernel may never end, and this wait has a limit.
         wait_for_faults(() -> @lock launch_lock C.@call rearm()::Cint)
+        false
     catch fault
         fault isa OutOfBoundsError || rethrow()
         println(stderr, "ERROR: ", sprint(showerror, fault))
-        status == 0 && !isinteractive() && exit(1)
+        true
     end
+    isempty(needs_rearming) || print(stderr, unsafe_string(C.@call suppression_summary()::Cstring))
+    has_fault && status == 0 && !isinteractive() && exit(1)
     return
 end

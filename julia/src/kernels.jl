@@ -12,6 +12,7 @@ struct Kernel
     slots::Vector{ArraySlot}
     "The kinds of lost checks that have had their warning."
     losses::Set{Cint}
+    launches::Base.RefValue{Int}
 end
 
 "Under CUDA.jl's lock on compiling. `nothing` stands for a kernel that cannot be guarded."
@@ -32,7 +33,7 @@ function load(job::GuardedJob)::Kernel
     end
     status == 0 || error(C.last_error())
     state = CUDACore.KernelState(CUDACore.create_exceptions!(fun.mod), UInt32(0))
-    kernel = Kernel(fun, state, lowered.instance, handle[], slots, Set())
+    kernel = Kernel(fun, state, lowered.instance, handle[], slots, Set(), Ref(0))
     @lock launch_lock begin
         remember!(lowered.objects, lowered.variables, slots)
         loaded[fun] = kernel
@@ -100,16 +101,22 @@ function launch(kernel::Kernel, config::Ptr{CUDACore.CUlaunchConfig},
     arrays = [describe(slot, unsafe_load(parameters, slot.parameter + 1), arena)
               for slot in kernel.slots]
     CUDACore.initialize_context()
-    status, loss = @lock launch_lock begin
+    status, loss, refusal = @lock launch_lock begin
         # Rearming waits for the device, which a capture forbids.
         get!(needs_rearming, context, false) && !is_capturing(config) && rearm!(context)
-        status = GC.@preserve arena kernel C.@call launch_arrays(
-            kernel.handle::Ptr{Cvoid}, config::Ptr{Cvoid}, parameters::Ptr{Ptr{Cvoid}},
-            arrays::Ptr{C.Array}, length(arrays)::Csize_t, lost::Ptr{Cint})::Cint
+        site = (kernel.launches[] += 1) <= TRACED_LAUNCHES ? launch_site() : Ptr{C.Frame}(C_NULL)
+        status = GC.@preserve arena kernel C.@call launch_from(
+            site::Ptr{C.Frame}, kernel.handle::Ptr{Cvoid}, config::Ptr{Cvoid},
+            parameters::Ptr{Ptr{Cvoid}}, arrays::Ptr{C.Array}, length(arrays)::Csize_t,
+            lost::Ptr{Cint})::Cint
         is_new = lost[] != 0 && !in!(lost[], kernel.losses)
-        status, is_new ? unsafe_string(C.@call last_loss()::Cstring) : nothing
+        loss = is_new ? unsafe_string(C.@call last_loss()::Cstring) : nothing
+        status, loss, status == 0 ? nothing : C.last_error()
     end
-    status == 0 || CUDACore.throw_api_error(CUDACore.CUresult(status))
+    if refusal !== nothing
+        @warn refusal _group = :refused _id = Symbol(refusal) _file = nothing maxlog = 1
+        CUDACore.throw_api_error(CUDACore.CUresult(status))
+    end
     loss === nothing || warn_unguarded(loss)
     return
 end

@@ -106,6 +106,10 @@ struct Fault
     axis_index::Int64
     axis_size::UInt64
     is_linear::Cint
+    launch_sites::Ptr{Frame}
+    launch_site_count::Csize_t
+    alignment::Cuint
+    misalignment::Cuint
 end
 
 struct Amendment

@@ -36,7 +36,8 @@ end
 Guards every kernel that CUDA.jl starts, in all tasks, until [`disable`](@ref). The second form
 does so while `f()` runs, then waits for the device, so that it throws the faults of `f`.
 
-The options are those of ptxguard's passes, with `_` for `-`. An unknown one is an `ArgumentError`.
+The options are those of ptxguard's passes, with `_` for `-`. An unknown one is an `ArgumentError`,
+as are bad `PTXGUARD_OPTIONS` and a bad file of suppressions.
 
 # Examples
 ```julia
@@ -50,6 +51,7 @@ end
 function enable(; options...)::Nothing
     load_library()
     checked = checked_options(options)
+    C.@call(read_options()::Cint) == 0 || throw(ArgumentError(C.last_error()))
     check_releases() && @atomic settings.options = checked
     return
 end

@@ -8,7 +8,7 @@ end
 
 @testset "a report" begin
     values = blank(1000)
-    fault = fault_of(() -> @cuda threads=256 blocks=4 fill_ones(Val(0), 1001, values))
+    fault = fault_of(() -> @cuda threads=256 blocks=4 fill_ones(Val(0), 1001, values))  # launch
     @test (fault.file, fault.line, fault.kernel) == (@__FILE__, line("fill"), "fill_ones")
     @test (fault.array, fault.argument, fault.size, fault.index) == ("values", 3, (1000,), (1001,))
     @test (fault.axis, fault.axis_index, fault.axis_size) == (1, 1001, 1000)
@@ -20,6 +20,7 @@ end
           at $(@__FILE__):$(line("fill"))
             i <= count && @inbounds values[i] = 1  # fill
           in fill_ones, block (4, 1, 1) of (4, 1, 1), thread (233, 1, 1) of (256, 1, 1)
+          launched at $(@__FILE__):$(line("launch"))
           help: the grid has more threads than the axis has elements; return early from the spare \
         ones, as in `i > n && return`"""
     @test !fault.context_lost && Array(values) == ones(1000)

@@ -6,7 +6,7 @@ import os
 
 from ptxguard import _children, _faults, _front_ends, _settings
 from ptxguard._compiler import Option, compile_modules, spell_options
-from ptxguard._library import library
+from ptxguard._library import library, text
 
 
 @functools.cache
@@ -30,6 +30,8 @@ def _check(settings: tuple[str, ...]) -> None:
         name = setting.partition("=")[0]
         if library().ptxguard_is_compiler_option(name.encode()):
             raise ValueError(f"'{name}' is not an option of the passes")
+    if library().ptxguard_read_options():
+        raise ValueError(text(library().ptxguard_last_error()))
     compile_modules(
         ['target triple = "nvptx64-nvidia-cuda"'], [*settings, "arch=sm_90", "emit=none"]
     )
@@ -53,7 +55,8 @@ class Scope:
 def enable(**options: Option) -> Scope:
     """Guards kernels from now on or, as a context manager, for one block.
 
-    The options are those of the passes, with `_` for `-`. A bad one raises ValueError.
+    The options are those of the passes, with `_` for `-`. A bad one raises ValueError, as do
+    bad PTXGUARD_OPTIONS and a bad file of suppressions.
     """
     settings = spell_options(options)
     _check(settings)

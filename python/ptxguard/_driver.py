@@ -26,6 +26,12 @@ def error(what: str, code: int) -> LaunchError:
     return LaunchError(f"{what}: {(name.value or b'unknown error').decode()}", code)
 
 
+def meaning_of(code: int) -> str:
+    words = c_char_p()
+    status_of("cuGetErrorString", code, byref(words))
+    return (words.value or b"unknown error").decode()
+
+
 def call(name: str, *arguments: Any) -> None:
     if code := status_of(name, *arguments):
         raise error(f"{name} failed", code)

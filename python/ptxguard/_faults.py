@@ -7,7 +7,7 @@ from typing import Any
 
 from ptxguard import _driver
 from ptxguard._errors import OutOfBoundsError
-from ptxguard._library import library
+from ptxguard._library import library, text
 from ptxguard._report import to_error
 
 # The native launch layer holds this and the next two, so they must never be rebound.
@@ -92,12 +92,17 @@ def synchronize() -> None:
 
 
 def print_pending() -> bool:
-    """For the end of a process. Says whether there was a fault."""
+    """For the end of a process. Counts the suppressed faults, and says if there was another."""
     try:
         synchronize()
     except OutOfBoundsError as fault:
         print(f"ptxguard: error: {fault}", file=sys.stderr, flush=True)
         return True
+    finally:
+        if _needs_rearming:
+            sys.stderr.write(text(library().ptxguard_suppression_summary()))
+            # A Process comes here again if it runs `atexit`.
+            forget()
     return False
 
 

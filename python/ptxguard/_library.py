@@ -137,6 +137,8 @@ class Fault(Structure):
         ("is_linear", c_int),
         ("launch_sites", POINTER(Frame)),
         ("launch_site_count", c_size_t),
+        ("alignment", c_uint),
+        ("misalignment", c_uint),
     )
 
 
@@ -169,6 +171,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "result_diagnostic": (POINTER(Diagnostic), c_void_p, c_size_t),
     "result_free": (None, c_void_p),
     "last_error": (c_char_p,),
+    "read_options": (c_int,),
+    "suppression_summary": (c_char_p,),
     "last_loss": (c_char_p,),
     "kernel_open_for": (c_int, POINTER(FrontEnd), c_void_p, POINTER(c_void_p)),
     "kernel_close": (None, c_void_p),

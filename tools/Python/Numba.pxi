@@ -87,7 +87,7 @@ cdef extern from *:
     """
     # That whose kernel is being launched. The reference is borrowed.
     PyObject *dispatcher_of_thread
-    # An exception, which cannot pass through the native launcher. The reference is owned.
+    # Why that launch has failed, which cannot pass through the native launcher. It is owned.
     PyObject *problem_of_thread
 
 
@@ -100,13 +100,17 @@ def noting_dispatcher(stock):
         dispatcher_of_thread = <PyObject *>dispatcher
         try:
             return stock(*args)
+        except Exception as own:
+            if not problem_of_thread:
+                raise
+            problem = <object>problem_of_thread
+            if isinstance(problem, LaunchError):
+                raise own from problem
+            raise problem from None
         finally:
             dispatcher_of_thread = outer
-            if problem_of_thread:
-                problem = <object>problem_of_thread
-                problem_of_thread = NULL
-                Py_DECREF(problem)
-                raise problem from None
+            Py_XDECREF(problem_of_thread)
+            problem_of_thread = NULL
 
     return launch
 
@@ -128,13 +132,11 @@ cdef int divert(
         if described is None:
             return -1
         return described.submit(config, parameters, take_arguments())
-    except LaunchError as problem:
-        return problem.code or UNKNOWN_ERROR
     except BaseException as problem:
         Py_INCREF(problem)
         Py_XDECREF(problem_of_thread)
         problem_of_thread = <PyObject *>problem
-        return UNKNOWN_ERROR
+        return isinstance(problem, LaunchError) and problem.code or UNKNOWN_ERROR
 
 
 cdef int diverted_launch(

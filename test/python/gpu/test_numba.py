@@ -437,3 +437,22 @@ def test_iterating_does_not_take_a_fault_for_the_end(order):
     with pytest.raises(ptxguard.OutOfBoundsError):
         sum(order(values))
     assert list(order(values)) == list(order([0, 0, 1, 2]))
+
+
+def test_a_suppressed_fault_is_only_counted(python, tmp_path):
+    main = """
+        from numba import cuda
+
+        @cuda.jit
+        def spill(values):
+            values[cuda.grid(1)] = 1
+
+        values = cuda.device_array(30)
+        spill[1, 32](values)
+        print(values.copy_to_host().sum())
+    """
+    (tmp_path / "known.supp").write_text("kernel:spill")
+    env = {"PTXGUARD_OPTIONS": "suppressions=known.supp"}
+    done = python("-m", "ptxguard", "main.py", env=env, main=main)
+    assert (done.returncode, done.stdout) == (0, "30.0\n"), done.stderr
+    assert "suppressed: 2 faults by kernel:spill (known.supp:1)" in done.stderr

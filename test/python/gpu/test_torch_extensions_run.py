@@ -1,6 +1,9 @@
 import ctypes
 import io
+import linecache
+import re
 import threading
+from pathlib import Path
 
 import pytest
 from marks import place
@@ -65,6 +68,8 @@ def test_a_tensor_from_before_the_extension(fill, earlier):
     assert type(error) is ptxguard.OutOfBoundsError
     assert (error.filename, error.lineno, error.array) == (*place("fill"), "values")
     assert "400 bytes" in str(error) and not error.context_lost
+    file, line = re.search(r"launched at (.*):(\d+)", str(error)).groups()
+    assert "fill_kernel<<<" in linecache.getline(file, int(line))
     assert earlier.sum().item() == 100
 
 
@@ -76,6 +81,25 @@ def test_each_size_is_exact(fill, count):
     fill(values, count + 1)
     assert fault().kind == "write"
     assert neighbour.sum().item() == 0
+
+
+def test_a_suppressed_fault_fails_no_wait_and_another_names_its_rank(python, tmp_path, fill):
+    main = f"""
+        import sys
+        sys.path[:0] = {[str(each) for each in Path(__file__).parents[:2]]}
+        from test_torch_extensions_run import load, torch, zeros
+        fill, values = load("ptxguard_test_first"), zeros()
+        fill(values, 103)
+        print(values.sum().item())
+        fill(torch.tensor([values.data_ptr()], device="cuda"), 101, "first")
+        values.cpu()
+    """
+    (tmp_path / "known.supp").write_text("kernel:fill_kernel")
+    env = {"PTXGUARD_OPTIONS": "suppressions=known.supp", "RANK": "1", "WORLD_SIZE": "2"}
+    done = python("-m", "ptxguard", "main.py", env=env, main=main)
+    assert (done.returncode, done.stdout) == (1, "100.0\n"), done.stderr
+    assert re.search(r"(?s)OutOfBoundsError: .*first_kernel.*on rank 1 of 2.*device 0", done.stderr)
+    assert "suppressed: 3 faults by kernel:fill_kernel" in done.stderr
 
 
 def test_a_view_has_the_bounds_of_its_storage(fill):

@@ -228,6 +228,12 @@ def test_a_strided_parameter_has_its_shape(dtype):
     assert (fault.shape, fault.index) == ((6, 4), (0, 4))
 
 
+def test_a_refused_launch_has_tritons_error_and_its_cause():
+    with pytest.raises(RuntimeError, match=r"^Triton Error \[CUDA\]: invalid argument$") as caught:
+        copy[(1, 70_000)](ones(8), ones(8), 8, 8, 8)
+    assert "70000 blocks along y, and the limit is 65535" in str(caught.value.__cause__)
+
+
 def test_a_cpu_tensor_is_refused_as_triton_does():
     with pytest.raises(ValueError, match="cpu tensor"):
         copy[(1,)](torch.ones(8), ones(8), 8, 8, 8)

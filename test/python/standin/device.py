@@ -47,7 +47,7 @@ def fault():
     return caught.value
 
 
-def storing_kernel(file):
+def storing_kernel(file, name=""):
     """`second(p)` stores through `p`, at line 7 of the file if there is one."""
     lines = f"""
         !llvm.dbg.cu = !{{!0}}
@@ -66,7 +66,8 @@ def storing_kernel(file):
         }}
         {lines}
     """
-    return load(compile_modules([ir], ["arch=sm_90", "emit=ir"]).ptx, "second", Language({}))
+    guarded = compile_modules([ir], ["arch=sm_90", "emit=ir"]).ptx
+    return load(guarded, "second", Language({}), name)
 
 
 def on_device(array):

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from cuda.core._kernel_arg_handler import ParamHolder
 from device import allocate, fault, load
+from marks import place
 
 import ptxguard
 from ptxguard import _arrays, _driver, _faults, _launch
@@ -134,6 +135,21 @@ def test_an_object_with_only_an_address_has_the_bounds_of_its_allocation(poke):
     assert fault().cause == "out-of-bounds"
 
 
+def test_a_misaligned_access_has_its_alignment():
+    body = """
+        %element = getelementptr float, ptr %out, i64 %at
+        store <4 x float> zeroinitializer, ptr %element, align 16
+    """
+    launch = kernel_of("ptr %out, i64 %at", body).bind("Pq", 1, 0)
+    launch(1, 1, 1, 0, Tensor((2, 6), (6, 1)), 6)  # launch
+    error = fault()
+    assert (error.cause, error.alignment, error.shape) == ("misaligned", 16, (2, 6))
+    assert error.launched_at == (place("launch"),)
+    assert str(error).startswith(
+        "misaligned global write of byte 24 of argument 'out', which is 8 past the multiple of 16"
+    )
+
+
 def test_an_empty_grid_launches_nothing(poke):
     poke.bind("Pq", 1, 0)(1, 0, 1, 0, None, 0)
     ptxguard.synchronize()
@@ -235,11 +251,15 @@ def test_a_native_launcher_is_diverted(poke):
 
         @_launch.native.noting_dispatcher
         def launch(self, *values):
-            return plain(ours)(*values, parameters, None)
+            if code := plain(ours)(*values, parameters, None):
+                raise RuntimeError(code)
+            return code
 
     assert Marshaller().launch(1, *[1] * 6, 0, None) == 0
     assert "which has 8 bytes" in str(fault())
-    assert Marshaller().launch(1, *[2048] * 6, 0, None) != 0
+    with pytest.raises(RuntimeError, match=r"^1$") as caught:
+        Marshaller().launch(1, *[2048] * 6, 0, None)
+    assert "2048 threads along x, and the limit is 1024" in str(caught.value.__cause__)
     with pytest.raises(KeyError):
         Marshaller().launch(3, *[1] * 6, 0, None)
     assert Marshaller().launch(*range(2, 11)) == 0

@@ -10,7 +10,7 @@ from triton.backends.nvidia.driver import CudaLauncher
 from triton.runtime import _allocation
 
 from ptxguard import _driver, _launch, _variants
-from ptxguard._errors import KernelWarning, warn_at
+from ptxguard._errors import KernelWarning, LaunchError, warn_at
 from ptxguard._places import Place, caller
 from ptxguard.frontends.torch import allocator
 from ptxguard.frontends.triton import arguments
@@ -109,11 +109,13 @@ class Launcher(CudaLauncher):
             on_enter(about)
         if self._is_plain:
             launch = self._launch or self._bind(function, self._plain_formats())
-            launch(x, y, z, stream, *values, scratch)
         else:
             descriptors = getattr(self._metadata, "tensordesc_meta", None)
             flat = arguments.Flattened(self._kinds, values, descriptors, self._pointer)
-            launch = self._launch or self._bind(function, flat.formats)
-            launch(x, y, z, stream, *flat.values, scratch)
+            launch, values = self._launch or self._bind(function, flat.formats), (*flat.values,)
+        try:
+            launch(x, y, z, stream, *values, scratch)
+        except LaunchError as why:
+            raise RuntimeError(f"Triton Error [CUDA]: {_driver.meaning_of(why.code)}") from why
         if on_exit is not None:
             on_exit(about)

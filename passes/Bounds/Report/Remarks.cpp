@@ -6,6 +6,7 @@
 
 #include "Bounds/Report/Remarks.h"
 #include "Analysis/CallTree.h"
+#include "Bounds/Instrument/Skipping.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
 #include "Kernel/Entries.h"
@@ -88,6 +89,18 @@ void bounds::remarkOnPlan(Function &F, ArrayRef<BoundedAccess> Accesses,
              "an earlier check, or the range of its index, covers this access");
 }
 
+void bounds::remarkOnSkipping(Function &F, ArrayRef<BoundedAccess> Accesses) {
+  if (!OptimizationRemarkEmitter::allowExtraAnalysis(F, PassName))
+    return;
+  for (const BoundedAccess &C : Accesses)
+    if (canSkip(C.A))
+      remark(*C.A.instruction(), "Recovers",
+             "a bad access is reported and skipped");
+    else
+      remark(*C.A.instruction(), "Stops",
+             "this access cannot be skipped, so a fault stops its thread");
+}
+
 void bounds::remarkOnRecovery(Function &F, ArrayRef<BoundedAccess> Accesses) {
   if (OptimizationRemarkEmitter::allowExtraAnalysis(F, PassName))
     for (const BoundedAccess &C : Accesses)
@@ -110,7 +123,10 @@ const char *AccessCounts::whyUnchecked(Function &F, Value *Address,
         From.include(Suppliers::Table) ||
         (From.include(Suppliers::Launch) && !Manifest.hasRoomForBounds()) ||
         (O.Kind == Origin::Launch && !Manifest.findSlot(O.Field));
-    if (From.include(Suppliers::Nobody))
+    if (auto *Variable = dyn_cast<GlobalVariable>(Root);
+        Variable && Variable->hasAttribute(IgnoredAttribute))
+      Reason = "its variable is on an ignore list";
+    else if (From.include(Suppliers::Nobody))
       Reason = O.Kind == Origin::Parameter
                    ? "a caller passes a pointer whose origin is not known"
                : isa<GlobalVariable>(Root)

@@ -211,8 +211,10 @@ def main() -> None:
             figures = [measure(title, pair) for title in LOOPS]
             added = " | ".join(f"{each:.1f}" for _, each in figures)
             print(f"| {name} | {figures[0][0]:.1f} | {added} |", flush=True)
-            for pipe in pair:
-                pipe.send(None)
+    # A process that is ending would take time from those that are being measured.
+    for name in pairs.keys() - failed:
+        for pipe in pairs[name]:
+            pipe.send(None)
     if failed:
         sys.exit(f"these did not start: {', '.join(failed)}")
 

@@ -164,8 +164,9 @@ def test_bad_launches_raise():
     kernel, out = cupy.RawKernel(SOURCE, "poke"), cupy.zeros(1, "f")
     with pytest.raises(TypeError, match="takes 2 arguments, and got 1"):
         kernel((1,), (1,), (out,))
-    with pytest.raises(cupy.cuda.driver.CUDADriverError, match="INVALID_VALUE"):
+    with pytest.raises(cupy.cuda.driver.CUDADriverError, match="INVALID_VALUE") as caught:
         kernel((1,), (2048,), (out, np.int32(0)))
+    assert "2048 threads" in str(caught.value.__cause__)
 
 
 def test_an_argument_that_cupy_refuses_gets_its_error():
@@ -201,3 +202,12 @@ def test_kernels_that_ran_before_the_first_enable(python):
     errors = python("main.py", main=main).stderr
     assert "main.py:6: UnguardedWarning: this CuPy module runs without ptxguard" in errors
     assert "OutOfBoundsError: out-of-bounds global read of element [2] of argument 'x'" in errors
+
+
+def test_a_misaligned_access_keeps_the_context():
+    source = 'extern "C" __global__ void wide(float4 *out) { *out = make_float4(1, 2, 3, 4); }'
+    values = cupy.zeros(8, "f")
+    cupy.RawKernel(source, "wide")((1,), (1,), (values[1:],))
+    fault = fault_of(values.get)
+    assert (fault.cause, fault.alignment, fault.array) == ("misaligned", 16, "out")
+    assert not values.get().any()

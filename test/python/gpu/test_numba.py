@@ -388,6 +388,7 @@ def test_a_bad_launch_raises_what_it_does_without_ptxguard():
         with pytest.raises(Exception, match="INVALID_VALUE") as caught:
             make_poke()[1, 2048](cuda.device_array(1), 0)
         kinds.append(caught.type)
+        assert ("2048 threads" in str(caught.value)) == ptxguard.is_enabled()
     assert kinds[0] is kinds[1]
 
 

@@ -128,6 +128,7 @@ def test_a_bad_launch_raises_what_it_does_without_ptxguard():
         with pytest.raises(Exception, match="INVALID_VALUE") as caught:
             cuda.jit(poke)[1, 2048](cuda.device_array(1), 0)
         kinds.append(caught.type)
+        assert ("2048 threads" in str(caught.value.__cause__)) == ptxguard.is_enabled()
     assert kinds[0] is kinds[1]
 
 

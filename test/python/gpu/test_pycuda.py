@@ -99,7 +99,7 @@ def test_dynamic_shared_memory(cuda, module):
 def test_errors_are_those_of_pycuda(cuda, module):
     with pytest.raises(cuda.LogicError):
         module.get_function("absent")
-    with pytest.raises(cuda.LogicError):
+    with pytest.raises(cuda.LogicError, match="2048 threads"):
         module.get_function("poke")(cuda.mem_alloc(4), np.int32(0), block=(2048, 1, 1))
 
 

@@ -23,6 +23,7 @@ using testing::ExitedWithCode;
 PTXGUARD_HOOK(cudaLaunchKernel, const void *, ABI::Dim3, ABI::Dim3, void **,
               size_t, CUstream);
 extern "C" void PTXGUARD_ENTRY(poll)();
+extern "C" int32_t PTXGUARD_ENTRY(enter)(ABI::CallSite *);
 
 static constexpr char Kernels[] = R"(
   target triple = "nvptx64-nvidia-cuda"
@@ -97,6 +98,22 @@ TEST(LibrariesDeathTest, LeaveEachFaultToBeTaken) {
     EXPECT_EQ(ptxguard_supervised_count(), 1U);
   };
   EXPECT_EXIT(inChild(true, Main), ExitedWithCode(0), "^$");
+}
+
+TEST(LibrariesDeathTest, NameTheirOwnLineAndTheDevice) {
+  auto Main = [] {
+    setenv("SLURM_PROCID", "2", 1);
+    setenv("SLURM_STEP_NUM_TASKS", "4", 1);
+    ABI::CallSite Site{nullptr, "extension.cu", 12, 1, 0};
+    PTXGUARD_ENTRY(enter)(&Site);
+    overrunAPart();
+    ptxguard_fault *Taken = ptxguard_take_fault();
+    ASSERT_NE(Taken, nullptr);
+    std::fputs(Taken->message, stderr);
+    ptxguard_fault_free(Taken);
+  };
+  EXPECT_EXIT(inChild(true, Main), ExitedWithCode(0),
+              "\n  launched at extension.cu:12\n.*on rank 2 of 4, .*device 0");
 }
 
 TEST(LibrariesDeathTest, HaveNoFaultIfItIsSuppressed) {

@@ -32,6 +32,15 @@ struct FrontEnd {
   std::string nameOf(const std::string &Demangled) const;
 };
 
+/// Which indices are checked against their own extent.
+enum class CheckedIndices {
+  None,
+  /// Those that a front end has marked.
+  Marked,
+  /// Also the subscripts of rows and fields in C and C++.
+  All
+};
+
 class IgnoreList;
 /// Each use of the option `ignorelist` reads its file, and adds it to these.
 using IgnoreLists = std::vector<std::shared_ptr<const IgnoreList>>;

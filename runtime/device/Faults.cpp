@@ -94,6 +94,7 @@ static void addExcerpt(LoggedFault &Record, const Failure &F) {
   };
   Out.Site = F.access();
   Out.Site.Function = Keep(F.access().Function);
+  Out.Site.Part = Keep(F.access().Part);
   Out.Site.Suspects = F.access().Suspects ? Keep(F.access().Suspects) : 0;
   Out.Site.Frames = __builtin_offsetof(Excerpt, Frames);
   Out.Object = {fromTable<ObjectRecord>(F.Object).Info.map(Keep), 0};
@@ -197,7 +198,8 @@ static void print(const Failure &F) {
   const Subscript &Indexed = F.access().Indexed;
   auto Phrase = reinterpret_cast<uint64_t>(text(Object.Printed));
   Arguments.Rest[0] = Indexed.asWritten({F.Offset, F.Size});
-  Arguments.Rest[1] = Indexed.Axis ? Indexed.Axis - 1 : Phrase;
+  const char *Part = text(F.access().Part);
+  Arguments.Rest[1] = *Part ? reinterpret_cast<uint64_t>(Part) : Indexed.Axis ? Indexed.Axis - 1 : Phrase;
   Arguments.Rest[2] = F.Size;
   Arguments.Rest[3] = Phrase;
   Arguments.Rest[Indexed.Axis ? 4 : 3] =
@@ -233,6 +235,7 @@ static void print(const Failure &F) {
   vprintf(IsMisaligned ? REPORT_HEAD "  the access is at byte %lld of %s, and "
                                      "needs an alignment of %llu\n%s"
           : IsNull     ? REPORT_HEAD
+          : *Part ? REPORT_HEAD "  index %lld is out of bounds for %s with size %llu, in %s\n%s"
           : Indexed.Axis ? REPORT_HEAD "  index %lld is out of bounds for axis "
                                        "%llu with size %llu, in %s\n%s"
                          : REPORT_HEAD

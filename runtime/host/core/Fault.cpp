@@ -42,6 +42,7 @@ host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
       Bytes = std::max<uint64_t>(Bytes, Site.Alignment);
   }
   Block = Record.Block, Thread = Record.Thread, Launch = Record.Launch;
+  Part = Indexed.Axis ? Text(Site.Part) : "";
   Function = Text(Site.Function), Kernel = Site.Kernel;
   Kernels = Record.Table && Site.Kernels ? Text(Site.Kernels) : "";
   Object = Read(Record.Object, ObjectRecord{}).Info.map(Text);

@@ -242,6 +242,12 @@ Source KernelWriter::write() {
   Idioms = {&W::singleAccess};
   Adopt({&W::neighbours, &W::repeatedAccess, &W::memoryIntrinsic, &W::barrier,
          &W::unsignedNeighbours});
+  bool HasRows = D.oneIn(3);
+  if (HasRows)
+    Idioms.insert(Idioms.end(), 2, &W::innerAccess);
+  bool HasCasts = D.oneIn(8);
+  if (HasCasts)
+    Idioms.push_back(&W::castAccess);
   if (DivergentBarriers)
     Idioms.push_back(&W::barrier);
   bool IsIndirect = D.oneIn(4);
@@ -302,6 +308,10 @@ Source KernelWriter::write() {
     // A proof needs the rest of the kernel to fit too.
     Budget = D.between(0, 2);
   }
+  if (HasRows)
+    innerAccess();
+  if (HasCasts)
+    castAccess();
   statements();
 
   At.Into = &Epilogue;

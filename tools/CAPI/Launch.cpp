@@ -74,7 +74,7 @@ private:
 
 CUresult Session::configure() {
   std::lock_guard Held(Starting);
-  llvm::StringRef List = std::getenv("PTXGUARD_OPTIONS");
+  std::string List = llvm::StringRef(std::getenv("PTXGUARD_OPTIONS")).str();
   if (Instance || (Configured && Configured->OptionList == List))
     return cu::Success;
   RuntimeOptions Options;
@@ -84,7 +84,7 @@ CUresult Session::configure() {
     return fail(InvalidValue,
                 std::string("bad PTXGUARD_OPTIONS: ") + Problem.str());
   };
-  if (!List.empty() && !Options.parse(List.data(), Problem))
+  if (!Options.parse(List.c_str(), Problem))
     return Refuse();
   auto New = std::make_unique<Session>(Options);
   Suppressions &Rules = New->Guard.Suppressed;

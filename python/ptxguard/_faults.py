@@ -5,9 +5,9 @@ import threading
 import weakref
 from typing import Any
 
-from ptxguard import _driver, _launch_sites
+from ptxguard import _driver
 from ptxguard._errors import OutOfBoundsError
-from ptxguard._library import library
+from ptxguard._library import library, text
 from ptxguard._report import to_error
 
 # The native launch layer holds this and the next two, so they must never be rebound.
@@ -66,7 +66,6 @@ def raise_pending() -> None:
     if not _needs_rearming:
         return
     with lock:
-        _launch_sites.note_wait()
         if not (taken := _take_all()):
             launched.clear()
             return
@@ -93,12 +92,17 @@ def synchronize() -> None:
 
 
 def print_pending() -> bool:
-    """For the end of a process. Says whether there was a fault."""
+    """For the end of a process. Counts the suppressed faults, and says if there was another."""
     try:
         synchronize()
     except OutOfBoundsError as fault:
         print(f"ptxguard: error: {fault}", file=sys.stderr, flush=True)
         return True
+    finally:
+        if _needs_rearming:
+            sys.stderr.write(text(library().ptxguard_suppression_summary()))
+            # A Process comes here again if it runs `atexit`.
+            forget()
     return False
 
 

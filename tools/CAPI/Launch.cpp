@@ -5,15 +5,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "CAPI/Libraries.h"
-#include "CAPI/OwnedFault.h"
+#include "CAPI/PendingFaults.h"
 #include "Support/SourcePlace.h"
+#include "host/core/RefusedLaunch.h"
 #include "host/core/Runtime.h"
 #include "host/core/Text.h"
 #include "ptxguard/ptxguard.h"
 #include "llvm/ADT/Hashing.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <cstdlib>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -26,7 +26,7 @@ using namespace ptxguard::host;
 using cu::InvalidValue;
 using cu::NotInitialized;
 
-static thread_local std::string LastError, LastLoss;
+static thread_local std::string LastError, LastLoss, LastSummary;
 
 static CUresult fail(CUresult Status, std::string Why) {
   LastError = std::move(Why);
@@ -42,95 +42,105 @@ namespace {
 /// for as long as it is loaded, so this is never destroyed.
 class Session {
 public:
-  Session(const Driver &Loaded, const RuntimeOptions &Options)
-      : CUDA(Loaded), Guard(CUDA, Options) {}
+  explicit Session(const RuntimeOptions &Options) : Guard(CUDA, Options) {}
 
+  /// Reads PTXGUARD_OPTIONS and the suppressions, unless they have been read.
+  static CUresult configure();
+  /// Does that, loads the driver and sets Instance. The options are then fixed.
   static CUresult start();
   static inline std::atomic<Session *> Instance;
 
-  bool hasFault() const { return Guard.hasNewFault() || HasPending; }
-  std::unique_ptr<OwnedFault> takeFault();
+  /// Moves the faults of all contexts to PendingFaults.
+  void collect();
   /// Has \p Submit start \p New, and holds that for its faults.
-  void record(const History::Launch &New, CUstream Stream,
-              llvm::function_ref<void()> Submit);
+  llvm::Error record(History::Launch New, CUstream Stream,
+                     History::Describer Describe, History::Submitter Submit);
   CUresult rearm(Context &Idle);
+  std::string summarize();
 
-  const Driver CUDA;
+  Driver CUDA;
   Runtime Guard;
   History Launches;
 
 private:
   void collect(Context &From);
 
-  /// Guarded by the runtime's lock on its fault logs.
-  std::deque<std::unique_ptr<OwnedFault>> Pending;
-  std::atomic<bool> HasPending{false};
+  static inline std::recursive_mutex Starting;
+  /// The one that will start, and the options that it was made of.
+  static inline Session *Configured;
+  std::string OptionList;
 };
 } // namespace
 
-CUresult Session::start() {
-  static std::mutex Starting;
+CUresult Session::configure() {
   std::lock_guard Held(Starting);
-  if (Instance)
+  std::string List = llvm::StringRef(std::getenv("PTXGUARD_OPTIONS")).str();
+  if (Instance || (Configured && Configured->OptionList == List))
     return cu::Success;
   RuntimeOptions Options;
   Options.HaltOnError = false;
   Text Problem;
-  if (const char *List = std::getenv("PTXGUARD_OPTIONS");
-      List && !Options.parse(List, Problem))
+  auto Refuse = [&] {
     return fail(InvalidValue,
                 std::string("bad PTXGUARD_OPTIONS: ") + Problem.str());
-  Driver Loaded;
-  if (const char *Missing = Loaded.load())
+  };
+  if (!Options.parse(List.c_str(), Problem))
+    return Refuse();
+  auto New = std::make_unique<Session>(Options);
+  Suppressions &Rules = New->Guard.Suppressed;
+  if (!Rules.read(Options.SuppressionsPath.Characters, Problem))
+    return Refuse();
+  Rules.UsersName = [](const char *Function) {
+    return intern(Instance.load()->Launches.usersName(Function));
+  };
+  New->OptionList = List;
+  delete std::exchange(Configured, New.release());
+  return cu::Success;
+}
+
+CUresult Session::start() {
+  std::lock_guard Held(Starting);
+  if (Instance)
+    return cu::Success;
+  if (CUresult Status = configure())
+    return Status;
+  if (const char *Missing = Configured->CUDA.load())
     return fail(
         NotInitialized,
         std::string("a driver for CUDA 12.4 or later is needed; found no ") +
             Missing);
-  Instance = new Session(Loaded, Options);
+  Instance = Configured;
   return cu::Success;
 }
 
 void Session::collect(Context &From) {
   From.takeNewFaults([&](const Fault &Record) {
-    Pending.push_back(std::make_unique<OwnedFault>(
-        Record, Launches.attribute(Record, From), Guard.Options.HaltOnError));
-    HasPending = true;
+    PendingFaults::get().add(Record, Launches.attribute(Record, From),
+                             Guard.Options.HaltOnError);
   });
 }
 
-std::unique_ptr<OwnedFault> Session::takeFault() {
-  Launches.noteWait();
-  std::unique_ptr<OwnedFault> Oldest;
-  if (!hasFault())
-    return Oldest;
-  Guard.forEachContext([&](Context &Each) {
-    collect(Each);
-    if (Oldest || Pending.empty())
-      return;
-    Oldest = std::move(Pending.front());
-    Pending.pop_front();
-    HasPending = !Pending.empty();
-  });
-  return Oldest;
+void Session::collect() {
+  Guard.forEachContext([&](Context &Each) { collect(Each); });
 }
 
-void Session::record(const History::Launch &New, CUstream Stream,
-                     llvm::function_ref<void()> Submit) {
+llvm::Error Session::record(History::Launch New, CUstream Stream,
+                            History::Describer Describe,
+                            History::Submitter Submit) {
   // A stream that is being captured allows few other calls.
   int IsCaptured = 0;
-  unsigned long long Id = 0;
-  if (CUDA.StreamIsCapturing(Stream, &IsCaptured) || IsCaptured ||
-      CUDA.StreamGetId(Stream, &Id))
-    return Launches.add(New, std::nullopt, IsCaptured, Submit);
-  if (!Launches.isRoutine(New))
-    Launches.forgetFinished(*New.Kernel->Home, Id, [&] {
-      RelaxedCapture Relaxed(CUDA);
-      if (CUDA.StreamQuery(Stream))
-        return false;
-      Guard.forEachContext([&](Context &Each) { collect(Each); });
-      return true;
-    });
-  Launches.add(New, Id, /*IsCaptured=*/false, Submit);
+  if (unsigned long long Id = 0; !CUDA.StreamIsCapturing(Stream, &IsCaptured) &&
+                                 !IsCaptured && !CUDA.StreamGetId(Stream, &Id))
+    New.Stream = Id;
+  New.IsCaptured = IsCaptured;
+  auto Drain = [&] {
+    RelaxedCapture Relaxed(CUDA);
+    if (CUDA.StreamQuery(Stream))
+      return false;
+    collect();
+    return true;
+  };
+  return Launches.add(New, Describe, Drain, Submit);
 }
 
 CUresult Session::rearm(Context &Idle) {
@@ -147,19 +157,50 @@ CUresult Session::rearm(Context &Idle) {
   return Status;
 }
 
-static std::string whyRefused(const Kernel &K, const LaunchResult &Result) {
-  if (Result.LacksCopies)
-    return "cannot copy a large argument to the device";
-  if (!Result.Shortage.Blocks)
-    return "the driver refused the launch";
-  Text Message;
-  Result.Shortage.describe(Message, K.Name);
-  return Message.str();
+std::string Session::summarize() {
+  if (Guard.Suppressed.empty())
+    return "";
+  Guard.forEachContext([&](Context &Each) {
+    collect(Each);
+    Each.countFaults([](const Fault &, uint64_t) {});
+  });
+  std::string Lines;
+  auto Add = [&, Self = Job::ofThisProcess()](Text &Line) {
+    Self.initial(Line, Guard.Options.JSON, /*Device=*/nullptr);
+    Lines += Line.str();
+  };
+  if (Text Message, Line; Guard.Suppressed.takeLostContext(Message)) {
+    Line.addEvent("warning", Message.str(), Guard.Options.JSON);
+    Add(Line);
+  }
+  Guard.Suppressed.summarize(Guard.Options, Add);
+  return Lines;
 }
 
-static CUresult refuse(const llvm::Twine &What, llvm::Error Why) {
-  return fail(InvalidValue,
-              ("bad " + What + ": " + toString(std::move(Why))).str());
+static std::string whyRefused(const Kernel &K, const LaunchConfig &Config,
+                              const LaunchResult &Result) {
+  if (Result.LacksCopies)
+    return "cannot copy a large argument to the device";
+  Text Message;
+  if (Result.Shortage.Blocks) {
+    Result.Shortage.describe(Message, K.Name);
+    return Message.str();
+  }
+  bool IsExplained =
+      Session::Instance.load()->Guard.Options.RefusedCalls &&
+      explainLaunch(K.Home.CUDA, K.Entries[Kernel::Plain].Function, Config,
+                    Result.Status, Message);
+  return std::string("the driver refused the launch") +
+         (IsExplained ? ": " : "") + Message.str();
+}
+
+static llvm::Error blame(const llvm::Twine &What, llvm::Error Why) {
+  return llvm::createStringError("bad " + What + ": " +
+                                 toString(std::move(Why)));
+}
+
+static CUresult refuse(llvm::Error Why) {
+  return fail(InvalidValue, toString(std::move(Why)));
 }
 
 static History::KernelRef describe(const Kernel &K, FrontEndInfo Language) {
@@ -205,7 +246,7 @@ struct ptxguard_kernel {
                   llvm::ArrayRef<GivenBounds> Given, int *LostChecks) const;
   /// Checks \p Given, and appends it to \p Arrays.
   llvm::Error addArray(const ptxguard_array &Given,
-                       llvm::SmallVectorImpl<ArrayInfo> &Arrays) const;
+                       std::vector<ArrayInfo> &Arrays) const;
 
   Kernel *Opened;
   History::KernelRef Info;
@@ -218,7 +259,7 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
   LaunchResult Result = Session::Instance.load()->Guard.launch(
       *Opened, Config, Parameters, Given.data(), Given.size());
   if (Result.Status)
-    return failInDriver(Result.Status, whyRefused(*Opened, Result));
+    return failInDriver(Result.Status, whyRefused(*Opened, Config, Result));
   if (!Result.LostChecks && !Result.LacksTable)
     return cu::Success;
   std::string Name = Info->Language.nameOf(Info->Function);
@@ -244,9 +285,8 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
   return cu::Success;
 }
 
-llvm::Error
-ptxguard_kernel::addArray(const ptxguard_array &Given,
-                          llvm::SmallVectorImpl<ArrayInfo> &Arrays) const {
+llvm::Error ptxguard_kernel::addArray(const ptxguard_array &Given,
+                                      std::vector<ArrayInfo> &Arrays) const {
   auto New = ArrayInfo::read(Given, Info->Language.IsColumnMajor);
   if (!New)
     return New.takeError();
@@ -272,6 +312,8 @@ ptxguard_kernel::addArray(const ptxguard_array &Given,
 
 const char *ptxguard_last_error() { return LastError.c_str(); }
 
+ptxguard_curesult ptxguard_read_options() { return Session::configure(); }
+
 ptxguard_curesult ptxguard_kernel_open(void *function,
                                        ptxguard_kernel **kernel) {
   return ptxguard_kernel_open_for(nullptr, function, kernel);
@@ -287,7 +329,7 @@ ptxguard_curesult ptxguard_kernel_open_for(const ptxguard_front_end *front_end,
                 "the function or the place for the kernel is null");
   llvm::Expected<FrontEndInfo> Language = FrontEndInfo::read(front_end);
   if (!Language)
-    return fail(InvalidValue, toString(Language.takeError()));
+    return refuse(Language.takeError());
   if (CUresult Status = Session::start())
     return Status;
   Kernel *Opened = nullptr;
@@ -352,41 +394,77 @@ ptxguard_curesult ptxguard_launch_arrays(ptxguard_kernel *kernel,
                                          void **parameters,
                                          const ptxguard_array *arrays,
                                          size_t array_count, int *lost_checks) {
+  return ptxguard_launch_from(nullptr, kernel, config, parameters, arrays,
+                              array_count, lost_checks);
+}
+
+const ptxguard_frame *ptxguard_launch_site(const char *file, unsigned line) {
+  return file ? internSite(file, line) : nullptr;
+}
+
+ptxguard_curesult ptxguard_launch_from(const ptxguard_frame *site,
+                                       ptxguard_kernel *kernel,
+                                       const ptxguard_launch_config *config,
+                                       void **parameters,
+                                       const ptxguard_array *arrays,
+                                       size_t array_count, int *lost_checks) {
   if (lost_checks)
     *lost_checks = 0;
   if (!kernel || !config || (array_count && !arrays))
     return fail(InvalidValue,
                 "the kernel, the configuration or the arrays are null");
-  llvm::SmallVector<ArrayInfo, 8> Arrays;
-  llvm::SmallVector<GivenBounds, 8> Given;
+  llvm::SmallVector<ptxguard_array, 8> Passed;
   // The caller's struct may be larger than this version's.
   const char *Next = reinterpret_cast<const char *>(arrays);
   for (size_t I = 0; I < array_count; ++I) {
-    const auto &Each = *reinterpret_cast<const ptxguard_array *>(Next);
-    if (llvm::Error E = kernel->addArray(Each, Arrays))
-      return refuse("array " + llvm::Twine(I), std::move(E));
-    const Layout &Elements = Arrays.back().Elements;
-    Given.push_back({Each.parameter, Each.offset, Each.data + Elements.Lowest,
-                     uint64_t(Elements.Bytes)});
-    Next += Each.struct_size;
+    auto Each = readArray(*reinterpret_cast<const ptxguard_array *>(Next));
+    if (!Each)
+      return refuse(blame("array " + llvm::Twine(I), Each.takeError()));
+    Passed.push_back(*Each);
+    Next += Each->struct_size;
   }
+  auto Describe = [&](std::vector<ArrayInfo> &Arrays) -> llvm::Error {
+    for (const ptxguard_array &Each : Passed)
+      if (llvm::Error E = kernel->addArray(Each, Arrays))
+        return blame("array " + llvm::Twine(Arrays.size()), std::move(E));
+    return llvm::Error::success();
+  };
   LaunchConfig Config = convert(*config);
   CUresult Status = cu::Success;
-  Session::Instance.load()->record(
-      {kernel->Info, Config.Shape, Arrays}, Config.Stream,
-      [&] { Status = kernel->launch(Config, parameters, Given, lost_checks); });
+  auto Submit = [&](llvm::ArrayRef<ArrayInfo> Arrays) {
+    llvm::SmallVector<GivenBounds, 8> Given;
+    for (auto [Each, Known] : llvm::zip_equal(Passed, Arrays))
+      Given.push_back({Each.parameter, Each.offset,
+                       Each.data + Known.Elements.Lowest,
+                       uint64_t(Known.Elements.Bytes)});
+    Status = kernel->launch(Config, parameters, Given, lost_checks);
+  };
+  if (llvm::Error E = Session::Instance.load()->record(
+          {kernel->Info, Config.Shape, site, Passed}, Config.Stream, Describe,
+          Submit))
+    return refuse(std::move(E));
   return Status;
 }
 
 int ptxguard_has_fault() {
-  Session *Started = Session::Instance;
-  return (Started && Started->hasFault()) || librariesHaveFault();
+  // Only taking a fault from its log shows whether it is suppressed.
+  if (Session *Started = Session::Instance;
+      Started && Started->Guard.hasNewFault())
+    Started->collect();
+  collectFromLibraries();
+  return !PendingFaults::get().empty();
 }
 
 ptxguard_fault *ptxguard_take_fault() {
+  if (Session *Started = Session::Instance)
+    Started->Launches.noteWait();
+  return ptxguard_has_fault() ? PendingFaults::get().take().release() : nullptr;
+}
+
+const char *ptxguard_suppression_summary() {
   Session *Started = Session::Instance;
-  std::unique_ptr<OwnedFault> Own = Started ? Started->takeFault() : nullptr;
-  return Own ? Own.release() : takeFaultOfLibraries().release();
+  LastSummary = Started ? Started->summarize() : "";
+  return LastSummary.c_str();
 }
 
 ptxguard_curesult ptxguard_fault_amend(ptxguard_fault *fault,
@@ -394,7 +472,7 @@ ptxguard_curesult ptxguard_fault_amend(ptxguard_fault *fault,
   if (!fault || !amendment)
     return fail(InvalidValue, "the fault or the amendment is null");
   if (llvm::Error E = static_cast<OwnedFault *>(fault)->amend(*amendment))
-    return refuse("amendment", std::move(E));
+    return refuse(blame("amendment", std::move(E)));
   return cu::Success;
 }
 

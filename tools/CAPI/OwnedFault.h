@@ -42,10 +42,12 @@ private:
   Numbers markedElement() const;
   void addObject(host::Text &Out) const;
   void addAccess(host::Text &Out) const;
+  void addLaunchSites(host::Text &Out) const;
   void addMessage(host::Text &Out) const;
 
   host::Fault Record;
   Attribution Known;
+  const host::Job Self = host::Job::ofThisProcess();
   const char *SourceLine = "";
   std::vector<ptxguard_frame> Frames;
   ptxguard_array Array{};

@@ -21,10 +21,9 @@ cdef object ctypes_scalar = ctypes.c_int.__base__
 cdef class Described:
     cdef Kernel kernel
     cdef vector[Descriptor] descriptors
-    cdef object on_launch
 
-    def __init__(self, Kernel kernel not None, descriptors, on_launch=None):
-        self.kernel, self.on_launch = kernel, on_launch
+    def __init__(self, Kernel kernel not None, descriptors):
+        self.kernel = kernel
         self.descriptors = [each._asdict() for each in descriptors]
 
     cdef int submit(
@@ -33,8 +32,6 @@ cdef class Described:
         cdef int64_t data, itemsize
         cdef int64_t *numbers
         cdef size_t axis
-        if self.on_launch is not None:
-            self.on_launch()
         for each in self.descriptors:
             data, itemsize = word_at(parameters, each.pointer), each.itemsize
             if each.offset >= 0:
@@ -90,26 +87,30 @@ cdef extern from *:
     """
     # That whose kernel is being launched. The reference is borrowed.
     PyObject *dispatcher_of_thread
-    # An exception, which cannot pass through the native launcher. The reference is owned.
+    # Why that launch has failed, which cannot pass through the native launcher. It is owned.
     PyObject *problem_of_thread
 
 
 def noting_dispatcher(stock):
     @cython.binding(True)
-    def launch(marshaller, *args):
+    def launch(*args):
         global dispatcher_of_thread, problem_of_thread
         cdef PyObject *outer = dispatcher_of_thread
-        dispatcher = marshaller._dispatcher
+        dispatcher = args[0]._dispatcher
         dispatcher_of_thread = <PyObject *>dispatcher
         try:
-            return stock(marshaller, *args)
+            return stock(*args)
+        except Exception as own:
+            if not problem_of_thread:
+                raise
+            problem = <object>problem_of_thread
+            if isinstance(problem, LaunchError):
+                raise own from problem
+            raise problem from None
         finally:
             dispatcher_of_thread = outer
-            if problem_of_thread:
-                problem = <object>problem_of_thread
-                problem_of_thread = NULL
-                Py_DECREF(problem)
-                raise problem from None
+            Py_XDECREF(problem_of_thread)
+            problem_of_thread = NULL
 
     return launch
 
@@ -131,13 +132,11 @@ cdef int divert(
         if described is None:
             return -1
         return described.submit(config, parameters, take_arguments())
-    except LaunchError as problem:
-        return problem.code or UNKNOWN_ERROR
     except BaseException as problem:
         Py_INCREF(problem)
         Py_XDECREF(problem_of_thread)
         problem_of_thread = <PyObject *>problem
-        return UNKNOWN_ERROR
+        return isinstance(problem, LaunchError) and problem.code or UNKNOWN_ERROR
 
 
 cdef int diverted_launch(

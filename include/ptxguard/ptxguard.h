@@ -386,7 +386,7 @@ typedef struct ptxguard_fault {
   /// "size-in-elements", "straddles-end", "freed", "host-memory",
   /// "null-pointer", "index-overflow", "sentinel", "add-mask",
   /// "misaligned-pointer", "misaligned-offset", "misaligned-object",
-  /// "bulk-size", or empty
+  /// "bulk-size", "matrix-stride", or empty
   const char *advice;
   /// The object as it was described, or null. It has strides, and no `data`.
   const ptxguard_array *array;

@@ -178,6 +178,7 @@ public:
     for (Body &B : Bodies) {
       removeWitnesses(*B.F);
       unpinPlaces(*B.F);
+      keepBulkAddressesWhole(*B.F);
       if (!isKernel(*B.F) || B.HasChanged)
         forgetEffects(*B.F);
     }

@@ -21,9 +21,6 @@ Align ptxguard::promisedAlignment(const Access &A) {
   Instruction &I = *A.instruction();
   if (isa<LoadInst, StoreInst>(I))
     return std::min(A.Alignment, Align(WidestAccess));
-  // PTX asks for more of a matrix, but ptxas does with whole words.
-  if (nvvmName(I).starts_with("wmma"))
-    return std::min(A.Alignment, Align(4));
   if (!nvvmName(I).empty() || !inlinePTXText(I).empty())
     return A.Alignment;
   // The back end makes a loop over the bytes of any other copy or fill.
@@ -37,9 +34,11 @@ static bool canBeFused(const Instruction &I) {
   return !I.isVolatile() && !I.isAtomic() && isa<LoadInst, StoreInst>(I);
 }
 
-/// How many bytes from its start \p First and its neighbours reach without a
-/// gap.
-static uint64_t fusedBytes(Instruction &First) {
+/// Visits the accesses like \p First that start within \p Bytes of it, with
+/// their distance.
+static void
+forEachNeighbour(Instruction &First, uint64_t Bytes,
+                 function_ref<void(Instruction &, uint64_t)> Visit) {
   const DataLayout &DL = First.getDataLayout();
   auto Split = [&](Instruction &I) {
     Value *Address = getLoadStorePointerOperand(&I);
@@ -48,22 +47,30 @@ static uint64_t fusedBytes(Instruction &First) {
         DL, Offset, /*AllowNonInbounds=*/true);
     return std::pair(Base, uint64_t(Offset.getSExtValue()));
   };
-  auto [Base, Start] = Split(First);
-  uint32_t Reached = 0;
-  auto Scan = [&, Base = Base, Start = Start](auto Next, auto End) {
+  std::pair<Value *, uint64_t> Start = Split(First);
+  auto Scan = [&](auto Next, auto End) {
     constexpr unsigned Window = 64;
-    for (unsigned Seen = 0; Next != End && Seen < Window; ++Next, ++Seen) {
-      if (Next->getOpcode() != First.getOpcode() || !canBeFused(*Next))
-        continue;
-      uint64_t Bytes = DL.getTypeStoreSize(getLoadStoreType(&*Next));
-      if (auto [Own, Offset] = Split(*Next);
-          Own == Base && Offset - Start < WidestAccess)
-        Reached |= maskTrailingOnes<uint32_t>(std::min(Bytes, WidestAccess))
-                   << (Offset - Start);
-    }
+    for (unsigned Seen = 0; ++Next != End && Seen < Window; ++Seen)
+      if (Next->getOpcode() == First.getOpcode() && canBeFused(*Next))
+        if (auto [Base, Offset] = Split(*Next);
+            Base == Start.first && Offset - Start.second < Bytes)
+          Visit(*Next, Offset - Start.second);
   };
   Scan(First.getIterator(), First.getParent()->end());
   Scan(First.getReverseIterator(), First.getParent()->rend());
+}
+
+/// How many bytes from its start \p First and its neighbours reach without a
+/// gap.
+static uint64_t fusedBytes(Instruction &First) {
+  uint32_t Reached = 0;
+  auto Add = [&](Instruction &I, uint64_t Distance) {
+    uint64_t Bytes = I.getDataLayout().getTypeStoreSize(getLoadStoreType(&I));
+    Reached |= maskTrailingOnes<uint32_t>(std::min(Bytes, WidestAccess))
+               << Distance;
+  };
+  Add(First, 0);
+  forEachNeighbour(First, WidestAccess, Add);
   return countr_one(Reached);
 }
 
@@ -77,4 +84,16 @@ Align ptxguard::requiredAlignment(const Access &A) {
   // A load is widened, as from three floats to four.
   return std::min(Promised,
                   widestWithin(isa<LoadInst>(I) ? bit_ceil(Bytes) : Bytes));
+}
+
+SmallVector<Instruction *, 3> ptxguard::fusedWith(const Access &A) {
+  SmallVector<Instruction *, 3> Found;
+  if (Align Width = requiredAlignment(A);
+      Width > A.Size.Bytes && canBeFused(*A.instruction()))
+    forEachNeighbour(*A.instruction(), Width.value(),
+                     [&](Instruction &I, uint64_t Distance) {
+                       if (Distance)
+                         Found.push_back(&I);
+                     });
+  return Found;
 }

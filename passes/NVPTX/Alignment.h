@@ -28,6 +28,10 @@ llvm::Align promisedAlignment(const Access &A);
 /// still works.
 llvm::Align requiredAlignment(const Access &A);
 
+/// The other loads or stores that become one instruction with \p A, which has
+/// the lowest address.
+llvm::SmallVector<llvm::Instruction *, 3> fusedWith(const Access &A);
+
 } // namespace ptxguard
 
 #endif // PTXGUARD_NVPTX_ALIGNMENT_H

@@ -76,6 +76,15 @@ static std::optional<AccessSize> matrixSize(ArrayRef<StringRef> Name,
   return countedSize(Stride, (Lines - 1) * Bits / 8, LineLength * Bits / 8);
 }
 
+/// The bytes of a matrix that a lane moves at once. PTX asks for more of its
+/// address and stride, but programs that give just this do work.
+static uint64_t matrixUnit(ArrayRef<StringRef> Name) {
+  uint64_t Element = std::max(bitsOfType(Name.back()) / 8, 1U);
+  bool IsOperand = Name[3] == "a" || Name[3] == "b";
+  bool InPairs = IsOperand ? Element == 2 : Name[4] == "row" && Element <= 4;
+  return InPairs ? 2 * Element : Element;
+}
+
 static bool mayAccessArguments(const CallBase &Call) {
   return !Call.onlyAccessesInaccessibleMemory() &&
          any_of(Call.args(),
@@ -100,6 +109,7 @@ static uint8_t matrixLanes(ArrayRef<StringRef> Modifiers) {
                                           : 32;
 }
 
+static constexpr uint64_t BulkUnit = 16;
 static constexpr AccessSize MatrixRow{16}, MBarrier{8};
 
 static AccessKind kindOnMBarrier(ArrayRef<StringRef> Modifiers) {
@@ -122,14 +132,11 @@ static InstructionAccesses describeNVVMIntrinsic(CallBase &Call,
     return {{At(0, AccessKind::Atomic, sizeOf(Call.getType(), Call))}};
   if (Name[0] == "wmma" && (Name[2] == "load" || Name[2] == "store"))
     if (std::optional<AccessSize> Size = matrixSize(Name, Call)) {
-      // A matrix is aligned to the fragment that one lane holds.
-      if (Name[2] == "load")
-        return {{At(0, AccessKind::Read, *Size,
-                    sizeOf(Call.getType(), Call).Bytes)}};
-      uint64_t Parts = Call.arg_size() - 1 - (Name[5] == "stride");
-      return {
-          {At(0, AccessKind::Write, *Size,
-              Parts * sizeOf(Call.getArgOperand(1)->getType(), Call).Bytes)}};
+      Access Matrix =
+          At(0, Name[2] == "load" ? AccessKind::Read : AccessKind::Write, *Size,
+             matrixUnit(Name));
+      Matrix.Sized = ABI::AlignedSize::OfMatrix;
+      return {{Matrix}};
     }
   if (Name[0].ends_with("matrix") && matrixLanes(Name)) {
     Access Row =
@@ -145,10 +152,10 @@ static InstructionAccesses describeNVVMIntrinsic(CallBase &Call,
       !is_contained(Name, "bytemask")) {
     unsigned From = Name.back() == "global" ? 1 : 2;
     AccessSize Size = countedSize(Call.getArgOperand(From + 1));
-    InstructionAccesses All{{At(From, AccessKind::Read, Size, ABI::BulkUnit),
-                             At(0, AccessKind::Write, Size, ABI::BulkUnit)}};
+    InstructionAccesses All{{At(From, AccessKind::Read, Size, BulkUnit),
+                             At(0, AccessKind::Write, Size, BulkUnit)}};
     for (Access &Each : All.Known)
-      Each.IsBulk = true;
+      Each.Sized = ABI::AlignedSize::OfBulkCopy;
     if (From == 2)
       All.Known.push_back(At(1, AccessKind::Atomic, MBarrier));
     return All;
@@ -275,7 +282,7 @@ private:
     if (S.has("tensor")) {
       bool Stores = S.Operands[0].contains(',');
       if (add(S, Stores, Stores ? AccessKind::Read : AccessKind::Write,
-              {ABI::BulkUnit}))
+              {BulkUnit}))
         Result.Known.back().Alignment = Align(128);
       Signals();
       return false;
@@ -289,8 +296,8 @@ private:
       Size = {uint32_t(inlinePTXConstant(Call, Bytes).value_or(0))};
     AccessKind Put = S.has("reduce") ? AccessKind::Atomic : AccessKind::Write;
     for (auto [Operand, Kind] : {std::pair(1, AccessKind::Read), {0, Put}})
-      if (add(S, Operand, Kind, Size, ABI::BulkUnit))
-        Result.Known.back().IsBulk = true;
+      if (add(S, Operand, Kind, Size, BulkUnit))
+        Result.Known.back().Sized = ABI::AlignedSize::OfBulkCopy;
       else
         IsKnown = false;
     Signals();

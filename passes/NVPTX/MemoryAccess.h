@@ -42,8 +42,7 @@ struct Access {
   llvm::Value *Guard = nullptr;
   /// Only that many lanes of a warp, from the first, give an address.
   uint8_t Lanes = 32;
-  /// The size has to be a multiple of ABI::BulkUnit.
-  bool IsBulk = false;
+  ABI::AlignedSize Sized = ABI::AlignedSize::No;
   /// The upper bits of the address may pick another block of the cluster.
   bool IsInCluster = false;
   /// Set by narrowToByte(): the address of the byte that the program means, or
@@ -51,6 +50,8 @@ struct Access {
   llvm::Value *MeantByte = nullptr;
   uint64_t WordBytes = 0;
 
+  bool hasAlignedSize() const { return Sized != ABI::AlignedSize::No; }
+  bool isBulk() const { return Sized == ABI::AlignedSize::OfBulkCopy; }
   llvm::Value *address() const { return Address->get(); }
   llvm::Instruction *instruction() const {
     return llvm::cast<llvm::Instruction>(Address->getUser());
@@ -66,6 +67,9 @@ struct InstructionAccesses {
 /// What \p I itself reads and writes. A call to an ordinary function accesses
 /// only its by-value arguments.
 InstructionAccesses describeAccesses(llvm::Instruction &I);
+
+/// Works round a fault of ptxas; see BulkAddresses.cpp.
+void keepBulkAddressesWhole(llvm::Function &F);
 
 } // namespace ptxguard
 

@@ -244,7 +244,7 @@ private:
     const Access *A = find_if(
         Accesses.Known, [&](const Access &Each) { return Each.Address == &U; });
     // What other blocks or the copy engine do follows no order that is known.
-    if (A == Accesses.Known.end() || Accesses.HasUnknown || A->IsBulk ||
+    if (A == Accesses.Known.end() || Accesses.HasUnknown || A->isBulk() ||
         A->IsInCluster)
       return Add(ArrayUse::Escape, extentOf(*At.Root));
 

@@ -213,7 +213,7 @@ static void print(const Failure &F) {
                       Bounds{F.Offset, F.Size}.holds(Bytes);
   if (IsMisaligned) {
     Arguments.Rest[2] = F.access().Alignment;
-    if (Bytes < F.access().Alignment && !F.access().IsBulk)
+    if (Bytes < F.access().Alignment && F.access().Sized == AlignedSize::No)
       Arguments.Bytes = F.access().Alignment;
   }
   Arguments.Cause = nameOf(IsMisaligned ? Cause::Misaligned

@@ -86,6 +86,11 @@ TEST_P(Recovery, ACopyReadsZerosOrIsDropped) {
   EXPECT_THAT(out(6), ElementsAre(0, 0, -1, -1, -1, -1));
 }
 
+TEST_P(Recovery, NoPartOfAMisalignedVectorIsWritten) {
+  EXPECT_EQ(run("misalignedVector", 1), 1U) << Result;
+  EXPECT_THAT(out(6), testing::Each(-1));
+}
+
 TEST_P(Recovery, AReadOfAnyKindGivesZero) {
   for (auto [Kernel, Index] :
        {std::pair("atomic", 4), {"called", 4}, {"misaligned", 2}}) {

@@ -161,7 +161,7 @@ TEST(MemoryAccess, Alignment) {
        "16;"},
       {"call {i32, i32} @llvm.nvvm.wmma.m16n16k16.load.a.row.stride.s8(ptr %p, "
        "i32 %n)",
-       "8;"},
+       "1;"},
       {"call void @llvm.nvvm.wmma.m8n8k32.store.d.row.stride.s32(ptr %p, i32 "
        "0, i32 0, i32 %n)",
        "8;"},

@@ -26,6 +26,10 @@ inline constexpr uint32_t ManifestVersion = 2;
 enum class AccessKind : uint8_t { Read, Write, Atomic, Use };
 enum class Space : uint8_t { Global, Shared, Local, Constant };
 
+/// Why the size of an access has to be a multiple of its alignment. That of a
+/// matrix is one if its stride is.
+enum class AlignedSize : uint8_t { No, OfBulkCopy, OfMatrix };
+
 constexpr const char *nameOf(AccessKind Kind) {
   constexpr const char *Names[] = {"read", "write", "atomic", "use"};
   return Names[static_cast<int>(Kind)];

@@ -130,9 +130,6 @@ struct Subscript {
   static constexpr unsigned MaxRank = 5;
 };
 
-/// The addresses and the size of a bulk copy are multiples of this.
-inline constexpr uint32_t BulkUnit = 16;
-
 /// The low bits of an address, in two parts: those of the pointer that it came
 /// from, and above them the distance that the code has added.
 struct Phase {
@@ -193,15 +190,15 @@ struct SiteRecord {
   uint32_t Suspects;
   /// What the check requires of the address.
   uint16_t Alignment;
-  /// It also requires a size of whole BulkUnits.
-  bool IsBulk;
+  AlignedSize Sized;
   /// The thread goes on past a bad access.
   bool Recovers;
 
   /// \p Counted is the size of the access, if that varies.
   bool isMisaligned(Phase Low, uint64_t Counted) const {
-    return Alignment > 1 && (Low.ofAddress(Alignment) ||
-                             (IsBulk && (Bytes | Counted) % BulkUnit));
+    return Alignment > 1 &&
+           (Low.ofAddress(Alignment) ||
+            (Sized != AlignedSize::No && (Bytes | Counted) & (Alignment - 1)));
   }
 };
 

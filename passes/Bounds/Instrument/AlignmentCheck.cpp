@@ -38,10 +38,11 @@ std::string AlignmentNeeds::nameSuspects(ArrayRef<Product> Products) {
         Parts.insert_range(I->operand_values());
       continue;
     }
-    std::string Name =
-        describeObject(F, *Part, {Origin::Launch, 0, *Field}, Names).Name;
-    Name = Name.empty() ? "argument " + utostr(Field->Parameter + 1)
-                        : "'" + Name + "'";
+    ObjectDescription Own =
+        describeObject(F, *Part, {Origin::Launch, 0, *Field}, Names);
+    std::string Name = Own.Name.empty()
+                           ? "argument " + utostr(Field->Parameter + 1)
+                           : "'" + Own.Name + Own.Member + "'";
     if (!is_contained(Found, Name))
       Found.push_back(Name);
   }

@@ -228,7 +228,7 @@ private:
     BasicBlock *Block = blockOf(T);
     // A check in a loop of one block may be deferred.
     bool MayDefer = is_contained(successors(Block), Block);
-    if (T.leader().A.IsBulk)
+    if (T.leader().Bytes && T.leader().A.hasAlignedSize())
       return nullptr;
     for (const PassedAlignment &P :
          ArrayRef(PassedAlignments[Key]).take_back(Window))

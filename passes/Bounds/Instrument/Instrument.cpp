@@ -37,7 +37,8 @@ using namespace ptxguard::bounds;
 
 static Value *emitSize(const Access &A, const LoopInfo &Loops) {
   constexpr int64_t Small = 1 << 28;
-  if (A.Size.isConstant() && !A.Guard && A.Lanes == 32 && !A.IsBulk &&
+  bool HasOddSize = A.hasAlignedSize() && !isAligned(A.Alignment, A.Size.Bytes);
+  if (A.Size.isConstant() && !A.Guard && A.Lanes == 32 && !HasOddSize &&
       A.Size.Bytes < Small && -Small < A.Displacement && A.Displacement < Small)
     return nullptr;
   IRBuilder<> Builder(A.instruction());
@@ -409,9 +410,8 @@ private:
     auto Require = [&](Value *Condition) {
       E.IsAligned = Builder.CreateAnd(E.IsAligned, Condition);
     };
-    if (T.Aligned && T.leader().A.IsBulk)
-      Require(Builder.CreateIsNull(
-          emitLowBits(Builder, E.Span, Align(ABI::BulkUnit))));
+    if (T.Aligned && T.leader().Bytes && T.leader().A.hasAlignedSize())
+      Require(Builder.CreateIsNull(emitLowBits(Builder, E.Span, Need.Needed)));
     if (!T.Step || Need.OnlyPointer ||
         SE.getMinTrailingZeros(T.Step) >= Log2(Need.Needed))
       return;
@@ -604,7 +604,7 @@ bool bounds::instrument(Function &F, const BoundsSupply &Supply,
   }
   std::optional<Skipper> Skip;
   if (Skips) {
-    Skip.emplace(F, Analyses);
+    Skip.emplace(F, Accesses, Analyses);
     remarkOnSkipping(F, Accesses);
   }
   std::vector<Batch> Batches =

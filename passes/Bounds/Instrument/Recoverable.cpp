@@ -38,8 +38,9 @@ static bool canRedirect(const BoundedAccess &C) {
   // Code may rely on a loaded pointer or range, which a zero would break.
   return Address &&
          Address->getAddressSpace() <= NVPTXAS::ADDRESS_SPACE_GLOBAL &&
-         !isWitness(I) && !isAccessMarker(I) && !A.IsBulk && !A.MeantByte &&
-         !A.WordBytes && !I.hasMetadata(LLVMContext::MD_range) &&
+         !isWitness(I) && !isAccessMarker(I) && !A.hasAlignedSize() &&
+         !A.MeantByte && !A.WordBytes &&
+         !I.hasMetadata(LLVMContext::MD_range) &&
          !I.getType()->isPtrOrPtrVectorTy() && A.Size.isConstant() &&
          A.Size.Bytes <= HarmlessBytes && A.Alignment <= HarmlessBytes &&
          hasOwnAddress(A);

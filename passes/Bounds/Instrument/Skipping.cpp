@@ -9,6 +9,7 @@
 #include "Bounds/Instrument/Recovery.h"
 #include "Bounds/Preserve/Preserve.h"
 #include "Bounds/Verdicts.h"
+#include "NVPTX/Alignment.h"
 #include "NVPTX/InlinePTX.h"
 #include "Support/Markers.h"
 #include "llvm/Analysis/CFG.h"
@@ -51,7 +52,16 @@ bool bounds::canSkip(const Access &A) {
   return NumAccesses <= 1 && (!isAsyncCopy(I) || hasOwnAddress(A));
 }
 
-Skipper::Skipper(Function &F, const FunctionAnalyses &Analyses) : F(F) {
+Skipper::Skipper(Function &F, ArrayRef<BoundedAccess> Accesses,
+                 const FunctionAnalyses &Analyses)
+    : F(F) {
+  for (const BoundedAccess &C : Accesses)
+    if (Instruction *First = C.A.instruction(); C.Alignment.Needed > 1)
+      for (Instruction *Part : fusedWith(C.A))
+        if (Access Own = describeAccesses(*Part).Known.front();
+            First->comesBefore(Part) && canSkip(Own))
+          Parts[First].push_back(Own);
+
   // This finds irreducible loops too.
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> Edges;
   FindFunctionBackedges(F, Edges);
@@ -84,6 +94,8 @@ AllocaInst *Skipper::flagOf(const Access &A) {
   Builder.CreateStore(Builder.getFalse(), Flag);
   if (!isWitness(*A.instruction()))
     Skipped.emplace_back(A, Flag);
+  for (const Access &Part : Parts.lookup(A.instruction()))
+    Skipped.emplace_back(Part, Flag);
   return Flag;
 }
 

@@ -31,8 +31,10 @@ bool canSkip(const Access &A);
 
 class Skipper {
 public:
-  /// Looks at the loops of \p F, so it comes before any block is split.
-  Skipper(llvm::Function &F, const FunctionAnalyses &Analyses);
+  /// Looks at the loops and blocks of \p F, so it comes before any block is
+  /// split.
+  Skipper(llvm::Function &F, llvm::ArrayRef<BoundedAccess> Accesses,
+          const FunctionAnalyses &Analyses);
 
   /// A local i1, to be set if the check of \p A fails. Null if the thread has
   /// to stop.
@@ -48,6 +50,8 @@ private:
   llvm::Function &F;
   llvm::SmallVector<llvm::AllocaInst *> Slots;
   llvm::SmallVector<std::pair<Access, llvm::Value *>> Skipped;
+  /// The later parts of a vector that the optimiser has split, by its first.
+  llvm::DenseMap<llvm::Instruction *, llvm::SmallVector<Access, 3>> Parts;
   /// An instruction at the start of each loop that is not counted.
   llvm::SmallVector<llvm::Instruction *> Repeated;
 };

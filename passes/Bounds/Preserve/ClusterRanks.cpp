@@ -54,10 +54,9 @@ bool bounds::addRankWitnesses(Function &F) {
                    Builder.CreateAddrSpaceCast(Array, Builder.getPtrTy()),
                    {/*Axis=*/1, 0, false, false},
                    {},
-                   "a cluster",
-                   recovers(F)};
+                   "a cluster"};
     emitIndexWitness(Builder, W, A);
-    if (W.Recovers)
+    if (recovers(F))
       skipUnless(Builder.CreateICmpULT(W.Index, W.Extent), A);
   }
   return !Remote.empty();

@@ -57,6 +57,17 @@ static bool canInline(Function &Callee, Function &Caller) {
          });
 }
 
+/// Without optimisation, ptxas crashes on such an atomic if its function also
+/// computes the half that it adds.
+static bool hasHalfAtomic(Function &F) {
+  return F.hasOptNone() && any_of(instructions(F), [](Instruction &I) {
+           return inlinePTXText(I).contains("noftz") &&
+                  any_of(inlinePTXOf(I), [](const PTXStatement &S) {
+                    return S.Opcode == "atom" || S.Opcode == "red";
+                  });
+         });
+}
+
 static bool isWorthInlining(CallBase &Call) {
   Function *Callee = Call.getCalledFunction();
   if (!Callee || !isUserCode(*Callee) || isKernel(*Callee) ||
@@ -71,7 +82,7 @@ static bool isWorthInlining(CallBase &Call) {
          (IsIndexHelper || holdsPointer(Callee->getFunctionType()) ||
           any_of(instructions(Callee), IsaPred<IntToPtrInst>)) &&
          !(Call.getFunction()->hasOptNone() && hasLargeLocal(*Callee)) &&
-         canInline(*Callee, *Call.getFunction());
+         !hasHalfAtomic(*Callee) && canInline(*Callee, *Call.getFunction());
 }
 
 namespace {

@@ -198,12 +198,10 @@ AlignmentConditions Multiples::of(const Access &A, Align Needed, Value *From) {
   Search S(*this, Needed, From);
   S.address(A.address());
   S.Found.IsOpen |= !isAligned(Needed, A.Displacement);
-  if (A.IsBulk) {
-    Search Size(*this, Align(ABI::BulkUnit), nullptr);
+  if (A.hasAlignedSize()) {
+    S.Found.IsOpen |= !isAligned(Needed, A.Size.Bytes);
     if (A.Size.Count)
-      Size.scaled(A.Size.Count, A.Size.BytesPerCount);
-    S.Found.IsOpen |= Size.Found.IsOpen || A.Size.Bytes % ABI::BulkUnit;
-    append_range(S.Found.Products, Size.Found.Products);
+      S.scaled(A.Size.Count, A.Size.BytesPerCount);
   }
   return S.Found;
 }

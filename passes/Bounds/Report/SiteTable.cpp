@@ -172,7 +172,7 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
   Site.Bytes = A.Size.Bytes;
   Site.Part = addString("");
   Site.Alignment = 1;
-  Site.IsBulk = A.IsBulk;
+  Site.Sized = A.Sized;
   if (std::optional<IndexWitness> W = readIndexWitness(*A.instruction())) {
     Site.Part = addString(W->Part);
     Site.Bytes = readWitness(*A.instruction())->Bytes;

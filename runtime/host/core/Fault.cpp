@@ -36,9 +36,9 @@ host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
   if (Site.isMisaligned(Record.Low, Record.Bytes) && Reached.holds(Bytes)) {
     Misaligned = {Site.Alignment, Record.Low.ofAddress(Site.Alignment),
                   Record.Low.ofPointer(Site.Alignment),
-                  Site.Suspects ? Text(Site.Suspects) : ""};
+                  Site.Suspects ? Text(Site.Suspects) : "", Site.Sized};
     // The back end would have fused it with its neighbours.
-    if (!Site.IsBulk)
+    if (Site.Sized == AlignedSize::No)
       Bytes = std::max<uint64_t>(Bytes, Site.Alignment);
   }
   Block = Record.Block, Thread = Record.Thread, Launch = Record.Launch;

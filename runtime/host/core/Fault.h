@@ -48,11 +48,12 @@ public:
   struct Misalignment {
     uint32_t Needed;
     /// How far past a multiple these lie. If the address is at one, the size of
-    /// a bulk copy is at fault.
+    /// the access is at fault.
     uint32_t OfAddress, OfPointer;
     /// The arguments that the offset depends on.
     const char *Suspects;
-  } Misaligned{0, 0, 0, ""};
+    ABI::AlignedSize Sized;
+  } Misaligned{0, 0, 0, "", ABI::AlignedSize::No};
   ABI::Subscript Indexed{};
   uint64_t OtherIndices = 0;
   /// See ABI::SiteRecord.

@@ -63,10 +63,15 @@ static bool hasSpareThreads(const Fault &F) {
 
 /// Says where the odd part of the address comes from.
 static const char *adviseOnAlignment(const Fault &F, Text &Out) {
-  auto [Needed, OfAddress, OfPointer, Suspects] = F.Misaligned;
+  auto [Needed, OfAddress, OfPointer, Suspects, Sized] = F.Misaligned;
   const char *Code = "misaligned-offset";
-  if (!OfAddress) {
-    Out.add("the size of a bulk copy must be a multiple of %u bytes", BulkUnit);
+  if (!OfAddress && Sized == AlignedSize::OfMatrix) {
+    Out.add("the stride of the matrix is no multiple of %u bytes; CUDA asks "
+            "for one of 16",
+            Needed);
+    Code = "matrix-stride";
+  } else if (!OfAddress) {
+    Out.add("the size of a bulk copy must be a multiple of %u bytes", Needed);
     Code = "bulk-size";
   } else if (F.Object.Kind >= ObjectKind::Array &&
              (F.Reached.Offset - OfAddress) % Needed) {
@@ -131,7 +136,7 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
                Spelling.SharedSize, " is in bytes, not elements");
 
   bool IsGlobal = F.Object.Where == Space::Global;
-  if (IsGlobal && hasSpareThreads(F))
+  if (IsGlobal && !*F.Part && hasSpareThreads(F))
     return Say("spare-threads", "the grid has more threads than the ",
                F.Indexed.isLinear() || *F.Part ? "array"
                : F.Indexed.Axis                ? "axis"

@@ -7,6 +7,7 @@
 #include "host/core/RefusedLaunch.h"
 #include "host/process/Process.h"
 #include "ptxguard/Terms.h"
+#include <cctype>
 
 using namespace ptxguard;
 using namespace ptxguard::host;
@@ -14,6 +15,16 @@ using namespace ptxguard::host;
 static uint64_t hashOf(const char *Characters, uint64_t Hash) {
   for (; *Characters; ++Characters)
     Hash = mix(Hash, *Characters);
+  return Hash;
+}
+
+/// The same for a cause whatever its numbers.
+static uint64_t hashOfWords(const char *Characters, uint64_t Hash) {
+  for (bool InNumber = false; *Characters; ++Characters) {
+    InNumber =
+        *Characters != ' ' && (InNumber || std::isdigit(uint8_t(*Characters)));
+    Hash = InNumber ? Hash : mix(Hash, *Characters);
+  }
   return Hash;
 }
 
@@ -38,15 +49,22 @@ void Process::noteRefusal(const char *Call, const Kernel *K, CUresult Error,
   // Without line tables, like calls pass for one line.
   uint64_t Key = Line ? hashOf(Line->File, mix(0, Line->Line))
                       : hashOf(Call, mix(K ? K->Identity : 0, Error));
+  // A wrapper's line is heard of again if another caller makes another mistake.
+  uint64_t OfCause = hashOfWords(Cause.str(), Key), OfCallers = Key;
+  for (const ABI::CallSite *At : Here.Lines)
+    OfCallers = At ? hashOf(At->File, mix(OfCallers, At->Line)) : OfCallers;
   {
     Lock Held(RefusalsMutex);
-    if (std::count(Refused.begin(), Refused.end(), Key))
+    if (std::any_of(Refused.begin(), Refused.end(), [&](uint64_t Known) {
+          return Known == OfCause || Known == OfCallers;
+        }))
       return;
-    Refused.append(Key);
+    Refused.append(OfCause);
+    Refused.append(OfCallers);
   }
 
   Text Message, More;
-  Message.add("CUDA refused %s", Call);
+  Message.add("CUDA %s %s", Error ? "refused" : "should have refused", Call);
   if (K) {
     Message.add(" of ");
     addDemangled(K->Name, Message);

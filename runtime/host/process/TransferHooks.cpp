@@ -40,9 +40,13 @@ static bool needsSpoiling(const Process &P, const Transfer &Wanted) {
 
 static int refused(Process &P, const char *Call, const Transfer &Wanted,
                    int Result) {
-  if (Result)
+  // CUDA accepts a fill whose end wraps around, as with a negative size.
+  bool Wraps = Wanted.To && Wanted.To->span() > ~Wanted.To->Address;
+  if (Result || Wraps)
     P.noteRefusal(Call, nullptr, Result, [&](Text &Cause, Provenance &Calls) {
-      return MemoryRefusal(P.Guard, Result, Cause, Calls).ofTransfer(Wanted);
+      return MemoryRefusal(P.Guard, Result ? Result : cu::InvalidValue, Cause,
+                           Calls)
+          .ofTransfer(Wanted);
     });
   return Result;
 }

@@ -38,6 +38,15 @@ KERNEL atomic(int *out, unsigned *p, long i) { out[0] = atomicAdd(p + i, 1) + 1;
 
 KERNEL misaligned(int *out, char *p, long i) { out[0] = *(int *)(p + i) + 1; }
 
+struct alignas(16) Quad {
+  int x, y, z, w;
+};
+
+KERNEL misalignedVector(int *out, int *p, long i) {
+  Quad *to = (Quad *)(out + i);
+  *to = {p[0], p[1], p[2], p[3]};
+}
+
 // The zero is a pointer.
 KERNEL linked(int *out, int **p, long i) { out[0] = *p[i] + 1; }
 

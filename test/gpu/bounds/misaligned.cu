@@ -4,8 +4,10 @@
 // OUTPUT: error: misaligned global read of 16 bytes
 // OUTPUT: the pointer is aligned, but the offset
 // OUTPUT: the pointer was already 4 bytes past a multiple of 8
+// OUTPUT: the stride of the matrix is no multiple of 4 bytes
 // OUTPUT: PASS
 #include "../edge.h"
+#include <mma.h>
 
 __global__ void row(const float *p, int pitch) {
   float4 v = *(const float4 *)(p + 3 * pitch); // FAULT global read
@@ -37,16 +39,36 @@ __global__ void asyncCopy(const int *p, int i) {
   finish(tile.x);
 }
 
+using namespace nvcuda::wmma;
+
+__global__ void matrixStart(float *p) {
+  fragment<accumulator, 16, 16, 16, float> f;
+  fill_fragment(f, 0);
+  store_matrix_sync(p, f, 16, mem_row_major); // FAULT global write
+  finish();
+}
+
+__global__ void matrixStride(const half *p, int stride) {
+  fragment<matrix_a, 16, 16, 16, half, row_major> f;
+  load_matrix_sync(f, p, stride); // FAULT global read
+  finish(int(f.x[0]));
+}
+
+// ptxas must get through this at -O0 too.
+__global__ void halfAtomic(half *p) { atomicAdd(p, __float2half(1)); }
+
 // The hardware needs less of this than its type promises.
 __global__ void oneField(const float *p) { finish(int(((const float4 *)p)->x)); }
 
 int main() {
-  float *data = zeros<float>(64);
+  float *data = zeros<float>(300);
   EDGE(4, row<<<1, 1>>>(data, i));
   EDGE(2, element<<<1, 1>>>((double *)(data + i)));
   EDGE(4, counter<<<1, 1>>>((char *)data, i));
   EDGE(2, carved<<<1, 1, 64>>>(i));
   EDGE(4, asyncCopy<<<1, 1>>>((int *)data, i));
+  EDGE(8, matrixStart<<<1, 32>>>(data + i));
+  EDGE(16, matrixStride<<<1, 32>>>((half *)data, i));
   REQUIRE(finishes([&](int i) { oneField<<<1, 1>>>(data + i); }, 1));
   puts("PASS");
 }

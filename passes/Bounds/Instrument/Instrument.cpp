@@ -371,17 +371,25 @@ private:
   std::pair<Value *, Value *> emitFirstFailure(const EmittedCheck &E) {
     if (!E.WalkBits)
       return {Builder.getInt64(0), E.Offset};
+    // In an empty object the first iteration fails. A choice after the call
+    // would keep more registers alive across it.
+    Value *First = E.Offset, *Size = E.Size;
+    if (E.IsAligned != Builder.getTrue())
+      Size = Builder.CreateSelect(E.IsAligned, Size, Builder.getInt64(0));
+    bool MayStepOff = !match(E.OddStep, m_Zero());
+    if (MayStepOff)
+      First = Builder.CreateAdd(
+          First,
+          Builder.CreateSelect(E.IsAligned, Builder.getInt64(0), E.OddStep));
     auto [Iteration, Offset] =
-        emitFirstBadIteration(Builder, {E.Offset, E.Size, E.Span, E.Step,
+        emitFirstBadIteration(Builder, {First, Size, E.Span, E.Step,
                                         E.FirstIndex, E.IndexStep, E.Scale});
     Iteration = Builder.CreateUDiv(Iteration, Builder.getInt64(E.Copies));
-    if (E.IsAligned == Builder.getTrue())
-      return {Iteration, Offset};
-    Value *IsSecond = Builder.CreateZExt(Builder.CreateIsNotNull(E.OddStep),
-                                         Iteration->getType());
-    Value *Odd = Builder.CreateAdd(E.Offset, E.OddStep);
-    return {Builder.CreateSelect(E.IsAligned, Iteration, IsSecond),
-            Builder.CreateSelect(E.IsAligned, Offset, Odd)};
+    if (MayStepOff)
+      Iteration = Builder.CreateAdd(
+          Iteration, Builder.CreateZExt(Builder.CreateICmpNE(First, E.Offset),
+                                        Iteration->getType()));
+    return {Iteration, Offset};
   }
 
   /// Whether an access that is not empty is good in all iterations.
@@ -495,7 +503,7 @@ private:
     for (EmittedCheck E : reverse(Checks)) {
       Value *Iteration = nullptr, *IsLater = E.Passes;
       std::tie(Iteration, E.FailsAt) = emitFirstFailure(E);
-      if (E.WalkBits && !match(E.Phase, m_Zero()))
+      if (!match(E.OddStep, m_Zero()))
         E.Phase = emitMovedPhase(Builder, E.Phase,
                                  Builder.CreateSub(E.FailsAt, E.Offset));
       if (!match(E.BytesStep, m_Zero()))

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CompiledTest.h"
 #include "Random/Launchers.h"
 #include "llvm/Support/Regex.h"
 #include <gmock/gmock.h>
@@ -13,20 +14,9 @@ using namespace ptxguard::exec;
 using testing::HasSubstr;
 
 namespace {
-class Alignment : public testing::TestWithParam<const char *> {
+class Alignment : public CompiledTest {
 protected:
-  static void TearDownTestSuite() { Programs.clear(); }
-
-  Program &program() {
-    auto Known = Programs.find(GetParam());
-    if (Known == Programs.end())
-      Known =
-          Programs
-              .emplace(GetParam(),
-                       cantFail(Program::compileFile("alignment", GetParam())))
-              .first;
-    return Known->second;
-  }
+  Alignment() : CompiledTest("alignment") {}
 
   /// "fine", or the offset of a misaligned access and the alignment it needs.
   std::string run(const char *Kernel, uint64_t P, int64_t A = 0,
@@ -45,7 +35,6 @@ protected:
                                                : testing::PrintToString(Result);
   }
 
-  static inline std::map<std::string, Program> Programs;
   std::vector<std::shared_ptr<Buffer>> Buffers{
       std::make_shared<Buffer>(256, 16), std::make_shared<Buffer>(16, 16)};
   uint64_t Data = Buffers[0]->address(), Table = Buffers[1]->address();
@@ -55,7 +44,8 @@ protected:
 } // namespace
 
 INSTANTIATE_TEST_SUITE_P(Levels, Alignment,
-                         testing::Values("default<O0>", "default<O2>"));
+                         testing::Values(Setting{"default<O0>", ""},
+                                         Setting{"default<O2>", ""}));
 
 TEST_P(Alignment, AnArgumentIsToBlameForItself) {
   EXPECT_EQ(run("element", Data + 4, 3), "fine");

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CompiledTest.h"
 #include "Random/Launchers.h"
 #include "Random/Report.h"
 #include <gtest/gtest.h>
@@ -12,23 +13,9 @@ using namespace llvm;
 using namespace ptxguard::exec;
 
 namespace {
-/// A pipeline, and its options.
-using Setting = std::pair<const char *, const char *>;
-
-class Idioms : public testing::TestWithParam<Setting> {
+class Idioms : public CompiledTest {
 protected:
-  static void TearDownTestSuite() { Programs.clear(); }
-
-  Program &program() {
-    auto Known = Programs.find(GetParam());
-    if (Known == Programs.end())
-      Known = Programs
-                  .emplace(GetParam(),
-                           cantFail(Program::compileFile(
-                               "idioms", GetParam().first, GetParam().second)))
-                  .first;
-    return Known->second;
-  }
+  Idioms() : CompiledTest("idioms") {}
 
   /// An allocation that starts \p Skew bytes into a word.
   uint64_t allocate(size_t Bytes, size_t Skew = 0) {
@@ -54,7 +41,6 @@ protected:
     return Result.finished() ? "fine" : testing::PrintToString(Result);
   }
 
-  static inline std::map<Setting, Program> Programs;
   std::vector<std::shared_ptr<Buffer>> Buffers;
   int Seen = 0;
 };

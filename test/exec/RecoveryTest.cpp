@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CompiledTest.h"
 #include "Random/Launchers.h"
 #include <gmock/gmock.h>
 
@@ -14,24 +15,9 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 namespace {
-/// A pipeline, and its options.
-using Setting = std::pair<const char *, const char *>;
-
-class Recovery : public testing::TestWithParam<Setting> {
+class Recovery : public CompiledTest {
 protected:
-  static void TearDownTestSuite() { Programs.clear(); }
-
-  Program &program() {
-    auto Known = Programs.find(GetParam());
-    if (Known == Programs.end())
-      Known =
-          Programs
-              .emplace(GetParam(),
-                       cantFail(Program::compileFile(
-                           "recovery", GetParam().first, GetParam().second)))
-              .first;
-    return Known->second;
-  }
+  Recovery() : CompiledTest("recovery") {}
 
   /// Returns the number of reports. Out starts as -1s, and In as four 7s.
   size_t run(const char *Kernel, int64_t Index, bool Halts = false) {
@@ -54,7 +40,6 @@ protected:
     return {Out->data<int>(), Out->data<int>() + Count};
   }
 
-  static inline std::map<Setting, Program> Programs;
   std::shared_ptr<Buffer> Out = std::make_shared<Buffer>(24, 8),
                           In = std::make_shared<Buffer>(16, 8);
   Outcome Result;

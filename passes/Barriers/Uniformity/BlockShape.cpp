@@ -63,24 +63,45 @@ static bool readsRegister(const Value *V, StringRef Name) {
   return specialRegister(*V) == Name;
 }
 
-/// The N of `threadIdx.y * N + threadIdx.x`, or 0.
-static uint64_t rowLength(const Instruction &I) {
-  if (!match(&I, m_AddLike(m_Value(), m_Value())))
+/// Adds \p Scale times the multiples of threadIdx in \p V to \p Weights.
+/// Returns false if there is more to it than the start of a block.
+static bool addThreadWeights(const Value *V, uint64_t Scale,
+                             std::array<uint64_t, 3> &Weights,
+                             unsigned Depth = 8) {
+  auto Add = [&](const Value *Term, uint64_t Factor) {
+    return Depth && addThreadWeights(Term, Scale * Factor, Weights, Depth - 1);
+  };
+  const Value *A = nullptr, *B = nullptr;
+  uint64_t N = 0;
+  if (auto *Cast = dyn_cast<CastInst>(V))
+    return Add(Cast->getOperand(0), 1);
+  if (match(V, m_AddLike(m_Value(A), m_Value(B))))
+    return Add(A, 1) && Add(B, 1);
+  if (match(V, m_Shl(m_Value(A), m_ConstantInt(N))))
+    return N < 32 && Add(A, uint64_t(1) << N);
+  if (match(V, m_c_Mul(m_Value(A), m_ConstantInt(N))))
+    return Add(A, N);
+  // Planes lie a whole number of rows apart, however many that is.
+  if (match(V, m_Mul(m_Value(A), m_Value(B))))
+    return (readsRegister(A, "ntid.y") && readsRegister(B, "tid.z")) ||
+           (readsRegister(B, "ntid.y") && readsRegister(A, "tid.z"));
+  StringRef Register = specialRegister(*V);
+  for (auto [Name, Weight] :
+       zip(std::array{"tid.x", "tid.y", "tid.z"}, Weights))
+    if (Register == Name) {
+      Weight += Scale;
+      return true;
+    }
+  return Register.starts_with("ctaid") && Scale % WarpSize == 0;
+}
+
+uint64_t barriers::rowLength(const Instruction &I) {
+  std::array<uint64_t, 3> Weights{};
+  if (!match(&I, m_AddLike(m_Value(), m_Value())) ||
+      !addThreadWeights(&I, 1, Weights))
     return 0;
-  for (unsigned Side : {0, 1}) {
-    const Value *Row = nullptr;
-    uint64_t N = 0;
-    if (!readsRegister(I.getOperand(Side), "tid.x"))
-      continue;
-    const Value *Start = I.getOperand(1 - Side);
-    if (match(Start, m_Shl(m_Value(Row), m_ConstantInt(N))) && N < 32)
-      N = uint64_t(1) << N;
-    else if (!match(Start, m_c_Mul(m_Value(Row), m_ConstantInt(N))))
-      continue;
-    if (readsRegister(Row, "tid.y"))
-      return N;
-  }
-  return 0;
+  auto [X, Y, Z] = Weights;
+  return X == 1 && Y > 1 && Z % Y == 0 ? Y : 0;
 }
 
 BlockShape BlockShape::of(const Function &F) {

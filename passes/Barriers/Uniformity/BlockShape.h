@@ -29,6 +29,10 @@ struct BlockShape {
   Variation indexBits() const;
 };
 
+/// The N of a thread's linear index, `threadIdx.x + N * (threadIdx.y + M *
+/// threadIdx.z)` in any arrangement; 0 if \p I is something else.
+uint64_t rowLength(const llvm::Instruction &I);
+
 /// The values that equal a constant if \p I is an assumption, as assertions
 /// become in a finished copy.
 llvm::SmallVector<std::pair<const llvm::Value *, uint64_t>, 1>

@@ -276,6 +276,15 @@ bool DivergenceCheck::mayReadExited(BasicBlock &Branch,
                                     const SyncOp &Op) const {
   if (Op.Kind != SyncOp::Shuffle)
     return false;
+  // Groups of lanes may leave together, and shuffle among themselves. A width
+  // that is chosen at run time is trusted to be theirs.
+  Variation Parts = Values.ofBranch(&Branch) & crossedBits(Op, Flow);
+  if (!Parts || (Op.Clamp && !Values.formOf(Op.Clamp).asConstant()))
+    return false;
+  // As in `(lane & ~7) + k`.
+  if (Op.Mode == SyncOp::FromLane && Op.Lane &&
+      !((Values.formOf(Op.Lane) - IndexForm::index(Parts)).indexBits() & Parts))
+    return false;
   bool ReadsEarlierLanes =
       Op.Mode == SyncOp::Up || (Op.Mode == SyncOp::FromLane && Op.Lane &&
                                 Values.formOf(Op.Lane).asConstant() == 0);

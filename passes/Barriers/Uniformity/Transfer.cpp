@@ -8,7 +8,6 @@
 #include "Flatten/FlatModule.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/SyncOps.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
@@ -78,12 +77,7 @@ static Variation syncResult(const SyncOp &Op, FormLookup FormOf,
     return Operands | ByLane;
   if (Op.Kind != SyncOp::Shuffle || Op.Mode != SyncOp::FromLane)
     return Operands;
-
-  // Bits 8 to 12 of the clamp are the lane bits that select a segment.
-  Variation Segment = Never;
-  if (Op.Clamp)
-    Segment = FormOf(Op.Clamp).asConstant().value_or(0) >> 8 & ByLane;
-  return (Operands & ~(withinWarp(Shape) & ~Segment)) | Of(Op.Lane);
+  return (Operands & ~(withinWarp(Shape) & ~segmentBits(Op))) | Of(Op.Lane);
 }
 
 static IndexForm callForm(CallBase &Call, FormLookup FormOf,
@@ -182,6 +176,12 @@ IndexForm barriers::transfer(Instruction &I, FormLookup FormOf,
         .join(FormOf(Select->getFalseValue()))
         .chosenBy(FormOf(Select->getCondition()).variation());
 
+  // Warps are cut from the linear index, even where rows straddle them.
+  if (uint64_t Length = rowLength(I);
+      Shape.HasRows && Length % WarpSize && !isPowerOf2_64(Length))
+    return IndexForm::index(ByLane) +
+           IndexForm::opaque(operandVariation(I, FormOf) & ~ByLane, WarpSize);
+
   if (I.getType()->isIntegerTy()) {
     unsigned Bits = I.getType()->getIntegerBitWidth();
     if (isa<TruncInst>(I) && Bits < varies::IndexBits)
@@ -193,34 +193,4 @@ IndexForm barriers::transfer(Instruction &I, FormLookup FormOf,
         return *Form;
   }
   return IndexForm::opaque(operandVariation(I, FormOf));
-}
-
-/// Whether \p I may be putting together a value that was shuffled in pieces.
-static bool movesBits(const Instruction &I) {
-  return isa<CastInst, ExtractValueInst, InsertValueInst, ExtractElementInst,
-             InsertElementInst>(I) ||
-         I.isShift() || (I.isBitwiseLogicOp() && I.getType()->isIntegerTy(64));
-}
-
-DenseSet<const Instruction *>
-barriers::findButterflySteps(Function &F, const LoopInfo &Loops) {
-  DenseSet<const Instruction *> Steps;
-  for (Instruction &I : instructions(F))
-    for (const SyncOp &Op : describeSyncOps(I)) {
-      if (Op.Kind != SyncOp::Shuffle || Op.Mode != SyncOp::Butterfly)
-        continue;
-      // A loop over the distances carries the total round in a phi.
-      const Loop *Stages = Loops.getLoopFor(I.getParent());
-      if (Stages && (!Op.Lane || Stages->isLoopInvariant(Op.Lane)))
-        Stages = nullptr;
-      SmallVector<const Instruction *> Pending{&I};
-      while (!Pending.empty())
-        for (const User *U : Pending.pop_back_val()->users()) {
-          auto *Next = cast<Instruction>(U);
-          if (Steps.insert(Next).second &&
-              (Stages ? Stages->contains(Next) : movesBits(*Next)))
-            Pending.push_back(Next);
-        }
-    }
-  return Steps;
 }

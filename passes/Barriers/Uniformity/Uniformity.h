@@ -17,6 +17,7 @@
 #include "Analysis/ControlFlow.h"
 #include "Barriers/Uniformity/BlockShape.h"
 #include "Barriers/Uniformity/IndexForm.h"
+#include "NVPTX/SyncOps.h"
 #include "llvm/ADT/DenseSet.h"
 
 namespace ptxguard::barriers {
@@ -69,6 +70,16 @@ IndexForm transfer(llvm::Instruction &I, FormLookup FormOf,
 
 /// What an operation over a whole warp makes uniform.
 Variation withinWarp(const BlockShape &Shape);
+
+// What shuffles do, in Shuffles.cpp.
+
+/// The bits of a lane's number that select its segment, given the width.
+Variation segmentBits(const SyncOp &Shuffle);
+
+/// The bits in which a lane may differ from one whose value it needs. A shift
+/// is taken to be part of a reduction or scan over a group that is as large as
+/// its distances call for, so what it brings in from the next group is unused.
+Variation crossedBits(const SyncOp &Shuffle, const ControlFlow &Flow);
 
 /// The instructions that combine a value with its partner's in a butterfly of
 /// `shfl.bfly`, which is how a warp gives all its lanes one total.

@@ -2,6 +2,7 @@
 
 "By the keys of `include/ptxguard/Terms.def`."
 const TERMS = Dict(
+    "assume" => "",
     "ballot" => "vote_ballot_sync",
     "block-index" => "blockIdx()",
     "constant-cure" => "you can pass it to the kernel as a CuArray",

@@ -1,6 +1,7 @@
 """How Numba's language differs from CUDA C++, by the keys of Terms.def."""
 
 TERMS = {
+    "assume": "",
     "ballot": "cuda.ballot_sync",
     "block-index": "cuda.blockIdx",
     "constant-cure": "you can pass it to the kernel as a device array, from cuda.to_device",

@@ -12,6 +12,9 @@
 // clang 22 also accepts `__cluster_dims__`, and generates nothing for it. That
 // becomes an annotation, which passes/FrontEnd/KernelAttributes.cpp reads.
 //
+// And it drops `__builtin_assume(blockDim.x == n)`, since its header does not
+// say that reading blockDim has no side effects.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Dialect/Dialect.h"
@@ -125,6 +128,9 @@ void DeclarationFinisher::visit(Decl &D) {
       defineShared(*Variable);
   if (auto *Function = dyn_cast<FunctionDecl>(&D);
       Function && !Function->isDependentContext()) {
+    if (Function->getIdentifier() && !Function->hasAttr<ConstAttr>() &&
+        Function->getName().starts_with("__fetch_builtin_"))
+      Function->addAttr(ConstAttr::CreateImplicit(S->Context));
     annotateClusterSize(*Function);
     dialect::annotateParameterNames(*Function);
   }

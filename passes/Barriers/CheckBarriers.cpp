@@ -24,6 +24,7 @@
 #include "NVPTX/Target.h"
 #include "Support/Annotations.h"
 #include "Support/Diagnostics.h"
+#include "Support/IgnoreList.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/Annotations.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -106,12 +107,30 @@ static std::string sourceName(const Instruction &I, const Terms &Spelling) {
   return Register.empty() ? "this value" : ("%" + Register).str();
 }
 
+/// Whether \p Found comes of a bound on an index, which the launch may settle.
+static bool dependsOnLaunch(const Divergence &Found) {
+  auto *Bound = dyn_cast<ICmpInst>(branchCondition(*Found.Branch->getParent()));
+  return Bound && Bound->isRelational() &&
+         all_of(Found.Cause, [](const Instruction *I) {
+           return isa<BinaryOperator, CastInst, ICmpInst, PHINode>(I) ||
+                  specialRegister(*I).contains("id.");
+         });
+}
+
+/// Tells places apart by line or, without line tables, by instruction.
+static std::string lineKey(const CallLevel &Place) {
+  if (Place.Loc && Place.Loc->getLine())
+    return formatv("{0}:{1}", Place.Loc->getFilename(), Place.Loc->getLine());
+  return formatv("{0}", static_cast<const void *>(Place.Site));
+}
+
 namespace {
-/// Issues at most one warning for each line of the user's source.
+/// Issues at most one warning for each line of the user's source, and a few for
+/// each branch.
 class Reporter {
 public:
   Reporter(Module &M, const Options &Opts, const FlatModule &Flat)
-      : Opts(Opts), Flat(Flat), Output(M, Opts),
+      : M(M), Opts(Opts), Flat(Flat), Output(M, Opts),
         Silenced(findAnnotated(M, PTXGUARD_IGNORE_BARRIERS_ANNOTATION)) {}
 
   void add(const Divergence &Found) {
@@ -120,13 +139,22 @@ public:
     if (!New)
       return;
     New->Message = messageFor(Found);
-    addCalls(New->Details, Chain, Flat.chainOf(*Found.Branch));
+    CallChain Branch = Flat.chainOf(*Found.Branch);
+    if (!Branch.empty())
+      New->Cause = warningName(Found.Id).str() + lineKey(usersLevel(Branch));
+    New->Operation = operationName(Found.Op);
+    addCalls(New->Details, Chain, Branch);
     addNote(New->Details, *Found.Branch,
             membersOf(Found) +
                 (Found.BranchEndsLoop
                      ? " may leave the loop here at different times"
                      : " may go different ways here"));
     addCause(New->Details, Found);
+    if (*Spelling.Assume && dependsOnLaunch(Found))
+      New->Details.push_back(
+          {nullptr, formatv("if the launch rules this out, say so in the "
+                            "kernel, as with {0}",
+                            Spelling.Assume)});
     New->Details.push_back({nullptr, repairFor(Found, Spelling)});
   }
 
@@ -165,6 +193,7 @@ public:
 
   /// Issues the warnings, in the order in which their lines were first added.
   void flush() {
+    foldRepeats();
     for (Entry &E : Entries) {
       if (!E.Place.Loc)
         E.Details.insert(
@@ -185,7 +214,34 @@ private:
     CallLevel Place;
     std::string Message;
     Notes Details;
+    /// The same for the warnings that one change would remove; may be empty.
+    std::string Cause = {};
+    StringRef Operation = {};
   };
+
+  /// Makes notes of all but the first few warnings that have one cause.
+  void foldRepeats() {
+    constexpr unsigned MaxPerCause = 3;
+    StringMap<SmallVector<size_t, MaxPerCause>> Issued;
+    SmallVector<Entry, 0> Kept;
+    for (Entry &E : Entries) {
+      // One that is left out must not take the others along.
+      if (isIgnoredWarning(Opts.Ignored, E.Id, M, E.Place.Site->getFunction(),
+                           E.Place.Loc))
+        continue;
+      auto &Same = Issued[E.Cause];
+      if (E.Cause.empty() || Same.size() < MaxPerCause) {
+        Same.push_back(Kept.size());
+        Kept.push_back(std::move(E));
+        continue;
+      }
+      Notes &Details = Kept[Same.back()].Details;
+      Details.insert(
+          std::prev(Details.end()),
+          E.Place.note(Output, "the same goes for this " + E.Operation));
+    }
+    Entries = std::move(Kept);
+  }
 
   Entry *claim(Warning Id, const CallChain &Chain) {
     // By PTXGUARD_IGNORE_BARRIERS, or by PTXGUARD_IGNORE_BARRIER.
@@ -201,11 +257,7 @@ private:
     // The user has no part in this, and cannot change the front end's kernels.
     if (Place.Loc && isInLibraryPaths(Place.Loc->getFile()))
       return nullptr;
-    std::string Line =
-        Place.Loc && Place.Loc->getLine()
-            ? formatv("{0}:{1}", Place.Loc->getFilename(), Place.Loc->getLine())
-            : formatv("{0}", static_cast<const void *>(Place.Site)).str();
-    auto [Known, IsNew] = EntryAt.try_emplace(Line, Entries.size());
+    auto [Known, IsNew] = EntryAt.try_emplace(lineKey(Place), Entries.size());
     if (IsNew)
       return &Entries.emplace_back(Entry{Id, Place, {}, {}});
     // A warning must not hide one that was made an error.
@@ -257,6 +309,7 @@ private:
             sourceName(Source, Spelling) + " differs between " + Members);
   }
 
+  const Module &M;
   const Options &Opts;
   const Terms &Spelling = Opts.Language.Spelling;
   const FlatModule &Flat;

@@ -28,8 +28,16 @@ static Recipe chooseRecipe(Dice &D) {
 /// at any of the \p Lines will do.
 static bool warnsAt(const Program &P, const Source &K,
                     const std::set<unsigned> &Lines) {
+  auto IsAtOne = [&](const SourceLocation &Place) {
+    return Place.File == K.Name + ".cu" && Lines.count(Place.Line);
+  };
   return llvm::any_of(P.warnings(), [&](const Diagnostic &D) {
-    return D.Location.File == K.Name + ".cu" && Lines.count(D.Location.Line);
+    // Past the third warning for one branch, a barrier gets a note.
+    return IsAtOne(D.Location) ||
+           llvm::any_of(D.Notes, [&](const Diagnostic::Note &N) {
+             return N.Message == "the same goes for this barrier" &&
+                    IsAtOne(N.Location);
+           });
   });
 }
 

@@ -33,11 +33,6 @@ struct BlockShape {
 /// threadIdx.z)` in any arrangement; 0 if \p I is something else.
 uint64_t rowLength(const llvm::Instruction &I);
 
-/// The values that equal a constant if \p I is an assumption, as assertions
-/// become in a finished copy.
-llvm::SmallVector<std::pair<const llvm::Value *, uint64_t>, 1>
-assumedEqualities(const llvm::Instruction &I);
-
 } // namespace ptxguard::barriers
 
 #endif // PTXGUARD_BARRIERS_UNIFORMITY_BLOCKSHAPE_H

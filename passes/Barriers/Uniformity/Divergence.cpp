@@ -11,6 +11,7 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 #include <deque>
 #include <set>
 
@@ -252,6 +253,12 @@ bool DivergenceCheck::meetsElsewhere(BasicBlock &Branch,
   });
 }
 
+bool DivergenceCheck::meetsOthers(BasicBlock &Branch, BasicBlock &Side) const {
+  return Flow.sideHas(&Branch, &Side, [&](const BasicBlock *Block) {
+    return Ops.contains(Block);
+  });
+}
+
 /// Whether the threads on one side of \p Branch end without meeting others.
 bool DivergenceCheck::leadsToExit(BasicBlock &Branch) const {
   if (!isKernel(F))
@@ -262,11 +269,28 @@ bool DivergenceCheck::leadsToExit(BasicBlock &Branch) const {
     if (!Seen.insert(After).second || branchCondition(*After) ||
         any_of(*After, std::mem_fn(&Instruction::mayHaveSideEffects)))
       return false;
-  return any_of(successors(&Branch), [&](BasicBlock *Side) {
-    return !Flow.sideHas(&Branch, Side, [&](const BasicBlock *Block) {
-      return Ops.contains(Block);
-    });
-  });
+  return any_of(successors(&Branch),
+                [&](BasicBlock *Side) { return !meetsOthers(Branch, *Side); });
+}
+
+/// Whether \p Branch is that of an `if` round \p Block, and not of an early
+/// return. The two differ only in the order of their blocks, which is that of
+/// the source until variables have become registers.
+bool DivergenceCheck::encloses(BasicBlock &Branch, BasicBlock &Block) const {
+  std::optional<CallLevel> Origin =
+      Flat.innermostLevel(*Branch.getTerminator());
+  if (!Origin || !isa<BranchInst>(Origin->Site) ||
+      none_of(Origin->Site->getFunction()->front(), [](const Instruction &I) {
+        return isa<AllocaInst>(I) && isAllocaPromotable(cast<AllocaInst>(&I));
+      }))
+    return false;
+  for (BasicBlock &Next : make_range(Branch.getIterator(), F.end())) {
+    if (is_contained(successors(&Branch), &Next) && !meetsOthers(Branch, Next))
+      return false;
+    if (&Next == &Block)
+      return true;
+  }
+  return false;
 }
 
 /// Whether \p Op may need the value of a lane that exited at \p Branch. A bound
@@ -331,7 +355,7 @@ SyncVerdict DivergenceCheck::check(const SyncOp &Op) {
       Id = Warning::DivergentWarpOp;
     else if (!(Varies & InBlock))
       Id = Warning::UnevenGridSync;
-    else if (Exits && !EndsLoop)
+    else if (Exits && !EndsLoop && !encloses(Branch, *Block))
       Id = Warning::ExitBeforeBarrier;
 
     // A warp does not wait for lanes that have exited.

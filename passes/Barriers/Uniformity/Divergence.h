@@ -80,7 +80,9 @@ private:
   bool splitsWarp(llvm::BasicBlock &Branch, const SyncOp &Op);
   bool meetsElsewhere(llvm::BasicBlock &Branch, const SyncOp &Op) const;
   bool mayReadExited(llvm::BasicBlock &Branch, const SyncOp &Op) const;
+  bool meetsOthers(llvm::BasicBlock &Branch, llvm::BasicBlock &Side) const;
   bool leadsToExit(llvm::BasicBlock &Branch) const;
+  bool encloses(llvm::BasicBlock &Branch, llvm::BasicBlock &Block) const;
 
   ThreadTable Threads;
   /// A library trims the mask of a tile where a block ends in the middle of

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Uniformity/Uniformity.h"
+#include "Barriers/Uniformity/Assumptions.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/GenericUniformityImpl.h"
 #include "llvm/ADT/PostOrderIterator.h"
@@ -56,6 +57,7 @@ private:
   const ControlFlow &Flow;
   const BlockShape &Shape;
   const DataLayout &Layout;
+  LaunchFacts Facts;
   CycleInfo Cycles;
   std::optional<JoinAnalysis> Joins;
   DenseSet<const Instruction *> ButterflySteps;
@@ -75,7 +77,7 @@ private:
 Uniformity::Solver::Solver(Uniformity &Result, Function &F,
                            const BlockShape &Shape)
     : Result(Result), Flow(Result.Flow), Shape(Shape),
-      Layout(F.getDataLayout()),
+      Layout(F.getDataLayout()), Facts(F),
       ButterflySteps(findButterflySteps(F, Flow.Loops)) {
   Cycles.compute(F);
   Joins.emplace(Cycles.getSSAContext(), Flow.Dominators, Cycles);
@@ -98,10 +100,10 @@ Uniformity::Solver::Solver(Uniformity &Result, Function &F,
 }
 
 void Uniformity::Solver::noteAssumption(const Instruction &I) {
-  for (auto [Remainder, Constant] : assumedEqualities(I)) {
+  for (auto [Predicate, Remainder, Right] : assumedComparisons(I)) {
     const Value *V = nullptr;
     uint64_t N = 0;
-    if (Constant)
+    if (Predicate != CmpInst::ICMP_EQ || !match(Right, m_Zero()))
       continue;
     if (match(Remainder, m_And(m_Value(V), m_ConstantInt(N))) && isMask_64(N))
       ++N;
@@ -212,20 +214,6 @@ bool Uniformity::Solver::leadsTo(
   return false;
 }
 
-/// Whether \p A and \p B are one computation, written on two paths.
-static bool isSameComputation(const Value *A, const Value *B,
-                              unsigned Depth = 4) {
-  if (A == B)
-    return true;
-  auto *First = dyn_cast<Instruction>(A), *Second = dyn_cast<Instruction>(B);
-  return Depth && First && Second && First->isSameOperationAs(Second) &&
-         !isa<PHINode, AllocaInst>(First) && !First->mayHaveSideEffects() &&
-         all_of(zip(First->operands(), Second->operands()), [&](auto Pair) {
-           return isSameComputation(std::get<0>(Pair), std::get<1>(Pair),
-                                    Depth - 1);
-         });
-}
-
 /// Whether one of two ways out of \p Block goes straight to where they meet,
 /// and passes no phi. Tracing the other would take each early return to the end
 /// of the kernel.
@@ -326,6 +314,13 @@ void Uniformity::Solver::visitValue(Instruction &I) {
       Phi ? phiForm(*Phi)
           : transfer(
                 I, [&](const Value *V) { return Result.formOf(V); }, Shape);
+  if (auto *Compare = dyn_cast<ICmpInst>(&I))
+    if (auto Terms = Facts.remainingTerms(*Compare)) {
+      Variation Remaining = varies::Never;
+      for (const Value *Term : *Terms)
+        Remaining |= Result.of(Term);
+      Form = IndexForm::opaque(Form.variation() & Remaining);
+    }
   if (Cell *Source = CellOf.lookup(&I))
     Form = Form.chosenBy(Source->Contents);
   if (ButterflySteps.contains(&I))

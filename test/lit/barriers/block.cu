@@ -8,6 +8,7 @@ __global__ void everyForm(int *out) {
   out[0] = __syncthreads_count(1); // expected-warning {{[ptxguard-exit-before-barrier]}}
   out[1] = __syncthreads_and(1); // expected-warning {{may exit}}
   out[2] = __syncthreads_or(1); // expected-warning {{may exit}}
+  if (threadIdx.y) return;
   __barrier_sync(3); // expected-warning {{may exit}}
   asm volatile("bar.sync 0;"); // expected-warning {{may exit}}
 }
@@ -26,6 +27,30 @@ __global__ void bothSides(int *out) {
   } else {
     __syncthreads(); // expected-warning {{only some threads}}
   }
+}
+
+__global__ void lastIf(int *out, int n) {
+  if (threadIdx.x < n && threadIdx.y < n) {
+    out[0] = 1;
+    __syncthreads(); // expected-warning {{[ptxguard-divergent-barrier]}}
+  }
+}
+
+__global__ void lastIfWithElse(int *out, int n) {
+  if (threadIdx.x < n)
+    __syncthreads(); // expected-warning {{[ptxguard-divergent-barrier]}}
+  else
+    out[0] = 1;
+}
+
+__global__ void leavesInThreeWays(int *out, int n) {
+  bool inside = threadIdx.z < n;
+  if (threadIdx.x >= n || threadIdx.y >= n) return;
+  if (!inside) {
+    out[0] = 1;
+    return;
+  }
+  __syncthreads(); // expected-warning {{[ptxguard-exit-before-barrier]}}
 }
 
 __global__ void gridStride(int *data, int n) {

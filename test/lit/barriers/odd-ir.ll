@@ -50,7 +50,7 @@ end:
 }
 
 ; Numba clears each local array with one store, which SROA would take minutes to split.
-; CHECK: warning: in hugeArray: {{.*}}[ptxguard-exit-before-barrier]
+; CHECK: warning: in hugeArray: {{.*}}[ptxguard-divergent-barrier]
 define ptx_kernel void @hugeArray() {
   %array = alloca [200000 x float]
   store [200000 x float] zeroinitializer, ptr %array

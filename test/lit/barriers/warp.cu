@@ -13,8 +13,12 @@ __global__ void everyForm(int *data) {
     __syncwarp(); // expected-warning {{[ptxguard-divergent-warp-op]}}
     v += __shfl_up_sync(All, 1.0 * v, 1); // expected-warning {{this shuffle}}
     v += __ballot_sync(All, v); // expected-warning {{names lanes}}
+  }
+  if (v > 1) {
     v += __match_any_sync(All, v); // expected-warning {{names lanes}}
     v += __reduce_add_sync(All, v); // expected-warning {{names lanes}}
+  }
+  if (v > 2) {
     // expected-warning@+1 {{this shuffle}}
     asm volatile("shfl.sync.bfly.b32 %0, %0, 1, 31, 0xffffffff;" : "+r"(v));
     asm volatile("bar.warp.sync %0;" ::"r"(All)); // expected-warning {{warp barrier}}

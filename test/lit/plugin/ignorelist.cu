@@ -62,7 +62,7 @@ __global__ void loop(int *total, const int *in, int n) { sum(total, in, n); }
 
 // Sections choose the warnings.
 // RUN: printf '[bounds]\nfun:kernel\n[unset-read]\nfun:kernel\n' > list
-// RUN: %{guard} -passes=ptxguard 2>&1 | grep ptxguard-exit-before-barrier
+// RUN: %{guard} -passes=ptxguard 2>&1 | grep ptxguard-divergent-barrier
 // RUN: printf '[*-barrier]\nfun:kernel\n' > list
 // RUN: %{guard} -passes=ptxguard 2>&1 | count 0
 

@@ -42,6 +42,10 @@ static StringRef operationName(const SyncOp &Op) {
     return "cluster barrier";
   case SyncOp::GridSync:
     return "grid sync";
+  case SyncOp::Arrival:
+    return "mbarrier";
+  case SyncOp::Matrix:
+    return "matrix operation";
   case SyncOp::WarpSync:
     return "warp barrier";
   case SyncOp::Shuffle:
@@ -64,6 +68,8 @@ static std::string messageFor(const Divergence &Found) {
   StringRef Name = operationName(Found.Op);
   if (Found.Id == Warning::ExitBeforeBarrier)
     return formatv("some threads of a block may exit before this {0}", Name);
+  if (Found.Op.Kind == SyncOp::Matrix)
+    return formatv("only some lanes of a warp may reach this {0}", Name);
   if (Found.Id == Warning::DivergentWarpOp)
     return formatv("the mask of this {0} names lanes that may not reach it",
                    Name);
@@ -86,6 +92,11 @@ static std::string repairFor(const Divergence &Found, const Terms &Spelling) {
   if (Found.Id == Warning::ExitBeforeBarrier)
     return "keep every thread until the last barrier, and guard its work with "
            "the condition instead";
+  if (Found.Op.Kind == SyncOp::Matrix)
+    return "let the condition depend on the warp alone, and pad the matrix";
+  if (Found.Op.Kind == SyncOp::Arrival)
+    return "let every thread arrive, or drop out before it leaves; an mbarrier "
+           "waits even for threads that have exited";
   if (Found.Id == Warning::DivergentWarpOp)
     return formatv("let every lane take part, with a neutral value, or compute "
                    "the mask with {0} before the branch",
@@ -170,6 +181,21 @@ public:
     New->Details.push_back({nullptr,
                             "count the threads of the warps that arrive "
                             "at a barrier with this number"});
+  }
+
+  void add(const Outsider &Found) {
+    CallChain Chain = Flat.chainOf(*Found.Op.Call);
+    Entry *New = claim(Warning::DivergentWarpOp, Chain);
+    if (!New)
+      return;
+    New->Message =
+        formatv("lane {0} reaches this {1}, and is not in its mask, {2:x}",
+                Found.Lane, operationName(Found.Op), Found.Mask);
+    addCalls(New->Details, Chain, {});
+    New->Details.push_back(
+        {nullptr, "set a bit for each lane that takes part, as 0xffffffff does "
+                  "for a whole warp, or keep the other lanes out with a branch "
+                  "or with launch bounds"});
   }
 
   void add(const CrossBlockRace &Found) {
@@ -331,6 +357,8 @@ PreservedAnalyses CheckBarriersPass::run(Module &M, ModuleAnalysisManager &) {
       if (Verdict.Found)
         Report.add(*Verdict.Found);
     for (const Shortfall &Found : Check.findShortfalls())
+      Report.add(Found);
+    for (const Outsider &Found : Check.findOutsiders())
       Report.add(Found);
     if (Opts.severityOf(Warning::CrossBlockBarrier) != Severity::Off)
       for (const CrossBlockRace &Found : findCrossBlockRaces(Context))

@@ -12,14 +12,11 @@ using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::barriers;
 
-static constexpr StringLiteral KindNames[] = {"block barrier",
-                                              "counted barrier",
-                                              "cluster barrier",
-                                              "grid sync",
-                                              "warp barrier",
-                                              "shuffle",
-                                              "vote",
-                                              "match"};
+static constexpr StringLiteral KindNames[] = {
+    "block barrier", "counted barrier", "cluster barrier",
+    "grid sync",     "arrival",         "matrix operation",
+    "warp barrier",  "shuffle",         "vote",
+    "match"};
 static_assert(std::size(KindNames) == SyncOp::Match + 1);
 
 static std::string coordinates(Variation V) {
@@ -85,6 +82,9 @@ void ptxguard::printBarriers(Module &M, const Options &,
     for (const Shortfall &Found : Check.findShortfalls())
       OS << "  shortfall at " << Flat.placeOf(*Found.Op.Call) << ": "
          << Found.Reaching << " of " << Found.Expected << " threads arrive\n";
+    for (const Outsider &Found : Check.findOutsiders())
+      OS << "  lane " << Found.Lane << " is not in its mask at "
+         << Flat.placeOf(*Found.Op.Call) << '\n';
     for (const CrossBlockRace &Found : findCrossBlockRaces(Context))
       OS << "  race across the barrier at " << Flat.placeOf(*Found.Barrier)
          << "\n    written at " << Flat.placeOf(*Found.Write)

@@ -129,8 +129,9 @@ void FlatModule::build(Module &M, function_ref<bool(Function &)> IsWanted) {
   CallTree Whole(
       to_vector(make_pointer_range(make_filter_range(M, isUserCode))));
   Syncing = Whole.reaching([](Function &F) {
-    return any_of(instructions(F),
-                  [](Instruction &I) { return !describeSyncOps(I).empty(); });
+    return any_of(instructions(F), [](Instruction &I) {
+      return !describeCollectiveOps(I).empty();
+    });
   });
   DenseSet<const Function *> Wanted = Whole.reaching(IsWanted);
 
@@ -368,7 +369,7 @@ void FlatModule::finish(Function &Copy) {
 bool FlatModule::maySync(Instruction &I) const {
   auto *Call = dyn_cast<CallBase>(&I);
   return Call && (Syncing.contains(Call->getCalledFunction()) ||
-                  !describeSyncOps(I).empty());
+                  !describeCollectiveOps(I).empty());
 }
 
 Function *FlatModule::syncingCallee(const Instruction &I) const {

@@ -195,6 +195,62 @@ SmallVector<SyncOp, 1> ptxguard::describeSyncOps(Instruction &I) {
   return Ops;
 }
 
+/// Null unless \p S has just a register in brackets.
+static Value *addressOf(CallBase &Call, const PTXStatement &S) {
+  if (!Call.isInlineAsm())
+    return Call.arg_empty() ? nullptr : Call.getArgOperand(0);
+  for (StringRef Operand : S.Operands)
+    if (Operand.consume_front("[") && Operand.consume_back("]"))
+      if (Use *Argument = inlinePTXArgument(Call, Operand.trim()))
+        return Argument->get();
+  return nullptr;
+}
+
+static SyncOp describeArrival(CallBase &Call, const PTXStatement &S) {
+  SyncOp Op{SyncOp::Arrival, &Call, addressOf(Call, S)};
+  if (S.Opcode != "mbarrier" || !S.has("arrive") || S.has("drop"))
+    return Op;
+  // `mbarrier.arrive state, [address]{, count}`
+  if (S.has("expect_tx") ||
+      (Call.isInlineAsm() ? S.Operands.size() == 2 : Call.arg_size() == 1))
+    Op.ThreadCount = ConstantInt::get(Type::getInt32Ty(Call.getContext()), 1);
+  else if (Call.isInlineAsm())
+    Op.ThreadCount = operandOf(Call, S, 2);
+  return Op;
+}
+
+SmallVector<SyncOp, 1> ptxguard::describeCollectiveOps(Instruction &I) {
+  SmallVector<SyncOp, 1> Ops = describeSyncOps(I);
+  bool Branched = false;
+  for (const PTXStatement &S : ptxOperationsOf(I)) {
+    Branched |= S.branches();
+    if (is_contained({"mma", "wmma", "ldmatrix", "stmatrix", "movmatrix"},
+                     S.Opcode))
+      Ops.push_back({SyncOp::Matrix, cast<CallBase>(&I)});
+    else if ((S.Opcode == "mbarrier" || S.has("mbarrier")) &&
+             (S.has("arrive") || S.has("arrive_drop")))
+      Ops.push_back(describeArrival(cast<CallBase>(I), S));
+    else
+      continue;
+    Ops.back().Aligned = Ops.back().Kind == SyncOp::Matrix;
+    Ops.back().Predicated = Branched || !S.Guard.empty();
+  }
+  return Ops;
+}
+
+std::pair<Value *, Value *> ptxguard::describeMBarrierInit(Instruction &I) {
+  for (const PTXStatement &S : ptxOperationsOf(I)) {
+    if (S.Opcode != "mbarrier" || !S.has("init"))
+      continue;
+    auto &Call = cast<CallBase>(I);
+    if (Call.isInlineAsm())
+      return {addressOf(Call, S), operandOf(Call, S, 1)};
+    if (Call.arg_size() == 2)
+      return {Call.getArgOperand(0), Call.getArgOperand(1)};
+  }
+  return {};
+}
+
 Wait ptxguard::waitAt(Instruction &I) {
   Wait Widest = Wait::None;
   for (const SyncOp &Op : describeSyncOps(I)) {

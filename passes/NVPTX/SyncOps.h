@@ -23,6 +23,10 @@ struct SyncOp {
     CountedBarrier,
     ClusterBarrier,
     GridSync,
+    /// An arrival at an `mbarrier`.
+    Arrival,
+    /// `mma`, `wmma`, `ldmatrix` and their kin, which take a whole warp.
+    Matrix,
     WarpSync,
     Shuffle,
     /// Gives every lane the same answer: a vote, `match.all` or `redux`.
@@ -60,6 +64,15 @@ struct SyncOp {
 
 /// The operations that \p I performs itself. Only inline PTX has several.
 llvm::SmallVector<SyncOp, 1> describeSyncOps(llvm::Instruction &I);
+
+/// Those, and the arrivals and matrix operations, which threads also have to
+/// reach together. An arrival's BarrierId is the address of its `mbarrier`, and
+/// its ThreadCount the number of threads that it stands for in each phase.
+llvm::SmallVector<SyncOp, 1> describeCollectiveOps(llvm::Instruction &I);
+
+/// The address and the count, if \p I initialises an `mbarrier`.
+std::pair<llvm::Value *, llvm::Value *>
+describeMBarrierInit(llvm::Instruction &I);
 
 /// Whom a thread may wait for, in a way that their exit does not end. The
 /// hardware counts a thread that has exited as present at each barrier of its

@@ -51,8 +51,10 @@ DivergenceCheck::DivergenceCheck(const CallContext &Context)
     : CallContext(Context), Threads(Flow, Shape),
       LibraryMasks(Flow, Shape, /*AssumeFullRow=*/true) {
   for (Instruction &I : instructions(F)) {
-    for (const SyncOp &Op : describeSyncOps(I))
+    for (const SyncOp &Op : describeCollectiveOps(I))
       Ops[I.getParent()].push_back(Op);
+    if (auto Init = describeMBarrierInit(I); Init.second)
+      MBarriers.push_back(Init);
     Function *Callee = Flat.syncingCallee(I);
     if (!Callee)
       continue;
@@ -76,7 +78,7 @@ bool DivergenceCheck::isInLibrary(const SyncOp &Op) const {
 
 bool DivergenceCheck::waitsForBlock(const SyncOp &Op) const {
   if (Op.Kind != SyncOp::CountedBarrier)
-    return !Op.isWarpOp();
+    return !Op.isWarpOp() && Op.Kind != SyncOp::Matrix;
   if (!Op.ThreadCount)
     return false;
   std::optional<int64_t> Count = Values.formOf(Op.ThreadCount).asConstant();
@@ -253,6 +255,68 @@ bool DivergenceCheck::meetsElsewhere(BasicBlock &Branch,
   });
 }
 
+/// The variable in which \p Address lies, and how far in; null if unknown.
+static std::pair<const Value *, int64_t> placeOf(const Value *Address,
+                                                 const DataLayout &Layout) {
+  while (Address && Instruction::isCast(Operator::getOpcode(Address)))
+    Address = cast<Operator>(Address)->getOperand(0);
+  if (!Address || !Address->getType()->isPointerTy())
+    return {};
+  int64_t Offset = 0;
+  auto *Variable = dyn_cast<GlobalVariable>(
+      GetPointerBaseWithConstantOffset(Address, Offset, Layout));
+  return {Variable, Offset};
+}
+
+/// Whether \p V is blockDim.x, or a product of it and the other extents.
+static bool isBlockSize(const Value *V) {
+  if (isa<CastInst>(V) || Operator::getOpcode(V) == Instruction::Mul)
+    return all_of(cast<User>(V)->operand_values(), isBlockSize);
+  return specialRegister(*V).starts_with("ntid");
+}
+
+/// Whether the `mbarrier` of \p Op counts threads that \p Branch keeps from it.
+bool DivergenceCheck::leavesArrivalShort(BasicBlock &Branch, const SyncOp &Op) {
+  auto PlaceOf = [&](const Value *V) { return placeOf(V, F.getDataLayout()); };
+  auto Place = PlaceOf(Op.BarrierId);
+  if (!Place.first || HasHiddenOps || !Op.ThreadCount ||
+      Values.formOf(Op.ThreadCount).asConstant() != 1)
+    return false;
+
+  // The others may arrive, or drop out, anywhere off this operation's path.
+  BasicBlock *Block = Op.Call->getParent();
+  auto MayMakeUp = [&](const SyncOp &Other) {
+    BasicBlock *At = Other.Call->getParent();
+    auto Target = PlaceOf(Other.BarrierId);
+    auto HoldsBoth = [&](BasicBlock *Side) {
+      return Side->getSinglePredecessor() &&
+             Flow.Dominators.dominates(Side, At) &&
+             Flow.Dominators.dominates(Side, Block);
+    };
+    return Other.Kind == SyncOp::Arrival && Other.Call != Op.Call &&
+           (!Target.first || Target == Place) &&
+           (Other.Predicated || Values.ofControl(At) & InBlock) &&
+           !(Other.ThreadCount && any_of(successors(&Branch), HoldsBoth));
+  };
+  for (ArrayRef<SyncOp> Others : make_second_range(Ops))
+    if (any_of(Others, MayMakeUp))
+      return false;
+
+  auto Counts = make_filter_range(
+      MBarriers, [&](auto Init) { return PlaceOf(Init.first) == Place; });
+  return !Counts.empty() && all_of(make_second_range(Counts), [&](Value *N) {
+    std::optional<int64_t> Count = Values.formOf(N).asConstant();
+    if (!Count)
+      return isBlockSize(N) && (Values.ofBranch(&Branch) & ByIndex ||
+                                specialRegister(*N).empty());
+    // A block has too few warps for that many to be their leaders.
+    return *Count >= Shape.MaxThreads ||
+           (*Count > MaxBlockThreads / WarpSize && *Count % WarpSize == 0 &&
+            Values.ofBranch(&Branch) & ByLane &&
+            Threads.valuesOf(branchCondition(Branch)).empty());
+  });
+}
+
 bool DivergenceCheck::meetsOthers(BasicBlock &Branch, BasicBlock &Side) const {
   return Flow.sideHas(&Branch, &Side, [&](const BasicBlock *Block) {
     return Ops.contains(Block);
@@ -318,6 +382,18 @@ bool DivergenceCheck::mayReadExited(BasicBlock &Branch,
                  [&](Value *V) { return Values.formOf(V).indexBits(); });
 }
 
+/// Whether \p Branch, which varies, keeps from \p Op a thread that it needs.
+bool DivergenceCheck::parts(BasicBlock &Branch, const SyncOp &Op) {
+  if (Op.Kind == SyncOp::Arrival)
+    return leavesArrivalShort(Branch, Op);
+  if (Op.Kind == SyncOp::Matrix)
+    return splitsMask(Branch, Op);
+  if (Op.isWarpOp() ? !splitsMask(Branch, Op)
+                    : !waitsForBlock(Op) && !splitsWarp(Branch, Op))
+    return false;
+  return !meetsElsewhere(Branch, Op);
+}
+
 SyncVerdict DivergenceCheck::check(const SyncOp &Op) {
   BasicBlock *Block = Op.Call->getParent();
   Variation Scope = scopeOf(Op);
@@ -328,7 +404,8 @@ SyncVerdict DivergenceCheck::check(const SyncOp &Op) {
     return {Op, Scope, "all that it waits for reach it together"};
   if (Op.isWarpOp() && Control & ByConvergence)
     return {Op, Scope, "code that asks which lanes are present is trusted"};
-  if (libraryMaySkip(Op))
+  // libcu++ asks in which memory a barrier lies before it arrives.
+  if (Op.Kind != SyncOp::Arrival && libraryMaySkip(Op))
     return {Op, Scope, "a library chooses whether it runs, and is trusted"};
 
   // The innermost branch is blamed, but an exit only if nothing else is.
@@ -342,16 +419,15 @@ SyncVerdict DivergenceCheck::check(const SyncOp &Op) {
     if (Values.ofControl(&Branch) & Scope)
       Branches.insert_range(Flow.controllers(&Branch));
     Variation Varies = Values.ofBranch(&Branch) & Scope;
-    if (!Varies || isLibrary(*Branch.getTerminator()) ||
-        (Op.isWarpOp() && !splitsMask(Branch, Op)) ||
-        (!Op.isWarpOp() && !waitsForBlock(Op) && !splitsWarp(Branch, Op)) ||
-        meetsElsewhere(Branch, Op))
+    if (!Varies || isLibrary(*Branch.getTerminator()) || !parts(Branch, Op))
       continue;
 
-    bool Exits = leadsToExit(Branch);
+    // These two need even the threads that have exited.
+    bool Exits = Op.Kind != SyncOp::Arrival && Op.Kind != SyncOp::Matrix &&
+                 leadsToExit(Branch);
     bool EndsLoop = Flow.leavesLoopAround(&Branch, Block);
     Warning Id = Warning::DivergentBarrier;
-    if (Op.isWarpOp())
+    if (Op.isWarpOp() || Op.Kind == SyncOp::Matrix)
       Id = Warning::DivergentWarpOp;
     else if (!(Varies & InBlock))
       Id = Warning::UnevenGridSync;
@@ -411,5 +487,33 @@ SmallVector<Shortfall, 0> DivergenceCheck::findShortfalls() {
     if (Known->second && Known->second < Count->getLimitedValue())
       All.push_back({Op, Count->getLimitedValue(), Known->second});
   }
+  return All;
+}
+
+SmallVector<Outsider, 0> DivergenceCheck::findOutsiders() {
+  SmallVector<Outsider, 0> All;
+  std::optional<DenseMap<const BasicBlock *, ThreadTable::ThreadSet>> Reaching;
+  for (const auto &[Block, InBlock] : Ops)
+    for (const SyncOp &Op : InBlock) {
+      // Where rows are shorter than a warp, a branch on the row picks lanes.
+      if (!isKernel(F) || !Op.Mask || Op.Predicated ||
+          Values.formOf(Op.Mask).asConstant() == -1 ||
+          Values.ofControl(Block) & (ByRow | ByConvergence) || isInLibrary(Op))
+        continue;
+      if (!Reaching)
+        Reaching = Threads.findWitnesses(F, Values);
+      ThreadTable::ThreadSet Here = (*Reaching)[Block];
+      // 0xffff is right for a block of 16, unless the kernel tells of more.
+      bool MayBeNarrow = Shape.MaxWidth == MaxBlockThreads &&
+                         (~Here & ThreadTable::ThreadSet(FullMask)).none();
+      for (auto [Thread, Mask] : enumerate(Threads.valuesOf(Op.Mask))) {
+        unsigned Lane = Thread % WarpSize;
+        if (!Here[Thread] || Mask >> Lane & 1)
+          continue;
+        if (!MayBeNarrow || !isMask_32(Mask) || !isTile(Mask))
+          All.push_back({Op, Lane, uint32_t(Mask)});
+        break;
+      }
+    }
   return All;
 }

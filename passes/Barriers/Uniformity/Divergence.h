@@ -50,6 +50,13 @@ struct Shortfall {
   uint64_t Reaching;
 };
 
+/// A lane that performs a warp operation whose mask leaves it out.
+struct Outsider {
+  SyncOp Op;
+  unsigned Lane;
+  uint32_t Mask;
+};
+
 struct SyncVerdict {
   SyncOp Op;
   /// The coordinates in which the threads that it waits for differ.
@@ -67,6 +74,7 @@ public:
 
   llvm::SmallVector<SyncVerdict, 0> checkOperations();
   llvm::SmallVector<Shortfall, 0> findShortfalls();
+  llvm::SmallVector<Outsider, 0> findOutsiders();
 
 private:
   SyncVerdict check(const SyncOp &Op);
@@ -80,6 +88,8 @@ private:
   bool splitsWarp(llvm::BasicBlock &Branch, const SyncOp &Op);
   bool meetsElsewhere(llvm::BasicBlock &Branch, const SyncOp &Op) const;
   bool mayReadExited(llvm::BasicBlock &Branch, const SyncOp &Op) const;
+  bool leavesArrivalShort(llvm::BasicBlock &Branch, const SyncOp &Op);
+  bool parts(llvm::BasicBlock &Branch, const SyncOp &Op);
   bool meetsOthers(llvm::BasicBlock &Branch, llvm::BasicBlock &Side) const;
   bool leadsToExit(llvm::BasicBlock &Branch) const;
   bool encloses(llvm::BasicBlock &Branch, llvm::BasicBlock &Block) const;
@@ -89,6 +99,8 @@ private:
   /// one.
   ThreadTable LibraryMasks;
   llvm::MapVector<const llvm::BasicBlock *, llvm::SmallVector<SyncOp, 1>> Ops;
+  /// The address and the count of each `mbarrier`.
+  llvm::SmallVector<std::pair<llvm::Value *, llvm::Value *>, 0> MBarriers;
   /// Some call that synchronises was not inlined, so Ops lacks its operations.
   bool HasHiddenOps = false;
 };

@@ -104,23 +104,25 @@ static bool movesBits(const Instruction &I) {
          I.isShift() || (I.isBitwiseLogicOp() && I.getType()->isIntegerTy(64));
 }
 
-DenseSet<const Instruction *>
-barriers::findButterflySteps(Function &F, const LoopInfo &Loops) {
-  DenseSet<const Instruction *> Steps;
+DenseMap<const Instruction *, Variation>
+barriers::findButterflySteps(Function &F, const ControlFlow &Flow) {
+  DenseMap<const Instruction *, Variation> Steps;
   for (Instruction &I : instructions(F))
     for (const SyncOp &Op : describeSyncOps(I)) {
       if (Op.Kind != SyncOp::Shuffle || Op.Mode != SyncOp::Butterfly)
         continue;
       // A loop over the distances carries the total round in a phi.
-      const Loop *Stages = Loops.getLoopFor(I.getParent());
+      const Loop *Stages = Flow.Loops.getLoopFor(I.getParent());
       if (Stages && (!Op.Lane || Stages->isLoopInvariant(Op.Lane)))
         Stages = nullptr;
+      Variation Bits = crossedBits(Op, Flow);
       SmallVector<const Instruction *> Pending{&I};
       while (!Pending.empty())
         for (const User *U : Pending.pop_back_val()->users()) {
           auto *Next = cast<Instruction>(U);
-          if (Steps.insert(Next).second &&
-              (Stages ? Stages->contains(Next) : movesBits(*Next)))
+          bool IsNew = Bits & ~Steps[Next];
+          Steps[Next] |= Bits;
+          if (IsNew && (Stages ? Stages->contains(Next) : movesBits(*Next)))
             Pending.push_back(Next);
         }
     }

@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Uniformity/ThreadTable.h"
+#include "Barriers/Uniformity/Uniformity.h"
 #include "NVPTX/SpecialRegisters.h"
+#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -83,4 +85,34 @@ ThreadTable::ThreadSet ThreadTable::mayReach(BasicBlock *Block) {
     Reaching[Next] = Threads;
   }
   return Threads;
+}
+
+/// Whether \p Condition, such as `blockDim.x == 16`, chooses code for a width.
+static bool testsWidth(const Value *Condition) {
+  auto *Compare = dyn_cast<ICmpInst>(Condition);
+  return specialRegister(*Condition) == "ntid.x" ||
+         (Compare && specialRegister(*Compare->getOperand(0)) == "ntid.x");
+}
+
+DenseMap<const BasicBlock *, ThreadTable::ThreadSet>
+ThreadTable::findWitnesses(Function &F, const Uniformity &Values) {
+  DenseMap<const BasicBlock *, ThreadSet> Witnesses;
+  Witnesses[&F.front()] = mayReach(&F.front());
+  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F)) {
+    ThreadSet Here = Witnesses[Block];
+    const Value *Condition = branchCondition(*Block);
+    ArrayRef<uint64_t> Conditions = valuesOf(Condition);
+    for (auto [Thread, Choice] : enumerate(Conditions))
+      if (Here[Thread])
+        Witnesses[successorFor(*Block, Choice)].set(Thread);
+    if (!Conditions.empty())
+      continue;
+    if (!Condition ||
+        !(Values.of(Condition) & varies::ByLane || testsWidth(Condition)))
+      for (BasicBlock *Next : successors(Block))
+        Witnesses[Next] |= Here;
+    else if (BasicBlock *Meeting = Flow.meetingPoint(Block))
+      Witnesses[Meeting] |= Here;
+  }
+  return Witnesses;
 }

@@ -18,6 +18,8 @@
 
 namespace ptxguard::barriers {
 
+class Uniformity;
+
 using KnownValue = std::optional<llvm::APInt>;
 
 /// The result of integer arithmetic; nothing if \p I is anything else, or
@@ -42,6 +44,10 @@ public:
 
   /// The threads that no branch on the index alone keeps from \p Block.
   ThreadSet mayReach(llvm::BasicBlock *Block);
+
+  /// For each block of \p F, threads that do reach it for some arguments.
+  llvm::DenseMap<const llvm::BasicBlock *, ThreadSet>
+  findWitnesses(llvm::Function &F, const Uniformity &Values);
 
 private:
   std::vector<uint64_t> tabulate(const llvm::Value &V, unsigned Depth);

@@ -60,7 +60,7 @@ private:
   LaunchFacts Facts;
   CycleInfo Cycles;
   std::optional<JoinAnalysis> Joins;
-  DenseSet<const Instruction *> ButterflySteps;
+  DenseMap<const Instruction *, Variation> ButterflySteps;
 
   std::vector<Instruction *> Order;
   DenseMap<const Instruction *, unsigned> Position;
@@ -78,7 +78,7 @@ Uniformity::Solver::Solver(Uniformity &Result, Function &F,
                            const BlockShape &Shape)
     : Result(Result), Flow(Result.Flow), Shape(Shape),
       Layout(F.getDataLayout()), Facts(F),
-      ButterflySteps(findButterflySteps(F, Flow.Loops)) {
+      ButterflySteps(findButterflySteps(F, Flow)) {
   Cycles.compute(F);
   Joins.emplace(Cycles.getSSAContext(), Flow.Dominators, Cycles);
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
@@ -323,8 +323,9 @@ void Uniformity::Solver::visitValue(Instruction &I) {
     }
   if (Cell *Source = CellOf.lookup(&I))
     Form = Form.chosenBy(Source->Contents);
-  if (ButterflySteps.contains(&I))
-    Form = IndexForm::opaque(Form.variation() & ~withinWarp(Shape));
+  if (Variation Combined = ButterflySteps.lookup(&I))
+    Form = IndexForm::opaque(Form.variation() & ~Combined &
+                             ~(withinWarp(Shape) & ~varies::ByLane));
   if (uint64_t Divisor = AssumedDivisors.lookup(&I))
     Form = IndexForm::opaque(Form.variation(), Divisor);
 

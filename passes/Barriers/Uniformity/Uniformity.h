@@ -18,7 +18,6 @@
 #include "Barriers/Uniformity/BlockShape.h"
 #include "Barriers/Uniformity/IndexForm.h"
 #include "NVPTX/SyncOps.h"
-#include "llvm/ADT/DenseSet.h"
 
 namespace ptxguard::barriers {
 
@@ -82,9 +81,10 @@ Variation segmentBits(const SyncOp &Shuffle);
 Variation crossedBits(const SyncOp &Shuffle, const ControlFlow &Flow);
 
 /// The instructions that combine a value with its partner's in a butterfly of
-/// `shfl.bfly`, which is how a warp gives all its lanes one total.
-llvm::DenseSet<const llvm::Instruction *>
-findButterflySteps(llvm::Function &F, const llvm::LoopInfo &Loops);
+/// `shfl.bfly`, which is how a group of lanes comes by one total, and the bits
+/// of the lane on which each no longer depends.
+llvm::DenseMap<const llvm::Instruction *, Variation>
+findButterflySteps(llvm::Function &F, const ControlFlow &Flow);
 
 } // namespace ptxguard::barriers
 

@@ -31,7 +31,7 @@ def hidden(a, out):
     s = cuda.shared.array(64, np.float64)
     x, y, z = a[3 * t : 3 * t + 3]
     s[2 * t : 2 * t + 2] = (x, y)
-    s[t] += x / y + z % y + abs(1j / complex(x, z)) + max(a[t:]) + (1.0, 2.0, 3.0)[int(z)]
+    s[2 * t] += x / y + z % y + abs(1j / complex(x, z)) + max(a[t:]) + (1.0, 2.0, 3.0)[int(z)]
     cuda.syncthreads()
     out[t] = s[63 - t]
 

@@ -12,7 +12,7 @@
 //   }
 //
 // FlatModule makes a scratch copy of each kernel, Uniformity finds between
-// which threads its branches differ, DivergenceCheck and findCrossBlockRaces
+// which threads its branches differ, DivergenceCheck and the trial launches
 // decide, and Reporter explains. The module itself is not changed.
 //
 // A false warning is worse than a missed one, since it gets the check switched
@@ -135,6 +135,13 @@ static std::string lineKey(const CallLevel &Place) {
   return formatv("{0}", static_cast<const void *>(Place.Site));
 }
 
+/// \p Point, along the axes that \p Block has.
+static std::string spell(const Dim3 &Point, const Dim3 &Block) {
+  size_t Rank = Block[2] > 1 ? 3 : Block[1] > 1 ? 2 : 1;
+  return formatv(Rank == 1 ? "{0}" : "({0})",
+                 make_range(Point.begin(), Point.begin() + Rank));
+}
+
 namespace {
 /// Issues at most one warning for each line of the user's source, and a few for
 /// each branch.
@@ -215,6 +222,34 @@ public:
     New->Details.push_back(
         {nullptr, formatv("split the kernel in two at the barrier, or {0}",
                           Spelling.GridSync)});
+  }
+
+  void add(const SharedRace &Found) {
+    CallChain Later = Flat.chainOf(*Found.Later.Access);
+    CallChain Earlier = Flat.chainOf(*Found.Earlier.Access);
+    Entry *New = claim(Warning::MissingBarrier, Later);
+    if (!New)
+      return;
+    New->Message = formatv("no barrier separates this {0} of shared memory "
+                           "from another thread's {1}",
+                           Found.Later.Writes ? "write" : "read",
+                           Found.Earlier.Writes ? "write" : "read");
+    addCalls(New->Details, Later, Earlier);
+    addNote(New->Details, *Found.Earlier.Access,
+            formatv("in a block of {0} threads, thread {1} {2} here{3} what "
+                    "thread {4} then {5}",
+                    spell(Found.Block, Found.Block),
+                    spell(Found.Earlier.Thread, Found.Block),
+                    Found.Earlier.Writes ? "writes" : "reads",
+                    Found.CrossesIterations ? ", one iteration earlier," : "",
+                    spell(Found.Later.Thread, Found.Block),
+                    Found.Later.Writes ? "overwrites" : "reads"));
+    addCalls(New->Details, Earlier, Later);
+    New->Details.push_back(
+        {nullptr,
+         formatv("put {0} {1}, where all threads reach it", Spelling.Barrier,
+                 Found.CrossesIterations ? "at the end of the loop"
+                                         : "between the two")});
   }
 
   /// Issues the warnings, in the order in which their lines were first added.
@@ -362,6 +397,9 @@ PreservedAnalyses CheckBarriersPass::run(Module &M, ModuleAnalysisManager &) {
       Report.add(Found);
     if (Opts.severityOf(Warning::CrossBlockBarrier) != Severity::Off)
       for (const CrossBlockRace &Found : findCrossBlockRaces(Context))
+        Report.add(Found);
+    if (Opts.severityOf(Warning::MissingBarrier) != Severity::Off)
+      for (const SharedRace &Found : findMissingBarriers(Context))
         Report.add(Found);
   });
   Report.flush();

@@ -90,5 +90,8 @@ void ptxguard::printBarriers(Module &M, const Options &,
          << "\n    written at " << Flat.placeOf(*Found.Write)
          << "\n    read by another block at " << Flat.placeOf(*Found.Access)
          << '\n';
+    for (const SharedRace &Found : findMissingBarriers(Context))
+      OS << "  no barrier before " << Flat.placeOf(*Found.Later.Access)
+         << "\n    after " << Flat.placeOf(*Found.Earlier.Access) << '\n';
   });
 }

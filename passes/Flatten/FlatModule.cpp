@@ -8,6 +8,7 @@
 #include "NVPTX/SyncOps.h"
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -103,9 +104,20 @@ static bool canCopy(Function &F) {
 }
 
 FlatModule::FlatModule(Module &M) : Scratch("ptxguard.flat", M.getContext()) {
+  SmallPtrSet<const Function *, 16> WithSharedMemory;
+  SmallSetVector<const User *, 16> Users;
+  for (const GlobalVariable &Variable : M.globals())
+    if (Variable.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED)
+      Users.insert_range(Variable.users());
+  for (size_t Next = 0; Next < Users.size(); ++Next)
+    if (auto *I = dyn_cast<Instruction>(Users[Next]))
+      WithSharedMemory.insert(I->getFunction());
+    else
+      Users.insert_range(Users[Next]->users());
+
   // A library's own kernels are of interest only if they call the user's code.
   build(M, [&](Function &F) {
-    return Syncing.contains(&F) &&
+    return (Syncing.contains(&F) || WithSharedMemory.contains(&F)) &&
            CallLevel{&F.front().front(), nullptr}.isUsers();
   });
 }

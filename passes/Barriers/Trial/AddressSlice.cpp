@@ -74,9 +74,9 @@ static SmallVector<InputName, 2> buffersOf(const Value *Address) {
   return Buffers;
 }
 
-/// Whether \p I may order blocks in a way that is not a wait of the kernel's
+/// Whether \p I may order threads in a way that is not a wait of the kernel's
 /// own: in code that is out of sight, or by retrying an update.
-static bool mayOrderBlocks(Instruction &I, const ControlFlow &Flow) {
+static bool mayOrderThreads(Instruction &I, const ControlFlow &Flow) {
   if (std::optional<Poll> P = describePoll(I))
     return P->Kind == Poll::CompareAndSwap &&
            Flow.Loops.getLoopFor(I.getParent());
@@ -89,7 +89,7 @@ static bool mayOrderBlocks(Instruction &I, const ControlFlow &Flow) {
 }
 
 namespace {
-struct GlobalAccess {
+struct SlicedAccess {
   Instruction *At;
   AddressSlice::AddressUse Use;
   SmallVector<InputName, 2> Buffers;
@@ -125,7 +125,7 @@ public:
   }
 
   /// The slice of those \p Accesses and \p Barriers that are \p Wanted.
-  AddressSlice build(ArrayRef<GlobalAccess> Accesses,
+  AddressSlice build(ArrayRef<SlicedAccess> Accesses,
                      ArrayRef<Instruction *> Barriers,
                      const DenseSet<const Instruction *> &Wanted) &&;
 
@@ -140,18 +140,24 @@ private:
 };
 } // namespace
 
-static SmallVector<GlobalAccess, 0> findGlobalAccesses(Function &Kernel) {
-  SmallVector<GlobalAccess, 0> Accesses;
+/// Nothing unless \p A always happens, at the pointer that it is given.
+static std::optional<AddressSlice::AddressUse> plainUse(const Access &A) {
+  if (!A.address()->getType()->isPointerTy() || A.Guard || A.Displacement)
+    return std::nullopt;
+  return {{A.address(), A.Kind != ABI::AccessKind::Write,
+           A.Kind != ABI::AccessKind::Read, A.Size.Bytes}};
+}
+
+static SmallVector<SlicedAccess, 0> findGlobalAccesses(Function &Kernel) {
+  SmallVector<SlicedAccess, 0> Accesses;
   for (Instruction &I : instructions(Kernel)) {
     InstructionAccesses Described = describeAccesses(I);
     for (const Access &A : Described.Known) {
-      if (!A.address()->getType()->isPointerTy() || A.Guard || A.Displacement)
+      std::optional<AddressSlice::AddressUse> Use = plainUse(A);
+      if (!Use)
         continue;
       if (auto Buffers = buffersOf(A.address()); !Buffers.empty())
-        Accesses.push_back({&I,
-                            {A.address(), A.Kind != ABI::AccessKind::Write,
-                             A.Kind != ABI::AccessKind::Read},
-                            std::move(Buffers)});
+        Accesses.push_back({&I, *Use, std::move(Buffers)});
     }
   }
   return Accesses;
@@ -159,10 +165,10 @@ static SmallVector<GlobalAccess, 0> findGlobalAccesses(Function &Kernel) {
 
 /// Each buffer's writes, barriers and reads, if they can run in that order.
 static DenseSet<const Instruction *>
-findAccessesAcrossBarriers(ArrayRef<GlobalAccess> Accesses,
+findAccessesAcrossBarriers(ArrayRef<SlicedAccess> Accesses,
                            ArrayRef<Instruction *> Barriers) {
-  DenseMap<InputName, SmallVector<const GlobalAccess *>> ByBuffer;
-  for (const GlobalAccess &A : Accesses)
+  DenseMap<InputName, SmallVector<const SlicedAccess *>> ByBuffer;
+  for (const SlicedAccess &A : Accesses)
     for (InputName Buffer : A.Buffers)
       ByBuffer[Buffer].push_back(&A);
 
@@ -171,20 +177,20 @@ findAccessesAcrossBarriers(ArrayRef<GlobalAccess> Accesses,
     if (none_of(OfBuffer, [](auto *A) { return A->Use.Reads; }))
       continue;
     LaterCode AfterWrite, AfterBarrier;
-    for (const GlobalAccess *A : OfBuffer)
+    for (const SlicedAccess *A : OfBuffer)
       if (A->Use.Writes)
         AfterWrite.add(*A->At);
     auto Between = make_filter_range(
         Barriers, [&](Instruction *I) { return AfterWrite.contains(*I); });
     for (Instruction *Barrier : Between)
       AfterBarrier.add(*Barrier);
-    auto ReadsAfter = [&](const GlobalAccess *A) {
+    auto ReadsAfter = [&](const SlicedAccess *A) {
       return A->Use.Reads && AfterBarrier.contains(*A->At);
     };
     if (none_of(OfBuffer, ReadsAfter))
       continue;
 
-    for (const GlobalAccess *A : OfBuffer)
+    for (const SlicedAccess *A : OfBuffer)
       if (A->Use.Writes || ReadsAfter(A))
         Found.insert(A->At);
     Found.insert_range(Between);
@@ -228,17 +234,16 @@ void SliceBuilder::close() {
 }
 
 AddressSlice
-SliceBuilder::build(ArrayRef<GlobalAccess> Accesses,
+SliceBuilder::build(ArrayRef<SlicedAccess> Accesses,
                     ArrayRef<Instruction *> Barriers,
                     const DenseSet<const Instruction *> &Wanted) && {
-  for (const GlobalAccess &A : Accesses)
+  for (const SlicedAccess &A : Accesses)
     if (Wanted.contains(A.At) && Slice.Accesses.insert({A.At, A.Use}).second)
       need(A.At);
   for (Instruction *Barrier : Barriers)
     if (Wanted.contains(Barrier) && Slice.Barriers.insert(Barrier))
       need(Barrier);
   close();
-  assignRoles(Slice, Flow);
   return std::move(Slice);
 }
 
@@ -257,23 +262,133 @@ std::optional<KernelSlices> barriers::sliceKernel(const CallContext &Context) {
   if (!UsesGrid || Barriers.empty())
     return std::nullopt;
 
-  SmallVector<GlobalAccess, 0> Accesses = findGlobalAccesses(Kernel);
+  SmallVector<SlicedAccess, 0> Accesses = findGlobalAccesses(Kernel);
   DenseSet<const Instruction *> Across =
       findAccessesAcrossBarriers(Accesses, Barriers);
   if (Across.empty() ||
       any_of(instructions(Kernel),
              [&](Instruction &I) {
                return Context.Flat.syncingCallee(I) ||
-                      mayOrderBlocks(I, Context.Flow);
+                      mayOrderThreads(I, Context.Flow);
              }) ||
       widestWait(Kernel) > Wait::WithinBlock)
     return std::nullopt;
 
   DenseSet<const Instruction *> Stores(Barriers.begin(), Barriers.end());
-  for (const GlobalAccess &A : Accesses)
+  for (const SlicedAccess &A : Accesses)
     if (!A.Use.Reads)
       Stores.insert(A.At);
-  return KernelSlices{
+  KernelSlices Slices{
       SliceBuilder(Kernel, Context.Flow).build(Accesses, Barriers, Across),
       SliceBuilder(Kernel, Context.Flow).build(Accesses, Barriers, Stores)};
+  assignRoles(Slices.Races, Context.Flow);
+  assignRoles(Slices.Stores, Context.Flow);
+  return Slices;
+}
+
+static bool mayBeShared(const Value *Address) {
+  SmallVector<const Value *, 2> Objects;
+  getUnderlyingObjects(Address, Objects, nullptr, /*MaxLookup=*/32);
+  return any_of(Objects, [](const Value *Object) {
+    return Object->getType()->getPointerAddressSpace() ==
+           NVPTXAS::ADDRESS_SPACE_SHARED;
+  });
+}
+
+/// Whether \p V compares values from shared memory, as a sort or a maximum
+/// does.
+static bool comparesSharedValues(const Value *V, unsigned Depth = 4) {
+  auto *Compare = dyn_cast<CmpInst>(V);
+  if (Compare && Compare->isRelational())
+    return none_of(Compare->operand_values(), IsaPred<Constant>) &&
+           any_of(Compare->operand_values(),
+                  [](const Value *Operand) {
+                    return isa<LoadInst>(Operand) &&
+                           mayBeShared(getLoadStorePointerOperand(Operand));
+                  }) &&
+           (isa<FCmpInst>(Compare) ||
+            all_of(Compare->operand_values(), IsaPred<LoadInst>));
+  return Depth && isa<BinaryOperator, CastInst, CmpInst>(V) &&
+         any_of(cast<User>(V)->operand_values(), [&](const Value *Operand) {
+           return comparesSharedValues(Operand, Depth - 1);
+         });
+}
+
+/// Lets trials pass some branches on data: an early exit, the end of a loop
+/// with a barrier, and the test of a compare-and-exchange.
+static void presumeBranches(AddressSlice &Slice, const CallContext &Context) {
+  const ControlFlow &Flow = Context.Flow;
+  SmallSetVector<const BasicBlock *, 8> Blocks;
+  for (const Instruction *Barrier : Slice.Barriers)
+    Blocks.insert_range(Flow.controllers(Barrier->getParent()));
+  for (size_t Next = 0; Next < Blocks.size(); ++Next)
+    Blocks.insert_range(Flow.controllers(Blocks[Next]));
+  Slice.BarrierControllers.insert_range(Blocks);
+
+  auto Ends = [](const BasicBlock *At) {
+    if (At->size() == 1 && At->getSingleSuccessor())
+      At = At->getSingleSuccessor();
+    return isa<ReturnInst>(At->front());
+  };
+  for (const BasicBlock &Block : Context.F) {
+    if (succ_size(&Block) != 2 || !branchCondition(Block))
+      continue;
+    bool IsUniform = !(Context.Values.ofBranch(&Block) & varies::InBlock);
+    const Loop *L = Flow.Loops.getLoopFor(&Block);
+    for (unsigned Side : {0, 1}) {
+      const BasicBlock *Away = Block.getTerminator()->getSuccessor(Side);
+      bool Leaves =
+          L ? IsUniform && Blocks.contains(&Block) && !L->contains(Away)
+            : Ends(Away);
+      bool KeepsOrder = Away == Flow.meetingPoint(&Block) &&
+                        Away->phis().empty() && !Blocks.contains(&Block) &&
+                        (!L || L->contains(Away)) &&
+                        comparesSharedValues(branchCondition(Block));
+      if (Leaves || KeepsOrder)
+        Slice.Presumed[&Block] = Block.getTerminator()->getSuccessor(1 - Side);
+    }
+  }
+}
+
+std::optional<AddressSlice>
+barriers::sliceSharedMemory(const CallContext &Context) {
+  SmallVector<SlicedAccess, 0> Accesses;
+  SmallVector<Instruction *> Barriers, WarpBarriers;
+  bool UsesThreads = false;
+  for (Instruction &I : instructions(Context.F)) {
+    if (Context.Flat.syncingCallee(I) || mayOrderThreads(I, Context.Flow))
+      return std::nullopt;
+    UsesThreads |= axisOfRegister(I, "tid") || specialRegister(I) == "laneid";
+    for (const SyncOp &Op : describeSyncOps(I))
+      if (!Op.isWarpOp())
+        Barriers.push_back(&I);
+      else if (Op.Kind == SyncOp::WarpSync)
+        WarpBarriers.push_back(&I);
+    InstructionAccesses Described = describeAccesses(I);
+    for (const Access &A : Described.Known)
+      if (std::optional<AddressSlice::AddressUse> Use = plainUse(A);
+          Use && A.Size.isConstant() && mayBeShared(Use->Address))
+        Accesses.push_back({&I, *Use, {}});
+  }
+  // A kernel that never asks for its thread is written for a single one.
+  if (!UsesThreads ||
+      none_of(Accesses, [](const SlicedAccess &A) { return A.Use.Writes; }) ||
+      widestWait(Context.F) != Wait::None)
+    return std::nullopt;
+  // A kernel that has only these may be written for blocks of one warp.
+  if (Barriers.empty())
+    Barriers = std::move(WarpBarriers);
+
+  DenseSet<const Instruction *> All(Barriers.begin(), Barriers.end());
+  for (const SlicedAccess &A : Accesses)
+    All.insert(A.At);
+  AddressSlice Slice =
+      SliceBuilder(Context.F, Context.Flow).build(Accesses, Barriers, All);
+  for (auto [V, Number] : Slice.Inputs)
+    if (Number == Slice.Roles.size())
+      Slice.Roles.push_back(V->getType()->isPointerTy()
+                                ? AddressSlice::Buffer
+                                : AddressSlice::LocalSize);
+  presumeBranches(Slice, Context);
+  return Slice;
 }

@@ -1,4 +1,4 @@
-//===- Trial.h - Finding races between blocks by trial launches -----------===//
+//===- Trial.h - Finding races by trial launches --------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -9,6 +9,7 @@
 // what the kernel says of its launch, AddressSlice picks the instructions that
 // decide addresses, TrialProgram runs them, BlockFit finds which blocks fill
 // the kernel's tiles, and CrossBlock chooses the launches and judges them.
+// For shared memory, LikelyBlocks proposes launches and MissingBarrier judges.
 //
 //===----------------------------------------------------------------------===//
 
@@ -40,6 +41,24 @@ using Dim3 = std::array<unsigned, Axes>;
 inline unsigned volume(const Dim3 &Extents) {
   return Extents[0] * Extents[1] * Extents[2];
 }
+
+/// Two accesses of one place in shared memory, by different threads, with no
+/// barrier between them.
+struct SharedRace {
+  struct Side {
+    const llvm::Instruction *Access;
+    bool Writes;
+    Dim3 Thread;
+  };
+  Side Earlier, Later;
+  /// The later access is in the next iteration of a loop.
+  bool CrossesIterations;
+  Dim3 Block;
+};
+
+/// The first race in each stretch between two barriers of a kernel.
+llvm::SmallVector<SharedRace, 0>
+findMissingBarriers(const CallContext &Context);
 
 /// The axis of \p V if it reads the register \p Name, such as "tid".
 std::optional<unsigned> axisOfRegister(const llvm::Value &V,
@@ -93,6 +112,7 @@ struct AddressSlice {
   struct AddressUse {
     const llvm::Value *Address;
     bool Reads, Writes;
+    uint64_t Bytes;
   };
 
   /// What a value from the host is to the kernel.
@@ -122,6 +142,13 @@ struct AddressSlice {
   llvm::DenseSet<const llvm::Value *> Strided;
   /// The constants that could be the width of a block.
   llvm::SmallSetVector<unsigned, 4> WidthHints;
+
+  /// Where variables lie, if that matters.
+  llvm::DenseMap<const llvm::Value *, int64_t> Addresses;
+  /// The blocks whose branches decide whether a barrier runs.
+  llvm::DenseSet<const llvm::BasicBlock *> BarrierControllers;
+  /// For a branch on data, the way that a trial may take.
+  llvm::DenseMap<const llvm::BasicBlock *, const llvm::BasicBlock *> Presumed;
 };
 
 struct KernelSlices {
@@ -133,6 +160,15 @@ struct KernelSlices {
 
 /// Returns nothing if no race is possible, or none could be shown.
 std::optional<KernelSlices> sliceKernel(const CallContext &Context);
+
+/// The slice of the accesses that may be to shared memory, with each input a
+/// buffer or a local size. Returns nothing if threads may be ordered by more
+/// than barriers.
+std::optional<AddressSlice> sliceSharedMemory(const CallContext &Context);
+
+/// The blocks in which to try a slice of shared memory, the likeliest first.
+llvm::SmallVector<Dim3> proposeBlocks(const AddressSlice &Slice,
+                                      const CallContext &Context);
 
 /// Sets the Roles and the Strided values of a slice that is otherwise complete.
 void assignRoles(AddressSlice &Slice, const ControlFlow &Flow);

@@ -63,6 +63,10 @@ private:
     copy(Values, Registers.begin() + First);
   }
   static Word compute(const Operation &Op, int64_t A, int64_t B);
+  void startInterval(unsigned Cause) {
+    uint32_t Mixed = (Running.Interval + Cause + 1) * 0x9e3779b1;
+    Running.Interval = Mixed ^ Mixed >> 15;
+  }
   void execute(const Operation &Op);
   const Edge &exitOf(const Node &At) const;
   unsigned follow(const Edge &Taken);
@@ -141,6 +145,7 @@ void TrialProgram::Machine::execute(const Operation &Op) {
     for (; PhaseStart < Events.size(); ++PhaseStart)
       Events[PhaseStart].Barrier = Op.Result;
     ++Running.Phase;
+    startInterval(Op.Result);
   } else if (Op.Opcode == Instruction::Load) {
     if (!A)
       return;
@@ -169,6 +174,9 @@ unsigned TrialProgram::Machine::follow(const Edge &Taken) {
   if (Taken.Target == Edge::Exit)
     return Edge::Exit;
   const Node &Target = Program.Nodes[Taken.Target];
+  if (Taken.SkipsBarrier)
+    startInterval(Taken.Target << 16);
+  Running.Iteration += Taken.IsBackEdge && Target.LoopHasBarrier;
   unsigned &Count = Iterations[Taken.Target];
   Count = Taken.IsBackEdge ? Count + 1 : 0;
   if (Count > (Target.LoopHasBarrier ? Limits.WithBarrier : Limits.Other)) {
@@ -189,7 +197,7 @@ bool TrialProgram::Machine::runThread(unsigned Thread, int64_t &Budget) {
   set(ThreadIdx, threadIndex(Thread, Extents));
   Registers[Lane] = Thread % WarpSize;
   Running.Thread = Thread;
-  Running.Phase = 0;
+  Running.Phase = Running.Interval = Running.Iteration = 0;
   PhaseStart = Events.size();
   for (unsigned Next = 0; Next != Edge::Exit && Budget >= 0;) {
     const Node &At = Program.Nodes[Next];
@@ -238,5 +246,16 @@ std::optional<Trace> TrialProgram::run(const TrialLaunch &Launch,
   stable_sort(Device.Events, [](const TrialEvent &A, const TrialEvent &B) {
     return A.Address != B.Address ? A.Address < B.Address : A.Phase < B.Phase;
   });
+  return std::move(Device.Events);
+}
+
+std::optional<std::vector<TrialEvent>>
+TrialProgram::runThreads(const TrialLaunch &Launch, ArrayRef<unsigned> Threads,
+                         IterationLimits Limits, int64_t &Budget) const {
+  Machine Device(*this, Launch, Limits);
+  Device.startBlock(0, {});
+  for (unsigned Thread : Threads)
+    if (!Device.runThread(Thread, Budget))
+      return std::nullopt;
   return std::move(Device.Events);
 }

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Trial/TrialProgram.h"
+#include "NVPTX/InlinePTX.h"
 #include "llvm/IR/DataLayout.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
@@ -72,7 +73,7 @@ TrialProgram::Word TrialProgram::Translator::valueOf(const Constant &C) {
   if (isa<ConstantPointerNull>(C))
     return 0;
   if (isa<GlobalVariable>(C))
-    return newBuffer();
+    return Slice.Addresses.contains(&C) ? Slice.Addresses.at(&C) : newBuffer();
 
   APInt Offset(Layout.getIndexTypeSizeInBits(C.getType()), 0);
   const Value *Base = C.stripAndAccumulateConstantOffsets(
@@ -182,6 +183,10 @@ void TrialProgram::Translator::translate(const Instruction &I,
                     Extreme->getPredicate()});
     Code.push_back(
         {Instruction::Select, Result, {Result, Operand(0), Operand(1)}});
+  } else if (nvvmName(I).starts_with("mul24.") &&
+             cast<CallBase>(I).arg_size() == 2) {
+    Code.push_back(
+        {Instruction::Mul, Result, {Operand(0), Operand(1)}, widthOf(&I)});
   }
 }
 
@@ -208,6 +213,9 @@ void TrialProgram::Translator::translateExits(const BasicBlock &Block,
                                               Node &Result) {
   const BasicBlock *Meeting = Flow.meetingPoint(&Block);
   Result.Skip = edge(Block, Meeting, Block.getUniqueSuccessor());
+  Result.Skip.SkipsBarrier = Slice.BarrierControllers.contains(&Block);
+  if (const BasicBlock *Next = Slice.Presumed.lookup(&Block))
+    Result.Skip = edge(Block, Next, /*IsDirect=*/true);
   if (Flow.Loops.isLoopHeader(&Block)) {
     const Loop *L = Flow.Loops.getLoopFor(&Block);
     while (Meeting && L->contains(Meeting))
@@ -215,6 +223,10 @@ void TrialProgram::Translator::translateExits(const BasicBlock &Block,
     Result.Leave = edge(Block, Meeting, /*IsDirect=*/false);
     Result.LoopHasBarrier = any_of(
         Slice.Barriers, [&](const Instruction *I) { return L->contains(I); });
+    Result.Leave.SkipsBarrier =
+        Result.LoopHasBarrier || any_of(L->blocks(), [&](const BasicBlock *At) {
+          return Slice.BarrierControllers.contains(At);
+        });
   }
 
   const Instruction *End = Block.getTerminator();

@@ -47,6 +47,11 @@ struct TrialEvent {
   unsigned Access;
   /// The next barrier that the thread came to.
   unsigned Barrier;
+  /// A hash of the barriers that the thread had passed, or may have passed in
+  /// code that the trial passed over.
+  uint32_t Interval = 0;
+  /// How many iterations of loops with barriers the thread had finished.
+  unsigned Iteration = 0;
 };
 
 /// Ordered by address, and then by phase.
@@ -65,6 +70,12 @@ public:
   /// \p Budget, and returns nothing if that runs out.
   std::optional<Trace> run(const TrialLaunch &Launch, IterationLimits Limits,
                            int64_t &Budget) const;
+
+  /// Runs some \p Threads of the first block, and gives the events of one after
+  /// those of another.
+  std::optional<std::vector<TrialEvent>>
+  runThreads(const TrialLaunch &Launch, llvm::ArrayRef<unsigned> Threads,
+             IterationLimits Limits, int64_t &Budget) const;
 
 private:
   class Translator;
@@ -100,6 +111,7 @@ private:
 
     unsigned Target = Exit;
     bool IsBackEdge = false;
+    bool SkipsBarrier = false;
     /// The register of each phi, and that of its value.
     llvm::SmallVector<std::pair<unsigned, unsigned>, 0> Moves;
   };

@@ -2,7 +2,9 @@
 
 "By the keys of `include/ptxguard/Terms.def`."
 const TERMS = Dict(
+    "assume" => "",
     "ballot" => "vote_ballot_sync",
+    "barrier" => "sync_threads()",
     "block-index" => "blockIdx()",
     "constant-cure" => "you can pass it to the kernel as a CuArray",
     "device-copy" => "CuArray",

@@ -5,10 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Uniformity/BlockShape.h"
+#include "Barriers/Uniformity/Assumptions.h"
 #include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/Target.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
@@ -16,71 +16,51 @@ using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::barriers;
 
-/// If \p Phi ends `a && b` as clang emits it, adds a and b to \p Terms.
-static void addConjuncts(const PHINode &Phi,
-                         SmallVectorImpl<const Value *> &Terms) {
-  auto IsOpen = [](Value *V) { return !match(V, m_Zero()); };
-  if (count_if(Phi.incoming_values(), IsOpen) != 1)
-    return;
-  for (auto [From, V] : zip(Phi.blocks(), Phi.incoming_values())) {
-    auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
-    if (IsOpen(V))
-      Terms.push_back(V);
-    else if (Branch && Branch->isConditional() &&
-             Branch->getSuccessor(1) == Phi.getParent())
-      Terms.push_back(Branch->getCondition());
-  }
-}
-
-SmallVector<std::pair<const Value *, uint64_t>, 1>
-barriers::assumedEqualities(const Instruction &I) {
-  if (!isa<AssumeInst>(I))
-    return {};
-
-  constexpr unsigned MaxTerms = 16;
-  SmallVector<std::pair<const Value *, uint64_t>, 1> Equalities;
-  SmallVector<const Value *, 4> Terms{I.getOperand(0)};
-  for (unsigned Next = 0; Next < Terms.size() && Next < MaxTerms; ++Next) {
-    const Value *Term = Terms[Next], *A = nullptr, *B = nullptr;
-    uint64_t Constant = 0;
-    auto Compares = [&](CmpInst::Predicate Predicate) {
-      return m_SpecificICmp(Predicate, m_Value(A), m_ConstantInt(Constant));
-    };
-    if (auto *Phi = dyn_cast<PHINode>(Term))
-      addConjuncts(*Phi, Terms);
-    else if (match(Term, m_LogicalAnd(m_Value(A), m_Value(B))))
-      Terms.append({A, B});
-    else if (match(Term, Compares(CmpInst::ICMP_EQ)) ||
-             match(Term, m_Not(Compares(CmpInst::ICMP_NE))))
-      Equalities.emplace_back(A, Constant);
-  }
-  return Equalities;
-}
-
 static bool readsRegister(const Value *V, StringRef Name) {
   while (isa<CastInst>(V))
     V = cast<CastInst>(V)->getOperand(0);
   return specialRegister(*V) == Name;
 }
 
-/// The N of `threadIdx.y * N + threadIdx.x`, or 0.
-static uint64_t rowLength(const Instruction &I) {
-  if (!match(&I, m_AddLike(m_Value(), m_Value())))
+/// Adds \p Scale times the multiples of threadIdx in \p V to \p Weights.
+/// Returns false if there is more to it than the start of a block.
+static bool addThreadWeights(const Value *V, uint64_t Scale,
+                             std::array<uint64_t, 3> &Weights,
+                             unsigned Depth = 8) {
+  auto Add = [&](const Value *Term, uint64_t Factor) {
+    return Depth && addThreadWeights(Term, Scale * Factor, Weights, Depth - 1);
+  };
+  const Value *A = nullptr, *B = nullptr;
+  uint64_t N = 0;
+  if (auto *Cast = dyn_cast<CastInst>(V))
+    return Add(Cast->getOperand(0), 1);
+  if (match(V, m_AddLike(m_Value(A), m_Value(B))))
+    return Add(A, 1) && Add(B, 1);
+  if (match(V, m_Shl(m_Value(A), m_ConstantInt(N))))
+    return N < 32 && Add(A, uint64_t(1) << N);
+  if (match(V, m_c_Mul(m_Value(A), m_ConstantInt(N))))
+    return Add(A, N);
+  // Planes lie a whole number of rows apart, however many that is.
+  if (match(V, m_Mul(m_Value(A), m_Value(B))))
+    return (readsRegister(A, "ntid.y") && readsRegister(B, "tid.z")) ||
+           (readsRegister(B, "ntid.y") && readsRegister(A, "tid.z"));
+  StringRef Register = specialRegister(*V);
+  for (auto [Name, Weight] :
+       zip(std::array{"tid.x", "tid.y", "tid.z"}, Weights))
+    if (Register == Name) {
+      Weight += Scale;
+      return true;
+    }
+  return Register.starts_with("ctaid") && Scale % WarpSize == 0;
+}
+
+uint64_t barriers::rowLength(const Instruction &I) {
+  std::array<uint64_t, 3> Weights{};
+  if (!match(&I, m_AddLike(m_Value(), m_Value())) ||
+      !addThreadWeights(&I, 1, Weights))
     return 0;
-  for (unsigned Side : {0, 1}) {
-    const Value *Row = nullptr;
-    uint64_t N = 0;
-    if (!readsRegister(I.getOperand(Side), "tid.x"))
-      continue;
-    const Value *Start = I.getOperand(1 - Side);
-    if (match(Start, m_Shl(m_Value(Row), m_ConstantInt(N))) && N < 32)
-      N = uint64_t(1) << N;
-    else if (!match(Start, m_c_Mul(m_Value(Row), m_ConstantInt(N))))
-      continue;
-    if (readsRegister(Row, "tid.y"))
-      return N;
-  }
-  return 0;
+  auto [X, Y, Z] = Weights;
+  return X == 1 && Y > 1 && Z % Y == 0 ? Y : 0;
 }
 
 BlockShape BlockShape::of(const Function &F) {
@@ -100,9 +80,16 @@ BlockShape BlockShape::of(const Function &F) {
   for (const Instruction &I : instructions(F)) {
     StringRef Register = specialRegister(I);
     Shape.HasRows |= Register == "tid.y" || Register == "tid.z";
-    for (auto [V, Width] : assumedEqualities(I))
-      if (readsRegister(V, "ntid.x"))
+    for (auto [Predicate, V, Bound] : assumedComparisons(I)) {
+      uint64_t Width = 0;
+      if (!readsRegister(V, "ntid.x") || !match(Bound, m_ConstantInt(Width)))
+        continue;
+      Width -= ICmpInst::isLT(Predicate);
+      if (Predicate == CmpInst::ICMP_EQ)
         SetWidth(Width);
+      else if (Width && Width < Shape.MaxWidth && !Shape.WidthIsExact)
+        Shape.MaxWidth = Width;
+    }
     // Longer rows may be those of a padded array, and need no special care.
     if (uint64_t Length = rowLength(I);
         Length > 1 && Length < WarpSize && isPowerOf2_64(Length))

@@ -112,7 +112,9 @@ Allocations::findLive(uint64_t Address,
 std::optional<Entry> Allocations::find(uint64_t Address) const {
   std::optional<Told> Found = askDriver(Address);
   if (!HasParts &&
-      (!Found || (!Found->MayBeReserved && Found->Size != marked(Found->Size))))
+      (!Found ||
+       (!Found->MayBeReserved && Found->Size != marked(Found->Size) &&
+        (Found->Begin < FirstVariable || Found->Begin > LastVariable))))
     return Found;
   Lock Held(TreeMutex);
   return findLive(Address, Found);
@@ -367,6 +369,21 @@ void Allocations::undeclare(uint64_t Begin) {
     keepForGraphs(*Part);
     Tree.erase(Part->Begin);
   }
+}
+
+void Allocations::noteOwnVariable(CUdeviceptr Address) {
+  std::optional<Told> Variable = askDriver(Address);
+  if (!Variable || Variable->Begin != Address)
+    return;
+  Lock Held(TreeMutex);
+  // Elsewhere no pointer of the program's leads to it.
+  const Entry *Listed = Tree.firstFrom(Address);
+  if (!Listed || Listed->Begin >= Variable->end() || !isFreed(*Listed))
+    return;
+  Own.eraseIf([&](const Entry &Old) { return Old.Begin == Address; });
+  Own.append(*Variable);
+  FirstVariable = std::min<uint64_t>(FirstVariable, Address);
+  LastVariable = std::max<uint64_t>(LastVariable, Address);
 }
 
 CUresult Allocations::allocateOwn(size_t Bytes, CUdeviceptr &Address,

@@ -67,6 +67,9 @@ public:
   CUresult allocateOwn(size_t Bytes, CUdeviceptr &Address,
                        FunctionRef<CUresult(size_t)> Allocate);
 
+  /// The same for a variable that the passes have added to a module.
+  void noteOwnVariable(CUdeviceptr Address);
+
   /// Makes the tree as true as a launch can afford, and returns a number that
   /// changes whenever the tree does. Mostly takes no lock.
   uint64_t refresh();
@@ -132,6 +135,8 @@ private:
   std::atomic<bool> HasNodes{false};
   GraphMemory OfGraphs;
   Array<Entry> Own;
+  /// Where the variables among those start. Their sizes are not marked.
+  std::atomic<uint64_t> FirstVariable{UINT64_MAX}, LastVariable{0};
   std::atomic<bool> HasParts{false};
   /// The latest frees of pool memory, in no order; 0 once allocated again.
   std::atomic<uint64_t> Watched[4] = {};

@@ -96,14 +96,16 @@ CUresult Context::prepare(bool GoOn, CUmodule Module) {
   if (CUresult Result = openLog(GoOn))
     return Result;
   const SiteTableHeader *Last = nullptr;
-  return Variables.readManifests(Module, [&](const char *Bytes, size_t Size) {
-    Manifest Header{};
-    std::memcpy(&Header, Bytes, std::min(Size, sizeof Header));
-    // The kernel tries again when it is opened.
-    if (Header.Version == ManifestVersion &&
-        Header.Sites != std::exchange(Last, Header.Sites))
-      connect(Module, CUdeviceptr(Header.Sites));
-  });
+  return Variables.readManifests(
+      Module, [&](CUdeviceptr Address, const char *Bytes, size_t Size) {
+        Known.noteOwnVariable(Address);
+        Manifest Header{};
+        std::memcpy(&Header, Bytes, std::min(Size, sizeof Header));
+        // The kernel tries again when it is opened.
+        if (Header.Version == ManifestVersion &&
+            Header.Sites != std::exchange(Last, Header.Sites))
+          connect(Module, CUdeviceptr(Header.Sites));
+      });
 }
 
 CUresult Context::openLog(bool GoOn) {
@@ -150,6 +152,7 @@ const SiteTableHeader *Context::findTable(uint64_t Identity) const {
 }
 
 CUresult Context::hold(CUdeviceptr Sites) {
+  Known.noteOwnVariable(Sites);
   SiteTableHeader Header{};
   CUresult Result = Copier.read({&Header, Sites, sizeof Header});
   if (!Result && !findTable(Header.Identity)) {
@@ -195,6 +198,7 @@ CUresult Context::connect(CUmodule Module, CUdeviceptr Sites) {
     CUresult Result = CUDA.ModuleGetGlobal(&State, &Size, Module, Name);
     if (!Result && Size == sizeof(ModuleState))
       Result = writeOnce(State, [&] {
+        Known.noteOwnVariable(State);
         noteLink(State + offsetof(ModuleState, Log));
         return Copier.write(State + offsetof(ModuleState, Log), &Log,
                             sizeof Log);

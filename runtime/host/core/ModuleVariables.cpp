@@ -40,9 +40,9 @@ CUresult ModuleVariables::locate(CUmodule Module, const char *Kernel,
   return Result;
 }
 
-CUresult
-ModuleVariables::readManifests(CUmodule Module,
-                               FunctionRef<void(const char *, size_t)> Visit) {
+CUresult ModuleVariables::readManifests(
+    CUmodule Module,
+    FunctionRef<void(CUdeviceptr, const char *, size_t)> Visit) {
   CUmodule *Place =
       std::lower_bound(Modules.begin(), Modules.end(), Module, std::less());
   unsigned Count = 0;
@@ -79,7 +79,7 @@ ModuleVariables::readManifests(CUmodule Module,
   });
   for (const Held &Each : Found) {
     Copies.insert(std::upper_bound(Copies.begin(), Copies.end(), Each), Each);
-    Visit(&Contents[Each.Offset], Each.Bytes);
+    Visit(Each.Which.Address, &Contents[Each.Offset], Each.Bytes);
   }
   return cu::Success;
 }

@@ -43,8 +43,9 @@ public:
 
   /// Reads and visits the manifests of \p Module, the first time that it is
   /// given.
-  CUresult readManifests(CUmodule Module,
-                         FunctionRef<void(const char *, size_t)> Visit);
+  CUresult
+  readManifests(CUmodule Module,
+                FunctionRef<void(CUdeviceptr, const char *, size_t)> Visit);
 
   /// Copies the manifest of \p Kernel, if that has been read.
   [[nodiscard]] bool recall(CUfunction Kernel, Array<char> &Out) const;

@@ -489,7 +489,7 @@ TEST(FrontEnd, ABadOneIsRefusedWithItsReason) {
   EXPECT_THAT(Why([](auto &F, auto &) { F.library_paths = nullptr; }),
               HasSubstr("is null"));
   EXPECT_THAT(Why([](auto &F, auto &) { F.terms = &Odd, F.term_count = 1; }),
-              HasSubstr("'colour' is no term; the terms are ballot, "));
+              HasSubstr("'colour' is no term; the terms are assume, "));
 }
 
 TEST(FrontEnd, GetsWarningsInItsOwnTerms) {

@@ -316,7 +316,7 @@ private:
     if (T.isWindowed() != B.isWindowed())
       return false;
     SmallSetVector<Instruction *, 16> Plan;
-    AlignmentNeed Need = T.Aligned ? T.Aligned->Of->Alignment : AlignmentNeed{};
+    AlignmentNeed Need = T.alignment();
     for (Value *Needed :
          {Need.Pointer, Need.PointerOffset, Leader.Bounds.Offset,
           Leader.Bounds.Size, Leader.Bounds.Object, Leader.Bytes, Leader.Others,

@@ -79,6 +79,10 @@ struct Check {
   /// A check of \p C alone.
   static Check of(const BoundedAccess &C);
   const BoundedAccess &leader() const { return *Members.front().Of; }
+  /// What Aligned needs, or no need at all.
+  AlignmentNeed alignment() const {
+    return Aligned ? Aligned->Of->Alignment : AlignmentNeed{};
+  }
   /// Only a thread that has left a window needs the check.
   bool isWindowed() const;
 };

@@ -409,7 +409,7 @@ private:
 
   /// Sets the parts of \p E that concern alignment.
   void emitAlignment(EmittedCheck &E, const Check &T) {
-    AlignmentNeed Need = T.Aligned ? T.Aligned->Of->Alignment : AlignmentNeed{};
+    AlignmentNeed Need = T.alignment();
     EmittedAlignment First = bounds::emitAlignment(
         Builder, Need, E.Offset, T.Aligned ? T.Aligned->Begin - T.Begin : 0);
     E.IsAligned = First.IsAligned;

@@ -172,7 +172,7 @@ BasicBlock *bounds::hoistCheck(Check &T, const FunctionAnalyses &Analyses,
   const BoundedAccess &Leader = T.leader();
   const SCEV *Offset = SE.getSCEV(Leader.Bounds.Offset);
   BasicBlock *Block = Leader.A.instruction()->getParent();
-  AlignmentNeed Need = T.Aligned ? T.Aligned->Of->Alignment : AlignmentNeed{};
+  AlignmentNeed Need = T.alignment();
   const Loop *Left = nullptr;
   for (Loop *L = Analyses.Loops.getLoopFor(Block); L && !T.Step;
        L = L->getParentLoop()) {

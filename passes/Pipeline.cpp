@@ -15,6 +15,8 @@
 #include "Host/Printer.h"
 #include "Locals/Printer.h"
 #include "NVPTX/Target.h"
+#include "Races/Printer.h"
+#include "Races/Races.h"
 #include "Support/IgnoreList.h"
 #include "Support/SourcePlace.h"
 #include "Unset/Printer.h"
@@ -75,11 +77,15 @@ static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
     MPM.addPass(MoveLargeArgumentsPass(Opts));
   if (Opts.CheckBounds)
     MPM.addPass(bounds::PreserveEvidencePass(Opts));
+  if (Opts.CheckRaces)
+    MPM.addPass(CheckRacesPass(Opts));
 }
 
 /// The passes that need code inlined, and its loops not yet unrolled.
 static void addMiddlePasses(ModulePassManager &MPM, const Options &Opts) {
   MPM.addPass(ReadOnlyPass<warnOfCopiedTensorMaps>(Opts));
+  if (Opts.CheckRaces)
+    MPM.addPass(RewritePass<races::stopUnrolling>());
   if (Opts.CheckBounds)
     MPM.addPass(bounds::ProveAccessesPass(Opts));
 }
@@ -133,6 +139,10 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
                                                Opts, MPM) ||
                addNamedPass<CheckUnsetReadsPass>("ptxguard-check-unset-reads",
                                                  Text, Opts, MPM) ||
+               addNamedPass<CheckRacesPass>("ptxguard-check-races", Text, Opts,
+                                            MPM) ||
+               addNamedPass<ReadOnlyPass<printRaces>>("print<ptxguard-races>",
+                                                      Text, Opts, MPM) ||
                addNamedPass<MoveLargeArgumentsPass, DemoteConstantsPass,
                             DropReportsPass>("ptxguard-demote-constants", Text,
                                              Opts, MPM) ||

@@ -54,6 +54,12 @@ struct MoveLargeArgumentsPass : ConfiguredPass<MoveLargeArgumentsPass> {
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
 };
 
+/// Gives each kernel that uses shared memory a twin that checks it for races.
+struct CheckRacesPass : ConfiguredPass<CheckRacesPass> {
+  explicit CheckRacesPass(Options O = {}) : ConfiguredPass(std::move(O)) {}
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
+};
+
 /// Moves constants to global memory until the constant bank fits.
 struct DemoteConstantsPass : ConfiguredPass<DemoteConstantsPass> {
   explicit DemoteConstantsPass(Options O = {}) : ConfiguredPass(std::move(O)) {}

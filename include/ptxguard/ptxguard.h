@@ -245,7 +245,9 @@ enum {
   PTXGUARD_LOST_BUFFERS = 1,
   /// Those of pointers that the kernel loads from memory: the device had no
   /// room for the table of allocations.
-  PTXGUARD_LOST_LOADED_POINTERS = 2
+  PTXGUARD_LOST_LOADED_POINTERS = 2,
+  /// Those for races, of a kernel that was compiled with `races=on`.
+  PTXGUARD_LOST_RACES = 3
 };
 
 /// Launches as cuLaunchKernelEx does. A pointer that \p bounds does not list
@@ -331,8 +333,8 @@ PTXGUARD_API ptxguard_curesult ptxguard_launch_from(
 typedef struct ptxguard_fault {
   /// The whole report, in lines, as a CUDA C++ program prints it.
   const char *report;
-  /// "out-of-bounds", "use-after-free", "host-pointer", "null-pointer" or
-  /// "misaligned"
+  /// "out-of-bounds", "use-after-free", "host-pointer", "null-pointer",
+  /// "misaligned" or "race"
   const char *cause;
   /// "global", "shared", "local" or "constant"
   const char *space;
@@ -355,7 +357,7 @@ typedef struct ptxguard_fault {
   uint64_t bytes;
   /// Out of bounds: where the access starts in the object, and the object's
   /// size. With an `axis`, both are 0 unless there is an `index`. A
-  /// misaligned access has them too, if its object is known.
+  /// race has them too, and so has a misaligned access of a known object.
   int64_t offset;
   uint64_t size;
   /// Any other cause: the address that it would have reached.
@@ -386,7 +388,8 @@ typedef struct ptxguard_fault {
   /// "size-in-elements", "straddles-end", "freed", "host-memory",
   /// "null-pointer", "index-overflow", "sentinel", "add-mask",
   /// "misaligned-pointer", "misaligned-offset", "misaligned-object",
-  /// "bulk-size", "matrix-stride", or empty
+  /// "bulk-size", "matrix-stride", "add-barrier", "one-writer",
+  /// "wait-for-copy", or empty
   const char *advice;
   /// The object as it was described, or null. It has strides, and no `data`.
   const ptxguard_array *array;
@@ -414,6 +417,13 @@ typedef struct ptxguard_fault {
   /// For a misaligned access, the alignment that it needs, and how far past a
   /// multiple of that it lies: 0 if the size of a bulk copy is at fault.
   unsigned alignment, misalignment;
+
+  /// For a race, the `kind`, `frames` and `thread` of the other access. For
+  /// any other cause the kind is empty.
+  const char *other_kind;
+  const ptxguard_frame *other_frames;
+  size_t other_frame_count;
+  unsigned other_thread[3];
 } ptxguard_fault;
 
 /// Takes the oldest fault of any context, or returns null. It does not wait for
@@ -443,6 +453,9 @@ typedef struct ptxguard_amendment {
   const char *source_line;
   /// The place of a parameter among the user's arguments, from 1.
   size_t argument;
+  /// As `frames` and `source_line`, for the other access of a race.
+  const ptxguard_frame *other_frames;
+  const char *other_source_line;
 } ptxguard_amendment;
 
 /// Changes \p fault, with all that follows for its members but `report` and

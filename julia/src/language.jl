@@ -5,6 +5,7 @@ const TERMS = Dict(
     "assume" => "",
     "ballot" => "vote_ballot_sync",
     "barrier" => "sync_threads()",
+    "warp-barrier" => "sync_warp()",
     "block-index" => "blockIdx()",
     "constant-cure" => "you can pass it to the kernel as a CuArray",
     "device-copy" => "CuArray",

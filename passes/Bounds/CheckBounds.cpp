@@ -35,9 +35,9 @@
 #include "Bounds/Prove/Prove.h"
 #include "Bounds/RegisterBudget.h"
 #include "Bounds/Report/Remarks.h"
-#include "Bounds/Report/SiteTable.h"
 #include "Bounds/Verdicts.h"
 #include "Kernel/Entries.h"
+#include "Kernel/SiteTable.h"
 #include "NVPTX/Target.h"
 #include "NVPTX/Warpgroups.h"
 #include "Support/Compat.h"
@@ -259,14 +259,15 @@ private:
       // Its checks are all in its copies, so it needs those in any case.
       if (plainEntryOf(*F) == PlainEntry::Unchecked) {
         Manifests.back().Header.HasChecked = true;
-        Manifests.back().Header.HasGraph |= Opts.GraphEntries;
+        Manifests.back().Header.HasGraph |= mayBeNode(*F);
       }
       if (Flow.needsOf(*F).CurrentTable) {
         // The runtime sees to it that their allocations are in that table.
         Manifests.back().Header.ReadsCurrentTable = true;
         Manifests.back().addSlotForEachPointer();
       }
-      Remarks.report(*F, Manifests.back());
+      if (!isTwin(*F))
+        Remarks.report(*F, Manifests.back());
     }
 
     Flow.demandVersions(LookUps);
@@ -307,6 +308,10 @@ private:
     }
   }
 
+  bool mayBeNode(const Function &Kernel) const {
+    return Opts.GraphEntries && !isTwin(Kernel);
+  }
+
   static Function &copyOf(Function &Kernel, StringRef Suffix) {
     ValueToValueMapTy Copies;
     Function *Copy = compat::cloneKernel(&Kernel, Copies);
@@ -322,7 +327,8 @@ private:
     bool LacksSlot = false;
     for (ArgumentField Field : Needed.Fields)
       LacksSlot |= !Manifest.addSlot(Field);
-    Manifest.Header.HasGraph |= Opts.GraphEntries && Needed.dependOnHost();
+    Manifest.Header.HasGraph |=
+        mayBeNode(Manifest.Kernel) && Needed.dependOnHost();
     if (Manifest.Header.HasGraph || LacksSlot)
       LookUps.Kinds |= Suppliers::Launch;
     if (!needsHost(Needed, Manifest))

@@ -9,6 +9,7 @@
 #include "Analysis/Origins.h"
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Verdicts.h"
+#include "Kernel/Entries.h"
 #include "Kernel/Manifest.h"
 #include "NVPTX/Target.h"
 #include "NVPTX/Warpgroups.h"
@@ -87,14 +88,6 @@ unsigned bounds::limitOfCallee(Function &Callee, uint64_t Given,
                    : Own <= 2 * FullBlockRegisters ? 2 * FullBlockRegisters
                                                    : 0;
   return Given && Given <= Limit ? 0 : Limit;
-}
-
-bool bounds::canLimitCallees(Function &Entry) {
-  CallTree Tree(&Entry);
-  return !Tree.callsUnseenCode() &&
-         all_of(drop_end(Tree.functions()), [](Function *F) {
-           return F->hasLocalLinkage() && !F->hasAddressTaken();
-         });
 }
 
 bool bounds::callsOnlyReporters(Function &Entry) {

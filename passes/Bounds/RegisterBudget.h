@@ -21,11 +21,11 @@
 #ifndef PTXGUARD_BOUNDS_REGISTERBUDGET_H
 #define PTXGUARD_BOUNDS_REGISTERBUDGET_H
 
+#include "NVPTX/Target.h"
 #include "llvm/IR/PassManager.h"
 
 namespace ptxguard::bounds {
 
-inline constexpr unsigned FullBlockRegisters = 64;
 /// ptxas takes up to half as many again as the estimate, to overlap loads, or
 /// fewer, by computing values twice. Outside these, no launch is at risk.
 inline constexpr unsigned FewRegisters = 40, ManyRegisters = 200;
@@ -62,11 +62,8 @@ void limitPlainEntry(llvm::Function &Kernel,
 unsigned limitOfCallee(llvm::Function &Callee, uint64_t Given,
                        llvm::FunctionAnalysisManager &FAM);
 
-/// In relocatable code ptxas applies an entry's limit only to internal callees,
-/// and the linker refuses one that another callee exceeds.
-bool canLimitCallees(llvm::Function &Entry);
-
-/// Whether it can, and only a thread that has failed would pay for that.
+/// Whether canLimitCallees(), and only a thread that has failed would pay for
+/// that.
 bool callsOnlyReporters(llvm::Function &Entry);
 
 } // namespace ptxguard::bounds

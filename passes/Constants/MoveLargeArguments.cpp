@@ -43,12 +43,6 @@ namespace ptxguard::bitcode {
 StringRef ArgumentsRuntime(); // NOLINT(readability-identifier-naming)
 } // namespace ptxguard::bitcode
 
-static DILocation *headOf(const Function &F) {
-  DISubprogram *Scope = F.getSubprogram();
-  return Scope ? DILocation::get(F.getContext(), Scope->getLine(), 1, Scope)
-               : nullptr;
-}
-
 static Align alignmentOfCopy(const KernelParameter &P) {
   return std::max(P.Alignment, Align::Of<decltype(ABI::CopyTag)>());
 }

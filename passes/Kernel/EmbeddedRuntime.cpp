@@ -9,6 +9,7 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -30,6 +31,21 @@ Expected<std::unique_ptr<Module>> ptxguard::loadRuntime(StringRef Bitcode,
     for (StringRef Name : {"target-cpu", "target-features", "tune-cpu"})
       F.removeFnAttr(Name);
   return Loaded;
+}
+
+CallInst *ptxguard::emitRuntimeCall(IRBuilderBase &Builder, StringRef Name,
+                                    Type *Result, ArrayRef<Value *> Arguments) {
+  SmallVector<Type *> Types(map_range(Arguments, std::mem_fn(&Value::getType)));
+  CallInst *Call = Builder.CreateCall(
+      Builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+          Name, FunctionType::get(Result, Types, /*isVarArg=*/false)),
+      Arguments);
+  Call->setDoesNotThrow();
+  // A call that could be inlined needs a place if its function has one.
+  if (DISubprogram *Scope = Call->getFunction()->getSubprogram();
+      Scope && !Call->getDebugLoc())
+    Call->setDebugLoc(DILocation::get(Call->getContext(), 0, 0, Scope));
+  return Call;
 }
 
 static SmallVector<Function *> runtimeOf(Module &M) {

@@ -7,6 +7,7 @@
 #ifndef PTXGUARD_KERNEL_EMBEDDEDRUNTIME_H
 #define PTXGUARD_KERNEL_EMBEDDEDRUNTIME_H
 
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/Error.h"
 
@@ -15,6 +16,12 @@ namespace ptxguard {
 /// Reads embedded \p Bitcode and fits it to the target settings of \p User.
 llvm::Expected<std::unique_ptr<llvm::Module>>
 loadRuntime(llvm::StringRef Bitcode, const llvm::Module &User);
+
+/// Calls the function \p Name of the device runtime, and declares it if need
+/// be.
+llvm::CallInst *emitRuntimeCall(llvm::IRBuilderBase &Builder,
+                                llvm::StringRef Name, llvm::Type *Result,
+                                llvm::ArrayRef<llvm::Value *> Arguments);
 
 /// Defines, from \p Bitcode, whatever \p M declares of it. The functions become
 /// internal; weak variables stay weak, so that linked modules share them.

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernel/Entries.h"
+#include "Analysis/CallTree.h"
 #include "NVPTX/Target.h"
 #include "Support/Signature.h"
 #include "ptxguard/abi/Manifest.h"
@@ -52,6 +53,14 @@ void ptxguard::withdraw(GlobalObject &Symbol) {
   Symbol.removeDeadConstantUsers();
   Symbol.replaceAllUsesWith(PoisonValue::get(Symbol.getType()));
   Symbol.eraseFromParent();
+}
+
+bool ptxguard::canLimitCallees(Function &Entry) {
+  CallTree Tree(&Entry);
+  return !Tree.callsUnseenCode() &&
+         all_of(drop_end(Tree.functions()), [](Function *F) {
+           return F->hasLocalLinkage() && !F->hasAddressTaken();
+         });
 }
 
 Function *ptxguard::addLaunchBounds(Function &Entry, unsigned NumSlots) {

@@ -25,6 +25,10 @@ void publish(llvm::GlobalObject &Symbol, const llvm::Function &Kernel,
              llvm::StringRef Suffix);
 void withdraw(llvm::GlobalObject &Symbol);
 
+/// In relocatable code ptxas applies an entry's limit only to internal callees,
+/// and the linker refuses one that another callee exceeds.
+bool canLimitCallees(llvm::Function &Entry);
+
 /// Replaces \p Entry with a kernel whose last parameter is a LaunchBounds.
 llvm::Function *addLaunchBounds(llvm::Function &Entry, unsigned NumSlots);
 

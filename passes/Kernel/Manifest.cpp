@@ -15,10 +15,10 @@
 using namespace llvm;
 using namespace ptxguard;
 
-// The variable is a struct: bytes, the header's three pointers, and more bytes.
+// The variable is a struct: bytes, the header's four pointers, and more bytes.
 static constexpr size_t PointersBegin = offsetof(ABI::Manifest, Sites),
                         PointersEnd = offsetof(ABI::Manifest, Pool.StaticPages);
-static_assert(PointersEnd - PointersBegin == 3 * sizeof(uint64_t));
+static_assert(PointersEnd - PointersBegin == 4 * sizeof(uint64_t));
 
 static GlobalVariable *findVariable(Function &Kernel) {
   return Kernel.getParent()->getNamedGlobal(
@@ -56,12 +56,12 @@ KernelManifest::KernelManifest(Function &Kernel) : Kernel(Kernel) {
   if (!Parts)
     return;
   for (auto [Index, Pointer] :
-       enumerate(std::array{&Sites, &PoolChunk, &PoolName}))
+       enumerate(std::array{&Sites, &RaceSites, &PoolChunk, &PoolName}))
     if (Constant *Part = Parts->getOperand(Index + 1); !Part->isNullValue())
       *Pointer = Part;
   std::string All = bytesOf(Parts->getOperand(0));
   All.resize(PointersEnd);
-  All += bytesOf(Parts->getOperand(4));
+  All += bytesOf(Parts->getOperand(5));
   assert(All.size() >= sizeof Header && "write() makes a whole header");
   std::memcpy(&Header, All.data(), sizeof Header);
   StringRef Bytes = StringRef(All).drop_front(sizeof Header);
@@ -129,7 +129,7 @@ template <typename T> static void put(std::string &Bytes, ArrayRef<T> Records) {
 GlobalVariable *KernelManifest::write() const {
   GlobalVariable *Variable = findVariable(Kernel);
   if (Slots.empty() && !Header.hasOtherEntries() && Large.empty() && !Sites &&
-      !PoolChunk && !Header.ReadsCurrentTable) {
+      !RaceSites && !PoolChunk && !Header.ReadsCurrentTable) {
     if (Variable)
       withdraw(*Variable);
     return nullptr;
@@ -160,8 +160,8 @@ GlobalVariable *KernelManifest::write() const {
               : Constant::getNullValue(Generic);
   };
   Constant *Parts = ConstantStruct::getAnon(
-      {Data(0, PointersBegin), Pointer(Sites), Pointer(PoolChunk),
-       Pointer(PoolName), Data(PointersEnd, Bytes.size())});
+      {Data(0, PointersBegin), Pointer(Sites), Pointer(RaceSites),
+       Pointer(PoolChunk), Pointer(PoolName), Data(PointersEnd, Bytes.size())});
   if (!Variable) {
     Variable = new GlobalVariable(
         *Kernel.getParent(), Parts->getType(), /*isConstant=*/true,

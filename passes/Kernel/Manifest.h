@@ -42,9 +42,10 @@ public:
   llvm::GlobalVariable *write() const;
 
   llvm::Function &Kernel;
-  /// Its counts are set by write(), and its pointers from the three below.
+  /// Its counts are set by write(), and its pointers from the four below.
   ABI::Manifest Header{};
-  llvm::Constant *Sites = nullptr, *PoolChunk = nullptr, *PoolName = nullptr;
+  llvm::Constant *Sites = nullptr, *RaceSites = nullptr;
+  llvm::Constant *PoolChunk = nullptr, *PoolName = nullptr;
   std::vector<ABI::PointerSlot> Slots;
   std::vector<ABI::Step> Steps;
   std::vector<ABI::Footprint> Footprints;

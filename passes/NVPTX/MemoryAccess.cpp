@@ -50,9 +50,10 @@ static unsigned bitsOfType(StringRef Type) {
 }
 
 /// The bytes from the first to the last element of the matrix that a `wmma`
-/// load or store names, as in `wmma.m16n16k16.load.a.row.stride.f16`.
+/// load or store names, as in `wmma.m16n16k16.load.a.row.stride.f16`. Gives
+/// \p Matrix its lines.
 static std::optional<AccessSize> matrixSize(ArrayRef<StringRef> Name,
-                                            CallBase &Call) {
+                                            CallBase &Call, Access &Matrix) {
   unsigned M = 0, N = 0, K = 0;
   StringRef Shape = Name[1];
   if (!Shape.consume_front("m") || Shape.consumeInteger(10, M) ||
@@ -65,6 +66,8 @@ static std::optional<AccessSize> matrixSize(ArrayRef<StringRef> Name,
     std::swap(Lines, LineLength);
 
   uint64_t Bits = bitsOfType(Name.back());
+  Matrix.Lines = Lines;
+  Matrix.LineBytes = LineLength * Bits / 8;
   if (Name[5] != "stride")
     return AccessSize{Lines * LineLength * Bits / 8};
   Value *Stride = Call.getArgOperand(Call.arg_size() - 1);
@@ -130,14 +133,16 @@ static InstructionAccesses describeNVVMIntrinsic(CallBase &Call,
     return {{At(0, AccessKind::Read, sizeOf(Call.getType(), Call))}};
   if (Name[0] == "atomic")
     return {{At(0, AccessKind::Atomic, sizeOf(Call.getType(), Call))}};
-  if (Name[0] == "wmma" && (Name[2] == "load" || Name[2] == "store"))
-    if (std::optional<AccessSize> Size = matrixSize(Name, Call)) {
-      Access Matrix =
-          At(0, Name[2] == "load" ? AccessKind::Read : AccessKind::Write, *Size,
-             matrixUnit(Name));
-      Matrix.Sized = ABI::AlignedSize::OfMatrix;
+  if (Name[0] == "wmma" && (Name[2] == "load" || Name[2] == "store")) {
+    Access Matrix =
+        At(0, Name[2] == "load" ? AccessKind::Read : AccessKind::Write, {},
+           matrixUnit(Name));
+    Matrix.Sized = ABI::AlignedSize::OfMatrix;
+    if (std::optional<AccessSize> Size = matrixSize(Name, Call, Matrix)) {
+      Matrix.Size = *Size;
       return {{Matrix}};
     }
+  }
   if (Name[0].ends_with("matrix") && matrixLanes(Name)) {
     Access Row =
         At(0, Name[0] == "ldmatrix" ? AccessKind::Read : AccessKind::Write,

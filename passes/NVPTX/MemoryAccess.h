@@ -49,6 +49,9 @@ struct Access {
   /// else the size of the word of which any byte will do.
   llvm::Value *MeantByte = nullptr;
   uint64_t WordBytes = 0;
+  /// A matrix has this many lines of LineBytes, evenly spread over Size.
+  uint8_t Lines = 1;
+  uint16_t LineBytes = 0;
 
   bool hasAlignedSize() const { return Sized != ABI::AlignedSize::No; }
   bool isBulk() const { return Sized == ABI::AlignedSize::OfBulkCopy; }

@@ -74,6 +74,9 @@ inline unsigned blockThreadLimit(const llvm::Function &Kernel) {
   return Most;
 }
 
+/// The most registers with which a block can have all its threads.
+inline constexpr unsigned FullBlockRegisters = 64;
+
 /// Whether \p Kernel has launch bounds, or a limit on its registers.
 inline bool hasRegisterLimit(const llvm::Function &Kernel) {
   return Kernel.hasFnAttribute("nvvm.maxntid") ||

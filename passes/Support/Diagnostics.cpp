@@ -12,6 +12,7 @@
 
 #include "Support/Diagnostics.h"
 #include "Support/IgnoreList.h"
+#include "Support/Markers.h"
 #include "Support/SourcePlace.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -84,7 +85,7 @@ std::string Diagnostics::nameOf(const GlobalValue &Symbol) const {
 
 void Diagnostics::warn(Warning Id, const Function *F, const DILocation *Loc,
                        const Twine &Message, ArrayRef<Note> Notes) {
-  if (isIgnoredWarning(Opts.Ignored, Id, M, F, Loc))
+  if ((F && isTwin(*F)) || isIgnoredWarning(Opts.Ignored, Id, M, F, Loc))
     return;
   Loc = userPlace(Loc);
   Diagnostic D{Id,

@@ -88,6 +88,13 @@ inline constexpr llvm::StringLiteral MustFinishAttribute =
 /// A function attribute: this kernel can fail in a way that only the device can
 /// explain.
 inline constexpr llvm::StringLiteral MustPrintAttribute = "ptxguard-must-print";
+/// A function attribute: this kernel stands in for one of the user's in a few
+/// launches. It gets no warnings of its own, and no entries but those it needs.
+inline constexpr llvm::StringLiteral TwinAttribute = "ptxguard-twin";
+inline bool isTwin(const llvm::Function &F) {
+  return F.hasFnAttribute(TwinAttribute);
+}
+
 /// An attribute of variables in global memory that were declared constant.
 inline constexpr llvm::StringLiteral DemotedAttribute = "ptxguard-demoted";
 /// An attribute of variables that an ignore list names.

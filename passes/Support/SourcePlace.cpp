@@ -140,6 +140,12 @@ const DILocation *ptxguard::userPlace(const DILocation *Loc) {
   return Line ? Line : Loc;
 }
 
+DILocation *ptxguard::headOf(const Function &F) {
+  DISubprogram *Scope = F.getSubprogram();
+  return Scope ? DILocation::get(F.getContext(), Scope->getLine(), 1, Scope)
+               : nullptr;
+}
+
 SourceLocation ptxguard::toSourceLocation(const DILocation *Loc) {
   if (!Loc || !Loc->getLine())
     return {};
@@ -176,11 +182,14 @@ std::string ptxguard::displayName(const GlobalValue &Symbol) {
 
 std::string ptxguard::displayName(StringRef Symbol, bool IsFunction) {
   // The compiler adds what follows a '.' in a mangled name, and the passes add
-  // a word after a '$'.
+  // words that each follow a '$'.
   StringRef Mangled = Symbol;
-  if (auto [Stem, Word] = Mangled.rsplit('$');
-      IsFunction && !Word.empty() && all_of(Word, isLower))
+  while (IsFunction) {
+    auto [Stem, Word] = Mangled.rsplit('$');
+    if (Word.empty() || !all_of(Word, isLower))
+      break;
     Mangled = Stem;
+  }
   if (Mangled.starts_with("_Z"))
     // With -fgpu-rdc, clang adds a hash to a static kernel or variable.
     for (StringRef Addition : {".", "_$_", "__intern__", "__static__"})

@@ -31,6 +31,9 @@ const llvm::DILocation *usersLine(const llvm::DILocation *Loc);
 /// The same, but returns \p Loc if there is none.
 const llvm::DILocation *userPlace(const llvm::DILocation *Loc);
 
+/// The first line of \p F; null without line tables.
+llvm::DILocation *headOf(const llvm::Function &F);
+
 /// Copies \p Loc, which may be null, out of the IR.
 SourceLocation toSourceLocation(const llvm::DILocation *Loc);
 

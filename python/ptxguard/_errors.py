@@ -44,6 +44,18 @@ class OutOfBoundsError(Error, IndexError):
     others: tuple["OutOfBoundsError", ...] = ()  # The faults at other places since the last wait.
 
 
+class RaceError(OutOfBoundsError):
+    """Two threads used one element of shared memory with nothing to order them.
+
+    Its cause is "race". The kernel was not stopped.
+    """
+
+    other_kind: str
+    other_filename: str | None
+    other_lineno: int | None
+    other_thread: tuple[int, ...]
+
+
 class KernelWarning(UserWarning):
     """A finding of the passes. Its text ends in `[ptxguard-NAME]`."""
 

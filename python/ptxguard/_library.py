@@ -139,6 +139,10 @@ class Fault(Structure):
         ("launch_site_count", c_size_t),
         ("alignment", c_uint),
         ("misalignment", c_uint),
+        ("other_kind", c_char_p),
+        ("other_frames", POINTER(Frame)),
+        ("other_frame_count", c_size_t),
+        ("other_thread", c_uint * 3),
     )
 
 
@@ -151,6 +155,9 @@ class Amendment(Structure):
         ("frames", POINTER(Frame)),
         ("origin", POINTER(Frame)),
         ("source_line", c_char_p),
+        ("argument", c_size_t),
+        ("other_frames", POINTER(Frame)),
+        ("other_source_line", c_char_p),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ptxguard import _marks, _sources, _symbols, _variants
 from ptxguard._arrays import Argument, Layout, pack
-from ptxguard._errors import Error, OutOfBoundsError
+from ptxguard._errors import Error, OutOfBoundsError, RaceError
 from ptxguard._library import Amendment, Frame, library, text
 from ptxguard._places import Place
 
@@ -44,10 +44,19 @@ def _launch_sites(fault: Any) -> tuple[Place, ...]:
     return tuple(Place(os.fsdecode(each.file), each.line) for each in sites)
 
 
+def _other_place(fault: Any) -> Place:
+    """The user's line of the other access of a race."""
+    frames = fault.other_frames[: fault.other_frame_count]
+    places = (Place(os.fsdecode(each.file), each.line) for each in frames if not each.role)
+    return next(places, Place("", 0))
+
+
 def _amend(fault: Any, launched: Sequence[Any]) -> None:
     name, layout = _identify(fault)
     array, _owners = pack([Argument(0, 0, layout)] if layout else [])
     frames = list(map(_in_python, fault.frames[: fault.frame_count]))
+    others = list(map(_in_python, fault.other_frames[: fault.other_frame_count]))
+    other = _other_place(fault)
     file, line = os.fsdecode(fault.file), fault.line
     # A kernel of a front end's own, such as that of `cuda.reduce`, has no line of the user's.
     if fault.launch_site_count == 1 and any(each.language.owns(file) for each in launched):
@@ -61,6 +70,8 @@ def _amend(fault: Any, launched: Sequence[Any]) -> None:
         frames=(Frame * len(frames))(*frames),
         origin=ctypes.pointer(_in_python(fault.origin)),
         source_line=_source_line(file, line).encode(),
+        other_frames=(Frame * len(others))(*others),
+        other_source_line=_source_line(other.file, other.line).encode() if other.line else None,
     )
     if library().ptxguard_fault_amend(fault, amendment):
         raise Error(text(library().ptxguard_last_error()))
@@ -76,7 +87,12 @@ def to_error(fault: Any, launched: Sequence[Any] = ()) -> OutOfBoundsError:
         lines = [each for each in lines if not each.endswith(text(fault.help))]
     if variant := _variants.description_of(text(fault.function), launched):
         notes.append(f"it was launched with {variant}")
-    error = OutOfBoundsError("\n  note: ".join(["\n".join(lines), *notes]))
+    kind = RaceError if fault.cause == b"race" else OutOfBoundsError
+    error = kind("\n  note: ".join(["\n".join(lines), *notes]))
+    if isinstance(error, RaceError):
+        other = _other_place(fault)
+        error.other_kind, error.other_thread = text(fault.other_kind), tuple(fault.other_thread)
+        error.other_filename, error.other_lineno = other.file or None, other.line or None
     error.cause, error.space, error.kind = map(text, (fault.cause, fault.space, fault.kind))
     error.filename, error.lineno = os.fsdecode(fault.file) or None, fault.line or None
     error.function, error.array = text(fault.function), text(fault.name) or None

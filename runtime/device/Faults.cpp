@@ -13,32 +13,16 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ptxguard/abi/Faults.h"
+#include "Log.h"
 #include "Pages.h"
 
 using namespace ptxguard::ABI;
+using namespace ptxguard::device;
 
 extern "C" {
 /// The module's site table, which the bounds pass defines.
 extern GLOBAL char __ptxguard_sites[];
-__attribute__((weak)) GLOBAL ModuleState PTXGUARD_STATE;
 }
-
-/// LLVM 21 has no intrinsic for this register.
-static uint32_t dynamicSharedBytes() {
-  uint32_t Bytes;
-  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(Bytes));
-  return Bytes;
-}
-
-#define SPECIAL_REGISTERS(Name)                                                \
-  Dim3 {                                                                       \
-    uint32_t(__nvvm_read_ptx_sreg_##Name##_x()),                               \
-        uint32_t(__nvvm_read_ptx_sreg_##Name##_y()),                           \
-        uint32_t(__nvvm_read_ptx_sreg_##Name##_z())                            \
-  }
-
-static ModuleState &state() { return *(ModuleState *)&PTXGUARD_STATE; }
 
 template <typename T> static const T &fromTable(uint32_t Offset) {
   return *(const T *)(__ptxguard_sites + Offset);
@@ -124,45 +108,20 @@ static uint32_t refinedIdentity(const Failure &F) {
 
 /// Returns whether another thread has the fault's record.
 template <bool MayNeedExcerpt> static bool record(const Failure &F) {
-  FaultLog &Log = global(state().Log);
-  bool GoOn = Log.GoOn;
-  // When the first fault ends the process, all sites compete for one record.
-  uint32_t Identity = GoOn ? F.access().Identity : 1, Held = 0, Index = 0;
-  if (Log.NumMore)
-    Identity = refinedIdentity(F);
-  uint32_t NumRecords = MaxFaultSites + Log.NumMore;
-#pragma nounroll
-  for (; Index < NumRecords; ++Index) {
-    Held = 0;
-    __atomic_compare_exchange_n(&Log.tallyOf(Index).Identity, &Held, Identity,
-                                false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-    if (!Held || Held == Identity)
-      break;
-  }
-  FaultLog::Tally &Tally =
-      Index < NumRecords ? Log.tallyOf(Index) : Log.Tallies[MaxFaultSites];
-  __atomic_fetch_add(&Tally.Threads, 1, __ATOMIC_RELAXED);
-  if (!Held) {
-    LoggedFault &Record = global(Log.Records + Index);
+  uint32_t Identity =
+      global(state().Log).NumMore ? refinedIdentity(F) : F.access().Identity;
+  return logOnce(Identity, [&](LoggedFault &Record) {
     Record.Reached = {F.Offset, F.Size};
     Record.Bytes = F.Bytes;
     Record.Low = F.Low;
     Record.Table = fromTable<SiteTableHeader>(0).Identity;
     Record.Site = F.Site;
     Record.Object = F.Object;
-    Record.Launch = {SPECIAL_REGISTERS(nctaid), SPECIAL_REGISTERS(ntid),
-                     dynamicSharedBytes()};
-    Record.Block = SPECIAL_REGISTERS(ctaid);
     Record.Thread = SPECIAL_REGISTERS(tid);
+    Record.Rival.Site = 0;
     if (MayNeedExcerpt && !fromTable<SiteTableHeader>(0).IsHeld)
       addExcerpt(Record, F);
-    // The second store waits for the first, which a trap could otherwise
-    // overtake.
-    volatile uint32_t *Version = &Record.Version;
-    __atomic_store_n(Version, ManifestVersion, __ATOMIC_RELEASE);
-    __atomic_store_n(Version, ManifestVersion, __ATOMIC_RELEASE);
-  }
-  return Held;
+  });
 }
 
 /// Returns when it is time to stop the kernel.
@@ -318,5 +277,5 @@ extern "C" __attribute__((noinline, flatten)) uint32_t __ptxguard_gives_up() {
 /// For a thread with pooled arrays, whose slot other blocks wait for.
 extern "C" __attribute__((noinline)) void
 __ptxguard_abandon_slot(uint64_t Held) {
-  ptxguard::device::releaseSlot(reinterpret_cast<Lease *>(Held));
+  releaseSlot(reinterpret_cast<Lease *>(Held));
 }

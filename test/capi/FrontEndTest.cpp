@@ -423,7 +423,8 @@ TEST_F(OtherLanguage, AmendsAFault) {
   Numbers Shape{6, -2};
   ptxguard_array Array = matrix(Shape);
   ptxguard_amendment Change{sizeof Change, "cell",  "grid",        &Array,
-                            Frames.data(), nullptr, "grid[i] = 7", 0};
+                            Frames.data(), nullptr, "grid[i] = 7", 0,
+                            nullptr,       nullptr};
   EXPECT_NE(ptxguard_fault_amend(F.get(), &Change), 0);
   EXPECT_STREQ(ptxguard_last_error(),
                "bad amendment: in its array, an extent is negative");

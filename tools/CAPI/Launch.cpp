@@ -158,21 +158,26 @@ CUresult Session::rearm(Context &Idle) {
 }
 
 std::string Session::summarize() {
-  if (Guard.Suppressed.empty())
-    return "";
-  Guard.forEachContext([&](Context &Each) {
-    collect(Each);
-    Each.countFaults([](const Fault &, uint64_t) {});
-  });
   std::string Lines;
   auto Add = [&, Self = Job::ofThisProcess()](Text &Line) {
     Self.initial(Line, Guard.Options.JSON, /*Device=*/nullptr);
     Lines += Line.str();
   };
-  if (Text Message, Line; Guard.Suppressed.takeLostContext(Message)) {
-    Line.addEvent("warning", Message.str(), Guard.Options.JSON);
+  auto Warn = [&](const char *Message) {
+    Text Line;
+    Line.addEvent("warning", Message, Guard.Options.JSON);
     Add(Line);
-  }
+  };
+  if (const char *Gap = Guard.takeRaceGap())
+    Warn(Gap);
+  if (Guard.Suppressed.empty())
+    return Lines;
+  Guard.forEachContext([&](Context &Each) {
+    collect(Each);
+    Each.countFaults([](const Fault &, uint64_t) {});
+  });
+  if (Text Message; Guard.Suppressed.takeLostContext(Message))
+    Warn(Message.str());
   Guard.Suppressed.summarize(Guard.Options, Add);
   return Lines;
 }
@@ -260,7 +265,7 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
       *Opened, Config, Parameters, Given.data(), Given.size());
   if (Result.Status)
     return failInDriver(Result.Status, whyRefused(*Opened, Config, Result));
-  if (!Result.LostChecks && !Result.LacksTable)
+  if (!Result.LostChecks && !Result.LacksTable && !Result.RacesUnchecked)
     return cu::Success;
   std::string Name = Info->Language.nameOf(Info->Function);
   auto [X, Y, Z] = Config.Shape.Block;
@@ -274,14 +279,18 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
         "the arguments of '{0}' are not checked: its checked form "
         "cannot start with blocks of ({1}, {2}, {3})",
         Name, X, Y, Z);
-  else
+  else if (Result.LacksTable)
     LastLoss = llvm::formatv(
         "the pointers that '{0}' loads from memory are not checked: "
         "the device has no room for the table of allocations",
         Name);
+  else
+    LastLoss = llvm::formatv("'{0}' is not checked for races, since {1}", Name,
+                             Result.RacesUnchecked);
   if (LostChecks)
-    *LostChecks = Result.LostChecks ? PTXGUARD_LOST_BUFFERS
-                                    : PTXGUARD_LOST_LOADED_POINTERS;
+    *LostChecks = Result.LostChecks   ? PTXGUARD_LOST_BUFFERS
+                  : Result.LacksTable ? PTXGUARD_LOST_LOADED_POINTERS
+                                      : PTXGUARD_LOST_RACES;
   return cu::Success;
 }
 

@@ -27,6 +27,14 @@ static void copyDimensions(ABI::Dim3 From, unsigned (&To)[3]) {
   To[2] = From.Z;
 }
 
+static std::vector<ptxguard_frame> framesOf(const host::FaultingAccess &A) {
+  std::vector<ptxguard_frame> Frames;
+  for (const ABI::Frame &Each : ArrayRef(A.Frames, A.NumFrames))
+    Frames.push_back({Each.Function, Each.File, Each.Line, Each.Column,
+                      ptxguard_frame_role(Each.Role)});
+  return Frames;
+}
+
 const char *OwnedFault::save(StringRef Text) {
   return StringSaver(Strings).save(Text).data();
 }
@@ -48,7 +56,7 @@ OwnedFault::OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts)
                   ? -1
                   : Record.Object.Parameter;
   field_offset = Record.Object.FieldOffset;
-  context_lost = Halts || !Record.CanStopAlone;
+  context_lost = !Record.Rival && (Halts || !Record.CanStopAlone);
   bytes = Record.Bytes;
   axis = Record.Indexed.axis();
   is_linear = Record.Indexed.isLinear();
@@ -56,7 +64,7 @@ OwnedFault::OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts)
     axis_index = int64_t(uint64_t(Record.Indexed.asWritten(Record.Reached)) +
                          this->Known.Language.IndexBase);
     axis_size = Record.Reached.Size;
-  } else if (Record.cause() == ABI::Cause::OutOfBounds) {
+  } else if (Record.cause() == ABI::Cause::OutOfBounds || Record.Rival) {
     offset = Record.Reached.Offset;
     size = Record.Reached.Size;
   } else if (Record.cause() == ABI::Cause::Misaligned) {
@@ -67,6 +75,9 @@ OwnedFault::OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts)
   } else {
     address = Record.Reached.address();
   }
+  other_kind = Record.Rival ? nameOf(Record.Rival->Kind) : "";
+  if (Record.Rival)
+    copyDimensions(Record.Rival->Thread, other_thread);
   copyDimensions(Record.Block, block);
   copyDimensions(Record.Thread, thread);
   copyDimensions(Record.Launch.Grid, grid_dim);
@@ -119,16 +130,22 @@ Error OwnedFault::amend(const ptxguard_amendment &Passed) {
   Set(Record.Function, Change.function);
   Set(Record.Object.Name, Change.name);
   Set(SourceLine, Change.source_line);
+  Set(OtherSourceLine, Change.other_source_line);
   if (Change.argument && argument) {
     argument = Change.argument;
     Record.Object.Parameter = argument - 1;
   }
   if (Change.origin)
     Move(Record.Object, *Change.origin);
-  for (uint32_t I = 0; Change.frames && I < Record.NumFrames; ++I) {
-    Set(Record.Frames[I].Function, Change.frames[I].function);
-    Move(Record.Frames[I], Change.frames[I]);
-  }
+  auto MoveFrames = [&](host::FaultingAccess &A, const ptxguard_frame *To) {
+    for (uint32_t I = 0; To && I < A.NumFrames; ++I) {
+      Set(A.Frames[I].Function, To[I].function);
+      Move(A.Frames[I], To[I]);
+    }
+  };
+  MoveFrames(Record, Change.frames);
+  if (Record.Rival)
+    MoveFrames(*Record.Rival, Change.other_frames);
   refresh();
   return Error::success();
 }
@@ -206,7 +223,7 @@ void OwnedFault::findElement() {
   } else {
     // The tile's compiler, not its user, has made one access of several.
     bool Straddles = Known.Language.BlocksPerProgram && uint64_t(offset) < size;
-    Index = Record.cause() == ABI::Cause::OutOfBounds
+    Index = Record.cause() == ABI::Cause::OutOfBounds || Record.Rival
                 ? Elements.indexAt(Straddles ? int64_t(size) : offset)
                 : Numbers();
   }
@@ -249,12 +266,13 @@ void OwnedFault::refresh() {
   function = Record.Function;
   name = Object.Name;
   origin = {"", Object.File, Object.Line, Object.Column, PTXGUARD_FRAME_USER};
-  Frames.clear();
-  for (const ABI::Frame &Each : ArrayRef(Record.Frames, Record.NumFrames))
-    Frames.push_back({Each.Function, Each.File, Each.Line, Each.Column,
-                      ptxguard_frame_role(Each.Role)});
+  Frames = framesOf(Record);
   frames = Frames.data();
   frame_count = Frames.size();
+  if (Record.Rival)
+    OtherFrames = framesOf(*Record.Rival);
+  other_frames = OtherFrames.data();
+  other_frame_count = OtherFrames.size();
   findElement();
 
   Text Help, Message;
@@ -309,7 +327,8 @@ void OwnedFault::addAccess(Text &Out) const {
   addObject(Object);
   if (isOfValue())
     return Out.add("%s %s of %s", cause, kind, Object.str());
-  Out.add("%s %s %s of ", cause, space, kind);
+  Out.add(Record.Rival ? "%s in a %s %s of " : "%s %s %s of ", cause, space,
+          kind);
   if (!index && axis < 0)
     return addReached(Record, Object.str(), Out);
   if (index)
@@ -318,6 +337,17 @@ void OwnedFault::addAccess(Text &Out) const {
   if (array)
     Out.add(", which has %s (%s%s)", Known.Language.Spelling.Shape,
             listed(Known.Elements->Shape).c_str(), array->rank == 1 ? "," : "");
+}
+
+void OwnedFault::addRival(const host::FaultingAccess &Rival, Text &Out) const {
+  Out.add("  nothing orders it with the %s%s by thread (%s)\n",
+          Record.IsRivalInFlight ? "unfinished asynchronous " : "", other_kind,
+          listed(other_thread, Known.Language.IndexBase).c_str());
+  if (const ABI::Frame *Place = Rival.place())
+    Out.add("  at %s:%u\n", Place->File, Place->Line);
+  if (*OtherSourceLine)
+    Out.add("    %s\n", OtherSourceLine);
+  addCalls(Rival.Frames, Rival.Frames + Rival.NumFrames, Out);
 }
 
 void OwnedFault::addLaunchSites(Text &Out) const {
@@ -351,6 +381,8 @@ void OwnedFault::addMessage(Text &Out) const {
     Out.add("  in %s, block (%s) of (%s), thread (%s) of (%s)\n", function,
             listed(block, Base).c_str(), listed(grid_dim).c_str(),
             listed(thread, Base).c_str(), listed(block_dim).c_str());
+  if (Record.Rival)
+    addRival(*Record.Rival, Out);
   addLaunchSites(Out);
   Out.add("%s", Known.Calls.c_str());
   if (is_ambiguous && axis < 0 && !alignment)

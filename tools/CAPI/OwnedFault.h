@@ -42,14 +42,15 @@ private:
   Numbers markedElement() const;
   void addObject(host::Text &Out) const;
   void addAccess(host::Text &Out) const;
+  void addRival(const host::FaultingAccess &Rival, host::Text &Out) const;
   void addLaunchSites(host::Text &Out) const;
   void addMessage(host::Text &Out) const;
 
   host::Fault Record;
   Attribution Known;
   const host::Job Self = host::Job::ofThisProcess();
-  const char *SourceLine = "";
-  std::vector<ptxguard_frame> Frames;
+  const char *SourceLine = "", *OtherSourceLine = "";
+  std::vector<ptxguard_frame> Frames, OtherFrames;
   ptxguard_array Array{};
   Numbers Index;
   llvm::BumpPtrAllocator Strings;

@@ -108,7 +108,7 @@ ModuleSummary ptxguard::summarize(Module &M, ArrayRef<Message> Messages) {
   ModuleSummary Summary{{}, bankBytes(bankContents(M))};
   Frames Known;
   for (Function &F : M) {
-    if (!isUserCode(F) || !isUserKernel(F))
+    if (!isUserCode(F) || !isUserKernel(F) || isTwin(F))
       continue;
     KernelSummary &Kernel = Summary.Kernels.emplace_back();
     Kernel.Name = displayName(F);

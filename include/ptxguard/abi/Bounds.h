@@ -42,13 +42,14 @@ constexpr const char *nameOf(Space S) {
                               : "constant";
 }
 
-enum class Cause : uint8_t { OutOfBounds, Freed, Host, Null, Misaligned };
+enum class Cause : uint8_t { OutOfBounds, Freed, Host, Null, Misaligned, Race };
 
 constexpr const char *nameOf(Cause C) {
   return C == Cause::OutOfBounds  ? "out-of-bounds"
          : C == Cause::Freed      ? "use-after-free"
          : C == Cause::Host       ? "host-pointer"
          : C == Cause::Misaligned ? "misaligned"
+         : C == Cause::Race       ? "race"
                                   : "null-pointer";
 }
 

@@ -50,6 +50,8 @@ struct Mailbox {
   uint32_t NumAbandoned;
   /// Set by a thread that has left a loop which a skipped access made endless.
   uint32_t HasGivenUp;
+  /// A RaceGap, and a word to spare.
+  uint32_t MissedRaces, Padding;
   Question Asked;
   Answer Given;
 };

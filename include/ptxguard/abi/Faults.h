@@ -14,6 +14,7 @@
 #define PTXGUARD_ABI_FAULTS_H
 
 #include "ptxguard/abi/Confirmation.h"
+#include "ptxguard/abi/Races.h"
 
 namespace ptxguard::ABI {
 
@@ -211,7 +212,7 @@ struct Excerpt {
   ObjectRecord Object;
   FrameRecord Frames[MaxFrames];
   /// Takes what the other parts leave of a record of version 1.
-  char Text[4124 - sizeof Site - sizeof Object - sizeof Frames];
+  char Text[4116 - sizeof Site - sizeof Object - sizeof Frames];
 };
 
 /// Lies in host memory, where it outlives the kernel and its context.
@@ -229,6 +230,7 @@ struct LoggedFault {
   uint32_t Site, Object;
   Phase Low;
   Excerpt Strings;
+  LoggedRival Rival;
 };
 
 inline constexpr uint32_t MaxFaultSites = 64;
@@ -253,6 +255,7 @@ struct FaultLog {
   Confirmations Confirmed;
   /// One more than the %gridid of recent launches that have skipped an access.
   uint32_t Skipped[64];
+  ShadowArenas Shadows;
   /// How many more tallies follow this struct, each with a record. There are
   /// some where the host has suppressions. It then needs a record of each
   /// fault that a suppression could tell from another at the same site.

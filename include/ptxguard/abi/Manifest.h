@@ -69,8 +69,11 @@ struct Manifest {
   uint32_t NumLarge;
   /// Null if nothing in the kernel's module can fail a check.
   SiteTableHeader *Sites;
+  /// The table in which the twin's races have their sites.
+  SiteTableHeader *RaceSites;
   /// FrameBytes is 0 if the kernel has no pooled arrays.
   PoolUser Pool;
+  RacePlan Races;
 
   bool hasCheckedCopy() const { return HasChecked || HasGraph; }
   bool hasOtherEntries() const {

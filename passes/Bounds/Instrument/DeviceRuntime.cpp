@@ -5,13 +5,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/DeviceRuntime.h"
-#include "Bounds/Report/SiteTable.h"
 #include "Kernel/EmbeddedRuntime.h"
+#include "Kernel/SiteTable.h"
 #include "NVPTX/Target.h"
 #include "NVPTX/Warpgroups.h"
 #include "Support/Markers.h"
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
@@ -61,21 +60,6 @@ static SmallVector<Function *> coldFunctions(Module &M) {
   return Found;
 }
 
-static CallInst *emitCall(IRBuilderBase &Builder, StringRef Name, Type *Result,
-                          ArrayRef<Value *> Arguments) {
-  SmallVector<Type *> Types(map_range(Arguments, std::mem_fn(&Value::getType)));
-  CallInst *Call = Builder.CreateCall(
-      Builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-          Name, FunctionType::get(Result, Types, /*isVarArg=*/false)),
-      Arguments);
-  Call->setDoesNotThrow();
-  // A call that could be inlined needs a place if its function has one.
-  if (DISubprogram *Scope = Call->getFunction()->getSubprogram();
-      Scope && !Call->getDebugLoc())
-    Call->setDebugLoc(DILocation::get(Call->getContext(), 0, 0, Scope));
-  return Call;
-}
-
 static Type *twoWords(IRBuilderBase &Builder) {
   return FixedVectorType::get(Builder.getInt64Ty(), 2);
 }
@@ -87,7 +71,7 @@ static std::pair<Value *, Value *> split(IRBuilderBase &Builder, Value *Both) {
 
 static CallInst *emitReadOfTable(IRBuilderBase &Builder, StringRef Name,
                                  Type *Result, ArrayRef<Value *> Arguments) {
-  CallInst *Call = emitCall(Builder, Name, Result, Arguments);
+  CallInst *Call = emitRuntimeCall(Builder, Name, Result, Arguments);
   // What one version of the table says never changes.
   Call->setDoesNotAccessMemory();
   Call->addFnAttr(Attribute::WillReturn);
@@ -123,18 +107,19 @@ void bounds::emitSlowLookUp(IRBuilderBase &Builder, CallInst &Probe,
                             Value *Out) {
   SmallVector<Value *, 4> Arguments(Probe.args());
   Arguments.push_back(Out);
-  emitCall(Builder, SlowLookUp, Builder.getVoidTy(), Arguments);
+  emitRuntimeCall(Builder, SlowLookUp, Builder.getVoidTy(), Arguments);
 }
 
 std::pair<Value *, Value *>
 bounds::emitFirstBadIteration(IRBuilderBase &Builder,
                               ArrayRef<Value *> Arguments) {
-  return split(Builder, emitCall(Builder, FirstBadIteration, twoWords(Builder),
-                                 Arguments));
+  return split(Builder, emitRuntimeCall(Builder, FirstBadIteration,
+                                        twoWords(Builder), Arguments));
 }
 
 std::pair<Value *, Value *> bounds::emitCurrentTable(IRBuilderBase &Builder) {
-  CallInst *Call = emitCall(Builder, CurrentTable, twoWords(Builder), {});
+  CallInst *Call =
+      emitRuntimeCall(Builder, CurrentTable, twoWords(Builder), {});
   Call->setOnlyReadsMemory();
   Call->addFnAttr(Attribute::WillReturn);
   return split(Builder, Call);
@@ -143,8 +128,8 @@ std::pair<Value *, Value *> bounds::emitCurrentTable(IRBuilderBase &Builder) {
 std::pair<Value *, Value *> bounds::emitConfirm(IRBuilderBase &Builder,
                                                 Value *Version, Value *Address,
                                                 Value *Offset, Value *Size) {
-  CallInst *Call = emitCall(Builder, Confirm, twoWords(Builder),
-                            {Version, Address, Offset, Size});
+  CallInst *Call = emitRuntimeCall(Builder, Confirm, twoWords(Builder),
+                                   {Version, Address, Offset, Size});
   // The call may lie in a loop, whose own loads it does not concern.
   Call->setOnlyAccessesInaccessibleMemory();
   return split(Builder, Call);
@@ -153,28 +138,30 @@ std::pair<Value *, Value *> bounds::emitConfirm(IRBuilderBase &Builder,
 void bounds::emitFault(IRBuilderBase &Builder, ArrayRef<Value *> Arguments,
                        Handler Kind, Value *Lease) {
   if (Lease)
-    emitCall(Builder, AbandonSlot, Builder.getVoidTy(), Lease);
+    emitRuntimeCall(Builder, AbandonSlot, Builder.getVoidTy(), Lease);
   // ptxas lets a .noreturn call fall through to the next block. That keeps the
   // arguments of every fault alive, and can double a kernel's registers.
-  emitCall(Builder, Handlers[unsigned(Kind)], Builder.getVoidTy(), Arguments);
+  emitRuntimeCall(Builder, Handlers[unsigned(Kind)], Builder.getVoidTy(),
+                  Arguments);
   Builder.CreateIntrinsic(Intrinsic::nvvm_exit, {});
   Builder.CreateUnreachable();
 }
 
 void bounds::emitRecoveredFault(IRBuilderBase &Builder,
                                 ArrayRef<Value *> Arguments, Handler Kind) {
-  emitCall(Builder, Kind <= Handler::Hosted ? Recovered : RecoveredAnywhere,
-           Builder.getVoidTy(), Arguments);
+  emitRuntimeCall(Builder,
+                  Kind <= Handler::Hosted ? Recovered : RecoveredAnywhere,
+                  Builder.getVoidTy(), Arguments);
 }
 
 Value *bounds::emitGivesUp(IRBuilderBase &Builder) {
   return Builder.CreateIsNotNull(
-      emitCall(Builder, GivesUp, Builder.getInt32Ty(), {}));
+      emitRuntimeCall(Builder, GivesUp, Builder.getInt32Ty(), {}));
 }
 
 void bounds::emitStop(IRBuilderBase &Builder, bool Alone, Value *Lease) {
   if (Lease)
-    emitCall(Builder, AbandonSlot, Builder.getVoidTy(), Lease);
+    emitRuntimeCall(Builder, AbandonSlot, Builder.getVoidTy(), Lease);
   // As in the handler for warpgroups, this trap is no exit to ptxas.
   Builder.CreateIntrinsic(
       Alone ? Intrinsic::nvvm_exit : Intrinsic::ID(Intrinsic::debugtrap), {});
@@ -276,14 +263,7 @@ GlobalVariable *bounds::linkBoundsRuntime(Module &M, const SiteTable &Sites,
           *F, isHandler(F) || F->getName() == RecoveredAnywhere ? 32 : 24);
 
   GlobalVariable *Declared = M.getNamedGlobal(Table);
-  if (!Declared)
-    return nullptr;
-  Declared->replaceInitializer(ConstantDataArray::getString(
-      M.getContext(), Sites.finish(), /*AddNull=*/false));
-  Declared->setLinkage(GlobalValue::InternalLinkage);
-  Declared->setAlignment(Align::Of<ABI::SiteTableHeader>());
-  // The host runtime writes to its header.
-  Declared->setConstant(false);
-  Declared->setExternallyInitialized(true);
+  if (Declared)
+    Sites.define(*Declared);
   return Declared;
 }

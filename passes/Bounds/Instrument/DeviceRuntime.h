@@ -14,8 +14,11 @@
 
 #include "llvm/IR/IRBuilder.h"
 
-namespace ptxguard::bounds {
+namespace ptxguard {
 class SiteTable;
+} // namespace ptxguard
+
+namespace ptxguard::bounds {
 
 /// A pointer with the bounds of an allocation, which are worth trying first.
 struct Neighbour {

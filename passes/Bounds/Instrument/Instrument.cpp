@@ -14,8 +14,8 @@
 #include "Bounds/Preserve/IndexWitness.h"
 #include "Bounds/Printer.h"
 #include "Bounds/Report/Remarks.h"
-#include "Bounds/Report/SiteTable.h"
 #include "Bounds/Verdicts.h"
+#include "Kernel/SiteTable.h"
 #include "NVPTX/Target.h"
 #include "Support/Compat.h"
 #include "Support/Markers.h"
@@ -278,7 +278,7 @@ private:
     SmallVector<ABI::SiteRecord> All;
     for (Check::Member Each : T.Members) {
       ABI::SiteRecord &Site = All.emplace_back(
-          Sites.describe(Each.Of->A, Policy.Kind >= Handler::Kernel));
+          describeSite(Sites, Each.Of->A, Policy.Kind >= Handler::Kernel));
       Site.Displacement = Each.Begin - T.Begin;
       if (T.Aligned) {
         Site.Alignment = Each.Of->Alignment.Needed.value();

@@ -20,7 +20,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Instrument/Recovery.h"
-#include "Bounds/Report/SiteTable.h"
+#include "Kernel/SiteTable.h"
 #include "NVPTX/SyncOps.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
@@ -300,7 +300,7 @@ private:
 
   /// The record after it is for a thread that has to be stopped.
   uint32_t addSite(const BoundedAccess &C) {
-    ABI::SiteRecord Site = Sites.describe(C.A, /*IsPrinted=*/false);
+    ABI::SiteRecord Site = describeSite(Sites, C.A, /*IsPrinted=*/false);
     Site.Alignment = C.Alignment.Needed.value();
     Site.Suspects = C.Alignment.Suspects;
     Site.Recovers = true;

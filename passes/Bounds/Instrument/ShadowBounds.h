@@ -17,7 +17,7 @@
 #include "Bounds/Instrument/BoundsFlow.h"
 #include "Bounds/Instrument/DeviceRuntime.h"
 #include "Bounds/Instrument/SpillArea.h"
-#include "Bounds/Report/SiteTable.h"
+#include "Bounds/Report/Objects.h"
 #include "Kernel/Manifest.h"
 #include "llvm/IR/Dominators.h"
 #include <array>

@@ -20,6 +20,7 @@
 #include "Kernel/Entries.h"
 #include "NVPTX/Target.h"
 #include "Support/Compat.h"
+#include "Support/Markers.h"
 #include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
@@ -103,7 +104,7 @@ static void offerLaunchProof(Function &Kernel, FootprintAnalysis &Full,
                                Loops.getLoopFor(I->getParent());
                       });
   // The host can choose by the size of the block, and so needs no limit.
-  if (Saves && !Kernel.hasOptNone() &&
+  if (Saves && !Kernel.hasOptNone() && !isTwin(Kernel) &&
       (!PlainIsEnough || PlainChecksAssumed || Plan == PlainEntry::Tight))
     Header.HasProved = addProvedEntry(Kernel, *Proof, FAM);
   Header.PlainIfProved = PlainIsEnough;

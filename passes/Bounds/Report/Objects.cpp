@@ -1,4 +1,4 @@
-//===- Objects.cpp - What a report calls an object ------------------------===//
+//===- Objects.cpp - What a report says of a check ------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -6,43 +6,15 @@
 
 #include "Bounds/Report/Objects.h"
 #include "Analysis/ParameterNames.h"
-#include "Bounds/Preserve/Preserve.h"
-#include "NVPTX/Target.h"
+#include "Bounds/Preserve/IndexWitness.h"
 #include "Support/Markers.h"
 #include "Support/SourcePlace.h"
-#include "ptxguard/abi/Wording.h"
 
 using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::bounds;
 using ABI::ObjectKind;
 using ABI::Space;
-
-std::string ObjectDescription::phrase() const {
-  StringSink Out;
-  ABI::addObject(map([](const std::string &S) { return S.c_str(); }), Out);
-  return Out.Text;
-}
-
-static ObjectKind kindOf(const Type *T) {
-  return T->isArrayTy() ? ObjectKind::Array : ObjectKind::Variable;
-}
-
-static void describeVariable(const GlobalVariable &Variable,
-                             ObjectDescription &Out) {
-  Out.Name = displayName(Variable);
-  if (Variable.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED) {
-    Out.Where = Space::Shared;
-  } else if (StringRef(Out.Name).starts_with("__const.")) {
-    // clang keeps the initialiser of a local array in such a variable, and the
-    // optimiser reads it from there.
-    Out.Name.erase(0, Out.Name.rfind('.') + 1);
-    Out.Where = Space::Local;
-  } else if (Variable.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_CONST ||
-             Variable.hasAttribute(DemotedAttribute)) {
-    Out.Where = Space::Constant;
-  }
-}
 
 ObjectDescription bounds::describeObject(const Function &F, const Value &Root,
                                          const Origin &O, LocalNames &Names) {
@@ -60,12 +32,10 @@ ObjectDescription bounds::describeObject(const Function &F, const Value &Root,
     if (Marked->IsBuffer)
       Out.Where = Space::Global;
   } else if (const auto *Alloca = dyn_cast<AllocaInst>(&Root)) {
-    Local(kindOf(Alloca->getAllocatedType()), Names.nameOf(*Alloca));
+    Local(kindOfObject(Alloca->getAllocatedType()), Names.nameOf(*Alloca));
   } else if (const auto *Variable = dyn_cast<GlobalVariable>(&Root)) {
-    Out.Kind = O.Kind == Origin::DynamicShared
-                   ? ObjectKind::DynamicShared
-                   : kindOf(Variable->getValueType());
-    describeVariable(*Variable, Out);
+    Out = describeVariable(*Variable, O.Kind == Origin::DynamicShared);
+    Out.Size = O.Size;
   } else if (O.Kind == Origin::Static) {
     Local(ObjectKind::ByValueArgument, nameOfParameter(cast<Argument>(Root)));
     Out.Parameter = cast<Argument>(Root).getArgNo();
@@ -88,4 +58,21 @@ ObjectDescription bounds::describeObject(const Function &F, const Value &Root,
     Out.Column = Place.Column;
   }
   return Out;
+}
+
+ABI::SiteRecord bounds::describeSite(SiteTable &Sites, const Access &A,
+                                     bool IsPrinted) {
+  const Instruction &I = *A.instruction();
+  SmallVector<SourceFrame> Frames = framesOf(I, placesOf(I));
+  std::optional<IndexWitness> W = readIndexWitness(I);
+  if (W && W->AccessPlace.Line && !Frames.empty())
+    Frames.push_back({"", W->AccessPlace.File, W->AccessPlace.Line,
+                      W->AccessPlace.Column, ABI::FrameRole::Access});
+  ABI::SiteRecord Site = Sites.describe(A, std::move(Frames), IsPrinted);
+  if (W) {
+    Site.Part = Sites.addString(W->Part);
+    Site.Bytes = readWitness(I)->Bytes;
+    Site.Indexed = W->Indexed;
+  }
+  return Site;
 }

@@ -1,4 +1,4 @@
-//===- Objects.h - What a report calls an object --------------------------===//
+//===- Objects.h - What a report says of a check --------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -9,34 +9,17 @@
 
 #include "Analysis/LocalNames.h"
 #include "Analysis/Origins.h"
-#include "ptxguard/abi/Faults.h"
-#include "llvm/Support/Format.h"
-#include "llvm/Support/raw_ostream.h"
-#include <string>
+#include "Kernel/SiteTable.h"
 
 namespace ptxguard::bounds {
-
-struct ObjectDescription : ABI::BasicObject<std::string> {
-  /// Set for an object whose size is static.
-  uint64_t Size = 0;
-
-  /// Such as "shared array 'tile'".
-  std::string phrase() const;
-};
-
-/// Collects what abi/Wording.h words.
-struct StringSink {
-  std::string Text;
-
-  template <typename... Types> void add(const char *Format, Types... Values) {
-    llvm::raw_string_ostream(Text) << llvm::format(Format, Values...);
-  }
-};
 
 /// The object behind \p Root, which is a root of \p F with origin \p O.
 ObjectDescription describeObject(const llvm::Function &F,
                                  const llvm::Value &Root, const Origin &O,
                                  LocalNames &Names);
+
+/// As SiteTable::describe(), with what a witness knows of \p A.
+ABI::SiteRecord describeSite(SiteTable &Sites, const Access &A, bool IsPrinted);
 
 } // namespace ptxguard::bounds
 

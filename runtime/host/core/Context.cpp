@@ -59,6 +59,7 @@ void Context::release() {
     Frees.release();
     Copies.release();
     LocalArrays.release();
+    RaceShadows.release();
     if (Log)
       CUDA.MemFree(Log);
     if (PagesOnDevice)
@@ -105,7 +106,15 @@ CUresult Context::prepare(bool GoOn, CUmodule Module) {
         if (Header.Version == ManifestVersion &&
             Header.Sites != std::exchange(Last, Header.Sites))
           connect(Module, CUdeviceptr(Header.Sites));
+        if (Header.Version == ManifestVersion && Header.RaceSites)
+          connect(Module, CUdeviceptr(Header.RaceSites));
       });
+}
+
+CUresult Context::allocate(size_t Bytes, CUdeviceptr &Address) {
+  return Known.allocateOwn(Bytes, Address, [&](size_t Padded) {
+    return CUDA.MemAlloc(&Address, Padded);
+  });
 }
 
 CUresult Context::openLog(bool GoOn) {
@@ -116,9 +125,7 @@ CUresult Context::openLog(bool GoOn) {
                         ? Copier.open(Pages->Staging, sizeof Pages->Staging)
                         : cu::OutOfMemory;
   if (!Result && !Log)
-    Result = Known.allocateOwn(logBytes(NumMore), Log, [&](size_t Bytes) {
-      return CUDA.MemAlloc(&Log, Bytes);
-    });
+    Result = allocate(logBytes(NumMore), Log);
   if (!Result && !PagesOnDevice)
     Result = Known.allocateOwn(pagesBytes(), PagesOnDevice, [&](size_t Bytes) {
       CUresult Failure =
@@ -263,6 +270,13 @@ bool Context::takeGivenUp() {
          __atomic_exchange_n(&Pages->Questions.HasGivenUp, 0, __ATOMIC_RELAXED);
 }
 
+RaceGap Context::takeRaceGap() {
+  uint32_t *Gap = Pages ? &Pages->Questions.MissedRaces : nullptr;
+  return RaceGap(Gap && __atomic_load_n(Gap, __ATOMIC_RELAXED)
+                     ? __atomic_exchange_n(Gap, 0, __ATOMIC_RELAXED)
+                     : 0);
+}
+
 Fault Context::fault(uint32_t Index) const {
   LoggedFault Record = Pages->records()[Index];
   const SiteTableHeader *Sites = findTable(Record.Table);
@@ -283,12 +297,17 @@ bool Context::hasNewFault() const {
 
 /// As SiteRecord::Identity has it.
 static bool haveSameSite(const Fault &A, const Fault &B) {
-  const Frame *One = A.place(), *Other = B.place();
-  if (A.Kind != B.Kind || !One != !Other)
-    return false;
-  return One ? One->Line == Other->Line && One->Column == Other->Column &&
-                   !std::strcmp(One->File, Other->File)
-             : !std::strcmp(A.Function, B.Function);
+  auto AreSame = [&](const FaultingAccess &First,
+                     const FaultingAccess &Second) {
+    const Frame *One = First.place(), *Other = Second.place();
+    if (First.Kind != Second.Kind || !One != !Other)
+      return false;
+    return One ? One->Line == Other->Line && One->Column == Other->Column &&
+                     !std::strcmp(One->File, Other->File)
+               : !std::strcmp(A.Function, B.Function);
+  };
+  return AreSame(A, B) && !A.Rival == !B.Rival &&
+         (!A.Rival || AreSame(*A.Rival, *B.Rival));
 }
 
 Context::Outcome Context::judge(uint32_t Index, const Fault &F) const {
@@ -374,6 +393,8 @@ CUresult Context::clearFaults() {
     Result = Copier.write(Log + offsetof(FaultLog, Tallies), None, sizeof None);
     if (!Result)
       Result = clearMoreTallies(Used - MaxFaultSites);
+    if (!Result)
+      Result = RaceShadows.reclaim();
     Copier.settle();
   });
   return Result;

@@ -15,6 +15,7 @@
 #include "host/core/ModuleVariables.h"
 #include "host/core/PendingFrees.h"
 #include "host/core/Pool.h"
+#include "host/core/RaceSampling.h"
 #include "host/core/Suppressions.h"
 #include "host/core/Transfers.h"
 #include <atomic>
@@ -59,6 +60,13 @@ public:
   bool takeAbandoned();
   /// Whether a thread has newly given up on a loop, after a skipped access.
   bool takeGivenUp();
+  /// Why a block has newly gone without its checks for races, if one has.
+  ABI::RaceGap takeRaceGap();
+
+  /// The fault log, once it is prepared.
+  CUdeviceptr log() const { return Log; }
+  /// Device memory of the runtime's own.
+  CUresult allocate(size_t Bytes, CUdeviceptr &Address);
 
   /// It may turn out to be suppressed.
   bool hasNewFault() const;
@@ -100,6 +108,7 @@ public:
   OpenChoices Choices;
   ArgumentCopies Copies{*this};
   Pool LocalArrays{*this};
+  Shadows RaceShadows{*this};
   Context *Next = nullptr;
 
 private:

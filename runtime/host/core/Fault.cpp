@@ -29,9 +29,18 @@ host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
       memcpy(&Value, Base + At, sizeof Value);
     return Value;
   };
-  SiteRecord Site = Read(Record.Site, SiteRecord{});
-  Kind = Site.Kind, CanStopAlone = Site.CanStopAlone, Recovers = Site.Recovers;
-  Bytes = Site.Bytes ? Site.Bytes : Record.Bytes, Reached = Record.Reached;
+  auto ReadAccess = [&](uint32_t At, FaultingAccess &Out) {
+    SiteRecord Site = Read(At, SiteRecord{});
+    Out.Kind = Site.Kind, Out.Bytes = Site.Bytes ? Site.Bytes : Record.Bytes;
+    Out.NumFrames = std::min(Site.NumFrames, MaxFrames);
+    for (size_t I = 0; I < Out.NumFrames; ++I)
+      Out.Frames[I] =
+          Read(Site.Frames + I * sizeof(FrameRecord), FrameRecord{}).map(Text);
+    return Site;
+  };
+  SiteRecord Site = ReadAccess(Record.Site, *this);
+  CanStopAlone = Site.CanStopAlone, Recovers = Site.Recovers;
+  Reached = Record.Reached;
   Indexed = Site.Indexed, OtherIndices = Record.Bytes;
   if (Site.isMisaligned(Record.Low, Record.Bytes) && Reached.holds(Bytes)) {
     Misaligned = {Site.Alignment, Record.Low.ofAddress(Site.Alignment),
@@ -46,8 +55,11 @@ host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
   Function = Text(Site.Function), Kernel = Site.Kernel;
   Kernels = Record.Table && Site.Kernels ? Text(Site.Kernels) : "";
   Object = Read(Record.Object, ObjectRecord{}).Info.map(Text);
-  NumFrames = std::min(Site.NumFrames, MaxFrames);
-  for (size_t I = 0; I < NumFrames; ++I)
-    Frames[I] =
-        Read(Site.Frames + I * sizeof(FrameRecord), FrameRecord{}).map(Text);
+  if (!Record.Rival.Site || !Launch.Block.volume())
+    return;
+  ReadAccess(Record.Rival.Site, Rival.emplace());
+  uint32_t Index = Record.Rival.Thread;
+  auto [X, Y, Z] = Launch.Block;
+  Rival->Thread = {Index % X, Index / X % Y, Index / X / Y};
+  IsRivalInFlight = Record.Rival.IsInFlight;
 }

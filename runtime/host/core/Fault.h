@@ -8,12 +8,29 @@
 #define PTXGUARD_HOST_CORE_FAULT_H
 
 #include "ptxguard/abi/Wording.h"
+#include <optional>
 
 namespace ptxguard::host {
 
+/// One thread's access.
+struct FaultingAccess {
+  /// The user's line, or null without line tables.
+  const ABI::Frame *place() const {
+    const ABI::Frame *Found = ABI::placeAmong(Frames, Frames + NumFrames);
+    return Found == Frames + NumFrames ? nullptr : Found;
+  }
+
+  ABI::AccessKind Kind{};
+  uint64_t Bytes = 0;
+  /// From the access out to the fault's Function.
+  ABI::Frame Frames[ABI::MaxFrames];
+  uint32_t NumFrames = 0;
+  ABI::Dim3 Thread{};
+};
+
 /// What a record of the fault log says, whichever version wrote it. Its strings
 /// are never null, and last as long as it does.
-class Fault {
+class Fault : public FaultingAccess {
 public:
   /// \p Table is the site table that \p Logged names, or null if none is held.
   /// It must outlive the fault.
@@ -22,26 +39,20 @@ public:
   Fault &operator=(const Fault &) = delete;
 
   ABI::Cause cause() const {
-    return Misaligned.Needed ? ABI::Cause::Misaligned
-           : Indexed.Axis    ? ABI::Cause::OutOfBounds
-                             : Reached.cause();
+    return Rival               ? ABI::Cause::Race
+           : Misaligned.Needed ? ABI::Cause::Misaligned
+           : Indexed.Axis      ? ABI::Cause::OutOfBounds
+                               : Reached.cause();
   }
   /// Whether the bounds are those of the buffer behind a kernel's argument.
   bool isThroughArgument() const {
     return !Indexed.Axis && (Object.Kind == ABI::ObjectKind::Argument ||
                              Object.Kind == ABI::ObjectKind::ArgumentField);
   }
-  /// The user's line, or null without line tables.
-  const ABI::Frame *place() const {
-    const ABI::Frame *Found = ABI::placeAmong(Frames, Frames + NumFrames);
-    return Found == Frames + NumFrames ? nullptr : Found;
-  }
   /// What another copy of the runtime can make the same fault of.
   const ABI::LoggedFault &record() const { return Record; }
   const ABI::SiteTableHeader *table() const { return Table; }
 
-  ABI::AccessKind Kind{};
-  uint64_t Bytes = 0;
   /// In elements if there is an axis, and otherwise in bytes.
   ABI::Bounds Reached{};
   /// Needed is 0 for any other cause.
@@ -65,15 +76,16 @@ public:
   const char *Kernels = "";
   /// ABI::kernelIdentity(), or 0 if the access may be of any kernel.
   uint32_t Kernel = 0;
-  /// From the access out to Function.
-  ABI::Frame Frames[ABI::MaxFrames];
-  uint32_t NumFrames = 0;
-  ABI::Dim3 Block{}, Thread{};
+  ABI::Dim3 Block{};
   ABI::LaunchShape Launch{};
   /// Stopping the thread alone leaves no other waiting.
   bool CanStopAlone = false;
   /// The thread has skipped the access, and gone on.
   bool Recovers = false;
+  /// The other access of a race.
+  std::optional<FaultingAccess> Rival;
+  /// It is an asynchronous copy that its thread has not waited for.
+  bool IsRivalInFlight = false;
 
 private:
   void readVersion1();

@@ -96,20 +96,35 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
     Result = loadEntry(Narrow);
   if (!Result && Header.hasOtherEntries())
     copyAttributes();
+  if (!Result && Header.RaceSites)
+    Result = loadTwin(GoOn);
   return Result;
 }
 
-bool Kernel::copyAttributes() const {
+CUresult Kernel::loadTwin(bool GoOn) {
+  Array<char> Symbol;
+  Twin = create<Kernel>(Home);
+  if (!Twin || !joinName(Name, ABI::RacesSuffix, Symbol))
+    return cu::OutOfMemory;
+  CUfunction Function = nullptr;
+  CUresult Result =
+      Home.connect(Module, CUdeviceptr(Manifest.Header.RaceSites));
+  if (!Result)
+    Result = Home.CUDA.ModuleGetFunction(&Function, Module, Symbol.begin());
+  return Result ? Result : Twin->load(Function, GoOn);
+}
+
+bool Kernel::copyAttributes(CUfunction From) const {
   const Driver &CUDA = Home.CUDA;
   bool Changed = false;
   for (int Attribute : cu::FunctionSettings) {
     int Wanted = 0, Held = 0;
-    if (CUDA.FuncGetAttribute(&Wanted, Attribute, Entries[Plain].Function))
+    if (CUDA.FuncGetAttribute(&Wanted, Attribute, From))
       continue;
-    for (int Kind = 0; Kind < Plain; ++Kind)
-      if (CUfunction Other = Entries[Kind].Function;
-          Other && !CUDA.FuncGetAttribute(&Held, Attribute, Other) &&
-          Held != Wanted)
+    for (const Entry &Each : Entries)
+      if (CUfunction Other = Each.Function;
+          Other && Other != From &&
+          !CUDA.FuncGetAttribute(&Held, Attribute, Other) && Held != Wanted)
         Changed |= !CUDA.FuncSetAttribute(Other, Attribute, Wanted);
   }
   return Changed;
@@ -136,6 +151,19 @@ void Kernel::limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
         Own)
       Blocks = Blocks ? std::min(Blocks, Own) : Own;
   }
+  if (Twin && Manifest.Header.Races.BlocksWait) {
+    Twin->copyAttributes(Entries[Plain].Function);
+    if (int Own = Twin->residentBlocks(Threads, SharedBytes))
+      Blocks = std::min(Blocks, Own);
+  }
+}
+
+int Kernel::residentBlocks(int Threads, size_t SharedBytes) {
+  int Blocks = 0;
+  Home.CUDA.OccupancyMaxActiveBlocks(&Blocks, Entries[Plain].Function, Threads,
+                                     SharedBytes, /*Flags=*/0);
+  limitOccupancy(Blocks, Threads, SharedBytes, /*Flags=*/0);
+  return Blocks;
 }
 
 bool Kernel::hasEntry(CUfunction Function) const {

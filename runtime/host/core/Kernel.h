@@ -9,6 +9,7 @@
 
 #include "host/core/LaunchFootprints.h"
 #include "host/core/Pool.h"
+#include "host/core/RaceSampling.h"
 #include <atomic>
 
 namespace ptxguard::host {
@@ -31,6 +32,9 @@ public:
   };
 
   explicit Kernel(Context &Home) : Home(Home) {}
+  Kernel(const Kernel &) = delete;
+  Kernel &operator=(const Kernel &) = delete;
+  ~Kernel() { destroy(Twin); }
 
   /// Reads the manifest of \p Function, if it has one, and connects its module
   /// to the fault log. The caller holds a RelaxedCapture.
@@ -42,13 +46,19 @@ public:
 
   /// Gives the other entries the attributes that the program set on the kernel.
   /// Returns whether any differed.
-  bool copyAttributes() const;
+  bool copyAttributes() const {
+    return copyAttributes(Entries[Plain].Function);
+  }
+  /// The same for those that it set on \p From.
+  bool copyAttributes(CUfunction From) const;
   void setCacheConfig(int Config);
 
   /// Changes \p Blocks, the plain entry's count of resident blocks on a
   /// multiprocessor, to one that holds for whichever entry starts.
   void limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
                       unsigned Flags);
+  /// That count itself; 0 if no entry can start.
+  int residentBlocks(int Threads, size_t SharedBytes);
 
   bool hasEntry(CUfunction Function) const;
   static const char *suffixOf(EntryKind Kind);
@@ -63,7 +73,10 @@ public:
   bool IsOfVersion1 = false;
   RecentFootprints Footprints;
   PoolLink Pooled;
-  std::atomic<bool> HasSaidUnchecked{false};
+  /// What is started in its place to check it for races, or null.
+  Kernel *Twin = nullptr;
+  RaceSample Sample;
+  std::atomic<bool> HasSaidUnchecked{false}, HasSaidRacesUnchecked{false};
 
 private:
   /// Leaves \p Out empty if the kernel has no variable with \p Suffix.
@@ -71,6 +84,7 @@ private:
   CUresult loadManifest(CUfunction Function);
   /// In Version1.cpp.
   CUresult upgradeManifest();
+  CUresult loadTwin(bool GoOn);
   CUresult loadEntry(EntryKind Kind, CUfunction Function = nullptr);
 
   Array<char> ManifestBytes;

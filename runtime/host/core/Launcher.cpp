@@ -330,8 +330,8 @@ private:
 };
 
 LaunchResult
-Runtime::launch(Kernel &K, const LaunchRequest &Request,
-                FunctionRef<CUresult(CUfunction, void **)> Submit) {
+Runtime::launchAsIs(Kernel &K, const LaunchRequest &Request,
+                    FunctionRef<CUresult(CUfunction, void **)> Submit) {
   if (!K.Manifest.Header.NumLarge || !Request.Parameters)
     return Launcher(*this, K, Request, Submit).run();
 

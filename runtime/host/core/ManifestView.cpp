@@ -67,7 +67,9 @@ bool ManifestView::read(const void *Bytes, size_t Size) {
       H.NumSteps > MaxSteps || H.NumParameters > UINT16_MAX ||
       !areBools({&H.HasChecked, &H.HasNarrow, &H.HasProved, &H.PlainIfProved,
                  &H.LooksUpPointers, &H.HasGraph, &H.ReadsCurrentTable,
-                 &H.BlocksMayWait}) ||
+                 &H.BlocksMayWait, &H.Races.HasDynamic, &H.Races.HasAtomics,
+                 &H.Races.HasAsyncCopies, &H.Races.BlocksWait}) ||
+      H.Races.GranuleBits > 2 ||
       Size != sizeof H + H.NumPointers * sizeof(PointerSlot) +
                   H.NumSteps * sizeof(Step) +
                   H.NumFootprints * sizeof(Footprint) +

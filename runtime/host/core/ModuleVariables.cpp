@@ -27,6 +27,12 @@ bool host::joinName(const char *Name, const char *Suffix, Array<char> &Out) {
   return true;
 }
 
+/// Of the copies of a kernel, only its twin has one.
+static bool mayHaveManifest(const char *Kernel) {
+  const char *Suffix = std::strchr(Kernel, '$');
+  return !Suffix || !std::strcmp(Suffix, ABI::RacesSuffix);
+}
+
 CUresult ModuleVariables::locate(CUmodule Module, const char *Kernel,
                                  const char *Suffix, Held &Out) const {
   Array<char> Symbol;
@@ -59,7 +65,7 @@ CUresult ModuleVariables::readManifests(
   for (CUfunction Each : Functions) {
     const char *Name = nullptr;
     if (Held Next{Each, {}, End, 0};
-        !CUDA.FuncGetName(&Name, Each) && !std::strchr(Name, '$') &&
+        !CUDA.FuncGetName(&Name, Each) && mayHaveManifest(Name) &&
         !locate(Module, Name, ABI::ManifestSuffix, Next) && Next.Which.Id &&
         Found.append(Next))
       End += Next.Bytes;

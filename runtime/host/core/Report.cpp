@@ -93,12 +93,45 @@ static const char *adviseOnAlignment(const Fault &F, Text &Out) {
   return Code;
 }
 
+static const char *adviseOnRace(const Fault &F,
+                                const host::FaultingAccess &Rival,
+                                const Terms &Spelling, Text &Out) {
+  if (F.IsRivalInFlight) {
+    Out.add("%s", "the thread that starts a copy has to wait for it, before "
+                  "any barrier that is to publish it");
+    return "wait-for-copy";
+  }
+  auto WarpOf = [&](Dim3 Thread) {
+    return (Thread.X +
+            F.Launch.Block.X * (Thread.Y + F.Launch.Block.Y * Thread.Z)) /
+           32;
+  };
+  const Frame *One = F.place(), *Other = Rival.place();
+  bool IsOneLine = One && Other && One->Line == Other->Line &&
+                   !strcmp(One->File, Other->File);
+  if (IsOneLine && F.Kind == Rival.Kind && One->Column == Other->Column) {
+    Out.add("%s", "threads store different values in one place; give each its "
+                  "own, or use an atomic");
+    return "one-writer";
+  }
+  Out.add("put %s between the two, where all threads reach it",
+          Spelling.Barrier);
+  if (WarpOf(F.Thread) == WarpOf(Rival.Thread))
+    Out.add("; these two are of one warp, for which %s will do",
+            Spelling.WarpBarrier);
+  if (IsOneLine)
+    Out.add("%s", "; if threads update one element, use an atomic");
+  return "add-barrier";
+}
+
 const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
                          int IndexBase) {
   auto Say = [&](const char *Code, auto... Parts) {
     (Out.add("%s", Parts), ...);
     return Code;
   };
+  if (F.Rival)
+    return adviseOnRace(F, *F.Rival, Spelling, Out);
   if (F.cause() == Cause::Misaligned)
     return adviseOnAlignment(F, Out);
   if (F.cause() == Cause::Freed)
@@ -159,7 +192,9 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
 }
 
 void host::addReached(const Fault &F, const char *Object, Text &Out) {
-  if (F.cause() == Cause::Misaligned) {
+  if (F.Rival) {
+    Out.add("byte %" PRIu64 " of %s", F.Reached.Offset, Object);
+  } else if (F.cause() == Cause::Misaligned) {
     if (F.Reached.isUnknown())
       Out.add("some byte of %s", Object);
     else
@@ -199,6 +234,18 @@ static void addPlace(const Fault &F, Text &Out) {
   addPlace(F.Frames, F.Frames + F.NumFrames, F.Function, Out);
 }
 
+static void addRival(const Fault &F, const host::FaultingAccess &Rival,
+                     Text &Out) {
+  Out.add("  nothing orders it with the %s%s of %" PRIu64
+          " byte%s by thread (%u,%u,%u) ",
+          F.IsRivalInFlight ? "unfinished asynchronous " : "",
+          nameOf(Rival.Kind), Rival.Bytes, plural(Rival.Bytes), Rival.Thread.X,
+          Rival.Thread.Y, Rival.Thread.Z);
+  addPlace(Rival.Frames, Rival.Frames + Rival.NumFrames, F.Function, Out);
+  Out.add("\n");
+  addCalls(Rival.Frames, Rival.Frames + Rival.NumFrames, Out);
+}
+
 /// As a launch spells it.
 static void addExtent(Dim3 Extent, Text &Out) {
   if (Extent.Z > 1)
@@ -233,6 +280,8 @@ void host::describeFault(const Fault &F, Text &Out, const Provenance *Calls) {
     addReached(F, Phrase.str(), Out);
   }
   Out.add("\n");
+  if (F.Rival)
+    addRival(F, *F.Rival, Out);
   if (Calls)
     Calls->describe(Out);
   advise(F, Advice);
@@ -248,14 +297,18 @@ static void addField(const char *Name, Dim3 Value, Text &Out) {
   Out.add(",\"%s\":[%u,%u,%u]", Name, Value.X, Value.Y, Value.Z);
 }
 
+static void addPlaceFields(const host::FaultingAccess &A, Text &Out) {
+  if (const Frame *Place = A.place()) {
+    addField("file", Place->File, Out);
+    Out.add(",\"line\":%u,\"column\":%u", Place->Line, Place->Column);
+  }
+}
+
 static void openJSON(const char *Event, const Fault &F, Text &Out) {
   Out.add("{\"version\":1,\"event\":\"%s\",\"kind\":\"%s\"", Event,
           nameOf(F.Kind));
   addField("function", F.Function, Out);
-  if (const Frame *Place = F.place()) {
-    addField("file", Place->File, Out);
-    Out.add(",\"line\":%u,\"column\":%u", Place->Line, Place->Column);
-  }
+  addPlaceFields(F, Out);
 }
 
 void host::describeFaultAsJSON(const Fault &F, Text &Out,
@@ -269,7 +322,7 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out,
   if (F.Indexed.Axis)
     Out.add(",\"axis\":%d,\"axis_index\":%" PRId64 ",\"axis_size\":%" PRIu64,
             F.Indexed.axis(), F.Indexed.asWritten(F.Reached), F.Reached.Size);
-  else if (F.cause() == Cause::OutOfBounds ||
+  else if (F.cause() == Cause::OutOfBounds || F.Rival ||
            (F.cause() == Cause::Misaligned && !F.Reached.isUnknown()))
     Out.add(",\"offset\":%" PRId64 ",\"size\":%" PRIu64,
             int64_t(F.Reached.Offset), F.Reached.Size);
@@ -280,6 +333,13 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out,
   if (F.cause() == Cause::Misaligned)
     Out.add(",\"alignment\":%u,\"misalignment\":%u", F.Misaligned.Needed,
             F.Misaligned.OfAddress);
+  if (F.Rival) {
+    Out.add(",\"other\":{\"kind\":\"%s\",\"bytes\":%" PRIu64,
+            nameOf(F.Rival->Kind), F.Rival->Bytes);
+    addPlaceFields(*F.Rival, Out);
+    addField("thread", F.Rival->Thread, Out);
+    Out.add("}");
+  }
   addField("block", F.Block, Out);
   addField("thread", F.Thread, Out);
   addField("grid_dim", F.Launch.Grid, Out);
@@ -308,10 +368,12 @@ void host::describeTally(const Fault &F, uint64_t Threads, bool AsJSON,
     Out.add(",\"count\":%" PRIu64 "}\n", Threads);
     return;
   }
-  Out.add(F.Recovers ? "ptxguard: summary: %" PRIu64
-                       " time%s, a thread skipped the %s "
-                     : "ptxguard: summary: %" PRIu64
-                       " thread%s stopped by the %s ",
+  Out.add(F.Rival      ? "ptxguard: summary: %" PRIu64
+                         " time%s, a race was seen with the %s "
+          : F.Recovers ? "ptxguard: summary: %" PRIu64
+                         " time%s, a thread skipped the %s "
+                       : "ptxguard: summary: %" PRIu64
+                         " thread%s stopped by the %s ",
           Threads, plural(Threads), nameOf(F.Kind));
   addPlace(F, Out);
   Out.add("\n");

@@ -159,6 +159,35 @@ void Runtime::explain(const Fault &F, const Context &Home,
     PastAllocations.explain(Each, Out);
 }
 
+LaunchResult
+Runtime::launch(Kernel &K, const LaunchRequest &Request,
+                FunctionRef<CUresult(CUfunction, void **)> Submit) {
+  if (!K.Twin)
+    return launchAsIs(K, Request, Submit);
+  const char *Obstacle = nullptr;
+  if (Request.IsGraphNode || isCaptured(Request.Stream)) {
+    if (!Options.SampleRaces || K.Sample.isEmpty())
+      Obstacle = "it runs as a node of a graph";
+  } else if (!Options.SampleRaces || K.Sample.takes(Request.Shape)) {
+    {
+      Lock Held(SetUpMutex);
+      RelaxedCapture Relaxed(CUDA);
+      Obstacle =
+          K.Home.RaceShadows.prepare(K, Request.Shape, !Options.SampleRaces);
+    }
+    if (!Obstacle) {
+      LaunchResult Checked = launchAsIs(*K.Twin, Request, Submit);
+      Checked.ChecksRaces = true;
+      if (!Checked.Status)
+        return Checked;
+      Obstacle = "its checked form cannot start in this shape";
+    }
+  }
+  LaunchResult Result = launchAsIs(K, Request, Submit);
+  Result.RacesUnchecked = Obstacle;
+  return Result;
+}
+
 LaunchResult Runtime::launch(Kernel &K, const LaunchConfig &Config,
                              void **Parameters, const GivenBounds *Given,
                              size_t NumGiven, const CallTrace *From) {
@@ -189,6 +218,14 @@ bool Runtime::takeGivenUp() {
   for (Context *Each = Contexts; Each; Each = Each->Next)
     Any |= Each->takeGivenUp();
   return Any;
+}
+
+const char *Runtime::takeRaceGap() {
+  for (Context *Each = Contexts; Each; Each = Each->Next)
+    if (ABI::RaceGap Gap = Each->takeRaceGap();
+        Gap != ABI::RaceGap::None && !HasRaceGap.exchange(true))
+      return describe(Gap);
+  return nullptr;
 }
 
 void Runtime::forEachContext(FunctionRef<void(Context &)> Visit) {

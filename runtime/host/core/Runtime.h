@@ -58,6 +58,10 @@ struct LaunchResult {
   bool LacksTable = false;
   /// The checks were lost since the kernel has no entry for graphs.
   bool LacksGraphEntry = false;
+  /// The entry that started is one of the kernel's twin.
+  bool ChecksRaces = false;
+  /// Why the launch was not checked for races although its turn had come.
+  const char *RacesUnchecked = nullptr;
 };
 
 /// Thread-safe.
@@ -118,6 +122,8 @@ public:
   bool takeAbandoned();
   /// The same for a loop, after a skipped access.
   bool takeGivenUp();
+  /// Why races may have been missed, if that is new. It is said only once.
+  const char *takeRaceGap();
 
   /// Visits each context that was ever current in a call, with the fault logs
   /// locked.
@@ -134,6 +140,9 @@ public:
 private:
   class Launcher;
 
+  LaunchResult launchAsIs(Kernel &K, const LaunchRequest &Request,
+                          FunctionRef<CUresult(CUfunction, void **)> Submit);
+
   static long answerQuestions(void *Self);
 
   /// For opening kernels, and for the pools. Never held across a launch, which
@@ -144,6 +153,7 @@ private:
   /// Runs from the first launch that gets a table.
   Watcher Answerer{answerQuestions, this};
   unsigned NumEagerLooks = 0;
+  std::atomic<bool> HasRaceGap{false};
 };
 
 } // namespace ptxguard::host

@@ -30,7 +30,7 @@ static const char *typeNamed(const char *Word) {
     return File;
   for (const char *Each :
        {+Kernel, +Function, +File, +Refused, "out-of-bounds", "misaligned",
-        "use-after-free", "null-pointer", "host-pointer"})
+        "use-after-free", "null-pointer", "host-pointer", "race"})
     if (!strcasecmp(Word, Each))
       return Each;
   return nullptr;
@@ -196,9 +196,10 @@ static bool matchesName(const Rule &R, const Fault &F, const char *Name) {
          matchesFunction(R.Pattern, Name);
 }
 
-static bool matchesFrames(const Rule &R, const Fault &F) {
+static bool matchesFrames(const Rule &R, const Fault &F,
+                          const FaultingAccess &A) {
   const ABI::Frame *Outermost = nullptr;
-  for (const ABI::Frame *Each = F.Frames; Each != F.Frames + F.NumFrames;
+  for (const ABI::Frame *Each = A.Frames; Each != A.Frames + A.NumFrames;
        ++Each) {
     // It may as well have been the access that the report names.
     if (Each->Role == ABI::FrameRole::Merged)
@@ -222,7 +223,8 @@ Rule *Suppressions::match(const Fault &F) const {
     return matchesName(R, F, Name) || (*Other && matchesName(R, F, Other));
   };
   for (Rule &Each : Rules)
-    if (IsNamed(Each, F.Function) || matchesFrames(Each, F))
+    if (IsNamed(Each, F.Function) || matchesFrames(Each, F, F) ||
+        (F.Rival && matchesFrames(Each, F, *F.Rival)))
       return &Each;
 
   // A function does not know which kernel called it, so each has to match.

@@ -302,8 +302,11 @@ bool Process::accept(Kernel &K, const LaunchResult &Result) {
   if (Lost && !(Result.LacksTable && IsExiting) &&
       !K.HasSaidUnchecked.exchange(true))
     Reports.say("warning", "%s runs without its checks of %s", K.Name, Lost);
+  if (Result.RacesUnchecked && !K.HasSaidRacesUnchecked.exchange(true))
+    Reports.say("warning", "%s is not checked for races, since %s", K.Name,
+                Result.RacesUnchecked);
   if (Guard.Options.Verbose)
-    Reports.say("note", "started %s%s", K.Name,
+    Reports.say("note", "started %s%s", (Result.ChecksRaces ? *K.Twin : K).Name,
                 Kernel::suffixOf(Result.Started));
   return true;
 }

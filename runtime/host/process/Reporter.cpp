@@ -103,6 +103,8 @@ void Reporter::poll() {
   if (Guard.takeAbandoned())
     say("warning", "an access that may be out of bounds went unchecked, since "
                    "the host did not confirm it within some seconds");
+  if (const char *Gap = Guard.takeRaceGap())
+    say("warning", "%s", Gap);
   auto SayIfLost = [&] {
     if (Guard.takeGivenUp())
       say("warning",

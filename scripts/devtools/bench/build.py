@@ -59,6 +59,8 @@ class Builder:
     def _compile(self, build: str, source: Path) -> Path:
         headers = [f"-I{BENCH}/driver", f"-I{SOURCE_ROOT}/include"]
         command = [*self._compiler(build), "-O3", *headers, *directives.flags(source)]
+        if build == "guarded":
+            command += directives.flags(source, "GUARDED")
         digest = hashlib.sha256(repr(command).encode()).hexdigest()[:12]
         compiled = self.cache / f"{source.stem}-{digest}.o"
         inputs = [source, *BENCH.rglob("*.h"), SOURCE_ROOT / "examples/check.h"]

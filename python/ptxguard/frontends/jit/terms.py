@@ -4,6 +4,7 @@ TERMS = {
     "assume": "",
     "ballot": "cuda.ballot_sync",
     "barrier": "cuda.syncthreads()",
+    "warp-barrier": "cuda.syncwarp()",
     "block-index": "cuda.blockIdx",
     "constant-cure": "you can pass it to the kernel as a device array, from cuda.to_device",
     "device-copy": "cuda.to_device",

@@ -4,19 +4,18 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Bounds/Report/SiteTable.h"
+#include "Kernel/SiteTable.h"
 #include "Analysis/CallTree.h"
-#include "Bounds/Preserve/IndexWitness.h"
 #include "Kernel/Entries.h"
 #include "NVPTX/Target.h"
 #include "Support/SourcePlace.h"
 #include "ptxguard/abi/Wording.h"
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/Function.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace llvm;
 using namespace ptxguard;
-using namespace ptxguard::bounds;
 
 /// The names of template instances have no end, and a report has.
 static constexpr size_t MaxText = 1023;
@@ -35,10 +34,17 @@ SiteTable::SiteTable(bool Relocatable)
   Bytes.replace(AnyObject, sizeof Record, bytesOf(ArrayRef(Record)));
 }
 
-std::string SiteTable::finish() const {
+void SiteTable::define(GlobalVariable &Variable) const {
   std::string All = Bytes + '\0';
   ABI::SiteTableHeader Header{xxh3_64bits(All) | 1, uint32_t(All.size()), 0};
-  return All.replace(0, sizeof Header, bytesOf(ArrayRef(Header)));
+  All.replace(0, sizeof Header, bytesOf(ArrayRef(Header)));
+  Variable.replaceInitializer(ConstantDataArray::getString(
+      Variable.getContext(), All, /*AddNull=*/false));
+  Variable.setLinkage(GlobalValue::InternalLinkage);
+  Variable.setAlignment(Align::Of<ABI::SiteTableHeader>());
+  // The host runtime writes to its header.
+  Variable.setConstant(false);
+  Variable.setExternallyInitialized(true);
 }
 
 uint32_t SiteTable::add(StringRef Record, size_t Alignment) {
@@ -73,12 +79,9 @@ uint32_t SiteTable::addObject(const ObjectDescription &Object) {
              alignof(ABI::ObjectRecord));
 }
 
-using SourceFrame = ABI::BasicFrame<std::string>;
-
-/// From \p I out to its function. Empty without line tables.
-static SmallVector<SourceFrame> framesOf(const Instruction &I) {
+SmallVector<SourceFrame> ptxguard::framesOf(const Instruction &I,
+                                            ArrayRef<SourceLocation> Places) {
   using ABI::FrameRole;
-  SmallVector<SourceLocation, 1> Places = placesOf(I);
   if (Places.empty())
     return {};
   SmallVector<SourceFrame> Frames;
@@ -90,7 +93,6 @@ static SmallVector<SourceFrame> framesOf(const Instruction &I) {
   const DILocation *Loc = I.getDebugLoc(), *User = userPlace(Loc);
   for (; Loc != User; Loc = Loc->getInlinedAt())
     Add(Loc, toSourceLocation(Loc), FrameRole::Library);
-  size_t Inside = Frames.size();
   Add(User, Places.front(), FrameRole::User);
   while (Loc && (Loc = Loc->getInlinedAt()))
     Add(Loc, toSourceLocation(Loc),
@@ -98,15 +100,6 @@ static SmallVector<SourceFrame> framesOf(const Instruction &I) {
   for (const SourceLocation &Other : Places)
     if (Other.Line != Places.front().Line)
       Add(nullptr, Other, FrameRole::Merged);
-
-  if (std::optional<IndexWitness> W = readIndexWitness(I);
-      W && W->AccessPlace.Line)
-    Add(nullptr, W->AccessPlace, FrameRole::Access);
-
-  // Those nearest to the user's place are kept.
-  for (; Inside && Frames.size() > ABI::MaxFrames; --Inside)
-    Frames.erase(Frames.begin());
-  Frames.truncate(std::min<size_t>(Frames.size(), ABI::MaxFrames));
   return Frames;
 }
 
@@ -137,7 +130,9 @@ uint32_t SiteTable::addKernelsThatCall(Function &F) {
   return Lines.empty() ? 0 : add(Lines + '\0', 1);
 }
 
-ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
+ABI::SiteRecord SiteTable::describe(const Access &A,
+                                    SmallVector<SourceFrame> Stored,
+                                    bool IsPrinted) {
   Function &F = *A.instruction()->getFunction();
   auto [Name, IsNew] = FunctionNames.try_emplace(&F);
   if (IsNew) {
@@ -145,7 +140,11 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
     KernelLists[&F] = addKernelsThatCall(F);
   }
 
-  SmallVector<SourceFrame> Stored = framesOf(*A.instruction());
+  // Those nearest to the user's place are kept.
+  while (Stored.size() > ABI::MaxFrames &&
+         Stored.front().Role == ABI::FrameRole::Library)
+    Stored.erase(Stored.begin());
+  Stored.truncate(std::min<size_t>(Stored.size(), ABI::MaxFrames));
   SmallVector<ABI::Frame> Frames;
   SmallVector<ABI::FrameRecord> Records;
   for (const SourceFrame &Each : Stored) {
@@ -173,11 +172,6 @@ ABI::SiteRecord SiteTable::describe(const Access &A, bool IsPrinted) {
   Site.Part = addString("");
   Site.Alignment = 1;
   Site.Sized = A.Sized;
-  if (std::optional<IndexWitness> W = readIndexWitness(*A.instruction())) {
-    Site.Part = addString(W->Part);
-    Site.Bytes = readWitness(*A.instruction())->Bytes;
-    Site.Indexed = W->Indexed;
-  }
   if (IsPrinted) {
     Place.Text += '\n';
     ABI::addCalls(Frames.begin(), Frames.end(), Place);

@@ -4,14 +4,22 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef PTXGUARD_BOUNDS_REPORT_SITETABLE_H
-#define PTXGUARD_BOUNDS_REPORT_SITETABLE_H
+#ifndef PTXGUARD_KERNEL_SITETABLE_H
+#define PTXGUARD_KERNEL_SITETABLE_H
 
-#include "Bounds/Report/Objects.h"
+#include "Kernel/ObjectDescription.h"
 #include "NVPTX/MemoryAccess.h"
+#include "ptxguard/Diagnostic.h"
 #include "llvm/ADT/SetVector.h"
 
-namespace ptxguard::bounds {
+namespace ptxguard {
+
+using SourceFrame = ABI::BasicFrame<std::string>;
+
+/// From \p I out to its function. \p Places are the user's lines that it stands
+/// for; without any, there are no frames.
+llvm::SmallVector<SourceFrame> framesOf(const llvm::Instruction &I,
+                                        llvm::ArrayRef<SourceLocation> Places);
 
 /// Builds the bytes that abi/Faults.h describes. Equal records and
 /// strings are stored once.
@@ -27,11 +35,14 @@ public:
   uint32_t addObject(const ObjectDescription &Object);
 
   /// A site for \p A, with all but its part in a check filled in.
-  ABI::SiteRecord describe(const Access &A, bool IsPrinted);
+  ABI::SiteRecord describe(const Access &A,
+                           llvm::SmallVector<SourceFrame> Stored,
+                           bool IsPrinted);
   /// Stores the sites of one check, and returns the offset of the first.
   uint32_t addSites(llvm::MutableArrayRef<ABI::SiteRecord> Sites);
 
-  std::string finish() const;
+  /// Makes \p Variable hold the table.
+  void define(llvm::GlobalVariable &Variable) const;
 
 private:
   ABI::ObjectRecord toRecord(const ObjectDescription &Object);
@@ -48,6 +59,6 @@ private:
       Callers;
 };
 
-} // namespace ptxguard::bounds
+} // namespace ptxguard
 
-#endif // PTXGUARD_BOUNDS_REPORT_SITETABLE_H
+#endif // PTXGUARD_KERNEL_SITETABLE_H

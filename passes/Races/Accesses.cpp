@@ -194,7 +194,8 @@ public:
            Then->getSingleSuccessor() &&
            If->getTerminator()->getNumSuccessors() == 2 &&
            dependentsOf(Read).contains(If->getTerminator()) &&
-           Read.getParent() == If && none_of(*If, isBarrier) &&
+           Read.getParent() == If &&
+           none_of(make_range(Read.getIterator(), If->end()), isBarrier) &&
            none_of(*Then, isBarrier) &&
            Then->getSingleSuccessor()->hasNPredecessorsOrMore(2);
   }

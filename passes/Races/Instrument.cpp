@@ -214,7 +214,7 @@ private:
     return Builder.CreateTrunc(Bytes, Builder.getInt32Ty());
   }
 
-  /// Null unless \p I stores a value of up to 64 bits.
+  /// Null unless \p I stores a value of up to 128 bits.
   Value *storedBits(Instruction &I) {
     auto *Store = dyn_cast<StoreInst>(&I);
     Value *Stored = Store ? Store->getValueOperand() : nullptr;
@@ -223,12 +223,12 @@ private:
          Stored->getType()->isPtrOrPtrVectorTy()))
       return nullptr;
     uint64_t Bits = Twin.getDataLayout().getTypeSizeInBits(Stored->getType());
-    if (Bits > 64)
+    if (Bits > 128)
       return nullptr;
     return Builder.CreateZExt(
         Builder.CreateFreeze(
             Builder.CreateBitOrPointerCast(Stored, Builder.getIntNTy(Bits))),
-        Builder.getInt64Ty());
+        Builder.getInt128Ty());
   }
 
   void check(size_t Site, Instruction *Before) {
@@ -273,9 +273,14 @@ private:
       Flags = Builder.CreateSelect(
           Builder.CreateIsNull(Left),
           Builder.CreateOr(Flags, RaceAccess::EndsBudget), Flags);
+    auto Word = [&](unsigned Index) {
+      return Stored ? Builder.CreateTrunc(
+                          Builder.CreateLShr(Stored, 64 * uint64_t(Index)),
+                          Builder.getInt64Ty())
+                    : Builder.getInt64(0);
+    };
     if (Check.Is == Role::Write)
-      hook("write",
-           {Address, Bytes, Flags, Stored ? Stored : Builder.getInt64(0)});
+      hook("write", {Address, Bytes, Flags, Word(0), Word(1)});
     else
       hook(Check.Is == Role::Read     ? "read"
            : Check.Is == Role::Update ? "update"

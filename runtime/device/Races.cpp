@@ -275,13 +275,14 @@ RACE_HOOK void __ptxguard_race_read(uint64_t Slot, uint32_t Address,
 
 RACE_HOOK void __ptxguard_race_write(uint64_t Slot, uint32_t Address,
                                      uint32_t Bytes, uint32_t Access,
-                                     uint64_t Value) {
+                                     uint64_t Low, uint64_t High) {
   Checker Write(Slot, Address, Bytes, Access);
   uint32_t Step = Write.granuleBytes();
   Write.write([&](uint32_t Index) -> uint32_t {
     using SharedByte = __attribute__((address_space(3))) const volatile uint8_t;
-    if (!(Access & RaceAccess::LacksValue))
-      return Value >> Index * Step * 8 & ((uint64_t(1) << Step * 8) - 1);
+    if (uint32_t Bit = Index * Step * 8; !(Access & RaceAccess::LacksValue))
+      return (Bit < 64 ? Low : High) >> Bit % 64 &
+             ((uint64_t(1) << Step * 8) - 1);
     uint32_t Word = 0;
 #pragma nounroll
     for (uint32_t Byte = Step; Byte--;)

@@ -43,6 +43,8 @@ add_executable(exec-tests
   Random/KernelWriter.cpp
   Random/Launchers.cpp
   Random/Oracle.cpp
+  Random/RaceOracle.cpp
+  Random/RacingKernel.cpp
   Random/Report.cpp
   Random/StaleLauncher.cpp
   Random/Tally.cpp
@@ -50,11 +52,12 @@ add_executable(exec-tests
   ${sources})
 target_link_libraries(exec-tests PRIVATE Executor GTest::gmock)
 # The tests spend their time here, so even a debug build optimises it.
-set_source_files_properties(Executor/Machine.cpp Random/Oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(Executor/Machine.cpp Random/Oracle.cpp Random/RaceOracle.cpp
+                            PROPERTIES COMPILE_OPTIONS -O2)
 # These run on fibers, whose stacks a sanitizer does not know.
 set_property(SOURCE Executor/Fiber.cpp Executor/Machine.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
 # A precompiled header only suits the flags that made it.
-set_property(SOURCE Executor/Fiber.cpp Executor/Machine.cpp Random/Oracle.cpp
+set_property(SOURCE Executor/Fiber.cpp Executor/Machine.cpp Random/Oracle.cpp Random/RaceOracle.cpp
              PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 add_test(NAME exec COMMAND exec-tests --gtest_brief=1)
 set_tests_properties(exec PROPERTIES LABELS exec)

@@ -247,11 +247,12 @@ TEST(Stress, EveryPassLeavesAValidModule) {
     Options Opts;
     Opts.ConstantLimit = D.pick({0, 65536});
     Opts.LocalThreshold = D.pick({0, 16384});
+    Opts.CheckRaces = D.oneIn(3);
     Opts.OnDiagnostic = [&](const Diagnostic &Each) { ++Said[Each.Id]; };
     show("; " + Pipeline +
          "<constant-limit=" + std::to_string(Opts.ConstantLimit) +
-         ";local-threshold=" + std::to_string(Opts.LocalThreshold) + ">\n" +
-         print(*M));
+         ";local-threshold=" + std::to_string(Opts.LocalThreshold) +
+         (Opts.CheckRaces ? ";races" : "") + ">\n" + print(*M));
     ASSERT_EQ(toString(exec::runPipeline(*M, Pipeline, Opts)), "");
     Checked += any_of(*M, [](Function &F) {
       return F.getName().ends_with(ABI::CheckedSuffix);

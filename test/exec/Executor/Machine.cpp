@@ -38,7 +38,7 @@ struct Thread {
   Fiber Stack;
   Block *Parent;
   unsigned Index;
-  enum { Runnable, AtBarrier, InWarpCall, Exited } State;
+  enum { Runnable, AtBarrier, AtNamedBarrier, InWarpCall, Exited } State;
 
   // The barrier or warp call that the thread waits in.
   Operation Call;
@@ -68,6 +68,8 @@ struct Block {
   unsigned Index;
   unsigned Live;
   unsigned Waiting;
+  /// At each named barrier.
+  std::array<unsigned, 16> Arrived;
   bool Disagreed;
 };
 
@@ -91,6 +93,7 @@ private:
   uint64_t wait(Operation Op, unsigned Line, ArrayRef<uint64_t> Operands);
   void wake(Thread &T);
   void tryReleaseBarrier(Block &B);
+  bool arrive(Block &B, unsigned Number, unsigned Count);
   void tryReleaseWarpCall(Thread &T);
 
   ArrayRef<Launch> Launches;
@@ -125,6 +128,7 @@ void Machine::startNextBlock(Block &B) {
   B.Index = Next++;
   B.Live = B.Of->Size.Block.count();
   B.Waiting = 0;
+  B.Arrived = {};
   B.Disagreed = false;
   LiveThreads += B.Live;
   while (B.Threads.size() < B.Live)
@@ -178,6 +182,18 @@ void Machine::tryReleaseBarrier(Block &B) {
       wake(*T);
     }
   B.Waiting = 0;
+}
+
+/// Returns whether that was the last arrival. Unlike a GPU, this counts threads
+/// rather than warps.
+bool Machine::arrive(Block &B, unsigned Number, unsigned Count) {
+  if (++B.Arrived.at(Number) < Count)
+    return false;
+  B.Arrived[Number] = 0;
+  for (auto &T : B.threads())
+    if (T->State == Thread::AtNamedBarrier && T->Operands[0] == Number)
+      wake(*T);
+  return true;
 }
 
 /// The lane that `shfl.sync` reads, as the PTX manual defines it.
@@ -244,8 +260,9 @@ uint64_t Machine::wait(Operation Op, unsigned Line,
   Self->Call = Op;
   Self->Line = Line;
   copy(Operands, Self->Operands);
-  Self->State =
-      Op < Operation::WarpBarrier ? Thread::AtBarrier : Thread::InWarpCall;
+  Self->State = Op == Operation::NamedBarrier ? Thread::AtNamedBarrier
+                : Op < Operation::WarpBarrier ? Thread::AtBarrier
+                                              : Thread::InWarpCall;
   Fiber::suspend();
   return Self->Result;
 }
@@ -345,6 +362,12 @@ uint64_t Machine::perform(Operation Op, unsigned Line,
   case Operation::LoopIteration:
     step();
     return 0;
+  case Operation::NamedBarrier:
+  case Operation::NamedArrival:
+    return arrive(*Self->Parent, A, Operands[1]) ||
+                   Op == Operation::NamedArrival
+               ? 0
+               : wait(Op, Line, Operands);
   case Operation::Exit:
     Self->State = Thread::Exited;
     Fiber::suspend();
@@ -395,6 +418,8 @@ Outcome Machine::run() {
     case Thread::AtBarrier:
       ++T.Parent->Waiting;
       tryReleaseBarrier(*T.Parent);
+      break;
+    case Thread::AtNamedBarrier:
       break;
     case Thread::InWarpCall:
       tryReleaseWarpCall(T);

@@ -57,6 +57,10 @@ enum class Operation : uint64_t {
   BarrierOr,
   BarrierCount,
 
+  // These take the number of a barrier, and of its threads.
+  NamedBarrier,
+  NamedArrival,
+
   WarpBarrier,
   VoteAll,
   VoteAny,

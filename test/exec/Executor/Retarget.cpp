@@ -102,6 +102,10 @@ static std::optional<Operation> operationOf(StringRef Name) {
         .Case("barrier.cta.red.and.aligned.all", Operation::BarrierAnd)
         .Case("barrier.cta.red.or.aligned.all", Operation::BarrierOr)
         .Case("barrier.cta.red.popc.aligned.all", Operation::BarrierCount)
+        .Case("barrier.cta.sync.count", Operation::NamedBarrier)
+        .Case("barrier.cta.arrive.count", Operation::NamedArrival)
+        .Case("cp.async.commit.group", Operation::Fence)
+        .StartsWith("cp.async.wait.", Operation::Fence)
         .Case("barrier0.and", Operation::BarrierAnd)
         .Case("barrier0.or", Operation::BarrierOr)
         .Case("barrier0.popc", Operation::BarrierCount)
@@ -170,6 +174,15 @@ static Error lowerCall(CallInst &Call) {
         Call.getType()));
     Call.eraseFromParent();
     return Error::success();
+  }
+  // The copy lands at once.
+  if (uint64_t Bytes = 0; Name.starts_with("llvm.nvvm.cp.async.ca.") &&
+                          !Name.rsplit('.').second.getAsInteger(10, Bytes)) {
+    CallInst *Copy =
+        Builder.CreateMemCpy(Call.getOperand(0), Align(Bytes),
+                             Call.getOperand(1), Align(Bytes), Bytes);
+    Call.eraseFromParent();
+    return lowerCall(*Copy);
   }
   std::optional<Operation> Op = operationOf(Name);
   if (!Op)

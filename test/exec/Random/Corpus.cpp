@@ -30,6 +30,15 @@ static cl::opt<bool> PrintIR("print-ir",
                              cl::desc("Print each module before the passes"),
                              cl::cat(Flags));
 
+iota_range<uint64_t> seeds() {
+  return seq<uint64_t>(FirstSeed, FirstSeed + Count);
+}
+
+void printIfAsked(const std::string &IR) {
+  if (PrintIR)
+    std::cout << IR;
+}
+
 bool isFullRun() { return Count >= UsualCount; }
 
 /// A pool for at least one block of any launch, and seldom for more than two,
@@ -62,8 +71,7 @@ void forEachKernel(
     for (const Sample &S : Samples)
       Kernels.push_back(&S.Kernel);
     std::string IR = emitModule(Kernels, R.OptNone);
-    if (PrintIR)
-      std::cout << IR;
+    printIfAsked(IR);
 
     std::string Module =
         formatv("--seed={0} --kernels={1} (pipeline '{2}', options '{3}')",

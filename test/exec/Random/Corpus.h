@@ -9,6 +9,7 @@
 
 #include "Random/Dice.h"
 #include "Random/Trial.h"
+#include "llvm/ADT/Sequence.h"
 
 namespace ptxguard::exec::random {
 
@@ -28,6 +29,12 @@ struct Recipe {
 void forEachKernel(
     Barriers Placement, Recipe (*ChooseRecipe)(Dice &),
     llvm::function_ref<void(const Sample &, const Recipe &, Program &)> Check);
+
+/// The seeds that --seed and --kernels ask for.
+llvm::iota_range<uint64_t> seeds();
+
+/// For --print-ir.
+void printIfAsked(const std::string &IR);
 
 /// Whether the run is long enough for every kind of case to turn up.
 bool isFullRun();

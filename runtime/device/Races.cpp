@@ -109,7 +109,7 @@ public:
   }
 
   void read() {
-    forEach([&](uint32_t I) { enter(S.cell(I).Reads); });
+    enter(&S.reads(0));
     __nvvm_membar_cta();
     forEach([&](uint32_t I) {
       if (Record Write = S.cell(I).Write;
@@ -136,14 +136,14 @@ public:
 
   void atomic(bool Writes) {
     if (Writes)
-      forEach([&](uint32_t I) { enter(S.atomics(I)); });
+      enter(&S.atomics(0));
     __nvvm_membar_cta();
     forEach([&](uint32_t I) {
       if (Record Write = S.cell(I).Write;
           !Write.isVolatile() && !follows(Write) && !hasWrittenSame(Mine, I))
         race(Write, I);
       if (Writes)
-        forBoth(S.cell(I).Reads, [&](Record Read) {
+        forBoth(S.reads(I), [&](Record Read) {
           if (!Read.isVolatile() && !follows(Read))
             race(Read, I);
         });
@@ -165,9 +165,19 @@ private:
     Visit(Both.Low.mirrored());
   }
 
-  void enter(Extremes &Both) const {
-    raiseTo(Both.High.Bits, Mine.Bits);
-    raiseTo(Both.Low.Bits, Mine.mirrored().Bits);
+  /// Of the lanes that make the same access, only the outer two matter.
+  void enter(Extremes *All) const {
+    uint32_t Alike = __nvvm_match_any_sync_i64(__nvvm_activemask(),
+                                               uint64_t(Own.Stamp) << 32 |
+                                                   (End - First) << 20 | First);
+    uint32_t Lane = 1U << Mine.thread() % WarpSize;
+    forEach([&](uint32_t I) {
+      if (Alike / 2 < Lane)
+        __atomic_fetch_max(&All[I].High.Bits, Mine.Bits, __ATOMIC_RELAXED);
+      if (!(Alike & (Lane - 1)))
+        __atomic_fetch_max(&All[I].Low.Bits, Mine.mirrored().Bits,
+                           __ATOMIC_RELAXED);
+    });
   }
 
   /// Whether this access is ordered after \p Earlier.
@@ -238,7 +248,7 @@ private:
   }
 
   void checkReads(uint32_t I) const {
-    forBoth(S.cell(I).Reads, [&](Record Read) {
+    forBoth(S.reads(I), [&](Record Read) {
       if (!follows(Read) && !hasWrittenSame(Read, I))
         race(Read, I);
     });

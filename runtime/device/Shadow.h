@@ -93,13 +93,13 @@ struct alignas(16) Extremes {
   Record High, Low;
 };
 
-/// The shadow of one granule.
+/// What has been stored in one granule. Its reads lie elsewhere, since each
+/// atomic on those drops a line from the cache.
 struct alignas(16) Cell {
   Record Write;
   /// An epoch, and below it a bit for each warp that has then stored the same
   /// value as another thread.
   uint64_t Agreeing;
-  Extremes Reads;
 };
 
 struct alignas(16) Variable {
@@ -165,7 +165,8 @@ struct alignas(16) Shadow {
   Completions &completions(uint32_t I) {
     return part<Completions>(At.Copies)[I];
   }
-  Cell &cell(uint32_t I) { return part<Cell>(At.Cells)[I]; }
+  Cell &cell(uint32_t I) { return part<Cell>(At.Writes)[I]; }
+  Extremes &reads(uint32_t I) { return part<Extremes>(At.Reads)[I]; }
   Extremes &atomics(uint32_t I) { return part<Extremes>(At.Atomics)[I]; }
   bool hasAtomics() const { return At.Atomics != At.End; }
 
@@ -190,7 +191,7 @@ static_assert(sizeof(Shadow) <= ABI::ShadowLayout::HeaderBytes &&
               sizeof(ThreadState) == ABI::ShadowLayout::ThreadBytes &&
               sizeof(Completions) == ABI::ShadowLayout::CopiesBytes &&
               sizeof(Cell) == ABI::ShadowLayout::CellBytes &&
-              sizeof(Extremes) == ABI::ShadowLayout::AtomicsBytes);
+              sizeof(Extremes) == ABI::ShadowLayout::CellBytes);
 
 template <typename T> static void raiseTo(T &Word, T Value) {
   if (Word < Value)

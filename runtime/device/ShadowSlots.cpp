@@ -14,7 +14,7 @@ using namespace ptxguard::ABI;
 using namespace ptxguard::device;
 
 /// How often a thread checks the accesses of each loop, unless it checks all.
-static constexpr uint32_t ChecksInLoop = 512;
+static constexpr uint32_t ChecksInLoop = 256;
 
 static ShadowArenas &arenas() { return global(state().Log).Shadows; }
 

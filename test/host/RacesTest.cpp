@@ -102,7 +102,7 @@ TEST_F(Races, TheSampleOfBlocks) {
 }
 
 TEST_F(Races, OnlyTheStartOfALoopIsInTheSample) {
-  EXPECT_NE(run("lastRound", 2, 200), "");
+  EXPECT_NE(run("lastRound", 2, 100), "");
   EXPECT_EQ(run("lastRound", 2, 600), "");
   start(/*Samples=*/false);
   EXPECT_NE(run("lastRound", 2, 600), "");

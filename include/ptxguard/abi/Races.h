@@ -43,9 +43,8 @@ struct RacePlan {
 /// Where the parts of a slot start. runtime/device/Shadow.h has their types.
 struct ShadowLayout {
   static constexpr uint32_t HeaderBytes = 13 << 10, VariableBytes = 16,
-                            ThreadBytes = 16, CopiesBytes = 64, CellBytes = 32,
-                            AtomicsBytes = 16;
-  uint32_t Variables, Threads, Copies, Cells, Atomics, End;
+                            ThreadBytes = 16, CopiesBytes = 64, CellBytes = 16;
+  uint32_t Variables, Threads, Copies, Writes, Reads, Atomics, End;
 
   static constexpr ShadowLayout of(const RacePlan &Plan, uint32_t NumThreads,
                                    uint32_t DynamicBytes) {
@@ -55,10 +54,11 @@ struct ShadowLayout {
     At.Variables = HeaderBytes;
     At.Threads = At.Variables + Plan.NumVariables * VariableBytes;
     At.Copies = At.Threads + NumThreads * ThreadBytes;
-    At.Cells = At.Copies + (Plan.HasAsyncCopies ? NumThreads * CopiesBytes : 0);
-    At.Cells += At.Cells % CellBytes;
-    At.Atomics = At.Cells + Granules * CellBytes;
-    At.End = At.Atomics + (Plan.HasAtomics ? Granules * AtomicsBytes : 0);
+    At.Writes =
+        At.Copies + (Plan.HasAsyncCopies ? NumThreads * CopiesBytes : 0);
+    At.Reads = At.Writes + Granules * CellBytes;
+    At.Atomics = At.Reads + Granules * CellBytes;
+    At.End = At.Atomics + (Plan.HasAtomics ? Granules * CellBytes : 0);
     return At;
   }
 };

@@ -17,6 +17,8 @@
 #include "NVPTX/Target.h"
 #include "Races/Printer.h"
 #include "Races/Races.h"
+#include "Shared/Printer.h"
+#include "Stack/Printer.h"
 #include "Support/IgnoreList.h"
 #include "Support/SourcePlace.h"
 #include "Unset/Printer.h"
@@ -96,8 +98,12 @@ static void addLatePasses(ModulePassManager &MPM, const Options &Opts) {
     MPM.addPass(DemoteConstantsPass(Opts));
   if (Opts.PromoteLocals)
     MPM.addPass(PromoteLocalsPass(Opts));
+  if (Opts.GuardStack && Opts.HostRuntime)
+    MPM.addPass(GuardStackPass(Opts));
   if (Opts.CheckBounds)
     MPM.addPass(CheckBoundsPass(Opts));
+  if (Opts.MoveShared)
+    MPM.addPass(MoveSharedPass(Opts));
   MPM.addPass(DropReportsPass(Opts));
   if (Opts.HostRuntime)
     MPM.addPass(RouteLaunchesPass(Opts));
@@ -148,6 +154,14 @@ void ptxguard::registerPasses(PassBuilder &PB, const Options &Opts) {
                                              Opts, MPM) ||
                addNamedPass<PromoteLocalsPass, DropReportsPass>(
                    "ptxguard-promote-locals", Text, Opts, MPM) ||
+               addNamedPass<GuardStackPass>("ptxguard-guard-stack", Text, Opts,
+                                            MPM) ||
+               addNamedPass<ReadOnlyPass<printStack>>("print<ptxguard-stack>",
+                                                      Text, Opts, MPM) ||
+               addNamedPass<MoveSharedPass, DropReportsPass>(
+                   "ptxguard-move-shared", Text, Opts, MPM) ||
+               addNamedPass<ReadOnlyPass<printShared>>("print<ptxguard-shared>",
+                                                       Text, Opts, MPM) ||
                addNamedPass<CheckBoundsPass, DropReportsPass>(
                    "ptxguard-check-bounds", Text, Opts, MPM) ||
                addNamedPass<ReadOnlyPass<bounds::printBounds>>(

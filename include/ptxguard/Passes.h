@@ -72,9 +72,22 @@ struct PromoteLocalsPass : ConfiguredPass<PromoteLocalsPass> {
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
 };
 
+/// Marks the kernels that may recurse, so that they get more stack, and makes
+/// each recursive function look at what is left.
+struct GuardStackPass : ConfiguredPass<GuardStackPass> {
+  explicit GuardStackPass(Options O = {}) : ConfiguredPass(std::move(O)) {}
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
+};
+
 /// Checks each memory access against the object its pointer came from.
 struct CheckBoundsPass : ConfiguredPass<CheckBoundsPass> {
   explicit CheckBoundsPass(Options O = {}) : ConfiguredPass(std::move(O)) {}
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
+};
+
+/// Moves static shared arrays to dynamic shared memory until the rest fit.
+struct MoveSharedPass : ConfiguredPass<MoveSharedPass> {
+  explicit MoveSharedPass(Options O = {}) : ConfiguredPass(std::move(O)) {}
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
 };
 

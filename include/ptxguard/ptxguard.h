@@ -247,7 +247,12 @@ enum {
   /// room for the table of allocations.
   PTXGUARD_LOST_LOADED_POINTERS = 2,
   /// Those for races, of a kernel that was compiled with `races=on`.
-  PTXGUARD_LOST_RACES = 3
+  PTXGUARD_LOST_RACES = 3,
+  /// That of a recursive kernel's stack: the device had no memory for more.
+  PTXGUARD_LOST_STACK = 4,
+  /// None, but the library had to opt in to the launch's shared memory. This is
+  /// given once for a kernel.
+  PTXGUARD_OPTED_IN = 5
 };
 
 /// Launches as cuLaunchKernelEx does. A pointer that \p bounds does not list
@@ -334,7 +339,7 @@ typedef struct ptxguard_fault {
   /// The whole report, in lines, as a CUDA C++ program prints it.
   const char *report;
   /// "out-of-bounds", "use-after-free", "host-pointer", "null-pointer",
-  /// "misaligned" or "race"
+  /// "misaligned", "race" or "stack-overflow"
   const char *cause;
   /// "global", "shared", "local" or "constant"
   const char *space;
@@ -369,7 +374,8 @@ typedef struct ptxguard_fault {
   /// The report as the text of an exception, for the kernel's front end.
   const char *message;
   /// "argument", "argument-field", "by-value-argument", "array", "variable",
-  /// "dynamic-shared", "malloc", "loaded" or, if nothing is known, "buffer"
+  /// "dynamic-shared", "malloc", "loaded", "stack" or, if nothing is known,
+  /// "buffer"
   const char *object_kind;
   /// Of the variable or argument. May be empty.
   const char *name;
@@ -389,7 +395,7 @@ typedef struct ptxguard_fault {
   /// "null-pointer", "index-overflow", "sentinel", "add-mask",
   /// "misaligned-pointer", "misaligned-offset", "misaligned-object",
   /// "bulk-size", "matrix-stride", "add-barrier", "one-writer",
-  /// "wait-for-copy", or empty
+  /// "wait-for-copy", "stack-overflow", or empty
   const char *advice;
   /// The object as it was described, or null. It has strides, and no `data`.
   const ptxguard_array *array;
@@ -424,6 +430,9 @@ typedef struct ptxguard_fault {
   const ptxguard_frame *other_frames;
   size_t other_frame_count;
   unsigned other_thread[3];
+
+  /// How many calls deep a "stack-overflow" is, or 0 if that is not known.
+  uint64_t depth;
 } ptxguard_fault;
 
 /// Takes the oldest fault of any context, or returns null. It does not wait for

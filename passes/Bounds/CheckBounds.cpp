@@ -168,6 +168,7 @@ public:
       B.HasChanged =
           instrument(*B.F, {Calls, B.Launch, B.ReadsCurrentTable, LookUps},
                      Policy, Sites, Names, FAM, Print);
+      B.HasChanged |= reportStackOverflow(*B.F, Policy, Sites);
       if (B.HasChanged && IsSpecialised)
         WarpSpecialised.push_back(B.F);
       if (B.HasChanged && Limit)

@@ -20,9 +20,13 @@
 
 #include "Analysis/CallTree.h"
 #include "Constants/Demotion.h"
+#include "Kernel/Entries.h"
 #include "NVPTX/Target.h"
+#include "Support/Annotations.h"
 #include "Support/Diagnostics.h"
 #include "Support/SourcePlace.h"
+#include "ptxguard/Annotations.h"
+#include "ptxguard/abi/Manifest.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -218,7 +222,11 @@ PreservedAnalyses DemoteConstantsPass::run(Module &M,
   for (const ConstantVerdict &Verdict : Plan.Verdicts)
     if (Verdict.moves())
       Moving.push_back(Verdict.Object.Variable);
-  if (Moving.empty())
+  bool IsMarked =
+      Opts.Relocatable &&
+      !findAnnotated(M, PTXGUARD_KEEP_CONSTANT_ANNOTATION).empty() &&
+      leaveMark(M, ABI::KeepsConstantsName);
+  if (Moving.empty() && !IsMarked)
     return PreservedAnalyses::all();
   moveToGlobal(Moving);
   return PreservedAnalyses::none();

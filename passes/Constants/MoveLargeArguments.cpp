@@ -40,7 +40,7 @@ using namespace llvm;
 using namespace ptxguard;
 
 namespace ptxguard::bitcode {
-StringRef ArgumentsRuntime(); // NOLINT(readability-identifier-naming)
+StringRef RefusalsRuntime(); // NOLINT(readability-identifier-naming)
 } // namespace ptxguard::bitcode
 
 static Align alignmentOfCopy(const KernelParameter &P) {
@@ -213,6 +213,6 @@ PreservedAnalyses MoveLargeArgumentsPass::run(Module &M,
   }
   if (!Changed)
     return PreservedAnalyses::all();
-  linkDeviceRuntime(M, bitcode::ArgumentsRuntime());
+  linkDeviceRuntime(M, bitcode::RefusalsRuntime());
   return PreservedAnalyses::none();
 }

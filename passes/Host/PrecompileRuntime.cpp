@@ -98,6 +98,14 @@ static bool isNew(const Function &Entry) {
 static void forwardOldEntries(const Module &Runtime, Module &Carrier) {
   LLVMContext &C = Carrier.getContext();
   Comdat *Group = Carrier.getOrInsertComdat((OldEntryPrefix + "forward").str());
+  // llvm-objcopy and llvm-strip undo a group that no global symbol names.
+  Type *Byte = Type::getInt8Ty(C);
+  auto *Key = new GlobalVariable(
+      Carrier, Byte, /*isConstant=*/true, GlobalValue::WeakODRLinkage,
+      Constant::getNullValue(Byte), Group->getName());
+  Key->setVisibility(GlobalValue::HiddenVisibility);
+  Key->setComdat(Group);
+  appendToCompilerUsed(Carrier, Key);
   for (const Function &Entry : Runtime) {
     if (!isEntry(Entry) || Entry.hasHiddenVisibility() || isNew(Entry))
       continue;

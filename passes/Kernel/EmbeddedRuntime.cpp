@@ -6,10 +6,12 @@
 
 #include "Kernel/EmbeddedRuntime.h"
 #include "NVPTX/Target.h"
+#include "Support/Markers.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -99,4 +101,14 @@ void ptxguard::inlineRuntime(ArrayRef<Function *> Runtime,
               return is_contained(Runtime, Call->getCalledFunction());
             });
   }
+}
+
+SmallVector<Function *> ptxguard::linkAndInlineRuntime(Module &M,
+                                                       StringRef Bitcode) {
+  SmallVector<Function *> Runtime = linkDeviceRuntime(M, Bitcode);
+  for (Function *F : Runtime)
+    for (Instruction &I : instructions(F))
+      markInternal(I);
+  inlineRuntime(Runtime);
+  return Runtime;
 }

@@ -34,6 +34,12 @@ llvm::SmallVector<llvm::Function *> linkDeviceRuntime(llvm::Module &M,
 void inlineRuntime(llvm::ArrayRef<llvm::Function *> Runtime,
                    const llvm::Function *Into = nullptr);
 
+/// Does both, for a runtime that comes before the checks and is to get none. In
+/// a kernel that makes calls, ptxas spends two more instructions on each global
+/// access.
+llvm::SmallVector<llvm::Function *>
+linkAndInlineRuntime(llvm::Module &M, llvm::StringRef Bitcode);
+
 } // namespace ptxguard
 
 #endif // PTXGUARD_KERNEL_EMBEDDEDRUNTIME_H

@@ -32,6 +32,15 @@ Function &ptxguard::originalOf(Function &F) {
   return Original && isKernel(F) ? *Original : F;
 }
 
+Function &ptxguard::usersKernelOf(Function &F) {
+  Function &Original = originalOf(F);
+  StringRef Name = Original.getName();
+  Function *Users = Name.consume_back(ABI::RacesSuffix)
+                        ? F.getParent()->getFunction(Name)
+                        : nullptr;
+  return Users ? *Users : Original;
+}
+
 Function *ptxguard::findEntry(Function &Kernel, StringRef Suffix) {
   return Kernel.getParent()->getFunction((Kernel.getName() + Suffix).str());
 }
@@ -53,6 +62,15 @@ void ptxguard::withdraw(GlobalObject &Symbol) {
   Symbol.removeDeadConstantUsers();
   Symbol.replaceAllUsesWith(PoisonValue::get(Symbol.getType()));
   Symbol.eraseFromParent();
+}
+
+bool ptxguard::leaveMark(Module &M, StringRef Name) {
+  Type *Byte = Type::getInt8Ty(M.getContext());
+  return !M.getNamedGlobal(Name) &&
+         new GlobalVariable(
+             M, Byte, /*isConstant=*/false, GlobalValue::WeakODRLinkage,
+             Constant::getNullValue(Byte), Name, nullptr,
+             GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_GLOBAL);
 }
 
 bool ptxguard::canLimitCallees(Function &Entry) {

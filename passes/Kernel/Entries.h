@@ -15,6 +15,8 @@ namespace ptxguard {
 bool isUserKernel(const llvm::Function &F);
 /// The user's kernel that \p F is a copy of, or else \p F.
 llvm::Function &originalOf(llvm::Function &F);
+/// The same, but also the kernel that a twin or its copy stands in for.
+llvm::Function &usersKernelOf(llvm::Function &F);
 
 /// The copy of \p Kernel that has \p Suffix, or null.
 llvm::Function *findEntry(llvm::Function &Kernel, llvm::StringRef Suffix);
@@ -24,6 +26,10 @@ llvm::Function *findEntry(llvm::Function &Kernel, llvm::StringRef Suffix);
 void publish(llvm::GlobalObject &Symbol, const llvm::Function &Kernel,
              llvm::StringRef Suffix);
 void withdraw(llvm::GlobalObject &Symbol);
+
+/// Defines a variable whose name alone tells something of a relocatable file.
+/// Returns whether it is new.
+bool leaveMark(llvm::Module &M, llvm::StringRef Name);
 
 /// In relocatable code ptxas applies an entry's limit only to internal callees,
 /// and the linker refuses one that another callee exceeds.

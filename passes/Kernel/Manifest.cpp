@@ -129,7 +129,8 @@ template <typename T> static void put(std::string &Bytes, ArrayRef<T> Records) {
 GlobalVariable *KernelManifest::write() const {
   GlobalVariable *Variable = findVariable(Kernel);
   if (Slots.empty() && !Header.hasOtherEntries() && Large.empty() && !Sites &&
-      !RaceSites && !PoolChunk && !Header.ReadsCurrentTable) {
+      !RaceSites && !PoolChunk && !Header.ReadsCurrentTable &&
+      !Header.MovedSharedBytes && !Header.StackMargin) {
     if (Variable)
       withdraw(*Variable);
     return nullptr;

@@ -36,10 +36,9 @@
 #include "Kernel/Entries.h"
 #include "Locals/Promotion.h"
 #include "NVPTX/Target.h"
-#include "Support/Markers.h"
+#include "Support/Signature.h"
 #include "ptxguard/Passes.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -48,38 +47,6 @@ using namespace ptxguard::locals;
 namespace ptxguard::bitcode {
 StringRef PoolRuntime(); // NOLINT(readability-identifier-naming)
 } // namespace ptxguard::bitcode
-
-/// Erases those of \p Originals that only the others still call.
-static void eraseReplaced(ArrayRef<Function *> Originals) {
-  SmallPtrSet<Function *, 8> Dead(from_range, Originals);
-  auto MustStay = [&](Function *F) {
-    F->removeDeadConstantUsers();
-    return !F->isDiscardableIfUnused() || any_of(F->users(), [&](User *U) {
-      auto *I = dyn_cast<Instruction>(U);
-      return !I || !Dead.contains(I->getFunction());
-    });
-  };
-  for (bool Changed = true; std::exchange(Changed, false);)
-    for (Function *F : reverse(Originals))
-      Changed |= Dead.contains(F) && MustStay(F) && Dead.erase(F);
-  for (Function *F : Dead)
-    F->dropAllReferences();
-  for (Function *F : Dead)
-    F->eraseFromParent();
-}
-
-/// Links the runtime, and inlines it into optimised code: in a kernel that
-/// makes calls, ptxas spends two more instructions on each global access.
-/// Returns the functions that were linked.
-static SmallVector<Function *> linkRuntime(Module &M) {
-  SmallVector<Function *> Runtime =
-      linkDeviceRuntime(M, bitcode::PoolRuntime());
-  for (Function *F : Runtime)
-    for (Instruction &I : instructions(F))
-      markInternal(I);
-  inlineRuntime(Runtime);
-  return Runtime;
-}
 
 PreservedAnalyses PromoteLocalsPass::run(Module &M, ModuleAnalysisManager &) {
   if (!isDeviceModule(M))
@@ -112,7 +79,7 @@ PreservedAnalyses PromoteLocalsPass::run(Module &M, ModuleAnalysisManager &) {
     applyPlan(Plan, *PoolUser, Names, Opts.CheckBounds);
     Replaced.insert_range(Plan.Copies);
   }
-  Replaced.insert_range(linkRuntime(M));
+  Replaced.insert_range(linkAndInlineRuntime(M, bitcode::PoolRuntime()));
   eraseReplaced(Replaced.getArrayRef());
   return PreservedAnalyses::none();
 }

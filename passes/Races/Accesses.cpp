@@ -36,23 +36,6 @@ static bool isShared(const Value *Pointer) {
              NVPTXAS::ADDRESS_SPACE_SHARED;
 }
 
-SmallVector<GlobalVariable *> races::sharedVariablesOf(Function &F) {
-  SmallSetVector<Constant *, 16> Constants;
-  auto AddOperands = [&](User &U) {
-    for (Value *Operand : U.operands())
-      if (isa<ConstantExpr, ConstantAggregate, GlobalVariable>(Operand))
-        Constants.insert(cast<Constant>(Operand));
-  };
-  for_each(instructions(F), AddOperands);
-  SmallVector<GlobalVariable *> Found;
-  for (size_t Next = 0; Next < Constants.size(); ++Next)
-    if (!isa<GlobalVariable>(Constants[Next]))
-      AddOperands(*Constants[Next]);
-    else if (isShared(Constants[Next]))
-      Found.push_back(cast<GlobalVariable>(Constants[Next]));
-  return Found;
-}
-
 static bool hasModifier(const Instruction &I,
                         std::initializer_list<StringRef> Modifiers) {
   return any_of(ptxOperationsOf(I), [&](const PTXStatement &S) {

@@ -12,6 +12,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/CallTree.h"
+#include "Analysis/SharedVariables.h"
 #include "Analysis/Waits.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/SyncOps.h"

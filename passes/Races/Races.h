@@ -32,9 +32,6 @@ bool stopUnrolling(llvm::Module &M);
 
 // Accesses.cpp
 
-/// The variables in shared memory that \p F itself names.
-llvm::SmallVector<llvm::GlobalVariable *> sharedVariablesOf(llvm::Function &F);
-
 /// What an access means to other threads.
 enum class Role {
   Read,

@@ -12,6 +12,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/CallTree.h"
+#include "Analysis/SharedVariables.h"
 #include "Kernel/Entries.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"

@@ -85,15 +85,21 @@ std::string Diagnostics::nameOf(const GlobalValue &Symbol) const {
 
 void Diagnostics::warn(Warning Id, const Function *F, const DILocation *Loc,
                        const Twine &Message, ArrayRef<Note> Notes) {
-  if ((F && isTwin(*F)) || isIgnoredWarning(Opts.Ignored, Id, M, F, Loc))
-    return;
+  if (!(F && isTwin(*F)) && !isIgnoredWarning(Opts.Ignored, Id, M, F, Loc))
+    issue(Id, Opts.severityOf(Id), F, Loc, Message, Notes);
+}
+
+void Diagnostics::fail(Warning Id, const Function *F, const DILocation *Loc,
+                       const Twine &Message) {
+  issue(Id, Severity::Error, F, Loc, Message, {});
+}
+
+void Diagnostics::issue(Warning Id, Severity Given, const Function *F,
+                        const DILocation *Loc, const Twine &Message,
+                        ArrayRef<Note> Notes) {
   Loc = userPlace(Loc);
-  Diagnostic D{Id,
-               Opts.severityOf(Id),
-               toSourceLocation(Loc),
-               F ? nameOf(*F) : "",
-               Message.str(),
-               {}};
+  Diagnostic D{
+      Id, Given, toSourceLocation(Loc), F ? nameOf(*F) : "", Message.str(), {}};
   std::string Place = D.Location.Line ? D.Location.str() : D.Function;
   if (D.Level == Severity::Off || !Issued.insert(Place + D.Message).second)
     return;

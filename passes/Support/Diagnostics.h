@@ -29,11 +29,19 @@ public:
   void warn(Warning Id, const llvm::Function *F, const llvm::DILocation *Loc,
             const llvm::Twine &Message, llvm::ArrayRef<Note> Notes = {});
 
+  /// An error, whatever the severity of \p Id, for code that cannot run.
+  void fail(Warning Id, const llvm::Function *F, const llvm::DILocation *Loc,
+            const llvm::Twine &Message);
+
   /// What a message is to call \p Symbol.
   std::string nameOf(const llvm::GlobalValue &Symbol) const;
   const FrontEnd &language() const { return Opts.Language; }
 
 private:
+  void issue(Warning Id, Severity Given, const llvm::Function *F,
+             const llvm::DILocation *Loc, const llvm::Twine &Message,
+             llvm::ArrayRef<Note> Notes);
+
   llvm::Module &M;
   const Options &Opts;
   llvm::StringSet<> Issued;

@@ -16,6 +16,7 @@ static constexpr StringLiteral ObjectKind = "ptxguard.object";
 static constexpr StringLiteral InternalKind = "ptxguard.internal";
 static constexpr StringLiteral InBoundsTag = "ptxguard.in-bounds";
 static constexpr StringLiteral AccessTag = "ptxguard.access";
+static constexpr StringLiteral OverflowTag = "ptxguard.overflow";
 static constexpr StringLiteral LeaseTag = "ptxguard.lease";
 
 void ptxguard::markObject(Instruction &Start, MarkedObject Object) {
@@ -90,6 +91,18 @@ Value *ptxguard::findMarkedLease(Function &F) {
     if (isMarker(I, LeaseTag))
       return cast<CallInst>(I).getOperandBundle(LeaseTag)->Inputs.front();
   return nullptr;
+}
+
+void ptxguard::markStackOverflow(IRBuilderBase &Builder,
+                                 StackOverflow Overflow) {
+  markInternal(
+      *emitMarker(Builder, OverflowTag, {Overflow.StackBytes, Overflow.Depth}));
+}
+
+std::optional<StackOverflow> ptxguard::readStackOverflow(const Instruction &I) {
+  if (!isMarker(I, OverflowTag))
+    return std::nullopt;
+  return StackOverflow{I.getOperand(0), I.getOperand(1)};
 }
 
 void ptxguard::removeMarkers(Module &M) {

@@ -51,6 +51,14 @@ bool isAccessMarker(const llvm::Instruction &I);
 void markLease(llvm::IRBuilderBase &Builder, llvm::Value *Lease);
 llvm::Value *findMarkedLease(llvm::Function &F);
 
+/// Stands where a recursion has filled its stack, in a block that then traps.
+struct StackOverflow {
+  /// Both have 32 bits. The depth is 0 if it is not known.
+  llvm::Value *StackBytes, *Depth;
+};
+void markStackOverflow(llvm::IRBuilderBase &Builder, StackOverflow Overflow);
+std::optional<StackOverflow> readStackOverflow(const llvm::Instruction &I);
+
 /// Removes the markers of accesses and of leases.
 void removeMarkers(llvm::Module &M);
 

@@ -1,4 +1,4 @@
-//===- Signature.h - Changing a function's type ---------------------------===//
+//===- Signature.h - Replacing a function by another ----------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -16,6 +16,9 @@ namespace ptxguard {
 /// arguments of \p Old, and the caller replaces those and \p Old itself.
 llvm::Function *moveBodyToNewType(llvm::Function &Old,
                                   llvm::FunctionType *NewType);
+
+/// Erases those of \p Originals that only the others still call.
+void eraseReplaced(llvm::ArrayRef<llvm::Function *> Originals);
 
 } // namespace ptxguard
 

@@ -24,7 +24,7 @@ class LaunchError(Error, RuntimeError):
 class OutOfBoundsError(Error, IndexError):
     """A kernel was stopped before a bad access. Whatever is not known is None."""
 
-    cause: str  # "out-of-bounds", "use-after-free", "host-pointer", "null-pointer", "misaligned"
+    cause: str  # As the first line of a report has it, such as "out-of-bounds".
     space: str  # "global", "shared", "local" or "constant"
     kind: str  # "read", "write" or "atomic"
     filename: str | None
@@ -37,6 +37,7 @@ class OutOfBoundsError(Error, IndexError):
     axis_index: int | None = None
     axis_size: int | None = None
     alignment: int | None = None  # That which a misaligned access needs.
+    depth: int | None = None  # Of a recursion that has overflowed its stack.
     block: tuple[int, ...]
     thread: tuple[int, ...]
     launched_at: tuple[Place, ...] = ()  # Several if any of them could have started the kernel.

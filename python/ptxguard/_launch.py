@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from ptxguard import _driver, _faults, _library
-from ptxguard._errors import UnguardedWarning, warn_at
+from ptxguard._errors import KernelWarning, UnguardedWarning, warn_at
 from ptxguard._language import Language
 from ptxguard._library import library, text
 from ptxguard._places import caller
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     native = _launcher
 else:
     native = _library.launcher()
+
+_OPTED_IN = 5  # PTXGUARD_OPTED_IN
 
 
 def _check(code: int) -> None:
@@ -66,7 +68,8 @@ class Kernel(native.Kernel):
         _check(code)
         if lost_checks not in self._losses:
             self._losses.add(lost_checks)
-            warn_at(caller(), UnguardedWarning, text(library().ptxguard_last_loss()))
+            category = KernelWarning if lost_checks == _OPTED_IN else UnguardedWarning
+            warn_at(caller(), category, text(library().ptxguard_last_loss()))
 
     def limit_occupancy(self, blocks: int, threads: int, shared_bytes: int) -> int:
         """Lowers the blocks on a multiprocessor to what the kernel's checked forms reach."""

@@ -143,6 +143,7 @@ class Fault(Structure):
         ("other_frames", POINTER(Frame)),
         ("other_frame_count", c_size_t),
         ("other_thread", c_uint * 3),
+        ("depth", c_uint64),
     )
 
 

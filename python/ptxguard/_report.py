@@ -98,7 +98,7 @@ def to_error(fault: Any, launched: Sequence[Any] = ()) -> OutOfBoundsError:
     error.function, error.array = text(fault.function), text(fault.name) or None
     error.block, error.thread = tuple(fault.block), tuple(fault.thread)
     error.launched_at = _launch_sites(fault)
-    error.alignment = fault.alignment or None
+    error.alignment, error.depth = fault.alignment or None, fault.depth or None
     error.context_lost = bool(fault.context_lost)
     error.shape = error.index = None
     if fault.array:

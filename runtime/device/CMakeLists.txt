@@ -1,4 +1,5 @@
-ptxguard_embed_bitcode(ArgumentsRuntime DEVICE LargeArguments.cpp)
 ptxguard_embed_bitcode(BoundsRuntime DEVICE Confirm.cpp Faults.cpp Lookup.cpp Iterations.cpp)
 ptxguard_embed_bitcode(PoolRuntime DEVICE Interleaved.cpp Slots.cpp)
 ptxguard_embed_bitcode(RacesRuntime DEVICE ShadowSlots.cpp Ordering.cpp Races.cpp)
+ptxguard_embed_bitcode(RefusalsRuntime DEVICE Refusals.cpp)
+ptxguard_embed_bitcode(StackRuntime DEVICE Stack.cpp)

@@ -264,6 +264,9 @@ TEST_F(Launches, StillSucceedWhenOnlyThePlainEntryFitsTheBlock) {
 }
 
 TEST_F(Launches, FollowAnAttributeThatWasSetUnseen) {
+  RuntimeOptions Options;
+  Options.SharedOptIn = false;
+  restart(Options);
   Kernel &Stage = open("stage");
   LaunchConfig Config = block(1);
   Config.Shape.SharedBytes = 100'000;

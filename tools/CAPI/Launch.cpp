@@ -193,8 +193,9 @@ static std::string whyRefused(const Kernel &K, const LaunchConfig &Config,
   }
   bool IsExplained =
       Session::Instance.load()->Guard.Options.RefusedCalls &&
-      explainLaunch(K.Home.CUDA, K.Entries[Kernel::Plain].Function, Config,
-                    Result.Status, Message);
+      (K.explainMovedShared(Config.Shape.SharedBytes, Message) ||
+       explainLaunch(K.Home.CUDA, K.Entries[Kernel::Plain].Function, Config,
+                     Result.Status, Message));
   return std::string("the driver refused the launch") +
          (IsExplained ? ": " : "") + Message.str();
 }
@@ -265,32 +266,37 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
       *Opened, Config, Parameters, Given.data(), Given.size());
   if (Result.Status)
     return failInDriver(Result.Status, whyRefused(*Opened, Config, Result));
-  if (!Result.LostChecks && !Result.LacksTable && !Result.RacesUnchecked)
-    return cu::Success;
-  std::string Name = Info->Language.nameOf(Info->Function);
+  auto Say = [&](int Code, const char *Format, auto... More) {
+    LastLoss =
+        llvm::formatv(Format, Info->Language.nameOf(Info->Function), More...);
+    if (LostChecks)
+      *LostChecks = Code;
+  };
   auto [X, Y, Z] = Config.Shape.Block;
-  if (Result.LacksGraphEntry)
-    LastLoss = llvm::formatv(
-        "the arguments of '{0}' are not checked in a graph: it was "
-        "compiled with graph-entries=off",
-        Name);
+  if (Result.HasOptedIn)
+    Say(PTXGUARD_OPTED_IN,
+        "'{0}' asks for more than 48 KiB of shared memory, so ptxguard has "
+        "raised its limit; without ptxguard, the launch needs the attribute "
+        "MAX_DYNAMIC_SHARED_SIZE_BYTES");
+  else if (Result.LacksGraphEntry)
+    Say(PTXGUARD_LOST_BUFFERS, "the arguments of '{0}' are not checked in a "
+                               "graph: it was compiled with graph-entries=off");
   else if (Result.LostChecks)
-    LastLoss = llvm::formatv(
-        "the arguments of '{0}' are not checked: its checked form "
-        "cannot start with blocks of ({1}, {2}, {3})",
-        Name, X, Y, Z);
+    Say(PTXGUARD_LOST_BUFFERS,
+        "the arguments of '{0}' are not checked: its checked form cannot start "
+        "with blocks of ({1}, {2}, {3})",
+        X, Y, Z);
   else if (Result.LacksTable)
-    LastLoss = llvm::formatv(
-        "the pointers that '{0}' loads from memory are not checked: "
-        "the device has no room for the table of allocations",
-        Name);
-  else
-    LastLoss = llvm::formatv("'{0}' is not checked for races, since {1}", Name,
-                             Result.RacesUnchecked);
-  if (LostChecks)
-    *LostChecks = Result.LostChecks   ? PTXGUARD_LOST_BUFFERS
-                  : Result.LacksTable ? PTXGUARD_LOST_LOADED_POINTERS
-                                      : PTXGUARD_LOST_RACES;
+    Say(PTXGUARD_LOST_LOADED_POINTERS,
+        "the pointers that '{0}' loads from memory are not checked: the device "
+        "has no room for the table of allocations");
+  else if (Result.RacesUnchecked)
+    Say(PTXGUARD_LOST_RACES, "'{0}' is not checked for races, since {1}",
+        Result.RacesUnchecked);
+  else if (Result.LacksStack)
+    Say(PTXGUARD_LOST_STACK,
+        "'{0}' may recurse, and there is no memory to give it more stack; an "
+        "overflow will be an illegal address");
   return cu::Success;
 }
 
@@ -375,6 +381,10 @@ ptxguard_curesult ptxguard_limit_occupancy(ptxguard_kernel *kernel, int threads,
                                            size_t shared_bytes, int *blocks) {
   if (!kernel || !blocks)
     return fail(InvalidValue, "the kernel or the count of blocks is null");
+  if (Kernel &K = *kernel->Opened; K.Manifest.Header.MovedSharedBytes) {
+    K.allowShared(shared_bytes);
+    *blocks = std::min(*blocks, K.residentBlocks(threads, shared_bytes));
+  }
   kernel->Opened->limitOccupancy(*blocks, threads, shared_bytes, /*Flags=*/0);
   return cu::Success;
 }

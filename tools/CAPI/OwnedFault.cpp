@@ -72,6 +72,8 @@ OwnedFault::OwnedFault(const host::Fault &Taken, Attribution Known, bool Halts)
     misalignment = Record.Misaligned.OfAddress;
     offset = Record.Reached.isUnknown() ? 0 : Record.Reached.Offset;
     size = Record.Reached.isUnknown() ? 0 : Record.Reached.Size;
+  } else if (Record.cause() == ABI::Cause::StackOverflow) {
+    depth = Record.Depth;
   } else {
     address = Record.Reached.address();
   }
@@ -323,6 +325,8 @@ void OwnedFault::addObject(Text &Out) const {
 }
 
 void OwnedFault::addAccess(Text &Out) const {
+  if (Record.cause() == ABI::Cause::StackOverflow)
+    return addRecursion(Record, Out);
   Text Object;
   addObject(Object);
   if (isOfValue())

@@ -12,13 +12,16 @@ endforeach()
 add_library(PTXGuardNVCC STATIC
   Architectures.cpp
   Cache.cpp
+  DeviceLink.cpp
   Flags.cpp
   Flags.inc
   FrontEnd.cpp
   HostFlags.cpp
   Invocation.cpp
+  KeptPTX.cpp
   OpenMP.cpp
   Plan.cpp
+  PTXConstants.cpp
   Step.cpp
 )
 target_include_directories(PTXGuardNVCC PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -14,7 +14,9 @@
 #include "NVCC/Plan.h"
 #include "Compiler/Message.h"
 #include "NVCC/Cache.h"
+#include "NVCC/DeviceLink.h"
 #include "NVCC/FrontEnd.h"
+#include "NVCC/KeptPTX.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -49,7 +51,8 @@ private:
   std::string planPTX(const Input &Source, const Architecture &Target);
   std::string planCubin(const std::string &PTX, const std::string &GPU);
   std::string planFatbin(const Input &Source);
-  std::string planObject(const Input &Source);
+  /// With a \p Path, clang writes that in place of a temporary file.
+  std::string planObject(const Input &Source, const std::string &Path = "");
   std::string planDeviceLink();
 
   void planPreprocessing(const Input &Source);
@@ -68,6 +71,8 @@ private:
   std::vector<Step> Steps;
   /// The runs of clang on the source in hand, as indices of Steps.
   std::vector<size_t> ClangSteps;
+  /// How its fat binary is made.
+  KeptPTX Recipe;
   std::vector<std::string> Outputs;
   /// By this file, the runs of clang give each warning once.
   std::string Journal = Scratch.newPath("warnings");
@@ -197,6 +202,9 @@ std::string Planner::planCubin(const std::string &PTX, const std::string &GPU) {
     Line.emplace_back("-c");
   append(Line, Request.PTXASFlags);
   append(Line, {PTX, "-o", Cubin});
+  Recipe.Sources[PTX];
+  Recipe.Outputs.push_back(Cubin);
+  Recipe.Commands.emplace_back(Line.begin() + 1, Line.end());
   Steps.emplace_back(std::move(Line));
   return Cubin;
 }
@@ -206,6 +214,7 @@ static std::string imageFlag(StringRef Kind, StringRef GPU, StringRef Path) {
 }
 
 std::string Planner::planFatbin(const Input &Source) {
+  Recipe = {Source.Text, {}, {}, {}};
   std::string Fatbin = Scratch.newPath("device.fatbin");
   CommandLine Pack = {Tools.CUDA.path("bin/fatbinary"), "-64", "--create",
                       Fatbin};
@@ -226,6 +235,8 @@ std::string Planner::planFatbin(const Input &Source) {
     if (Target.PTX)
       Pack.push_back(imageFlag("ptx", Target.Suffix, PTX));
   }
+  Recipe.Outputs.push_back(Fatbin);
+  Recipe.Commands.emplace_back(Pack.begin() + 1, Pack.end());
   Steps.emplace_back(std::move(Pack));
   return Fatbin;
 }
@@ -240,12 +251,20 @@ CommandLine Planner::hostSide(const Input &Source) const {
   return Line;
 }
 
-std::string Planner::planObject(const Input &Source) {
+std::string Planner::planObject(const Input &Source, const std::string &Path) {
   CommandLine Line = hostSide(Source);
   if (Source.Type == Input::CUDA)
     append(Line, {"-Xclang", "-fcuda-include-gpubinary", "-Xclang",
                   planFatbin(Source)});
-  return planClang(Line, Source, "-c", sys::path::stem(Source.Text) + ".o");
+  std::string Object =
+      planClang(Line, Source, "-c", sys::path::stem(Source.Text) + ".o");
+  if (!Path.empty())
+    Object = Steps.back().Line.back() = Path;
+  if (Source.Type == Input::CUDA && Request.Device.Relocatable)
+    Steps.emplace_back(CommandLine{"true"}, [Object, Kept = Recipe] {
+      return keepPTX(Kept, Object);
+    });
+  return Object;
 }
 
 void Planner::addDependencyFlags(CommandLine &Line) const {
@@ -337,9 +356,7 @@ Error Planner::planSource(const Input &Source) {
   std::string Made, Output;
   if (Stop == Goal::Object) {
     Output = outputFor(Source.Text, ".o");
-    Made = planObject(Source);
-    if (Request.WritesBesideObject)
-      Made = Steps.back().Line.back() = Output;
+    Made = planObject(Source, Request.WritesBesideObject ? Output : "");
   } else if (Stop == Goal::Fatbin) {
     Output = outputFor(Source.Text, ".fatbin");
     Made = planFatbin(Source);
@@ -399,9 +416,10 @@ std::string Planner::planDeviceLink() {
                         "--register-link-binaries=" + Registration,
                         "-o",
                         Cubin};
-    append(Line, linkerInputs(/*ForDevice=*/true));
-    append(Line, Request.NVLinkFlags);
-    Steps.emplace_back(std::move(Line));
+    CommandLine Inputs = linkerInputs(/*ForDevice=*/true);
+    append(Inputs, Request.NVLinkFlags);
+    Steps.push_back(linkDeviceCode(Line, Inputs, Request.Device.PassOptions,
+                                   Tools, Scratch));
     Pack.push_back(imageFlag("elf", GPU, Cubin));
   }
   Steps.emplace_back(std::move(Pack));

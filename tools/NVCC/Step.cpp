@@ -77,7 +77,9 @@ Step Step::fitToToolkit(const std::string &PTX, const CommandLine &Directives) {
 Expected<Outcome> Step::run() const {
   Outcome Result;
   if (Marker.empty()) {
-    if (Error E = Work ? Work() : runProgram(Line).moveInto(Result.Status))
+    if (Error E = Work ? Work()
+                       : (Runner ? Runner() : runProgram(Line))
+                             .moveInto(Result.Status))
       return E;
     return Result;
   }

@@ -23,6 +23,8 @@ struct Step {
   /// The program to run or, if there is Work, one that would do much the same.
   CommandLine Line;
   std::function<llvm::Error()> Work;
+  /// If set, runs Line in its own way, and gives its exit status.
+  std::function<llvm::Expected<int>()> Runner;
   /// For a run of clang that poses as nvcc: a file that it creates if the code
   /// has a branch for clang.
   std::string Marker;

@@ -42,15 +42,24 @@ constexpr const char *nameOf(Space S) {
                               : "constant";
 }
 
-enum class Cause : uint8_t { OutOfBounds, Freed, Host, Null, Misaligned, Race };
+enum class Cause : uint8_t {
+  OutOfBounds,
+  Freed,
+  Host,
+  Null,
+  Misaligned,
+  Race,
+  StackOverflow
+};
 
 constexpr const char *nameOf(Cause C) {
-  return C == Cause::OutOfBounds  ? "out-of-bounds"
-         : C == Cause::Freed      ? "use-after-free"
-         : C == Cause::Host       ? "host-pointer"
-         : C == Cause::Misaligned ? "misaligned"
-         : C == Cause::Race       ? "race"
-                                  : "null-pointer";
+  return C == Cause::OutOfBounds     ? "out-of-bounds"
+         : C == Cause::Freed         ? "use-after-free"
+         : C == Cause::Host          ? "host-pointer"
+         : C == Cause::Misaligned    ? "misaligned"
+         : C == Cause::Race          ? "race"
+         : C == Cause::StackOverflow ? "stack-overflow"
+                                     : "null-pointer";
 }
 
 /// Where a pointer stands in its object. Pointer arithmetic moves Offset, which

@@ -33,7 +33,9 @@ enum class ObjectKind : uint8_t {
   Malloc,
   Array,
   Variable,
-  DynamicShared
+  DynamicShared,
+  /// A thread's own. A fault has the depth of the recursion for its Bytes.
+  Stack
 };
 
 /// \p String is an offset in a site table, or text.
@@ -256,6 +258,8 @@ struct FaultLog {
   /// One more than the %gridid of recent launches that have skipped an access.
   uint32_t Skipped[64];
   ShadowArenas Shadows;
+  /// What the calls of a kernel may take of a thread's stack; 0 if not known.
+  uint32_t StackBytes;
   /// How many more tallies follow this struct, each with a record. There are
   /// some where the host has suppressions. It then needs a record of each
   /// fault that a suppression could tell from another at the same site.

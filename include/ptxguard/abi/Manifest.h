@@ -40,6 +40,16 @@ inline constexpr char ProvedSuffix[] = "$proved";
 /// table. A node of a graph runs later, with arguments that anyone may change.
 inline constexpr char GraphSuffix[] = "$graph";
 
+/// A variable with the names and sizes of the moved shared arrays, as text.
+inline constexpr char MovedSharedSuffix[] = "$moved";
+/// A variable that each relocatable file with recursion defines.
+inline constexpr char RecursesName[] = "__ptxguard_recurses";
+/// One that tells ptxguard-nvcc to leave the constants of a file in the bank.
+inline constexpr char KeepsConstantsName[] = "__ptxguard_keeps_constants";
+
+/// The shared memory that a kernel may declare, or use without opting in.
+inline constexpr uint32_t PortableSharedBytes = 48 << 10;
+
 inline constexpr uint32_t MaxSteps = 1024, MaxWindows = 8;
 
 /// The proved entry takes these after the bounds of its pointers. An index has
@@ -74,6 +84,13 @@ struct Manifest {
   /// FrameBytes is 0 if the kernel has no pooled arrays.
   PoolUser Pool;
   RacePlan Races;
+  /// What a launch has to add to its dynamic shared memory, for the static
+  /// arrays that lie at the end of that.
+  uint32_t MovedSharedBytes;
+  /// If the kernel may recurse, the bytes of stack that its checks keep free.
+  uint32_t StackMargin : 31;
+  /// It does so only if another file of its module has RecursesName.
+  uint32_t RecursesElsewhere : 1;
 
   bool hasCheckedCopy() const { return HasChecked || HasGraph; }
   bool hasOtherEntries() const {

@@ -66,6 +66,8 @@ template <typename Sink> void addObject(const ObjectInfo &Object, Sink &Out) {
   case ObjectKind::DynamicShared:
     return *Object.Name ? Named("dynamic shared", "memory")
                         : Out.add("%s", "dynamic shared memory");
+  case ObjectKind::Stack:
+    return Out.add("%s", "the stack");
   default:
     return Out.add("%s", "a buffer");
   }

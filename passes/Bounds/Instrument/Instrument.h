@@ -36,6 +36,11 @@ bool instrument(llvm::Function &F, const BoundsSupply &Supply,
                 FaultPolicy Policy, SiteTable &Sites, LocalNames &Names,
                 llvm::FunctionAnalysisManager &FAM, Printer *Print);
 
+/// Makes a report of the marker of a stack's overflow, and returns whether \p F
+/// has one.
+bool reportStackOverflow(llvm::Function &F, FaultPolicy Policy,
+                         SiteTable &Sites);
+
 /// Sees to it that the checks of \p Entry, an entry of \p Kernel, can run in a
 /// large block. Returns whether that took a narrow entry.
 bool fitLargeBlocks(llvm::Function &Entry, llvm::Function &Kernel,

@@ -10,6 +10,7 @@
 #include "host/core/AllocationTable.h"
 #include "host/core/ArgumentBounds.h"
 #include "host/core/ArgumentCopies.h"
+#include "host/core/DeviceStacks.h"
 #include "host/core/Fault.h"
 #include "host/core/Job.h"
 #include "host/core/ModuleVariables.h"
@@ -109,6 +110,7 @@ public:
   ArgumentCopies Copies{*this};
   Pool LocalArrays{*this};
   Shadows RaceShadows{*this};
+  DeviceStacks Stacks{*this};
   Context *Next = nullptr;
 
 private:

@@ -52,9 +52,9 @@ inline constexpr int DeviceThreadsPerBlock = 1, DeviceBlockX = 2,
                      DevicePageableMemoryAccess = 88, DeviceSharedOptIn = 97,
                      DeviceBlocksPerProcessor = 106;
 inline constexpr int FunctionMaxThreadsPerBlock = 0, FunctionStaticShared = 1,
-                     FunctionRegisters = 4, FunctionMaxDynamicShared = 8,
-                     FunctionNeedsCluster = 10, FunctionClusterX = 11,
-                     FunctionLargeClusters = 14;
+                     FunctionLocalBytes = 3, FunctionRegisters = 4,
+                     FunctionMaxDynamicShared = 8, FunctionNeedsCluster = 10,
+                     FunctionClusterX = 11, FunctionLargeClusters = 14;
 /// What a program can set, in an order in which the driver takes any values:
 /// the shared memory mode (CUDA 13.4), the dynamic shared limit, the carve-out,
 /// and what concerns clusters.
@@ -62,6 +62,7 @@ inline constexpr int FunctionSettings[] = {17, 8, 9, 14, 11, 12, 13, 15};
 inline constexpr int PointerMemoryType = 2, PointerBufferId = 7,
                      PointerIsLegacyIpcCapable = 10, PointerRangeStart = 11,
                      PointerRangeSize = 12, PointerMemoryPool = 17;
+inline constexpr int LimitOfStack = 0;
 inline constexpr unsigned MemoryOfHost = 1;
 inline constexpr int LaunchCooperative = 2, LaunchCluster = 4;
 inline constexpr int CaptureModeRelaxed = 2;

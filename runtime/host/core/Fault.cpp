@@ -6,6 +6,7 @@
 
 #include "host/core/Fault.h"
 #include <algorithm>
+#include <utility>
 
 using namespace ptxguard;
 using namespace ptxguard::ABI;
@@ -55,6 +56,8 @@ host::Fault::Fault(const LoggedFault &Logged, const SiteTableHeader *Table)
   Function = Text(Site.Function), Kernel = Site.Kernel;
   Kernels = Record.Table && Site.Kernels ? Text(Site.Kernels) : "";
   Object = Read(Record.Object, ObjectRecord{}).Info.map(Text);
+  if (Object.Kind == ObjectKind::Stack)
+    Depth = std::exchange(Bytes, Reached.Size);
   if (!Record.Rival.Site || !Launch.Block.volume())
     return;
   ReadAccess(Record.Rival.Site, Rival.emplace());

@@ -39,10 +39,11 @@ public:
   Fault &operator=(const Fault &) = delete;
 
   ABI::Cause cause() const {
-    return Rival               ? ABI::Cause::Race
-           : Misaligned.Needed ? ABI::Cause::Misaligned
-           : Indexed.Axis      ? ABI::Cause::OutOfBounds
-                               : Reached.cause();
+    return Object.Kind == ABI::ObjectKind::Stack ? ABI::Cause::StackOverflow
+           : Rival                               ? ABI::Cause::Race
+           : Misaligned.Needed                   ? ABI::Cause::Misaligned
+           : Indexed.Axis                        ? ABI::Cause::OutOfBounds
+                                                 : Reached.cause();
   }
   /// Whether the bounds are those of the buffer behind a kernel's argument.
   bool isThroughArgument() const {
@@ -82,6 +83,8 @@ public:
   bool CanStopAlone = false;
   /// The thread has skipped the access, and gone on.
   bool Recovers = false;
+  /// How many calls deep a recursion was when it filled the stack, or 0.
+  uint64_t Depth = 0;
   /// The other access of a race.
   std::optional<FaultingAccess> Rival;
   /// It is an asynchronous copy that its thread has not waited for.

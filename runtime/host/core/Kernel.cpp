@@ -6,6 +6,7 @@
 
 #include "host/core/Kernel.h"
 #include "host/core/Context.h"
+#include "host/core/Text.h"
 #include "ptxguard/abi/Version1.h"
 #include <cstdio>
 
@@ -84,6 +85,14 @@ CUresult Kernel::load(CUfunction Function, bool GoOn) {
     Result = Home.connect(Module, CUdeviceptr(Header.Sites));
   if (!Result)
     Result = loadEntry(Plain, Function);
+  Home.CUDA.FuncGetAttribute(&StaticSharedBytes, cu::FunctionStaticShared,
+                             Function);
+  CUdeviceptr Mark = 0;
+  size_t Bytes = 0;
+  MayRecurse =
+      Header.StackMargin &&
+      (!Header.RecursesElsewhere ||
+       !Home.CUDA.ModuleGetGlobal(&Mark, &Bytes, Module, ABI::RecursesName));
 
   // A function that is loaded while other kernels run cannot start before they
   // end. So whatever a later launch may need is loaded with the first.
@@ -146,8 +155,9 @@ void Kernel::limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
   for (int Kind = 0; Kind < Plain; ++Kind) {
     int Own = 0;
     if ((Kind != Graph || CountsGraph) && Entries[Kind].fits(Threads) &&
-        !Home.CUDA.OccupancyMaxActiveBlocks(&Own, Entries[Kind].Function,
-                                            Threads, SharedBytes, Flags) &&
+        !Home.CUDA.OccupancyMaxActiveBlocks(
+            &Own, Entries[Kind].Function, Threads, withMovedShared(SharedBytes),
+            Flags) &&
         Own)
       Blocks = Blocks ? std::min(Blocks, Own) : Own;
   }
@@ -161,9 +171,45 @@ void Kernel::limitOccupancy(int &Blocks, int Threads, size_t SharedBytes,
 int Kernel::residentBlocks(int Threads, size_t SharedBytes) {
   int Blocks = 0;
   Home.CUDA.OccupancyMaxActiveBlocks(&Blocks, Entries[Plain].Function, Threads,
-                                     SharedBytes, /*Flags=*/0);
+                                     withMovedShared(SharedBytes), /*Flags=*/0);
   limitOccupancy(Blocks, Threads, SharedBytes, /*Flags=*/0);
   return Blocks;
+}
+
+bool Kernel::allowShared(size_t Bytes) {
+  Bytes = withMovedShared(Bytes);
+  if (Bytes + StaticSharedBytes <= ABI::PortableSharedBytes ||
+      Bytes > INT32_MAX)
+    return false;
+  CUfunction Function = Entries[Plain].Function;
+  Lock Held(SharedMutex);
+  int Limit = 0;
+  if (Home.CUDA.FuncGetAttribute(&Limit, cu::FunctionMaxDynamicShared,
+                                 Function) ||
+      int(Bytes) <= Limit ||
+      Home.CUDA.FuncSetAttribute(Function, cu::FunctionMaxDynamicShared,
+                                 int(Bytes)))
+    return false;
+  copyAttributes();
+  return true;
+}
+
+bool Kernel::explainMovedShared(size_t Bytes, Text &Out) const {
+  int Device = 0, Most = 0;
+  size_t All = withMovedShared(Bytes) + StaticSharedBytes;
+  Array<char> List;
+  RelaxedCapture Relaxed(Home.CUDA);
+  if (!Manifest.Header.MovedSharedBytes || Bytes > INT32_MAX ||
+      Home.CUDA.CtxGetDevice(&Device) ||
+      Home.CUDA.DeviceGetAttribute(&Most, cu::DeviceSharedOptIn, Device) ||
+      All <= size_t(Most) || readVariable(ABI::MovedSharedSuffix, List))
+    return false;
+  Out.add("it needs %zu bytes of shared memory, and a block of this device can "
+          "have %d: %.*s",
+          All, Most, int(List.size()), List.begin());
+  if (Bytes)
+    Out.add(", and %zu dynamic bytes", Bytes);
+  return true;
 }
 
 bool Kernel::hasEntry(CUfunction Function) const {

@@ -60,6 +60,17 @@ public:
   /// That count itself; 0 if no entry can start.
   int residentBlocks(int Threads, size_t SharedBytes);
 
+  /// The dynamic shared memory to give a launch that asks for \p Bytes.
+  size_t withMovedShared(size_t Bytes) const {
+    // A size that is absurd, or was negative, stays so.
+    return Bytes > INT32_MAX ? Bytes : Bytes + Manifest.Header.MovedSharedBytes;
+  }
+  /// Raises the kernel's limit to suit such a launch, if the device has the
+  /// memory. Returns whether it did.
+  bool allowShared(size_t Bytes);
+  /// Says so if the moved arrays are why such a launch has too little.
+  bool explainMovedShared(size_t Bytes, Text &Out) const;
+
   bool hasEntry(CUfunction Function) const;
   static const char *suffixOf(EntryKind Kind);
 
@@ -70,13 +81,14 @@ public:
   uint32_t Identity = 0;
   Entry Entries[NumEntries];
   ManifestView Manifest;
-  bool IsOfVersion1 = false;
+  bool IsOfVersion1 = false, MayRecurse = false;
   RecentFootprints Footprints;
   PoolLink Pooled;
   /// What is started in its place to check it for races, or null.
   Kernel *Twin = nullptr;
   RaceSample Sample;
-  std::atomic<bool> HasSaidUnchecked{false}, HasSaidRacesUnchecked{false};
+  std::atomic<bool> HasSaidUnchecked{false}, HasSaidRacesUnchecked{false},
+      HasSaidOptedIn{false};
 
 private:
   /// Leaves \p Out empty if the kernel has no variable with \p Suffix.
@@ -88,7 +100,8 @@ private:
   CUresult loadEntry(EntryKind Kind, CUfunction Function = nullptr);
 
   Array<char> ManifestBytes;
-  Mutex GraphMutex;
+  Mutex GraphMutex, SharedMutex;
+  int StaticSharedBytes = 0;
   std::optional<int> CacheConfig;
 };
 

@@ -29,6 +29,13 @@ public:
   LaunchResult run() {
     if (IsCaptured && !isValidShape())
       return {cu::InvalidValue, Kernel::Plain, false};
+    if (K.MayRecurse && Guard.Options.GrowStack) {
+      if (IsNode)
+        K.loadGraphEntry();
+      K.Home.Stacks.expect(K);
+      Result.LacksStack =
+          !IsCaptured && !K.Home.Stacks.grow(Guard.Options.StackBudget);
+    }
     if (K.Pooled.User.FrameBytes) {
       Lock Held(Guard.SetUpMutex);
       Result.Shortage = K.Home.LocalArrays.prepare(
@@ -70,7 +77,8 @@ private:
   /// is left to the caller, and no other entry is tried after the first.
   bool isValidShape() const {
     constexpr uint32_t MostInGrid = 65535, MostInBlockZ = 64;
-    auto [Grid, Block, SharedBytes] = Request.Shape;
+    auto [Grid, Block, Asked] = Request.Shape;
+    size_t SharedBytes = K.withMovedShared(Asked);
     const Kernel::Entry &Plain = K.Entries[Kernel::Plain];
     int MostShared = 0;
     K.loadGraphEntry();
@@ -91,9 +99,9 @@ private:
     int Device = 0, Processors = 0, Blocks = 0;
     return CUDA.CtxGetDevice(&Device) ||
            CUDA.DeviceGetAttribute(&Processors, cu::DeviceProcessors, Device) ||
-           CUDA.OccupancyMaxActiveBlocks(&Blocks, Entry,
-                                         int(Request.Shape.Block.volume()),
-                                         Request.Shape.SharedBytes, 0) ||
+           CUDA.OccupancyMaxActiveBlocks(
+               &Blocks, Entry, int(Request.Shape.Block.volume()),
+               K.withMovedShared(Request.Shape.SharedBytes), 0) ||
            Request.Shape.Grid.volume() <= uint64_t(Processors) * Blocks;
   }
 

@@ -94,14 +94,15 @@ const char *Shadows::prepare(Kernel &K, const ABI::LaunchShape &Shape,
       Threads = int(Shape.Block.volume());
   CUDA.CtxGetDevice(&Device);
   CUDA.DeviceGetAttribute(&Processors, cu::DeviceProcessors, Device);
-  CUDA.OccupancyMaxActiveBlocks(&Resident,
-                                K.Twin->Entries[Kernel::Plain].Function,
-                                Threads, Shape.SharedBytes, 0);
+  CUDA.OccupancyMaxActiveBlocks(
+      &Resident, K.Twin->Entries[Kernel::Plain].Function, Threads,
+      K.withMovedShared(Shape.SharedBytes), 0);
   if (!Resident)
     return "its checked form cannot start in this shape";
   int Fewest = K.Twin->residentBlocks(Threads, Shape.SharedBytes), Usual = 0;
   CUDA.OccupancyMaxActiveBlocks(&Usual, K.Entries[Kernel::Plain].Function,
-                                Threads, Shape.SharedBytes, 0);
+                                Threads, K.withMovedShared(Shape.SharedBytes),
+                                0);
   // A grid that is never all resident cannot rely on that.
   if (uint64_t Blocks = Shape.Grid.volume();
       Plan.BlocksWait && Blocks > uint64_t(Processors) * Fewest &&

@@ -20,7 +20,7 @@ static const char *plural(uint64_t Count) { return Count == 1 ? "" : "s"; }
 const char *host::nameOf(ObjectKind Kind) {
   static constexpr const char *Names[] = {
       "buffer", "argument", "argument-field", "by-value-argument", "loaded",
-      "malloc", "array",    "variable",       "dynamic-shared"};
+      "malloc", "array",    "variable",       "dynamic-shared",    "stack"};
   return Names[static_cast<int>(Kind)];
 }
 
@@ -134,6 +134,10 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
     return adviseOnRace(F, *F.Rival, Spelling, Out);
   if (F.cause() == Cause::Misaligned)
     return adviseOnAlignment(F, Out);
+  if (F.cause() == Cause::StackOverflow)
+    return Say("stack-overflow",
+               "if the recursion is meant to go this deep, give the stacks "
+               "more memory, as with PTXGUARD_OPTIONS=stack_budget=40G");
   if (F.cause() == Cause::Freed)
     return Say("freed", "the memory was freed before this launch");
   if (F.cause() == Cause::Host)
@@ -210,6 +214,13 @@ void host::addReached(const Fault &F, const char *Object, Text &Out) {
     Out.add("address 0x%" PRIx64 ", meant for %s", F.Reached.address(), Object);
 }
 
+void host::addRecursion(const Fault &F, Text &Out) {
+  Out.add("the recursion of %s ", F.Function);
+  if (F.Depth)
+    Out.add("is %" PRIu64 " calls deep, and ", F.Depth);
+  Out.add("has filled the thread's stack of %" PRIu64 " bytes", F.Bytes);
+}
+
 void host::addIndex(const Fault &F, Text &Out, int IndexBase) {
   Out.add("index %" PRId64 " is out of bounds for ",
           int64_t(uint64_t(F.Indexed.asWritten(F.Reached)) + IndexBase));
@@ -271,7 +282,10 @@ void host::describeFault(const Fault &F, Text &Out, const Provenance *Calls) {
 
   Text Phrase, Advice;
   addObject(F.Object, Phrase);
-  if (F.Indexed.Axis) {
+  if (F.cause() == Cause::StackOverflow) {
+    Out.add("  ");
+    addRecursion(F, Out);
+  } else if (F.Indexed.Axis) {
     Out.add("  ");
     addIndex(F, Out);
     Out.add(", in %s", Phrase.str());
@@ -326,6 +340,8 @@ void host::describeFaultAsJSON(const Fault &F, Text &Out,
            (F.cause() == Cause::Misaligned && !F.Reached.isUnknown()))
     Out.add(",\"offset\":%" PRId64 ",\"size\":%" PRIu64,
             int64_t(F.Reached.Offset), F.Reached.Size);
+  else if (F.cause() == Cause::StackOverflow)
+    Out.add(",\"depth\":%" PRIu64, F.Depth);
   else if (F.cause() != Cause::Misaligned)
     Out.add(",\"address\":\"0x%" PRIx64 "\"", F.Reached.address());
   if (*F.Part)

@@ -35,6 +35,9 @@ const char *advise(const Fault &F, Text &Out, const Terms &Spelling = {},
 /// The byte or the address, in the object that \p Object names.
 void addReached(const Fault &F, const char *Object, Text &Out);
 
+/// For an overflow of the stack.
+void addRecursion(const Fault &F, Text &Out);
+
 /// "index 32 is out of bounds for axis 1 with size 32", for a fault with an
 /// axis.
 void addIndex(const Fault &F, Text &Out, int IndexBase = 0);

@@ -97,7 +97,10 @@ long Runtime::answerQuestions(void *Self) {
 bool Runtime::launchGraph(CUstream Stream, FunctionRef<void()> Launch,
                           const CallTrace *From) {
   Context *Home = currentContext();
-  bool RunsNow = Home && !isCaptured(Stream) && !Home->Copier.precede(Stream);
+  bool RunsNow = Home && !isCaptured(Stream);
+  if (RunsNow)
+    Home->Stacks.grow(Options.StackBudget);
+  RunsNow = RunsNow && !Home->Copier.precede(Stream);
   auto Replay = [&] {
     if (!RunsNow || !From)
       return Launch();
@@ -162,6 +165,18 @@ void Runtime::explain(const Fault &F, const Context &Home,
 LaunchResult
 Runtime::launch(Kernel &K, const LaunchRequest &Request,
                 FunctionRef<CUresult(CUfunction, void **)> Submit) {
+  bool HasMoved = K.Manifest.Header.MovedSharedBytes;
+  bool HasRaised = (Options.SharedOptIn || HasMoved) &&
+                   K.allowShared(Request.Shape.SharedBytes);
+  LaunchResult Result = launchOrTwin(K, Request, Submit);
+  Result.HasOptedIn =
+      HasRaised && !HasMoved && !K.HasSaidOptedIn.exchange(true);
+  return Result;
+}
+
+LaunchResult
+Runtime::launchOrTwin(Kernel &K, const LaunchRequest &Request,
+                      FunctionRef<CUresult(CUfunction, void **)> Submit) {
   if (!K.Twin)
     return launchAsIs(K, Request, Submit);
   const char *Obstacle = nullptr;
@@ -191,11 +206,13 @@ Runtime::launch(Kernel &K, const LaunchRequest &Request,
 LaunchResult Runtime::launch(Kernel &K, const LaunchConfig &Config,
                              void **Parameters, const GivenBounds *Given,
                              size_t NumGiven, const CallTrace *From) {
+  LaunchConfig Whole = Config;
+  Whole.Shape.SharedBytes = K.withMovedShared(Config.Shape.SharedBytes);
   return launch(K,
                 {Config.Shape, Parameters, Config.Stream, false, Given,
                  NumGiven, nullptr, Config.isCooperative(), From},
                 [&](CUfunction Entry, void **All) {
-                  return CUDA.LaunchKernelEx(&Config, Entry, All, nullptr);
+                  return CUDA.LaunchKernelEx(&Whole, Entry, All, nullptr);
                 });
 }
 

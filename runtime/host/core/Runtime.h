@@ -62,6 +62,10 @@ struct LaunchResult {
   bool ChecksRaces = false;
   /// Why the launch was not checked for races although its turn had come.
   const char *RacesUnchecked = nullptr;
+  /// The program had not opted in to the shared memory that it asked for.
+  bool HasOptedIn = false;
+  /// The kernel may recurse, and there was no memory for more stack.
+  bool LacksStack = false;
 };
 
 /// Thread-safe.
@@ -86,7 +90,7 @@ public:
   /// Works out the bounds, and starts the cheapest entry that checks whatever
   /// they leave in doubt. \p Submit hands an entry and its parameters to the
   /// driver, and is called again with the next best if that fails, unless the
-  /// launch is being captured.
+  /// launch is being captured. It has to give Kernel::withMovedShared() bytes.
   LaunchResult launch(Kernel &K, const LaunchRequest &Request,
                       FunctionRef<CUresult(CUfunction, void **)> Submit);
 
@@ -140,6 +144,8 @@ public:
 private:
   class Launcher;
 
+  LaunchResult launchOrTwin(Kernel &K, const LaunchRequest &Request,
+                            FunctionRef<CUresult(CUfunction, void **)> Submit);
   LaunchResult launchAsIs(Kernel &K, const LaunchRequest &Request,
                           FunctionRef<CUresult(CUfunction, void **)> Submit);
 

@@ -28,9 +28,9 @@ static const char *typeNamed(const char *Word) {
     return Function;
   if (!strcasecmp(Word, "src"))
     return File;
-  for (const char *Each :
-       {+Kernel, +Function, +File, +Refused, "out-of-bounds", "misaligned",
-        "use-after-free", "null-pointer", "host-pointer", "race"})
+  for (const char *Each : {+Kernel, +Function, +File, +Refused, "out-of-bounds",
+                           "misaligned", "use-after-free", "null-pointer",
+                           "host-pointer", "race", "stack-overflow"})
     if (!strcasecmp(Word, Each))
       return Each;
   return nullptr;

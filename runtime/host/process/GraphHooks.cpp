@@ -107,8 +107,9 @@ setNode(WantedNode Node, FunctionFinder *Find,
   Request.Graph = Graph;
   Request.From = &Here;
   auto SubmitEntry = [&](CUfunction Entry, void **All) {
-    return Submit(P->CUDA,
-                  {Entry, Wanted->Shape, All, nullptr, nullptr, nullptr});
+    ptxguard::ABI::LaunchShape Whole = Wanted->Shape;
+    Whole.SharedBytes = K->withMovedShared(Whole.SharedBytes);
+    return Submit(P->CUDA, {Entry, Whole, All, nullptr, nullptr, nullptr});
   };
   if (const char *Reason = Node.whyNotGuarded(K->Home))
     P->leaveNodeToCUDA(*K, Reason);
@@ -214,6 +215,14 @@ PTXGUARD_HOOK(cudaGraphExecNodeSetParams, CUgraphExec Graph, CUgraphNode Node,
                  [&] { return Real(Graph, Node, Wanted); });
 }
 
+/// Takes out of \p Shape what the runtime has added for the kernel \p Symbol.
+static void hideMovedShared(ptxguard::ABI::LaunchShape &Shape,
+                            const void *Symbol, FunctionFinder *Find) {
+  if (Kernel *K = Process::get()->kernelOf(Symbol, Find))
+    Shape.SharedBytes -=
+        std::min(Shape.SharedBytes, K->Manifest.Header.MovedSharedBytes);
+}
+
 /// Shows the program its own kernel where the node holds another entry.
 PTXGUARD_HOOK(cudaGraphKernelNodeGetParams, CUgraphNode Node,
               RuntimeKernelNode *Out) {
@@ -226,6 +235,7 @@ PTXGUARD_HOOK(cudaGraphKernelNodeGetParams, CUgraphNode Node,
   if (!Symbol)
     return Real(Node, Out);
   *Out = {Symbol, Held.Shape, Held.Parameters, Held.Extra};
+  hideMovedShared(Out->Shape, Symbol, Find);
   return 0;
 }
 
@@ -239,6 +249,7 @@ PTXGUARD_HOOK(cudaGraphNodeGetParams, CUgraphNode Node, RuntimeAnyNode *Out) {
   if (const void *Symbol = P->symbolOf(Held.Function)) {
     Out->Kernel.Launch.Symbol = Symbol;
     Out->Kernel.HandleType = RuntimeKernelNodeV2::IsSymbol;
+    hideMovedShared(Out->Kernel.Launch.Shape, Symbol, Find);
   }
   return 0;
 }

@@ -52,10 +52,11 @@ static constexpr LaunchAttribute Cooperative{cu::LaunchCooperative, {1}};
 
 __attribute__((noinline)) static int
 launch(const void *Symbol, const RuntimeLaunchConfig &Wanted, void **Parameters,
-       DefaultStream Default, FunctionFinder *Find, FunctionRef<int()> Real) {
+       DefaultStream Default, FunctionFinder *Find,
+       FunctionRef<int(size_t SharedBytes)> Real) {
   Process *P = Process::get();
   if (!P)
-    return Real();
+    return Real(Wanted.SharedBytes);
   Kernel *K = P->kernelOf(Symbol, Find);
   LaunchConfig Config{{Wanted.Grid, Wanted.Block, uint32_t(Wanted.SharedBytes)},
                       resolve(Wanted.Stream, Default),
@@ -65,7 +66,9 @@ launch(const void *Symbol, const RuntimeLaunchConfig &Wanted, void **Parameters,
   if (K && Wanted.SharedBytes <= UINT32_MAX &&
       P->accept(*K, P->Guard.launch(*K, Config, Parameters, nullptr, 0, &Here)))
     return 0;
-  return P->noteRefusedLaunch("the launch", K, Config, Real());
+  return P->noteRefusedLaunch(
+      "the launch", K, Config,
+      Real(K ? K->withMovedShared(Wanted.SharedBytes) : Wanted.SharedBytes));
 }
 
 #define LAUNCH_HOOK(Name, Default, Attributes, NumAttributes)                  \
@@ -73,8 +76,8 @@ launch(const void *Symbol, const RuntimeLaunchConfig &Wanted, void **Parameters,
                 void **Parameters, size_t SharedBytes, CUstream Stream) {      \
     return launch(                                                             \
         Symbol, {Grid, Block, SharedBytes, Stream, Attributes, NumAttributes}, \
-        Parameters, DefaultStream::Default, Find, [&] {                        \
-          return Real(Symbol, Grid, Block, Parameters, SharedBytes, Stream);   \
+        Parameters, DefaultStream::Default, Find, [&](size_t Bytes) {          \
+          return Real(Symbol, Grid, Block, Parameters, Bytes, Stream);         \
         });                                                                    \
   }
 
@@ -86,10 +89,14 @@ LAUNCH_HOOK(cudaLaunchCooperativeKernel_ptsz, PerThread, &Cooperative, 1)
 #define CONFIGURED_LAUNCH_HOOK(Name, Default)                                  \
   PTXGUARD_HOOK(Name, const RuntimeLaunchConfig *Config, const void *Symbol,   \
                 void **Parameters) {                                           \
-    auto Unguarded = [&] { return Real(Config, Symbol, Parameters); };         \
+    auto Unguarded = [&](size_t Bytes) {                                       \
+      RuntimeLaunchConfig Whole = *Config;                                     \
+      Whole.SharedBytes = Bytes;                                               \
+      return Real(&Whole, Symbol, Parameters);                                 \
+    };                                                                         \
     return Config ? launch(Symbol, *Config, Parameters,                        \
                            DefaultStream::Default, Find, Unguarded)            \
-                  : Unguarded();                                               \
+                  : Real(Config, Symbol, Parameters);                          \
   }
 
 CONFIGURED_LAUNCH_HOOK(cudaLaunchKernelExC, Legacy)
@@ -157,21 +164,34 @@ PTXGUARD_HOOK(cudaFuncSetCacheConfig, const void *Symbol, int Config) {
 }
 
 /// A program sizes a grid whose blocks wait for each other by this answer.
+static int findOccupancy(int *Blocks, const void *Symbol, int Threads,
+                         size_t SharedBytes, unsigned Flags,
+                         FunctionFinder *Find, FunctionRef<int(size_t)> Real) {
+  int Result = Real(SharedBytes);
+  Kernel *K = Result ? nullptr : kernelOf(Symbol, Find);
+  if (K && K->Manifest.Header.MovedSharedBytes) {
+    K->allowShared(SharedBytes);
+    Result = Real(K->withMovedShared(SharedBytes));
+  }
+  if (K && !Result)
+    K->limitOccupancy(*Blocks, Threads, SharedBytes, Flags);
+  return Result;
+}
+
 PTXGUARD_HOOK(cudaOccupancyMaxActiveBlocksPerMultiprocessor, int *Blocks,
               const void *Symbol, int Threads, size_t SharedBytes) {
-  int Result = Real(Blocks, Symbol, Threads, SharedBytes);
-  if (Kernel *K = Result ? nullptr : kernelOf(Symbol, Find))
-    K->limitOccupancy(*Blocks, Threads, SharedBytes, /*Flags=*/0);
-  return Result;
+  return findOccupancy(
+      Blocks, Symbol, Threads, SharedBytes, /*Flags=*/0, Find,
+      [&](size_t Bytes) { return Real(Blocks, Symbol, Threads, Bytes); });
 }
 
 PTXGUARD_HOOK(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
               int *Blocks, const void *Symbol, int Threads, size_t SharedBytes,
               unsigned Flags) {
-  int Result = Real(Blocks, Symbol, Threads, SharedBytes, Flags);
-  if (Kernel *K = Result ? nullptr : kernelOf(Symbol, Find))
-    K->limitOccupancy(*Blocks, Threads, SharedBytes, Flags);
-  return Result;
+  return findOccupancy(Blocks, Symbol, Threads, SharedBytes, Flags, Find,
+                       [&](size_t Bytes) {
+                         return Real(Blocks, Symbol, Threads, Bytes, Flags);
+                       });
 }
 
 __attribute__((noinline)) static int synchronize(const char *Call,

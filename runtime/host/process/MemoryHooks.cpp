@@ -31,6 +31,10 @@ allocate(const char *Call, void **Pointer, size_t Size,
   bool Pads = P->Guard.Options.PadAllocations && !IsOfGraph &&
               !(Stream && P->HasLimitedPool);
   uint8_t Padding = Pads ? P->Guard.Known.paddingFor(Size) : 0;
+  if (Context *Home = IsOfGraph || std::strstr(Call, "Host")
+                          ? nullptr
+                          : P->Guard.currentContext())
+    Home->Stacks.yieldTo(Size);
   int Result = Real(Size + Padding);
   if (Result)
     P->noteRefusal(Call, nullptr, Result, [&](Text &Cause, Provenance &Calls) {

@@ -269,6 +269,12 @@ void Process::leaveNodeToCUDA(Kernel &K, const char *Reason) {
               Reason);
 }
 
+void Process::sayOf(const Kernel &K, const char *What, const char *More) {
+  Text Name;
+  addDemangled(K.Name, Name);
+  Reports.say("warning", "%s %s%s", Name.str(), What, More);
+}
+
 bool Process::accept(Kernel &K, const LaunchResult &Result) {
   if (Result.LacksCopies && Result.Status == cu::OutOfMemory)
     Reports.say(
@@ -302,9 +308,16 @@ bool Process::accept(Kernel &K, const LaunchResult &Result) {
   if (Lost && !(Result.LacksTable && IsExiting) &&
       !K.HasSaidUnchecked.exchange(true))
     Reports.say("warning", "%s runs without its checks of %s", K.Name, Lost);
+  if (Result.HasOptedIn)
+    sayOf(K, "asks for more than 48 KiB of shared memory, so ptxguard has "
+             "raised its limit; without ptxguard, the launch needs "
+             "cudaFuncSetAttribute(kernel, "
+             "cudaFuncAttributeMaxDynamicSharedMemorySize, bytes)");
+  if (Result.LacksStack && !HasSaidStackIsSmall.exchange(true))
+    sayOf(K, "may recurse, and there is no memory to give it more stack; an "
+             "overflow will be an illegal memory access");
   if (Result.RacesUnchecked && !K.HasSaidRacesUnchecked.exchange(true))
-    Reports.say("warning", "%s is not checked for races, since %s", K.Name,
-                Result.RacesUnchecked);
+    sayOf(K, "is not checked for races, since ", Result.RacesUnchecked);
   if (Guard.Options.Verbose)
     Reports.say("note", "started %s%s", (Result.ChecksRaces ? *K.Twin : K).Name,
                 Kernel::suffixOf(Result.Started));

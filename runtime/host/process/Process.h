@@ -96,6 +96,8 @@ public:
   std::atomic<bool> HasLimitedPool{false};
 
 private:
+  /// A warning that starts with the name of \p K.
+  void sayOf(const Kernel &K, const char *What, const char *More = "");
   struct KnownKernel {
     const void *Symbol;
     const Context *Home;
@@ -121,8 +123,8 @@ private:
   /// Hashes of the lines that have had their warning.
   Array<uint64_t> Refused;
   bool HasSaidUnguarded = false, HasExited = false;
-  std::atomic<bool> HasSaidGraphUnguarded{false}, IsExiting{false},
-      HasHandles{false}, HasSubscribed{false};
+  std::atomic<bool> HasSaidGraphUnguarded{false}, HasSaidStackIsSmall{false},
+      IsExiting{false}, HasHandles{false}, HasSubscribed{false};
 
   /// The process that the watcher runs in; a forked child has none.
   int WatchedProcess = 0;

@@ -88,9 +88,10 @@ int Process::noteRefusedLaunch(const char *Call, const Kernel *K,
                                const LaunchConfig &Config, CUresult Error) {
   if (Error)
     noteRefusal(Call, K, Error, [&](Text &Cause, Provenance &) {
-      return explainLaunch(
-          CUDA, K ? K->Entries[Kernel::Plain].Function.load() : nullptr, Config,
-          Error, Cause);
+      return (K && K->explainMovedShared(Config.Shape.SharedBytes, Cause)) ||
+             explainLaunch(
+                 CUDA, K ? K->Entries[Kernel::Plain].Function.load() : nullptr,
+                 Config, Error, Cause);
     });
   return Error;
 }

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from devtools import bundle
+from devtools import bundle, directives
 from devtools.gputests.expectation import parse
 from devtools.process import execute
 from devtools.remarks import REMARK_FLAGS, count_accesses
@@ -35,9 +35,10 @@ def build_all(
     def build(path: Path) -> dict[str, object]:
         # Examples go by their bare names in messages, and the user's file as it was named.
         cwd, name = (None, path) if source else (examples, Path(path.name))
+        options = [] if source else directives.flags(path)
         builds = {
-            kind: asdict(_compile(toolchain, name, flags, folder / f"{path.stem}-{kind}", cwd))
-            for kind in ("stock", "guarded")
+            kind: asdict(_compile(toolchain, name, given, folder / f"{path.stem}-{kind}", cwd))
+            for kind, given in (("stock", flags), ("guarded", [*flags, *options]))
         }
         return {
             "name": str(name),

@@ -34,7 +34,8 @@ class Test:
     def arguments(self) -> Command:
         """Those that clang and nvcc spell alike."""
         headers = [f"-I{SOURCE_ROOT}/{folder}" for folder in ("include", "runtime")]
-        return [f"-O{self.level}", *headers, self.source, *self.expected.flags]
+        others = [self.source.parent / name for name in directives.flags(self.source, "WITH")]
+        return [f"-O{self.level}", *headers, self.source, *others, *self.expected.flags]
 
 
 def discover(levels: Sequence[str]) -> Iterator[Test]:

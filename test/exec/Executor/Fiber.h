@@ -25,6 +25,9 @@ public:
   static void suspend();
 
   bool holds(uint64_t Address) const { return Stack.contains(Address); }
+  uint64_t offsetOf(uint64_t Address) const {
+    return Address - reinterpret_cast<uint64_t>(Stack.begin());
+  }
 
 private:
   static void enter();

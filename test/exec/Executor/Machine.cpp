@@ -341,6 +341,8 @@ uint64_t Machine::perform(Operation Op, unsigned Line,
     return A + B.window();
   case Operation::GenericToShared:
     return A - B.window();
+  case Operation::StackOffset:
+    return Self->Stack.offsetOf(A);
   case Operation::IsShared:
     return B.Window.contains(A);
   case Operation::IsLocal:

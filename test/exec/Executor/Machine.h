@@ -48,6 +48,7 @@ enum class Operation : uint64_t {
 
   SharedToGeneric,
   GenericToShared,
+  StackOffset,
   IsShared,
   IsLocal,
   IsGlobal,

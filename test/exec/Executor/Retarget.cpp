@@ -218,6 +218,12 @@ static Error lower(Instruction &I) {
     Builder.resolve(I.getOperandUse(0), Update->getAlign());
   } else if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(&I)) {
     Builder.resolve(I.getOperandUse(0), Exchange->getAlign());
+  } else if (auto *Number = dyn_cast<PtrToIntInst>(&I)) {
+    // A local address is the same in each thread.
+    if (Number->getPointerAddressSpace() == ADDRESS_SPACE_LOCAL &&
+        I.getType()->isIntegerTy(32))
+      replace(I, Builder.perform(Operation::StackOffset, I.getType(),
+                                 I.getOperand(0)));
   } else if (auto *Cast = dyn_cast<AddrSpaceCastInst>(&I)) {
     if (Cast->getSrcAddressSpace() == ADDRESS_SPACE_SHARED)
       replace(I, Builder.perform(Operation::SharedToGeneric, I.getType(),

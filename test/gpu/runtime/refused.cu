@@ -32,7 +32,7 @@ void launches() {
   refused(LAUNCH(plain<<<1, dim3(1, 1, 65)>>>(p)), "65 threads along z");
   refused(LAUNCH(plain<<<1, dim3(64, 32)>>>(p)), "= 2048 threads");
   refused(LAUNCH(bounded<<<1, 256>>>(p)), "launch bounds allow 128");
-  refused(LAUNCH(plain<<<1, 1, 50000>>>(p)), "MaxDynamicSharedMemorySize, 50000)");
+  refused(LAUNCH(plain<<<1, 1, 300000>>>(p)), "300000 bytes");
   refused(LAUNCH(plain<<<1, 1, size_t(-4)>>>(p)), "-4 bytes");
   refused(LAUNCH(paired<<<3, 1>>>(p)), "no multiple of the 2");
   refused(in_clusters(p, 32, 32), "a cluster has 32 blocks");

@@ -347,6 +347,30 @@ CUresult cuMemGetInfo_v2(size_t *Free, size_t *Total) {
   return cu::Success;
 }
 
+CUresult cuCtxGetLimit(size_t *Value, int Limit) {
+  DRIVER_CALL(NeedsContext);
+  *Value = Current.Context->StackBytes;
+  return Limit == cu::LimitOfStack ? cu::Success : cu::InvalidValue;
+}
+
+/// Takes that much memory for each thread that the device can hold.
+CUresult cuCtxSetLimit(int Limit, size_t Value) {
+  DRIVER_CALL(Acquires);
+  if (Limit != cu::LimitOfStack)
+    return cu::InvalidValue;
+  Context_ &Context = *Current.Context;
+  if (CUresult Result = Context.drain())
+    return Result;
+  constexpr size_t Threads = size_t(2) * 2048;
+  size_t Then =
+      Context.AllocatedBytes + Value * Threads - Context.StackBytes * Threads;
+  if (Then > settings().MemoryBytes)
+    return cu::OutOfMemory;
+  Context.AllocatedBytes = Then;
+  Context.StackBytes = Value;
+  return cu::Success;
+}
+
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *Begin, size_t *Size,
                                  CUdeviceptr Address) {
   DRIVER_CALL(NeedsContext);

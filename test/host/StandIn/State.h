@@ -128,6 +128,7 @@ struct Context_ {
   std::map<std::thread::id, CUstream> PerThreadStreams = {};
   std::list<Module_> Modules = {};
   size_t Events = 0, AllocatedBytes = 0, UploadedBytes = 0;
+  size_t StackBytes = 1024;
 
   CUstream newStream(bool IsBlocking);
   CUstream resolve(CUstream Handle);

@@ -1,0 +1,3 @@
+__constant__ int gains[10000] = {3, 5};
+
+__device__ int gainAt(int i) { return gains[i]; }

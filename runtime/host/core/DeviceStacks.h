@@ -1,0 +1,55 @@
+//===- DeviceStacks.h - More stack for recursive kernels ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+//
+// The limit is the context's, and the driver reserves that much for every
+// thread that the GPU can hold. Changing it waits for the kernels that run.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef PTXGUARD_HOST_CORE_DEVICESTACKS_H
+#define PTXGUARD_HOST_CORE_DEVICESTACKS_H
+
+#include "host/core/Standard.h"
+#include <atomic>
+
+namespace ptxguard::host {
+
+class Context;
+class Kernel;
+
+/// Thread-safe. The context must be current.
+class DeviceStacks {
+public:
+  explicit DeviceStacks(Context &Home) : Home(Home) {}
+
+  /// Notes that \p K, which may recurse, is launched or put in a graph.
+  void expect(const Kernel &K);
+
+  /// Raises the limit for the kernels that are expected, unless that is done.
+  /// \p Budget is the most memory to take, or 0 for the default rule. Returns
+  /// false if that is too little.
+  bool grow(uint64_t Budget);
+
+  /// Gives the memory back if the program needs it for \p Bytes of its own.
+  void yieldTo(size_t Bytes);
+
+private:
+  void publish(uint32_t Bytes);
+
+  Context &Home;
+  Mutex Guard;
+  /// The most that any of those kernels has.
+  std::atomic<uint32_t> Margin{0};
+  uint32_t Frame = 0;
+  /// The program's own limit, and ours or 0.
+  size_t Own = 0;
+  std::atomic<size_t> Raised{0};
+  uint32_t Published = 0;
+};
+
+} // namespace ptxguard::host
+
+#endif // PTXGUARD_HOST_CORE_DEVICESTACKS_H

@@ -248,8 +248,9 @@ public:
     New->Details.push_back(
         {nullptr,
          formatv("put {0} {1}, where all threads reach it", Spelling.Barrier,
-                 Found.CrossesIterations ? "at the end of the loop"
-                                         : "between the two")});
+                 Found.FollowsCopy         ? "after the wait for the copy"
+                 : Found.CrossesIterations ? "at the end of the loop"
+                                           : "between the two")});
   }
 
   /// Issues the warnings, in the order in which their lines were first added.

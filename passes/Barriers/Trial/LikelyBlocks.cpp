@@ -80,10 +80,17 @@ SmallVector<Dim3> barriers::proposeBlocks(const AddressSlice &Slice,
                         {32, 2},
                         {16, 4},
                         {8, 4},
-                        {4, 4}})
+                        {4, 4},
+                        {32, 32},
+                        {128, 2}})
       Add(X, Y, 1);
   } else {
-    for (auto [X, Y, Z] : {Dim3{8, 8, 4}, {32, 4, 2}, {8, 4, 4}, {4, 4, 4}})
+    for (auto [X, Y, Z] : {Dim3{8, 8, 4},
+                           {32, 4, 2},
+                           {8, 4, 4},
+                           {4, 4, 4},
+                           {32, 4, 1},
+                           {8, 8, 8}})
       Add(X, Y, Z);
   }
   if (Rank > 1) {

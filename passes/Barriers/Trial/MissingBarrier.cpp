@@ -7,213 +7,63 @@
 //   line[threadIdx.x] = in[threadIdx.x];
 //   out[threadIdx.x] = line[255 - threadIdx.x];    // no barrier before this
 //
-// One block of the kernel is run, with made-up sizes. A launch suits the kernel
-// if it stays within the shared arrays, and no store gives two warps one
-// element. The evidence is a pair of accesses that race in each of the first
-// few launches that suit.
-//
-// Two plain writes are not held against each other, since they often store the
-// same value. Lanes of one warp are trusted to run in step if their accesses
-// are volatile, or if any warp operation may come between them.
+// One block of the kernel is run, with made-up sizes. Those are then varied,
+// and data is made up, for as long as that brings further accesses into play.
+// The evidence is a pair of accesses that race in each of the first few blocks
+// that suit the kernel and run both.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Barriers/Trial/TrialProgram.h"
+#include "Barriers/Trial/RaceJudge.h"
 #include "NVPTX/Target.h"
-#include "llvm/ADT/BitVector.h"
-#include "llvm/IR/Constants.h"
-#include "llvm/IR/InstIterator.h"
-#include <map>
-#include <numeric>
+#include "llvm/ADT/StableHashing.h"
 
 using namespace llvm;
 using namespace ptxguard;
 using namespace ptxguard::barriers;
 
-/// For all the trials of a kernel, and for one.
-static constexpr int64_t KernelSteps = 12'000'000, TrialSteps = 1'500'000;
+/// For all the trials of a kernel, for one, and for varying those of one block.
+static constexpr int64_t KernelSteps = 12'000'000, TrialSteps = 1'500'000,
+                         VariationSteps = 2'000'000;
 
-/// Each static array has a window of addresses, and starts in the middle of it.
-/// All dynamic arrays start at one address, and have the windows from there on.
-static constexpr unsigned WindowShift = 20;
-static constexpr uint64_t DynamicStart = 1 << 30, DynamicEnd = 1U << 31;
-static constexpr uint64_t HalfWindow = 1 << (WindowShift - 1);
-
-/// Of a larger access, such as the copy of a struct, only the start is looked
-/// at.
-static constexpr uint64_t MaxAccessBytes = 32;
-
-static unsigned warpOf(const TrialEvent &Event) {
-  return Event.Thread / WarpSize;
-}
-
-/// A reverse post-order in which all of a loop comes before its exits.
-static SmallVector<BasicBlock *>
-inOrderOfExecution(const CallContext &Context) {
-  SmallVector<BasicBlock *> Order;
-  SmallPtrSet<BasicBlock *, 32> Seen;
-  SmallVector<std::pair<BasicBlock *, bool>> Stack{{&Context.F.front(), false}};
-  while (!Stack.empty()) {
-    auto [Block, IsDone] = Stack.pop_back_val();
-    if (IsDone)
-      Order.push_back(Block);
-    if (IsDone || !Seen.insert(Block).second)
-      continue;
-    Stack.emplace_back(Block, true);
-    SmallVector<BasicBlock *> Next(successors(Block));
-    const LoopInfo &Loops = Context.Flow.Loops;
-    if (Loops.isLoopHeader(Block))
-      Loops.getLoopFor(Block)->getExitBlocks(Next);
-    for (BasicBlock *Later : Next)
-      Stack.emplace_back(Later, false);
-  }
-  std::reverse(Order.begin(), Order.end());
-  return Order;
-}
+/// The limits of each thread's own data.
+static constexpr uint64_t WideData = 4096, NarrowData = 2;
 
 namespace {
 class RaceFinder {
 public:
-  RaceFinder(const CallContext &Context, AddressSlice Sliced);
+  RaceFinder(const CallContext &Context, AddressSlice Sliced)
+      : Context(Context), Slice(std::move(Sliced)), Judge(Context, Slice),
+        Program(Slice, Context.Flow) {}
 
   SmallVector<SharedRace, 0> find();
 
 private:
-  /// The first two events that show each pair of accesses to race, by the
-  /// numbers of the later and the earlier access.
-  using Races = std::map<std::pair<unsigned, unsigned>,
-                         std::pair<TrialEvent, TrialEvent>>;
-
-  struct Outcome {
-    Races Found;
-    /// The accesses that ran, and those that read what no thread wrote, as they
-    /// do in a block that is too small.
-    BitVector Ran, Starved;
-    /// Two stores give one element to different threads. They may store the
-    /// same value, or the block may have the wrong shape.
-    bool Overlaps = false;
-    /// Warps update each other's elements in a loop, as those of a sort do if
-    /// it lacks its barrier, and those of a block that is too large.
-    bool Trades = false;
-  };
-
-  AddressSlice &placeArrays();
-  const Instruction *accessOf(const TrialEvent &Event) const {
-    return Slice.Accesses.begin()[Event.Access].first;
-  }
-  const AddressSlice::AddressUse &useOf(const TrialEvent &Event) const {
-    return Slice.Accesses.begin()[Event.Access].second;
-  }
-  const Loop *loopOf(const TrialEvent &Event) const {
-    return Context.Flow.Loops.getLoopFor(accessOf(Event)->getParent());
-  }
-  auto timeOf(const TrialEvent &Event) const {
-    return std::pair(Event.Iteration, Positions[Event.Access]);
-  }
-  bool isOutOfBounds(const TrialEvent &Event) const;
-  bool mayRunInStep(const TrialEvent &Write, const TrialEvent &Read) const;
   bool isTrusted(const Instruction &A, const Instruction &B) const;
-  bool isUpdate(ArrayRef<TrialEvent> UpToWrite) const;
-  void findRaces(const TrialEvent &Read, ArrayRef<const TrialEvent *> Writes,
-                 Races &Found) const;
-  std::optional<Outcome> judge(ArrayRef<TrialEvent> Events) const;
-  std::optional<Outcome> attempt(const Dim3 &Block, uint64_t Size);
+  TrialLaunch launchOf(const Dim3 &Block, uint64_t Size) const;
+  TrialLaunch withData(TrialLaunch Launch, uint64_t Size) const;
+  bool matters(const Outcome &Known, size_t Input) const;
+  SmallVector<uint64_t> valuesFor(size_t Input, const Dim3 &Block) const;
+  std::optional<Outcome>
+  run(const TrialLaunch &Launch,
+      function_ref<bool(const Outcome &)> IsPromising = {});
+  void confirmScatters(TrialLaunch Launch, Races &Found);
+  bool extend(Outcome &Known, const TrialLaunch &Launch, bool IsLongShot);
+  void vary(Outcome &Known, TrialLaunch Launch);
   std::optional<Outcome> attempt(const Dim3 &Block);
+  SmallVector<SharedRace, 0>
+  describe(const Races &Found,
+           const std::map<Races::key_type, Dim3> &Shown) const;
 
   const CallContext &Context;
   AddressSlice Slice;
-  /// Of the static arrays, by window.
-  SmallVector<uint64_t> ArraySizes;
+  RaceJudge Judge;
   TrialProgram Program;
-  /// Of each access, in an order in which the code can run.
-  SmallVector<unsigned> Positions;
-  /// The positions of the warp operations, and the outermost loops with one.
-  SmallVector<unsigned> WarpOps;
-  SmallPtrSet<const Loop *, 4> WarpLoops;
-  bool HasBlockBarrier = false;
-  /// Divides the size of every access.
-  uint64_t Unit = MaxAccessBytes;
   int64_t Budget = KernelSteps;
+  /// A hash of what two threads did in each launch that was run in full.
+  DenseSet<uint64_t> Samples;
 };
 } // namespace
-
-RaceFinder::RaceFinder(const CallContext &Context, AddressSlice Sliced)
-    : Context(Context), Slice(std::move(Sliced)),
-      Program(placeArrays(), Context.Flow), Positions(Slice.Accesses.size()) {
-  unsigned Position = 0;
-  for (BasicBlock *Block : inOrderOfExecution(Context))
-    for (Instruction &I : *Block) {
-      for (const SyncOp &Op : describeCollectiveOps(I)) {
-        HasBlockBarrier |= Op.Kind == SyncOp::BlockBarrier;
-        if (Op.Kind == SyncOp::BlockBarrier)
-          continue;
-        WarpOps.push_back(Position++);
-        if (const Loop *L = Context.Flow.Loops.getLoopFor(Block))
-          WarpLoops.insert(L->getOutermostLoop());
-      }
-      if (auto *Found = Slice.Accesses.find(&I);
-          Found != Slice.Accesses.end()) {
-        Positions[Found - Slice.Accesses.begin()] = Position++;
-        Unit = std::gcd(Unit, Found->second.Bytes);
-      }
-    }
-}
-
-AddressSlice &RaceFinder::placeArrays() {
-  ArraySizes.push_back(0);
-  SmallSetVector<const Constant *, 8> Used;
-  for (const Instruction &I : instructions(Context.F))
-    for (const Value *Operand : I.operands())
-      if (isa<ConstantExpr, GlobalVariable>(Operand))
-        Used.insert(cast<Constant>(Operand));
-  for (size_t Next = 0; Next < Used.size(); ++Next) {
-    auto *Array = dyn_cast<GlobalVariable>(Used[Next]);
-    if (isa<ConstantExpr>(Used[Next]))
-      for (const Value *Operand : Used[Next]->operands())
-        Used.insert(cast<Constant>(Operand));
-    if (!Array || Array->getAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED)
-      continue;
-    uint64_t Size =
-        Context.F.getDataLayout().getTypeAllocSize(Array->getValueType());
-    uint64_t Window = ArraySizes.size() << WindowShift;
-    if (!Size) {
-      Slice.Addresses[Array] = DynamicStart;
-    } else if (Window + 4 * HalfWindow < DynamicStart) {
-      Slice.Addresses[Array] = Window + HalfWindow;
-      ArraySizes.push_back(Size);
-    }
-  }
-  return Slice;
-}
-
-bool RaceFinder::isOutOfBounds(const TrialEvent &Event) const {
-  if (Event.Address >= DynamicStart)
-    return false;
-  uint64_t Window = Event.Address >> WindowShift;
-  uint64_t Offset = Event.Address - (Window << WindowShift) - HalfWindow;
-  return Window >= ArraySizes.size() || Offset >= ArraySizes[Window];
-}
-
-bool RaceFinder::mayRunInStep(const TrialEvent &Write,
-                              const TrialEvent &Read) const {
-  // Code without a block barrier may be written for a single warp.
-  bool AreVolatile =
-      accessOf(Write)->isVolatile() && accessOf(Read)->isVolatile();
-  if (warpOf(Write) != warpOf(Read))
-    return AreVolatile && !HasBlockBarrier;
-  // Lanes have no occasion to part in `s[i] += s[i ^ 1]`.
-  if (accessOf(Read)->getParent() == accessOf(Write)->getParent() &&
-      timeOf(Read) < timeOf(Write) && !loopOf(Read))
-    return true;
-  auto IsInWarpLoop = [&](const TrialEvent &Event) {
-    const Loop *L = loopOf(Event);
-    return L && WarpLoops.contains(L->getOutermostLoop());
-  };
-  return accessOf(Write)->isVolatile() || accessOf(Read)->isVolatile() ||
-         lower_bound(WarpOps, Positions[Write.Access]) !=
-             lower_bound(WarpOps, Positions[Read.Access]) ||
-         IsInWarpLoop(Write) || IsInWarpLoop(Read);
-}
 
 /// Whether the two belong to one call of a library.
 bool RaceFinder::isTrusted(const Instruction &A, const Instruction &B) const {
@@ -227,126 +77,32 @@ bool RaceFinder::isTrusted(const Instruction &A, const Instruction &B) const {
          FromUsers(First) == FromUsers(Second);
 }
 
-/// Whether the last event writes what its thread just read.
-bool RaceFinder::isUpdate(ArrayRef<TrialEvent> UpToWrite) const {
-  constexpr size_t MaxDistance = 16;
-  const TrialEvent &Write = UpToWrite.back();
-  return any_of(UpToWrite.take_back(MaxDistance), [&](const TrialEvent &Event) {
-    return Event.Thread == Write.Thread && Event.Address == Write.Address &&
-           useOf(Event).Reads;
-  });
-}
-
-/// \p Writes has the first write of each thread to the place that is read.
-void RaceFinder::findRaces(const TrialEvent &Read,
-                           ArrayRef<const TrialEvent *> Writes,
-                           Races &Found) const {
-  // A thread, or a warp, that has written a value for itself need not wait.
-  auto From = [&](unsigned Thread) {
-    return partition_point(Writes, [&](const TrialEvent *Write) {
-      return Write->Thread < Thread;
-    });
-  };
-  bool Accumulates = useOf(*Writes.front()).Reads;
-  auto *Own = From(Read.Thread);
-  if (!Accumulates && Own != Writes.end() && (*Own)->Thread == Read.Thread &&
-      (*Own < &Read ||
-       // Lanes that all do the same may be a single thread in a real launch.
-       ((*Own)->Access == Writes.front()->Access &&
-        !(Context.Values.of(useOf(**Own).Address) & varies::ByLane) &&
-        warpOf(*Writes.front()) == warpOf(*Writes.back()))))
-    return;
-  if (auto *Near = From(warpOf(Read) * WarpSize);
-      !Accumulates && Near != Writes.end() && warpOf(**Near) == warpOf(Read) &&
-      timeOf(**Near) < timeOf(Read))
-    Writes = ArrayRef(Near, 1);
-
-  for (const TrialEvent *Write : {Writes.front(), Writes.back()}) {
-    bool BothAtomic =
-        accessOf(Read)->isAtomic() && accessOf(*Write)->isAtomic();
-    if (Write->Thread == Read.Thread || BothAtomic ||
-        (useOf(Read).Writes && useOf(*Write).Reads) ||
-        mayRunInStep(*Write, Read))
-      continue;
-    auto [Earlier, Later] = timeOf(*Write) < timeOf(Read)
-                                ? std::pair(Write, &Read)
-                                : std::pair(&Read, Write);
-    auto &Pair =
-        Found.try_emplace({Later->Access, Earlier->Access}, *Earlier, *Later)
-            .first->second;
-    // Threads of different warps are the better evidence.
-    if (warpOf(Pair.first) == warpOf(Pair.second) &&
-        warpOf(*Earlier) != warpOf(*Later))
-      Pair = {*Earlier, *Later};
-  }
-}
-
-/// Nothing if the launch does not suit the kernel.
-std::optional<RaceFinder::Outcome>
-RaceFinder::judge(ArrayRef<TrialEvent> Events) const {
-  // A key is an interval and a unit of memory.
-  DenseMap<uint64_t, SmallVector<const TrialEvent *, 1>> Written;
-  DenseSet<uint64_t> EverWritten;
-  auto KeysOf = [&](const TrialEvent &Event) {
-    uint64_t Start = Event.Interval * DynamicEnd + Event.Address / Unit;
-    uint64_t Bytes = std::min(useOf(Event).Bytes, MaxAccessBytes);
-    return seq(Start, Start + (Event.Address < DynamicEnd ? Bytes / Unit : 0));
-  };
-
-  BitVector None(Slice.Accesses.size());
-  Outcome Result{{}, None, None};
-  for (const TrialEvent &Event : Events) {
-    if (isOutOfBounds(Event))
-      return std::nullopt;
-    Result.Ran.set(Event.Access);
-    const AddressSlice::AddressUse &Use = useOf(Event);
-    if (!Use.Writes)
-      continue;
-    bool Updates = isUpdate(ArrayRef(Events.begin(), &Event + 1));
-    for (uint64_t Key : KeysOf(Event)) {
-      auto &Writes = Written[Key];
-      if (!Updates)
-        EverWritten.insert(Key % DynamicEnd);
-      if (Writes.empty() || Writes.back()->Thread != Event.Thread)
-        Writes.push_back(&Event);
-      // All threads may set one flag.
-      const TrialEvent &First = *Writes.front();
-      if (First.Thread == Event.Thread || Use.Reads ||
-          !(Context.Values.of(Use.Address) & varies::InBlock))
-        continue;
-      if (First.Access != Event.Access) {
-        Result.Overlaps |=
-            !Updates && !isUpdate(ArrayRef(Events.begin(), &First + 1));
-      } else if (warpOf(First) != warpOf(Event)) {
-        if (!Updates || !loopOf(Event))
-          return std::nullopt;
-        Result.Trades = true;
-      }
-    }
-  }
-
-  for (const TrialEvent &Event : Events) {
-    if (!useOf(Event).Reads)
-      continue;
-    for (uint64_t Key : KeysOf(Event)) {
-      if (auto Found = Written.find(Key); Found != Written.end())
-        findRaces(Event, Found->second, Result.Found);
-      if (!EverWritten.contains(Key % DynamicEnd))
-        Result.Starved.set(Event.Access);
-    }
-  }
-  if (Result.Trades && Result.Found.empty())
-    return std::nullopt;
-  return Result;
-}
-
-/// Nothing if the launch does not suit the kernel, or takes too long.
-std::optional<RaceFinder::Outcome> RaceFinder::attempt(const Dim3 &Block,
-                                                       uint64_t Size) {
+/// A launch with no data.
+TrialLaunch RaceFinder::launchOf(const Dim3 &Block, uint64_t Size) const {
   TrialLaunch Launch{Block, {2, 2, 2}, {}};
-  Launch.Sizes.assign(Slice.Roles.size(), Size);
-  unsigned Threads = volume(Block);
+  for (AddressSlice::Role Role : Slice.Roles)
+    Launch.Sizes.push_back(AddressSlice::isData(Role) ? TrialLaunch::NoValue
+                                                      : Size);
+  return Launch;
+}
 
+TrialLaunch RaceFinder::withData(TrialLaunch Launch, uint64_t Size) const {
+  for (auto [Role, Value] : zip(Slice.Roles, Launch.Sizes))
+    if (Role == AddressSlice::StoredSize)
+      Value = Size;
+    else if (Role == AddressSlice::Flag)
+      Value = 1;
+    else if (Role == AddressSlice::DataRange)
+      Value = WideData;
+  return Launch;
+}
+
+/// Nothing if the launch does not suit the kernel, or takes too long. With \p
+/// IsPromising, also nothing unless what two threads do is new and passes it.
+std::optional<Outcome>
+RaceFinder::run(const TrialLaunch &Launch,
+                function_ref<bool(const Outcome &)> IsPromising) {
+  unsigned Threads = volume(Launch.Block);
   // Two threads show how far loops can run, and most launches that do not suit.
   for (IterationLimits Limits :
        {IterationLimits{16, 64}, {2, 64}, {2, 16}, {1, 8}, {1, 2}}) {
@@ -355,49 +111,220 @@ std::optional<RaceFinder::Outcome> RaceFinder::attempt(const Dim3 &Block,
     Budget -= Share - Left;
     if (!Events)
       continue;
-    if (!judge(*Events))
+    std::optional<Outcome> Trial = Judge.judge(*Events);
+    if (!Trial || (IsPromising && !IsPromising(*Trial)))
+      break;
+    uint64_t Hash = Threads * MaxBlockThreads + Launch.Block[0];
+    for (const TrialEvent &Event : *Events)
+      Hash = stable_hash_combine(Hash, Event.Address, Event.Access);
+    if (!Samples.insert(Hash >> 1).second && IsPromising)
       break;
     Events =
         Program.runThreads(Launch, to_vector(seq(Threads)), Limits, Budget);
-    std::optional<Outcome> Trial = Events ? judge(*Events) : std::nullopt;
-    // A size that is used as an exponent, say, leaves most addresses unknown.
-    if (Trial && Trial->Ran.count() * 4 >= Trial->Ran.size())
-      return Trial;
-    break;
+    Trial = Events ? Judge.judge(*Events) : std::nullopt;
+    return Trial;
   }
   return std::nullopt;
 }
 
-std::optional<RaceFinder::Outcome> RaceFinder::attempt(const Dim3 &Block) {
+/// Large values may lead out of the part of an array that is a thread's or a
+/// warp's own, so the least values have to show the race as well.
+void RaceFinder::confirmScatters(TrialLaunch Launch, Races &Found) {
+  auto IsScattered = [&](const Races::value_type &Race) {
+    return Judge.dependenceOf(Race.first.first).IsScattered ||
+           Judge.dependenceOf(Race.first.second).IsScattered;
+  };
+  if (none_of(Found, IsScattered))
+    return;
+  for (auto [Role, Value] : zip(Slice.Roles, Launch.Sizes))
+    if (Role == AddressSlice::DataRange)
+      Value = NarrowData;
+  std::optional<Outcome> Narrow = run(Launch);
+  for (const auto &Race : make_early_inc_range(Found))
+    if (IsScattered(Race) && !(Narrow && Narrow->Found.count(Race.first)))
+      Found.erase(Races::key_type(Race.first));
+}
+
+/// Adds what \p Launch shows of the accesses that \p Known lacks. Returns
+/// whether there are any. \p IsLongShot gives up unless two threads show some.
+bool RaceFinder::extend(Outcome &Known, const TrialLaunch &Launch,
+                        bool IsLongShot) {
+  auto Gain = [&](const BitVector &Covered, const BitVector &Unrepeated) {
+    BitVector Fresh = Known.Unrepeated;
+    Fresh.reset(Unrepeated);
+    Fresh |= Known.covered().flip();
+    return Fresh &= Covered;
+  };
+  auto Gains = [&](const Outcome &Sample) {
+    return Gain(Sample.Ran, Sample.Unrepeated).any();
+  };
+  std::optional<Outcome> Trial = IsLongShot ? run(Launch, Gains) : run(Launch);
+  // Sizes that make arrays overlap are not the kernel's.
+  if (!Trial || (IsLongShot && Trial->Overlaps && !Known.Overlaps))
+    return false;
+  BitVector Fresh = Gain(Trial->covered(), Trial->Unrepeated);
+  if (Fresh.none())
+    return false;
+  confirmScatters(Launch, Trial->Found);
+  for (const auto &Race : Trial->Found)
+    if (Fresh[Race.first.first] || Fresh[Race.first.second])
+      Known.Found.insert(Race);
+  Known.Starved.reset(Fresh);
+  Known.Ran |= Fresh;
+  Known.Unrepeated.reset(Fresh.reset(Trial->Unrepeated));
+  Known.Overlaps |= Trial->Overlaps;
+  Known.Trades |= Trial->Trades;
+  return true;
+}
+
+/// Whether \p Input bears on an access that \p Known lacks.
+bool RaceFinder::matters(const Outcome &Known, size_t Input) const {
+  BitVector Lacking = Known.lacking();
+  return Input < 64 &&
+         any_of(
+             Lacking.set_bits(),
+             [&](unsigned Access) {
+               return Judge.dependenceOf(Access).Inputs >> Input & 1;
+             });
+}
+
+/// The values to try for \p Input, from the likeliest.
+SmallVector<uint64_t> RaceFinder::valuesFor(size_t Input,
+                                            const Dim3 &Block) const {
+  switch (Slice.Roles[Input]) {
+  case AddressSlice::Buffer:
+    return {};
+  case AddressSlice::Flag:
+    return {0, 1};
+  case AddressSlice::DataRange:
+    return {WideData - 1, WarpSize};
+  default:
+    break;
+  }
+  SmallSetVector<uint64_t, 8> Values;
+  Values.insert_range(ArrayRef{Block[0], Block[1] > 1 ? Block[1] : Block[0],
+                               volume(Block), MaxBlockThreads});
+  bool MovesAddress = any_of(seq(Slice.Accesses.size()), [&](unsigned Access) {
+    return Judge.dependenceOf(Access).AddressInputs >> Input & 1;
+  });
+  // Nothing would show that a size is too small for the arrays that it cuts
+  // from dynamic memory.
+  if (!MovesAddress || !Judge.hasDynamicMemory())
+    Values.insert_range(ArrayRef<uint64_t>{WarpSize, 8, 2, 1});
+  if (!MovesAddress)
+    Values.insert(0);
+  return SmallVector<uint64_t>(Values.getArrayRef());
+}
+
+/// Makes up data, and then changes one input at a time.
+void RaceFinder::vary(Outcome &Known, TrialLaunch Launch) {
+  int64_t Reserve = std::max(Budget - VariationSteps, KernelSteps / 4);
+  auto Matters = [&](size_t Input) {
+    return Budget > Reserve && matters(Known, Input);
+  };
+  auto DataMatters = [&] {
+    return any_of(seq(Slice.Roles.size()), [&](size_t Input) {
+      return AddressSlice::isData(Slice.Roles[Input]) && Matters(Input);
+    });
+  };
+  const Dim3 Block = Launch.Block;
+  TrialLaunch Base = withData(Launch, volume(Block));
+  for (uint64_t Size : {volume(Block), 8U, 1U}) {
+    if (DataMatters() &&
+        extend(Known, withData(Launch, Size), Size != volume(Block)))
+      Base = withData(Launch, Size);
+    if (!is_contained(Slice.Roles, AddressSlice::StoredSize))
+      break;
+  }
+
+  constexpr size_t MaxValues = 9;
+  for (size_t Rank : seq(MaxValues))
+    for (size_t Input : seq(Slice.Roles.size())) {
+      if (!Matters(Input))
+        continue;
+      SmallVector<uint64_t> Values = valuesFor(Input, Block);
+      if (Rank >= Values.size() || Values[Rank] == Base.Sizes[Input])
+        continue;
+      TrialLaunch Changed = Base;
+      Changed.Sizes[Input] = Values[Rank];
+      if (extend(Known, Changed, /*IsLongShot=*/true))
+        Base = Changed;
+    }
+}
+
+/// Nothing if no sizes were found with which \p Block suits the kernel.
+std::optional<Outcome> RaceFinder::attempt(const Dim3 &Block) {
+  // A size that is used as an exponent, say, leaves most addresses unknown.
+  auto IsTelling = [](const std::optional<Outcome> &Trial) {
+    return Trial && Trial->Ran.count() * 4 >= Trial->Ran.size();
+  };
   // Large sizes keep apart the arrays that share dynamic memory.
-  std::optional<Outcome> Trial = attempt(Block, MaxBlockThreads);
-  if (none_of(Slice.Roles, AddressSlice::isSize))
-    return Trial;
-  // But loops over them are cut short, perhaps before they fill an array.
-  if (!Trial || (Trial->Found.empty() && Trial->Starved.any()))
-    if (std::optional<Outcome> Smaller = attempt(Block, volume(Block)))
-      return Smaller;
-  for (uint64_t Size : {32, 8, 2})
-    if (!Trial)
-      Trial = attempt(Block, Size);
+  TrialLaunch Launch = launchOf(Block, MaxBlockThreads);
+  std::optional<Outcome> Trial = run(Launch);
+  auto Retry = [&](uint64_t Size) {
+    auto RunsMore = [&](const Outcome &Sample) {
+      return !Trial || IsTelling(Trial) || Sample.Ran.test(Trial->Ran);
+    };
+    if (std::optional<Outcome> Other = run(launchOf(Block, Size), RunsMore);
+        IsTelling(Other) || !Trial) {
+      Trial = std::move(Other);
+      Launch = launchOf(Block, Size);
+    }
+  };
+  if (any_of(Slice.Roles, AddressSlice::isSize)) {
+    // But loops over them are cut short, perhaps before they fill an array.
+    if (!IsTelling(Trial) || (Trial->Found.empty() && Trial->Starved.any()))
+      Retry(volume(Block));
+    for (uint64_t Size : {32, 8, 2})
+      if (!IsTelling(Trial))
+        Retry(Size);
+  }
+  if (Trial)
+    vary(*Trial, Launch);
   return Trial;
+}
+
+SmallVector<SharedRace, 0>
+RaceFinder::describe(const Races &Found,
+                     const std::map<Races::key_type, Dim3> &Shown) const {
+  auto Pairs = to_vector(make_second_range(Found));
+  stable_sort(Pairs, [&](const auto &A, const auto &B) {
+    return Judge.timeOf(A.second) < Judge.timeOf(B.second);
+  });
+  SmallVector<SharedRace, 0> All;
+  DenseSet<uint64_t> Intervals;
+  for (const auto &[Earlier, Later] : Pairs) {
+    const Dim3 &Block = Shown.at({Later.Access, Earlier.Access});
+    auto SideOf = [&](const TrialEvent &Event) {
+      return SharedRace::Side{Judge.accessOf(Event), Judge.useOf(Event).Writes,
+                              threadIndex(Event.Thread, Block)};
+    };
+    if (Intervals.insert(Later.Interval).second)
+      All.push_back({SideOf(Earlier), SideOf(Later),
+                     Judge.timeOf(Later).second < Judge.timeOf(Earlier).second,
+                     Slice.CopySteps.contains(Judge.accessOf(Earlier)), Block});
+  }
+  return All;
 }
 
 SmallVector<SharedRace, 0> RaceFinder::find() {
   constexpr unsigned Confirmations = 2;
   Races Agreed;
-  Dim3 Shown{};
+  std::map<Races::key_type, Dim3> Shown;
+  // The accesses on which a block has had its say.
+  BitVector Settled(Slice.Accesses.size());
   bool IsSure = false;
-  unsigned Suited = 0, TooSmall = 0, TooLarge = ~0U;
+  unsigned Suited = 0, Confirmed = 0, TooSmall = 0, TooLarge = ~0U;
   for (const Dim3 &Block : proposeBlocks(Slice, Context)) {
     if (volume(Block) <= TooSmall || volume(Block) > TooLarge)
       continue;
     std::optional<Outcome> Trial = attempt(Block);
     if (!Trial || Trial->Trades)
       TooLarge = volume(Block);
-    if (!Trial)
+    if (!Trial || Trial->Ran.none() || (Trial->Trades && TooSmall))
       continue;
-    if (Agreed.empty() && Trial->Found.empty() && Trial->Starved.any()) {
+    if (!Suited && Agreed.empty() && Trial->Found.empty() &&
+        Trial->Starved.any()) {
       TooSmall = volume(Block);
       continue;
     }
@@ -405,46 +332,47 @@ SmallVector<SharedRace, 0> RaceFinder::find() {
 
     // A launch that does not get to a pair has no say, if an earlier one left
     // no doubt.
-    Races Kept;
-    for (const auto &[Key, Pair] : Agreed.empty() ? Trial->Found : Agreed) {
-      auto IsMoot = [&](const TrialEvent &Event) {
-        return IsSure &&
-               (!Trial->Ran[Event.Access] || Trial->Starved[Event.Access]);
-      };
-      if (isTrusted(*accessOf(Pair.first), *accessOf(Pair.second)))
-        continue;
-      if (Trial->Found.count(Key) || IsMoot(Pair.first) || IsMoot(Pair.second))
-        Kept[Key] = Suited ? Pair : Trial->Found[Key];
+    BitVector Covered = Trial->covered();
+    for (const auto &Race : make_early_inc_range(Agreed)) {
+      Races::key_type Key = Race.first;
+      if (!Trial->Found.count(Key) &&
+          (!IsSure || (Covered[Key.first] && Covered[Key.second])))
+        Agreed.erase(Key);
     }
-    if (!Suited) {
-      Shown = Block;
+    if (Agreed.empty()) {
+      Confirmed = 0;
       IsSure = !Trial->Overlaps && !Trial->Trades;
     }
-    Agreed = std::move(Kept);
+    if (!Confirmed)
+      for (const auto &[Key, Pair] : Trial->Found)
+        if ((Agreed.count(Key) || !Settled[Key.first] ||
+             !Settled[Key.second]) &&
+            !isTrusted(*Judge.accessOf(Pair.first),
+                       *Judge.accessOf(Pair.second))) {
+          Agreed[Key] = Pair;
+          Shown[Key] = Block;
+          IsSure = !Trial->Overlaps && !Trial->Trades;
+        }
+    Settled |= Trial->Ran;
     // Rows that are too long run into each other however many there are.
-    Suited += !Trial->Trades && !(Trial->Overlaps && Block[1] > 1);
-    if (Agreed.empty() || Suited == Confirmations)
+    Confirmed += !Trial->Trades && !(Trial->Overlaps && Block[1] > 1);
+    ++Suited;
+    if (!Agreed.empty()) {
+      if (Confirmed == Confirmations)
+        break;
+      continue;
+    }
+    // Code such as `if (blockDim.x >= 512)` may be waiting for a larger block.
+    BitVector Rest = BitVector(Settled).flip();
+    if (none_of(Rest.set_bits(), [&](unsigned Access) {
+          return Suited == 1 || Judge.dependenceOf(Access).OnBlockDim;
+        }))
       break;
+    TooSmall = volume(Block);
   }
   if (Budget < 0)
     return {};
-
-  auto Pairs = to_vector(make_second_range(Agreed));
-  stable_sort(Pairs, [&](const auto &A, const auto &B) {
-    return timeOf(A.second) < timeOf(B.second);
-  });
-  SmallVector<SharedRace, 0> All;
-  DenseSet<uint64_t> Intervals;
-  auto SideOf = [&](const TrialEvent &Event) {
-    return SharedRace::Side{accessOf(Event), useOf(Event).Writes,
-                            threadIndex(Event.Thread, Shown)};
-  };
-  for (const auto &[Earlier, Later] : Pairs)
-    if (Intervals.insert(Later.Interval).second)
-      All.push_back({SideOf(Earlier), SideOf(Later),
-                     Positions[Later.Access] < Positions[Earlier.Access],
-                     Shown});
-  return All;
+  return describe(Agreed, Shown);
 }
 
 SmallVector<SharedRace, 0>

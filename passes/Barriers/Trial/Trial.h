@@ -9,7 +9,8 @@
 // what the kernel says of its launch, AddressSlice picks the instructions that
 // decide addresses, TrialProgram runs them, BlockFit finds which blocks fill
 // the kernel's tiles, and CrossBlock chooses the launches and judges them.
-// For shared memory, LikelyBlocks proposes launches and MissingBarrier judges.
+// For shared memory, Dependences finds what decides each access, LikelyBlocks
+// proposes blocks, MissingBarrier chooses launches and RaceJudge judges them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -53,6 +54,8 @@ struct SharedRace {
   Side Earlier, Later;
   /// The later access is in the next iteration of a loop.
   bool CrossesIterations;
+  /// The earlier access is an asynchronous copy.
+  bool FollowsCopy;
   Dim3 Block;
 };
 
@@ -113,6 +116,36 @@ struct AddressSlice {
     const llvm::Value *Address;
     bool Reads, Writes;
     uint64_t Bytes;
+    /// What inline PTX adds to the address.
+    int64_t Displacement = 0;
+    /// If set, the access happens only when this is not zero.
+    const llvm::Value *Guard = nullptr;
+  };
+
+  /// A value that comes from memory, and that a trial may make up.
+  struct Datum {
+    enum : uint8_t {
+      /// The same for the whole block, and its input's value.
+      Scalar,
+      /// The same for the whole block, and rising along its array in steps of
+      /// its input's value, as the offsets of rows do.
+      Offset,
+      /// The same, but in shared memory, where the first thread may have put
+      /// it.
+      SharedScalar,
+      Pointer,
+      /// Arbitrary, and less than its input's value.
+      PerThread
+    } Kind;
+    unsigned Input;
+    Variation Varies;
+  };
+
+  struct CopyStep {
+    enum : uint8_t { Start, Commit, Await } Kind;
+    /// How many of the latest groups are not awaited; -1 if even the copies
+    /// that are in no group are.
+    int Spared = 0;
   };
 
   /// What a value from the host is to the kernel.
@@ -120,6 +153,11 @@ struct AddressSlice {
     Buffer,
     /// A multiplier that reaches addresses, and nothing that is compared.
     Stride,
+    /// These three are unknown unless a launch gives them a value: a narrow
+    /// integer, a wider one in memory, and the limit of each thread's own data.
+    Flag,
+    StoredSize,
+    DataRange,
     /// An integer that is held against a block's place in the grid.
     GridSize,
     /// The n of `i / n`, which cuts the grid into rows.
@@ -128,6 +166,7 @@ struct AddressSlice {
     LocalSize
   };
   static bool isSize(Role R) { return R >= GridSize; }
+  static bool isData(Role R) { return R >= Flag && R <= DataRange; }
 
   llvm::Function *Kernel;
   /// These two are in the order of the code.
@@ -145,11 +184,40 @@ struct AddressSlice {
 
   /// Where variables lie, if that matters.
   llvm::DenseMap<const llvm::Value *, int64_t> Addresses;
-  /// The blocks whose branches decide whether a barrier runs.
+  /// Where a thread may wait for others in a way that a trial cannot follow.
+  llvm::DenseSet<const llvm::Instruction *> Waits;
+  /// Each `cp.async`, and each instruction that commits or waits for those.
+  llvm::DenseMap<const llvm::Instruction *, CopyStep> CopySteps;
+  llvm::DenseMap<const llvm::Value *, Datum> Data;
+  /// The writes to shared arrays from which data is read, each with its value
+  /// if a trial is to compute that.
+  llvm::DenseMap<const llvm::Instruction *, const llvm::Value *> DataWrites;
+  /// The blocks whose branches decide whether a barrier, a wait, or a step that
+  /// ends a copy runs.
   llvm::DenseSet<const llvm::BasicBlock *> BarrierControllers;
   /// For a branch on data, the way that a trial may take.
   llvm::DenseMap<const llvm::BasicBlock *, const llvm::BasicBlock *> Presumed;
+  /// The BarrierControllers that branch on data, and whether that differs
+  /// between threads.
+  llvm::DenseMap<const llvm::BasicBlock *, bool> BarriersOnData;
 };
+
+/// What decides where an access goes, and whether it happens.
+struct Dependence {
+  /// A bit for each of the first 64 inputs, and for those that are a term or a
+  /// factor of the address.
+  uint64_t Inputs = 0, AddressInputs = 0;
+  bool OnBlockDim = false;
+  /// Its address depends on data that differs between threads.
+  bool IsScattered = false;
+  /// That, or whether it happens depends on such data.
+  bool IsSpeculative = false;
+};
+
+/// The dependence of each access. Also sets BarriersOnData, and presumes that
+/// threads enter each `if` on their own data.
+llvm::SmallVector<Dependence, 0> findDependences(AddressSlice &Slice,
+                                                 const ControlFlow &Flow);
 
 struct KernelSlices {
   /// Of the buffers that are written before a barrier and read after it.
@@ -162,8 +230,7 @@ struct KernelSlices {
 std::optional<KernelSlices> sliceKernel(const CallContext &Context);
 
 /// The slice of the accesses that may be to shared memory, with each input a
-/// buffer or a local size. Returns nothing if threads may be ordered by more
-/// than barriers.
+/// buffer, a local size or data. Returns nothing if no race is possible.
 std::optional<AddressSlice> sliceSharedMemory(const CallContext &Context);
 
 /// The blocks in which to try a slice of shared memory, the likeliest first.

@@ -47,8 +47,11 @@ private:
   unsigned widthOf(const Value *V) const;
   void translateAddress(const GetElementPtrInst &I,
                         std::vector<Operation> &Code);
+  void translateAccess(const Instruction &I, std::vector<Operation> &Code);
+  void translateCall(const CallInst &I, std::vector<Operation> &Code);
   void translate(const Instruction &I, std::vector<Operation> &Code);
   Edge edge(const BasicBlock &From, const BasicBlock *To, bool IsDirect);
+  Edge branchEdge(const BasicBlock &From, const BasicBlock *To);
   void translateExits(const BasicBlock &Block, Node &Result);
 
   TrialProgram &Program;
@@ -67,6 +70,11 @@ TrialProgram::Word TrialProgram::Translator::valueOf(const Constant &C) {
   if (auto *Cast = dyn_cast<PtrToIntOperator>(&C)) {
     unsigned Pointer = registerOf(Cast->getPointerOperand());
     return Program.InitialRegisters[Pointer];
+  }
+  if (auto *Expression = dyn_cast<ConstantExpr>(&C);
+      Expression && Expression->getOpcode() == Instruction::Trunc) {
+    Word Whole = valueOf(*Expression->getOperand(0));
+    return Whole ? Word(SignExtend64(*Whole, widthOf(&C))) : std::nullopt;
   }
   if (!C.getType()->isPointerTy())
     return std::nullopt;
@@ -103,6 +111,9 @@ unsigned TrialProgram::Translator::registerOf(const Value *V) {
     Initial = WarpSize;
   else if (auto *C = dyn_cast<Constant>(V))
     Initial = valueOf(*C);
+  else if (auto *Parameter = dyn_cast<Argument>(V);
+           Parameter && Parameter->hasByValAttr())
+    Initial = newBuffer();
   unsigned Register = newRegister(Initial);
   return Registers[V] = Register;
 }
@@ -136,24 +147,115 @@ void TrialProgram::Translator::translateAddress(const GetElementPtrInst &I,
     Add(newRegister(Offset.getSExtValue()));
 }
 
+void TrialProgram::Translator::translateAccess(const Instruction &I,
+                                               std::vector<Operation> &Code) {
+  const auto *Found = Slice.Accesses.find(&I);
+  if (Found == Slice.Accesses.end())
+    return;
+  const AddressSlice::AddressUse &Use = Found->second;
+  unsigned Address = registerOf(Use.Address);
+  auto Adjust = [&](unsigned Opcode, std::array<unsigned, 3> Operands) {
+    Address = newRegister();
+    Code.push_back({Opcode, Address, Operands});
+  };
+  if (Use.Displacement)
+    Adjust(Instruction::Add, {Address, newRegister(Use.Displacement)});
+  if (Use.Guard)
+    Adjust(Instruction::Select, {registerOf(Use.Guard), Address, Unknown});
+  Code.push_back({Access, unsigned(Found - Slice.Accesses.begin()), {Address}});
+  if (Slice.CopySteps.contains(&I))
+    Code.push_back({StartCopy, Unknown, {Address}});
+  if (auto Write = Slice.DataWrites.find(&I); Write != Slice.DataWrites.end())
+    Code.push_back({Remember,
+                    Unknown,
+                    {Address, Write->second ? registerOf(Write->second)
+                                            : unsigned(Unknown)}});
+}
+
+void TrialProgram::Translator::translateCall(const CallInst &I,
+                                             std::vector<Operation> &Code) {
+  unsigned Result = registerOf(&I);
+  auto Operand = [&](unsigned Index) {
+    return registerOf(I.getOperand(Index));
+  };
+  auto Apply = [&](unsigned Opcode, unsigned Second) {
+    Code.push_back(
+        {Opcode, Result, {Operand(0), Operand(Second)}, widthOf(&I)});
+  };
+  auto Pick = [&](CmpInst::Predicate Predicate, unsigned Other) {
+    Code.push_back(
+        {Instruction::ICmp, Result, {Operand(0), Other}, 64, Predicate});
+    Code.push_back({Instruction::Select, Result, {Result, Operand(0), Other}});
+  };
+  if (auto *Extreme = dyn_cast<MinMaxIntrinsic>(&I)) {
+    Pick(Extreme->getPredicate(), Operand(1));
+  } else if (I.getIntrinsicID() == Intrinsic::abs) {
+    unsigned Negated = newRegister();
+    Code.push_back(
+        {Instruction::Sub, Negated, {newRegister(0), Operand(0)}, widthOf(&I)});
+    Pick(CmpInst::ICMP_SGT, Negated);
+  } else if (I.getIntrinsicID() == Intrinsic::ctpop) {
+    Apply(CountOnes, 0);
+  } else if (I.getIntrinsicID() == Intrinsic::ctlz) {
+    Apply(LeadingZeros, 0);
+  } else if (I.getIntrinsicID() == Intrinsic::cttz) {
+    Apply(TrailingZeros, 0);
+  } else if (I.getIntrinsicID() == Intrinsic::bitreverse) {
+    Apply(ReverseBits, 0);
+  } else if (inlinePTXText(I) == "bfind.shiftamt.u32 $0, $1;") {
+    // The second half of libdevice's __ffs.
+    Apply(LeadingZeros, 0);
+    Code.push_back(
+        {Instruction::Select, Result, {Operand(0), Result, newRegister(-1)}});
+  } else if (!Slice.Addresses.empty() && (nvvmName(I) == "isspacep.shared" ||
+                                          nvvmName(I) == "isspacep.global")) {
+    // Shared arrays have been placed below all buffers.
+    Code.push_back({Instruction::ICmp,
+                    Result,
+                    {Operand(0), newRegister(int64_t(1) << (BufferShift - 1))},
+                    64,
+                    nvvmName(I).ends_with("shared") ? CmpInst::ICMP_ULT
+                                                    : CmpInst::ICMP_UGE});
+  } else if (nvvmName(I) == "mulhi.ui") {
+    Apply(MulHigh, 1);
+  } else if (nvvmName(I).starts_with("mul24.") && I.arg_size() == 2) {
+    Apply(Instruction::Mul, 1);
+  }
+}
+
 /// The register of an instruction that gets no operation stays unknown.
 void TrialProgram::Translator::translate(const Instruction &I,
                                          std::vector<Operation> &Code) {
   if (auto Found = BarrierNumbers.find(&I); Found != BarrierNumbers.end())
-    return Code.push_back({Instruction::Fence, Found->second, {}});
-  if (const auto *Found = Slice.Accesses.find(&I);
-      Found != Slice.Accesses.end())
-    return Code.push_back({Instruction::Load,
-                           unsigned(Found - Slice.Accesses.begin()),
-                           {registerOf(Found->second.Address)}});
+    return Code.push_back({Barrier, Found->second, {}});
+  if (Slice.Waits.contains(&I))
+    return Code.push_back({Wait, Unknown, {}});
+  translateAccess(I, Code);
+  if (auto Found = Slice.CopySteps.find(&I); Found != Slice.CopySteps.end()) {
+    AddressSlice::CopyStep Step = Found->second;
+    if (Step.Kind == AddressSlice::CopyStep::Commit)
+      Code.push_back({CommitCopies, Unknown, {}});
+    else if (Step.Kind == AddressSlice::CopyStep::Await)
+      Code.push_back({AwaitCopies, unsigned(Step.Spared + 1), {}});
+  }
 
+  if (I.getType()->isVoidTy())
+    return;
   unsigned Result = registerOf(&I);
   if (Result == Unknown || Slice.Inputs.contains(&I))
     return;
   auto Operand = [&](unsigned Index) {
     return registerOf(I.getOperand(Index));
   };
-  if (auto *Address = dyn_cast<GetElementPtrInst>(&I)) {
+  if (auto Found = Slice.Data.find(&I); Found != Slice.Data.end()) {
+    Code.push_back(
+        {MakeUp,
+         Result,
+         {isa<LoadInst>(I) ? Operand(0) : unsigned(Unknown),
+          FirstInput + Found->second.Input, unsigned(Program.Data.size())},
+         widthOf(&I)});
+    Program.Data.push_back(Found->second);
+  } else if (auto *Address = dyn_cast<GetElementPtrInst>(&I)) {
     translateAddress(*Address, Code);
   } else if (isa<BinaryOperator>(I)) {
     Code.push_back(
@@ -175,18 +277,8 @@ void TrialProgram::Translator::translate(const Instruction &I,
                     {Operand(0), Operand(1)},
                     64,
                     Compare->getPredicate()});
-  } else if (auto *Extreme = dyn_cast<MinMaxIntrinsic>(&I)) {
-    Code.push_back({Instruction::ICmp,
-                    Result,
-                    {Operand(0), Operand(1)},
-                    64,
-                    Extreme->getPredicate()});
-    Code.push_back(
-        {Instruction::Select, Result, {Result, Operand(0), Operand(1)}});
-  } else if (nvvmName(I).starts_with("mul24.") &&
-             cast<CallBase>(I).arg_size() == 2) {
-    Code.push_back(
-        {Instruction::Mul, Result, {Operand(0), Operand(1)}, widthOf(&I)});
+  } else if (auto *Call = dyn_cast<CallInst>(&I)) {
+    translateCall(*Call, Code);
   }
 }
 
@@ -206,6 +298,24 @@ TrialProgram::Edge TrialProgram::Translator::edge(const BasicBlock &From,
           registerOf(&Phi),
           IsDirect ? registerOf(Phi.getIncomingValueForBlock(&From))
                    : unsigned(Unknown));
+  return Result;
+}
+
+/// Real data may never lead round a barrier, so where made-up data does, the
+/// barrier still counts.
+TrialProgram::Edge TrialProgram::Translator::branchEdge(const BasicBlock &From,
+                                                        const BasicBlock *To) {
+  Edge Result = edge(From, To, /*IsDirect=*/true);
+  if (!Slice.BarriersOnData.contains(&From))
+    return Result;
+  const Loop *L = Flow.Loops.getLoopFor(&From);
+  if (L && !L->contains(To))
+    Result.LeavesLoop = NodeNumbers.at(L->getHeader());
+  else
+    Result.SkipsBarrier = !Flow.sideHas(&From, To, [&](const BasicBlock *At) {
+      return any_of(Slice.Barriers,
+                    [&](const Instruction *I) { return I->getParent() == At; });
+    });
   return Result;
 }
 
@@ -231,12 +341,13 @@ void TrialProgram::Translator::translateExits(const BasicBlock &Block,
 
   const Instruction *End = Block.getTerminator();
   const Value *Condition = branchCondition(Block);
-  if (!Condition || !Slice.Needed.contains(End))
+  if (!Condition || !Slice.Needed.contains(End) ||
+      Slice.BarriersOnData.lookup(&Block))
     return;
   Result.Condition = registerOf(Condition);
-  Result.Default = edge(Block, End->getSuccessor(0), /*IsDirect=*/true);
+  Result.Default = branchEdge(Block, End->getSuccessor(0));
   auto AddCase = [&](int64_t Choice, const BasicBlock *To) {
-    Result.Cases.emplace_back(Choice, edge(Block, To, /*IsDirect=*/true));
+    Result.Cases.emplace_back(Choice, branchEdge(Block, To));
   };
   if (isa<BranchInst>(End))
     AddCase(0, End->getSuccessor(1));
@@ -250,8 +361,14 @@ void TrialProgram::Translator::translate() {
   for (auto [Number, Role] : enumerate(Slice.Roles))
     newRegister(Role == AddressSlice::Stride ? unrelatedStride(Number)
                                              : newBuffer());
-  for (auto [V, Number] : Slice.Inputs)
-    Registers[V] = FirstInput + Number;
+  // A launch gives a flag as 0 or 1, which has to be extended from its width.
+  std::vector<Operation> Prologue;
+  for (auto [V, Number] : Slice.Inputs) {
+    unsigned Input = FirstInput + Number;
+    if (V->getType()->isIntegerTy(1))
+      Prologue.push_back({Instruction::Or, Input, {Input, Input}, 1});
+    Registers[V] = Input;
+  }
   for (const Instruction *Barrier : Slice.Barriers)
     BarrierNumbers.try_emplace(Barrier, BarrierNumbers.size());
   for (const BasicBlock &Block : *Slice.Kernel)
@@ -259,6 +376,7 @@ void TrialProgram::Translator::translate() {
 
   for (const BasicBlock &Block : *Slice.Kernel) {
     Node &Result = Program.Nodes.emplace_back();
+    Result.Code = std::exchange(Prologue, {});
     for (const Instruction &I : Block)
       if (Slice.Needed.contains(&I))
         translate(I, Result.Code);
@@ -267,6 +385,6 @@ void TrialProgram::Translator::translate() {
 }
 
 TrialProgram::TrialProgram(const AddressSlice &Slice, const ControlFlow &Flow)
-    : Roles(Slice.Roles) {
+    : Roles(Slice.Roles), HasWaits(!Slice.Waits.empty()) {
   Translator(*this, Slice, Flow).translate();
 }

@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 //
 // Runs just the index arithmetic of a kernel, for every thread of a few blocks,
-// to see which touches which address. Data is never known, so whatever depends
-// on it is passed over. That can take millions of steps, so the slice is first
-// translated into operations on numbered registers.
+// to see which touches which address. Whatever depends on data is passed over,
+// unless the launch makes that data up. That can take millions of steps, so the
+// slice is first translated into operations on numbered registers.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,6 +28,9 @@ struct IterationLimits {
 };
 
 struct TrialLaunch {
+  /// For data that the trial is not to make up.
+  static constexpr uint64_t NoValue = ~uint64_t(0);
+
   Dim3 Block, Grid;
   /// For each input of the slice. Buffers and strides ignore theirs.
   llvm::SmallVector<uint64_t> Sizes;
@@ -48,7 +51,8 @@ struct TrialEvent {
   /// The next barrier that the thread came to.
   unsigned Barrier;
   /// A hash of the barriers that the thread had passed, or may have passed in
-  /// code that the trial passed over.
+  /// code that the trial passed over. From a wait to the next barrier, no other
+  /// thread has the same.
   uint32_t Interval = 0;
   /// How many iterations of loops with barriers the thread had finished.
   unsigned Iteration = 0;
@@ -95,9 +99,30 @@ private:
     FirstInput = GridDim + Axes
   };
 
+  enum ExtraOpcode : uint8_t {
+    /// The Result of these two is their number.
+    Access = llvm::Instruction::OtherOpsEnd,
+    Barrier,
+    Wait,
+    /// Makes an asynchronous copy of the last access, if that had an address.
+    StartCopy,
+    CommitCopies,
+    /// Its Result is one more than the number of groups that it spares.
+    AwaitCopies,
+    /// Gives the Datum whose number is the third operand, from its address and
+    /// its input.
+    MakeUp,
+    /// Notes the value that was just stored at an address.
+    Remember,
+    CountOnes,
+    LeadingZeros,
+    TrailingZeros,
+    ReverseBits,
+    MulHigh
+  };
+
   struct Operation {
-    /// One of LLVM's. A load stands for any access, and a fence for a barrier;
-    /// their Result is their number.
+    /// One of LLVM's, or an ExtraOpcode.
     unsigned Opcode;
     unsigned Result;
     std::array<unsigned, 3> Operands;
@@ -112,6 +137,8 @@ private:
     unsigned Target = Exit;
     bool IsBackEdge = false;
     bool SkipsBarrier = false;
+    /// The header of a loop with a barrier, if data decides to leave it here.
+    unsigned LeavesLoop = Exit;
     /// The register of each phi, and that of its value.
     llvm::SmallVector<std::pair<unsigned, unsigned>, 0> Moves;
   };
@@ -129,6 +156,8 @@ private:
   };
 
   llvm::SmallVector<AddressSlice::Role> Roles;
+  llvm::SmallVector<AddressSlice::Datum, 0> Data;
+  bool HasWaits;
   std::vector<Word> InitialRegisters;
   std::vector<Node> Nodes;
 };

@@ -387,6 +387,7 @@ PreservedAnalyses CheckBarriersPass::run(Module &M, ModuleAnalysisManager &) {
     return PreservedAnalyses::all();
   FlatModule Flat(M);
   Reporter Report(M, Opts, Flat);
+  StringMap<int64_t> TrialSteps;
   forEachContext(Flat, [&](const CallContext &Context) {
     DivergenceCheck Check(Context);
     for (const SyncVerdict &Verdict : Check.checkOperations())
@@ -400,7 +401,7 @@ PreservedAnalyses CheckBarriersPass::run(Module &M, ModuleAnalysisManager &) {
       for (const CrossBlockRace &Found : findCrossBlockRaces(Context))
         Report.add(Found);
     if (Opts.severityOf(Warning::MissingBarrier) != Severity::Off)
-      for (const SharedRace &Found : findMissingBarriers(Context))
+      for (const SharedRace &Found : findMissingBarriers(Context, TrialSteps))
         Report.add(Found);
   });
   Report.flush();

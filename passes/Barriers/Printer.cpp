@@ -65,6 +65,7 @@ void ptxguard::printBarriers(Module &M, const Options &,
                              ModuleAnalysisManager &) {
   raw_ostream &OS = errs();
   FlatModule Flat(M);
+  StringMap<int64_t> TrialSteps;
   forEachContext(Flat, [&](const CallContext &Context) {
     const BlockShape &Shape = Context.Shape;
     OS << "Barriers of '" << Context.F.getName() << "':\n  block: at most "
@@ -90,7 +91,7 @@ void ptxguard::printBarriers(Module &M, const Options &,
          << "\n    written at " << Flat.placeOf(*Found.Write)
          << "\n    read by another block at " << Flat.placeOf(*Found.Access)
          << '\n';
-    for (const SharedRace &Found : findMissingBarriers(Context))
+    for (const SharedRace &Found : findMissingBarriers(Context, TrialSteps))
       OS << "  no barrier before " << Flat.placeOf(*Found.Later.Access)
          << "\n    after " << Flat.placeOf(*Found.Earlier.Access) << '\n';
   });

@@ -17,6 +17,7 @@
 #include "Barriers/Trial/RaceJudge.h"
 #include "NVPTX/Target.h"
 #include "llvm/ADT/StableHashing.h"
+#include "llvm/Demangle/Demangle.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -26,6 +27,9 @@ using namespace ptxguard::barriers;
 static constexpr int64_t KernelSteps = 12'000'000, TrialSteps = 1'500'000,
                          VariationSteps = 2'000'000;
 
+/// Once the instances of a template have taken this many, the rest go untried.
+static constexpr int64_t TemplateSteps = 8'000'000;
+
 /// The limits of each thread's own data.
 static constexpr uint64_t WideData = 4096, NarrowData = 2;
 
@@ -34,9 +38,10 @@ class RaceFinder {
 public:
   RaceFinder(const CallContext &Context, AddressSlice Sliced)
       : Context(Context), Slice(std::move(Sliced)), Judge(Context, Slice),
-        Program(Slice, Context.Flow) {}
+        Program(Slice, Context.Flow), Settled(Slice.Accesses.size()) {}
 
   SmallVector<SharedRace, 0> find();
+  int64_t stepsTaken() const { return KernelSteps - Budget; }
 
 private:
   bool isTrusted(const Instruction &A, const Instruction &B) const;
@@ -51,9 +56,8 @@ private:
   bool extend(Outcome &Known, const TrialLaunch &Launch, bool IsLongShot);
   void vary(Outcome &Known, TrialLaunch Launch);
   std::optional<Outcome> attempt(const Dim3 &Block);
-  SmallVector<SharedRace, 0>
-  describe(const Races &Found,
-           const std::map<Races::key_type, Dim3> &Shown) const;
+  void weigh(const Outcome &Trial, const Dim3 &Block);
+  SmallVector<SharedRace, 0> describe() const;
 
   const CallContext &Context;
   AddressSlice Slice;
@@ -62,6 +66,16 @@ private:
   int64_t Budget = KernelSteps;
   /// A hash of what two threads did in each launch that was run in full.
   DenseSet<uint64_t> Samples;
+
+  /// The races that no block has contradicted, and the block that shows each.
+  Races Agreed;
+  std::map<Races::key_type, Dim3> Shown;
+  /// How many blocks that surely suit have been weighed since they showed.
+  unsigned Confirmations = 0;
+  /// The block that shows them leaves no doubt that it suits.
+  bool IsSure = false;
+  /// The accesses that have run in a block that was weighed.
+  BitVector Settled;
 };
 } // namespace
 
@@ -284,10 +298,8 @@ std::optional<Outcome> RaceFinder::attempt(const Dim3 &Block) {
   return Trial;
 }
 
-SmallVector<SharedRace, 0>
-RaceFinder::describe(const Races &Found,
-                     const std::map<Races::key_type, Dim3> &Shown) const {
-  auto Pairs = to_vector(make_second_range(Found));
+SmallVector<SharedRace, 0> RaceFinder::describe() const {
+  auto Pairs = to_vector(make_second_range(Agreed));
   stable_sort(Pairs, [&](const auto &A, const auto &B) {
     return Judge.timeOf(A.second) < Judge.timeOf(B.second);
   });
@@ -307,14 +319,34 @@ RaceFinder::describe(const Races &Found,
   return All;
 }
 
+void RaceFinder::weigh(const Outcome &Trial, const Dim3 &Block) {
+  // A launch that does not get to a pair has no say, if an earlier one left no
+  // doubt.
+  BitVector Covered = Trial.covered();
+  for (Races::key_type Key : to_vector(make_first_range(Agreed)))
+    if (!Trial.Found.count(Key) &&
+        (!IsSure || (Covered[Key.first] && Covered[Key.second])))
+      Agreed.erase(Key);
+
+  if (Agreed.empty())
+    Confirmations = 0;
+  if (!Confirmations)
+    for (const auto &[Key, Pair] : Trial.Found) {
+      bool IsNew = !Settled[Key.first] || !Settled[Key.second];
+      if ((!IsNew && !Agreed.count(Key)) ||
+          isTrusted(*Judge.accessOf(Pair.first), *Judge.accessOf(Pair.second)))
+        continue;
+      Agreed[Key] = Pair;
+      Shown[Key] = Block;
+      IsSure = !Trial.Overlaps && !Trial.Trades;
+    }
+  Settled |= Trial.Ran;
+  // Rows that are too long run into each other however many there are.
+  Confirmations += !Trial.Trades && !(Trial.Overlaps && Block[1] > 1);
+}
+
 SmallVector<SharedRace, 0> RaceFinder::find() {
-  constexpr unsigned Confirmations = 2;
-  Races Agreed;
-  std::map<Races::key_type, Dim3> Shown;
-  // The accesses on which a block has had its say.
-  BitVector Settled(Slice.Accesses.size());
-  bool IsSure = false;
-  unsigned Suited = 0, Confirmed = 0, TooSmall = 0, TooLarge = ~0U;
+  unsigned Weighed = 0, TooSmall = 0, TooLarge = ~0U;
   for (const Dim3 &Block : proposeBlocks(Slice, Context)) {
     if (volume(Block) <= TooSmall || volume(Block) > TooLarge)
       continue;
@@ -323,64 +355,52 @@ SmallVector<SharedRace, 0> RaceFinder::find() {
       TooLarge = volume(Block);
     if (!Trial || Trial->Ran.none() || (Trial->Trades && TooSmall))
       continue;
-    if (!Suited && Agreed.empty() && Trial->Found.empty() &&
-        Trial->Starved.any()) {
+    if (!Weighed && Trial->Found.empty() && Trial->Starved.any()) {
       TooSmall = volume(Block);
       continue;
     }
-    TooSmall = 0;
+    weigh(*Trial, Block);
+    ++Weighed;
 
-    // A launch that does not get to a pair has no say, if an earlier one left
-    // no doubt.
-    BitVector Covered = Trial->covered();
-    for (const auto &Race : make_early_inc_range(Agreed)) {
-      Races::key_type Key = Race.first;
-      if (!Trial->Found.count(Key) &&
-          (!IsSure || (Covered[Key.first] && Covered[Key.second])))
-        Agreed.erase(Key);
-    }
-    if (Agreed.empty()) {
-      Confirmed = 0;
-      IsSure = !Trial->Overlaps && !Trial->Trades;
-    }
-    if (!Confirmed)
-      for (const auto &[Key, Pair] : Trial->Found)
-        if ((Agreed.count(Key) || !Settled[Key.first] ||
-             !Settled[Key.second]) &&
-            !isTrusted(*Judge.accessOf(Pair.first),
-                       *Judge.accessOf(Pair.second))) {
-          Agreed[Key] = Pair;
-          Shown[Key] = Block;
-          IsSure = !Trial->Overlaps && !Trial->Trades;
-        }
-    Settled |= Trial->Ran;
-    // Rows that are too long run into each other however many there are.
-    Confirmed += !Trial->Trades && !(Trial->Overlaps && Block[1] > 1);
-    ++Suited;
-    if (!Agreed.empty()) {
-      if (Confirmed == Confirmations)
-        break;
-      continue;
-    }
     // Code such as `if (blockDim.x >= 512)` may be waiting for a larger block.
-    BitVector Rest = BitVector(Settled).flip();
-    if (none_of(Rest.set_bits(), [&](unsigned Access) {
-          return Suited == 1 || Judge.dependenceOf(Access).OnBlockDim;
-        }))
+    auto MayYetRun = [&](unsigned Access) {
+      return !Settled[Access] &&
+             (Weighed == 1 || Judge.dependenceOf(Access).OnBlockDim);
+    };
+    if (Agreed.empty() ? none_of(seq(Settled.size()), MayYetRun)
+                       : Confirmations == 2)
       break;
-    TooSmall = volume(Block);
+    TooSmall = Agreed.empty() ? volume(Block) : 0;
   }
   if (Budget < 0)
     return {};
-  return describe(Agreed, Shown);
+  return describe();
+}
+
+/// The name of \p Kernel without its scope and its arguments.
+static std::string baseNameOf(const Function &Kernel) {
+  std::string Name = Kernel.getName().str();
+  ItaniumPartialDemangler Demangler;
+  if (Demangler.partialDemangle(Name.c_str()))
+    return Name;
+  std::unique_ptr<char, decltype(&std::free)> Base(
+      Demangler.getFunctionBaseName(nullptr, nullptr), std::free);
+  return Base ? Base.get() : Name;
 }
 
 SmallVector<SharedRace, 0>
-barriers::findMissingBarriers(const CallContext &Context) {
-  std::optional<AddressSlice> Slice;
-  if (isKernel(Context.F))
-    Slice = sliceSharedMemory(Context);
+barriers::findMissingBarriers(const CallContext &Context,
+                              StringMap<int64_t> &StepsTaken) {
+  if (!isKernel(Context.F))
+    return {};
+  int64_t &Steps = StepsTaken[baseNameOf(Context.F)];
+  if (Steps > TemplateSteps)
+    return {};
+  std::optional<AddressSlice> Slice = sliceSharedMemory(Context);
   if (!Slice)
     return {};
-  return RaceFinder(Context, std::move(*Slice)).find();
+  RaceFinder Finder(Context, std::move(*Slice));
+  SmallVector<SharedRace, 0> Found = Finder.find();
+  Steps += Finder.stepsTaken();
+  return Found;
 }

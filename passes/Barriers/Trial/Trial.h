@@ -19,6 +19,7 @@
 
 #include "Barriers/Uniformity/Divergence.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringMap.h"
 #include <array>
 
 namespace ptxguard::barriers {
@@ -59,9 +60,12 @@ struct SharedRace {
   Dim3 Block;
 };
 
-/// The first race in each stretch between two barriers of a kernel.
+/// The first race in each stretch between two barriers of a kernel. \p
+/// StepsTaken has the work done so far for each template, whose instances share
+/// a budget.
 llvm::SmallVector<SharedRace, 0>
-findMissingBarriers(const CallContext &Context);
+findMissingBarriers(const CallContext &Context,
+                    llvm::StringMap<int64_t> &StepsTaken);
 
 /// The axis of \p V if it reads the register \p Name, such as "tid".
 std::optional<unsigned> axisOfRegister(const llvm::Value &V,

@@ -15,12 +15,14 @@ namespace {
 struct Sources {
   /// Terms has those that the value is a sum or product of.
   uint64_t Inputs = 0, Terms = 0;
-  bool HasData = false, HasThreadsData = false, HasBlockDim = false;
+  bool HasData = false, HasThreadsData = false, HasBlockDim = false,
+       HasPoll = false;
 
   /// Returns whether that changed anything.
   bool add(const Sources &Other) {
     auto Fields = [&] {
-      return std::tuple(Inputs, Terms, HasData, HasThreadsData, HasBlockDim);
+      return std::tuple(Inputs, Terms, HasData, HasThreadsData, HasBlockDim,
+                        HasPoll);
     };
     auto Before = Fields();
     Inputs |= Other.Inputs;
@@ -28,6 +30,7 @@ struct Sources {
     HasData |= Other.HasData;
     HasThreadsData |= Other.HasThreadsData;
     HasBlockDim |= Other.HasBlockDim;
+    HasPoll |= Other.HasPoll;
     return Fields() != Before;
   }
 };
@@ -83,6 +86,7 @@ Sources SourceFinder::compute(const Instruction &I) const {
   if (auto *Phi = dyn_cast<PHINode>(&I))
     Result = ofChoice(*Phi);
   Result.HasBlockDim |= axisOfRegister(I, "ntid").has_value();
+  Result.HasPoll |= I.isVolatile() || I.isAtomic() || isAtomicUpdate(I);
   for (const Value *Operand : I.operand_values())
     Result.add(of(Operand));
   // A comparison only chooses, and the amount of a shift is an exponent.
@@ -106,6 +110,7 @@ Sources SourceFinder::compute(const BasicBlock &Block) const {
     if (Slice.Presumed.contains(Branch) ||
         Slice.BarrierControllers.contains(Branch))
       Decision.HasThreadsData = false;
+    Decision.HasPoll &= !Slice.BarrierControllers.contains(Branch);
     Result.add(Decision);
     Result.add(of(Branch));
   }
@@ -160,7 +165,8 @@ SmallVector<Dependence, 0> barriers::findDependences(AddressSlice &Slice,
     Whole.add(Finder.of(I->getParent()));
     Whole.add(Finder.of(Use.Guard));
     All.push_back({Whole.Inputs, Address.Terms, Whole.HasBlockDim,
-                   Address.HasThreadsData, Whole.HasThreadsData});
+                   Address.HasThreadsData, Whole.HasThreadsData,
+                   Finder.of(I->getParent()).HasPoll});
   }
   return All;
 }

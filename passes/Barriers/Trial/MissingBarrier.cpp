@@ -54,7 +54,7 @@ private:
       function_ref<bool(const Outcome &)> IsPromising = {});
   void confirmScatters(TrialLaunch Launch, Races &Found);
   bool extend(Outcome &Known, const TrialLaunch &Launch, bool IsLongShot);
-  void vary(Outcome &Known, TrialLaunch Launch);
+  void vary(Outcome &Known, const TrialLaunch &Launch);
   std::optional<Outcome> attempt(const Dim3 &Block);
   void weigh(const Outcome &Trial, const Dim3 &Block);
   SmallVector<SharedRace, 0> describe() const;
@@ -231,7 +231,7 @@ SmallVector<uint64_t> RaceFinder::valuesFor(size_t Input,
 }
 
 /// Makes up data, and then changes one input at a time.
-void RaceFinder::vary(Outcome &Known, TrialLaunch Launch) {
+void RaceFinder::vary(Outcome &Known, const TrialLaunch &Launch) {
   int64_t Reserve = std::max(Budget - VariationSteps, KernelSteps / 4);
   auto Matters = [&](size_t Input) {
     return Budget > Reserve && matters(Known, Input);

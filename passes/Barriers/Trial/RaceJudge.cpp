@@ -185,25 +185,38 @@ bool RaceJudge::isUpdate(ArrayRef<TrialEvent> UpToWrite) const {
   });
 }
 
-/// Whether the two may meet only by the way in which inputs were made up.
-bool RaceJudge::restsOnGuess(const TrialEvent &Write,
-                             const TrialEvent &Read) const {
+/// Whether \p Write is the body of an `if` on the value of \p Read alone.
+bool RaceJudge::guards(const Instruction &Read,
+                       const Instruction &Write) const {
+  const BasicBlock *Test = Write.getParent()->getUniquePredecessor();
+  if (!Test || Slice.BarrierControllers.contains(Test))
+    return false;
+  const Value *Condition = branchCondition(*Test);
+  while (isa_and_present<BinaryOperator, CastInst, CmpInst>(Condition))
+    Condition = cast<User>(Condition)->getOperand(0);
+  return Condition == &Read;
+}
+
+/// Whether the two may meet only by the way in which inputs were made up, or
+/// meet to no harm.
+bool RaceJudge::isInDoubt(const TrialEvent &Write,
+                          const TrialEvent &Read) const {
   const Dependence &A = Dependences[Write.Access],
                    &B = Dependences[Read.Access];
   auto EachHasItsOwn = [](uint64_t X, uint64_t Y) {
     return (X & ~Y) && (Y & ~X);
   };
   // Real offsets may always differ, and real flags exclude each other.
-  if ((A.IsSpeculative && B.IsSpeculative) ||
+  if ((A.IsSpeculative && B.IsSpeculative) || A.FollowsPoll || B.FollowsPoll ||
       EachHasItsOwn(A.AddressInputs, B.AddressInputs) ||
       EachHasItsOwn(A.Inputs & Flags, B.Inputs & Flags))
     return true;
   // A stale value does no harm in `if (v > best) atomicMax(&best, v)`, nor in
-  // `if (!found && matches) found = 1`.
+  // `if (!found) found = 1`.
   const Instruction *I = accessOf(Write);
-  return A.IsSpeculative && timeOf(Read) < timeOf(Write) &&
-         (useOf(Write).Reads ||
-          (isa<StoreInst>(I) && isa<Constant>(I->getOperand(0))));
+  bool SetsFlag = isa<StoreInst>(I) && isa<Constant>(I->getOperand(0));
+  return timeOf(Read) < timeOf(Write) && (SetsFlag || useOf(Write).Reads) &&
+         (A.IsSpeculative || guards(*accessOf(Read), *I));
 }
 
 /// \p Writes has the first write of each thread to the place that is read.
@@ -233,8 +246,7 @@ void RaceJudge::findRaces(const TrialEvent &Read,
   for (const TrialEvent *Write : {Writes.front(), Writes.back()}) {
     bool BothAtomic =
         accessOf(Read)->isAtomic() && accessOf(*Write)->isAtomic();
-    if (Write->Thread == Read.Thread || BothAtomic ||
-        restsOnGuess(*Write, Read) ||
+    if (Write->Thread == Read.Thread || BothAtomic || isInDoubt(*Write, Read) ||
         (useOf(Read).Writes && useOf(*Write).Reads) ||
         mayRunInStep(*Write, Read))
       continue;

@@ -74,7 +74,9 @@ private:
   llvm::iota_range<uint64_t> keysOf(const TrialEvent &Event) const;
   bool isOutOfBounds(const TrialEvent &Event) const;
   bool mayRunInStep(const TrialEvent &Write, const TrialEvent &Read) const;
-  bool restsOnGuess(const TrialEvent &Write, const TrialEvent &Read) const;
+  bool guards(const llvm::Instruction &Read,
+              const llvm::Instruction &Write) const;
+  bool isInDoubt(const TrialEvent &Write, const TrialEvent &Read) const;
   bool isUpdate(llvm::ArrayRef<TrialEvent> UpToWrite) const;
   llvm::DenseSet<uint64_t>
   findSureScatters(llvm::ArrayRef<TrialEvent> Events) const;

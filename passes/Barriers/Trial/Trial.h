@@ -216,6 +216,9 @@ struct Dependence {
   bool IsScattered = false;
   /// That, or whether it happens depends on such data.
   bool IsSpeculative = false;
+  /// An atomic or volatile read decides whether it happens, and may order it
+  /// after another thread's access.
+  bool FollowsPoll = false;
 };
 
 /// The dependence of each access. Also sets BarriersOnData, and presumes that

@@ -219,9 +219,9 @@ __global__ void visitedOnce(const int *next, int *data) {
   data[threadIdx.x] = visited[threadIdx.x];
 }
 
-// Labels only fall, and the loop runs until none changes.
+// Labels only fall, so a stale one is put right in a later iteration.
 __global__ void relaxation(int *data) {
-  __shared__ int labels[257], changed;
+  __shared__ int labels[256];
   labels[threadIdx.x] = data[threadIdx.x];
   __syncthreads();
   for (int k = 0; k < 256; ++k) {
@@ -235,4 +235,36 @@ __global__ void lanesAndFences(int *data) {
   row[threadIdx.x + 1] = data[threadIdx.x];
   __threadfence_block();
   data[threadIdx.x] = row[threadIdx.x];
+}
+
+__global__ void allSetAFlag(int *out) {
+  __shared__ bool found;
+  if (threadIdx.x == 0) found = false;
+  __syncthreads();
+  if (!found) found = true;
+  __syncthreads();
+  out[threadIdx.x] = found;
+}
+
+__global__ void lastWarpAdds(const int *in, int *out) {
+  __shared__ int parts[8], arrived;
+  if (threadIdx.x == 0) arrived = 0;
+  __syncthreads();
+  if (threadIdx.x % 32) return;
+  parts[threadIdx.x / 32] = in[threadIdx.x];
+  __threadfence_block();
+  if (atomicAdd(&arrived, 1) != 7) return;
+  for (int part : parts) *out += part;
+}
+
+__global__ void readsOnlyIfReady(int *out) {
+  __shared__ int value, ready;
+  if (threadIdx.x == 0) ready = 0;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    value = 1;
+    __threadfence_block();
+    atomicExch(&ready, 1);
+  }
+  if (atomicAdd(&ready, 0)) out[threadIdx.x] = value;
 }

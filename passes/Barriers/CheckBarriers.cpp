@@ -248,8 +248,9 @@ public:
     New->Details.push_back(
         {nullptr,
          formatv("put {0} {1}, where all threads reach it", Spelling.Barrier,
-                 Found.CrossesIterations ? "at the end of the loop"
-                                         : "between the two")});
+                 Found.FollowsCopy         ? "after the wait for the copy"
+                 : Found.CrossesIterations ? "at the end of the loop"
+                                           : "between the two")});
   }
 
   /// Issues the warnings, in the order in which their lines were first added.
@@ -386,6 +387,7 @@ PreservedAnalyses CheckBarriersPass::run(Module &M, ModuleAnalysisManager &) {
     return PreservedAnalyses::all();
   FlatModule Flat(M);
   Reporter Report(M, Opts, Flat);
+  StringMap<int64_t> TrialSteps;
   forEachContext(Flat, [&](const CallContext &Context) {
     DivergenceCheck Check(Context);
     for (const SyncVerdict &Verdict : Check.checkOperations())
@@ -399,7 +401,7 @@ PreservedAnalyses CheckBarriersPass::run(Module &M, ModuleAnalysisManager &) {
       for (const CrossBlockRace &Found : findCrossBlockRaces(Context))
         Report.add(Found);
     if (Opts.severityOf(Warning::MissingBarrier) != Severity::Off)
-      for (const SharedRace &Found : findMissingBarriers(Context))
+      for (const SharedRace &Found : findMissingBarriers(Context, TrialSteps))
         Report.add(Found);
   });
   Report.flush();

@@ -87,7 +87,7 @@ static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
 static void addMiddlePasses(ModulePassManager &MPM, const Options &Opts) {
   MPM.addPass(ReadOnlyPass<warnOfCopiedTensorMaps>(Opts));
   if (Opts.CheckRaces)
-    MPM.addPass(RewritePass<races::stopUnrolling>());
+    MPM.addPass(RewritePass<races::settleTwins>());
   if (Opts.CheckBounds)
     MPM.addPass(bounds::ProveAccessesPass(Opts));
 }

@@ -23,8 +23,10 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 using namespace ptxguard;
 using namespace ptxguard::races;
 using ABI::AccessKind;
@@ -70,6 +72,50 @@ static SmallSetVector<Instruction *, 16> dependentsOf(Instruction &Read) {
   return Found;
 }
 
+static bool isFence(const Instruction &I) {
+  return isa<FenceInst>(I) ||
+         any_of(ptxOperationsOf(I), [](const PTXStatement &S) {
+           return S.Opcode == "membar" || S.Opcode == "fence";
+         });
+}
+
+static bool mayDecideBranch(Instruction &Read) {
+  return any_of(dependentsOf(Read), [](Instruction *Each) {
+    auto *Store = dyn_cast<StoreInst>(Each);
+    return Each->isTerminator() ||
+           (Store &&
+            isa<AllocaInst>(getUnderlyingObject(Store->getPointerOperand())));
+  });
+}
+
+/// `item[atomicAdd(&next, 1)]`
+static bool drawsTicket(Instruction &I) {
+  auto *Update = dyn_cast<AtomicRMWInst>(&I);
+  return Update && Update->getOperation() == AtomicRMWInst::Add &&
+         !match(Update->getValOperand(), m_Zero()) &&
+         any_of(dependentsOf(I), IsaPred<GetElementPtrInst>);
+}
+
+/// Whether \p A is of the word around the bytes that it is meant for, as for
+/// an atomic of fewer than 4.
+static bool isOfEnclosingWord(const Access &A) {
+  Value *Address = A.address();
+  while (isa<CastInst>(Address))
+    Address = cast<CastInst>(Address)->getOperand(0);
+  std::optional<Rounding> R = matchRounding(Address);
+  return R && A.Kind != AccessKind::Write && A.Size.isConstant() &&
+         A.Size.Bytes == NextPowerOf2(R->ClearedBits);
+}
+
+/// Whether two values are one, or are computed alike from the same values.
+static bool areAlike(Value *One, Value *Other) {
+  auto *A = dyn_cast<Instruction>(One), *B = dyn_cast<Instruction>(Other);
+  return One == Other ||
+         (A && B && isa<GetElementPtrInst, CastInst>(A) &&
+          A->isSameOperationAs(B) &&
+          std::equal(A->op_begin(), A->op_end(), B->op_begin(), areAlike));
+}
+
 static bool followsFence(Instruction &Store) {
   // Inlining leaves a chain of blocks between the two.
   constexpr unsigned MostBlocks = 8;
@@ -79,10 +125,7 @@ static bool followsFence(Instruction &Store) {
     for (Instruction &I : reverse(*Block)) {
       if (Block == Store.getParent() && !I.comesBefore(&Store))
         continue;
-      if (isa<FenceInst>(I) ||
-          any_of(ptxOperationsOf(I), [](const PTXStatement &S) {
-            return S.Opcode == "membar" || S.Opcode == "fence";
-          }))
+      if (isFence(I))
         return true;
       if (isBarrier(I))
         return false;
@@ -133,9 +176,7 @@ static ClassifiedAccess classify(const Access &A) {
     Result.Acquires = !I.use_empty() && !Has("mbarrier");
   } else if (I.isVolatile() || hasModifier(I, {"volatile"})) {
     Result.Flags = RaceAccess::Volatile;
-    if (Reads && any_of(dependentsOf(I), [](Instruction *Each) {
-          return Each->isTerminator();
-        })) {
+    if (Reads && mayDecideBranch(I)) {
       Result.Is = Role::Poll;
       Result.Acquires = true;
     }
@@ -169,11 +210,19 @@ public:
     });
   }
 
-  /// `if (!found) found = 1`
+  /// `if (!found) found = 1`, or `if (level[v] < 0) level[v] = next`. Threads
+  /// that then store different values still race.
   static bool guardsOnly(Instruction &Read, Instruction &Write) {
     auto *Store = dyn_cast<StoreInst>(&Write);
     BasicBlock *Then = Write.getParent(), *If = Then->getSinglePredecessor();
-    return Store && isa<Constant>(Store->getValueOperand()) && If &&
+    auto IsOnlyTested = [&] {
+      return isa<LoadInst>(Read) &&
+             areAlike(getLoadStorePointerOperand(&Read),
+                      Store->getPointerOperand()) &&
+             all_of(Read.users(), IsaPred<CmpInst>);
+    };
+    return Store &&
+           (isa<Constant>(Store->getValueOperand()) || IsOnlyTested()) && If &&
            Then->getSingleSuccessor() &&
            If->getTerminator()->getNumSuccessors() == 2 &&
            dependentsOf(Read).contains(If->getTerminator()) &&
@@ -205,12 +254,19 @@ private:
 std::vector<ClassifiedAccess> races::classifyAccesses(Function &F) {
   Origins Sources(F);
   std::vector<ClassifiedAccess> All;
+  // Code that hands data over by a counter has one of these.
+  bool MayHandOver = any_of(instructions(F), [](Instruction &I) {
+    return I.isVolatile() || isFence(I);
+  });
   for (Instruction &I : instructions(F))
     for (const Access &A : describeAccesses(I).Known)
       if (!isInternal(I) && !isAccessMarker(I) &&
           !isa<AllocaInst>(getUnderlyingObject(A.address()))) {
-        All.push_back(classify(A));
-        All.back().MayBeShared = mayBeShared(A, Sources);
+        ClassifiedAccess &New = All.emplace_back(classify(A));
+        New.MayBeShared = mayBeShared(A, Sources);
+        New.Acquires &= MayHandOver || !drawsTicket(I);
+        if (isOfEnclosingWord(A))
+          New.Is = Role::Unchecked;
       }
 
   SmallVector<ClassifiedAccess> Acquiring(

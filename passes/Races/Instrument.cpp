@@ -114,10 +114,10 @@ private:
     return Call;
   }
 
-  void hook(StringRef Name, ArrayRef<Value *> Arguments = {}) {
+  CallInst *hook(StringRef Name, ArrayRef<Value *> Arguments = {}) {
     SmallVector<Value *> All{Slot};
     append_range(All, Arguments);
-    call(Name, Builder.getVoidTy(), All);
+    return call(Name, Builder.getVoidTy(), All);
   }
 
   uint32_t addSites(SiteTable &Sites) const {
@@ -279,13 +279,16 @@ private:
                           Builder.getInt64Ty())
                     : Builder.getInt64(0);
     };
-    if (Check.Is == Role::Write)
-      hook("write", {Address, Bytes, Flags, Word(0), Word(1)});
-    else
-      hook(Check.Is == Role::Read     ? "read"
-           : Check.Is == Role::Update ? "update"
-                                      : "poll",
-           {Address, Bytes, Flags});
+    CallInst *Call =
+        Check.Is == Role::Write
+            ? hook("write", {Address, Bytes, Flags, Word(0), Word(1)})
+            : hook(Check.Is == Role::Read     ? "read"
+                   : Check.Is == Role::Update ? "update"
+                                              : "poll",
+                   {Address, Bytes, Flags});
+    // So that the twin's loads are merged as its kernel's are.
+    if (Stored || Check.Is == Role::Read)
+      Call->setOnlyAccessesInaccessibleMemory();
   }
 
   Value *objectOf(const Event &E) {
@@ -306,21 +309,29 @@ private:
                : IsChecked);
     switch (E.Kind) {
     case Event::Commit:
-      return hook("commit");
+      hook("commit");
+      break;
     case Event::Wait:
-      return hook("wait", E.Operand);
+      hook("wait", E.Operand);
+      break;
     case Event::Release:
-      return hook("release", objectOf(E));
+      hook("release", objectOf(E));
+      break;
     case Event::BeforeWarp:
-      return hook("before_warp", E.Operand);
+      hook("before_warp", E.Operand);
+      break;
     case Event::Leave:
-      return hook("leave");
+      hook("leave");
+      break;
     case Event::Barrier:
-      return hook("barrier");
+      hook("barrier");
+      break;
     case Event::AfterWarp:
-      return hook("after_warp");
+      hook("after_warp");
+      break;
     case Event::Acquire:
-      return hook("acquire", objectOf(E));
+      hook("acquire", objectOf(E));
+      break;
     }
   }
 

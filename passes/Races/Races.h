@@ -27,8 +27,9 @@ llvm::Function &makeTwin(llvm::Function &Kernel,
 
 /// For the middle of the optimiser, by when it has unrolled the loops of known
 /// length. It cannot unroll others that have checks, and would warn of each
-/// `#pragma unroll`. Returns whether a twin has changed.
-bool stopUnrolling(llvm::Module &M);
+/// `#pragma unroll`. By then it also shows which kernels need many registers.
+/// Returns whether a twin has changed.
+bool settleTwins(llvm::Module &M);
 
 // Accesses.cpp
 
@@ -41,7 +42,8 @@ enum class Role {
   Update,
   /// A read that expects those.
   Poll,
-  /// A look at a flag that the thread is about to set.
+  /// A look at a flag that the thread is about to set, or at the word around
+  /// the bytes that it wants.
   Unchecked
 };
 

@@ -117,9 +117,34 @@ Function &races::makeTwin(Function &Kernel, FunctionAnalysisManager &FAM) {
   return Twin;
 }
 
-bool races::stopUnrolling(Module &M) {
+/// The registers that \p L surely takes, for what it carries round.
+static uint64_t carriedWords(const Loop &L) {
+  uint64_t Words = 0;
+  for (const PHINode &Phi : L.getHeader()->phis())
+    Words += Phi.getDataLayout().getTypeStoreSize(Phi.getType()) / 4;
+  return Words;
+}
+
+/// A kernel that holds a tile in registers cannot start the largest block
+/// anyway, and its twin would spill in every block.
+static bool raiseRegisterLimit(Function &Twin) {
+  Function &Kernel = usersKernelOf(Twin);
+  if (hasRegisterLimit(Kernel) || !hasRegisterLimit(Twin))
+    return false;
+  uint64_t Words = 0;
+  LoopInfo Loops((DominatorTree(Kernel)));
+  for (Loop *L : Loops.getLoopsInPreorder())
+    Words = std::max(Words, carriedWords(*L));
+  if (Words <= FullBlockRegisters)
+    return false;
+  Twin.removeFnAttr("nvvm.maxnreg");
+  return true;
+}
+
+bool races::settleTwins(Module &M) {
   bool Changed = false;
   for (Function &Twin : make_filter_range(M, isTwin)) {
+    Changed |= raiseRegisterLimit(Twin);
     LoopInfo Loops((DominatorTree(Twin)));
     for (Loop *L : Loops.getLoopsInPreorder())
       if (hasUnrollTransformation(L) == TM_ForcedByUser) {

@@ -185,11 +185,16 @@ private:
     uint32_t Stamp = stampOf(S, Earlier), Epoch = epochOf(Own.Stamp);
     if (Stamp == InFlight)
       return false;
-    if (epochOf(Stamp) < Epoch || Earlier.thread() == Mine.thread() ||
-        Stamp < Warp.Seen[Earlier.warp()])
+    if (epochOf(Stamp) < Epoch || Earlier.thread() == Mine.thread())
       return true;
+    bool IsReleased = Stamp < Warp.Seen[Earlier.warp()];
     if (Earlier.warp() != Mine.warp())
-      return false;
+      return IsReleased;
+    // Within the warp, a lane that has done nothing since has had no part in
+    // the release.
+    if (const ThreadState &Lane = S.thread(Earlier.thread());
+        IsReleased && (Lane.Stamp != Stamp || Lane.Peers))
+      return true;
     return S.IsInStep || Earlier.isVolatile() || Mine.isVolatile() ||
            (Stamp < Own.Stamp &&
             (Own.Peers >> Earlier.thread() % WarpSize & 1 ||

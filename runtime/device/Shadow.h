@@ -203,17 +203,21 @@ static inline void tellHost(ABI::RaceGap Gap) {
                    uint32_t(Gap), __ATOMIC_RELAXED);
 }
 
-/// The lanes that enter a hook together leave it together, since much code
-/// relies on their running in step.
+/// A warp that enters a hook whole leaves it whole, since much code relies on
+/// its running in step. Parts of a warp are left to ptxas: two that come from
+/// different calls and wait here with different masks can hang.
 class Together {
 public:
   Together() = default;
   Together(const Together &) = delete;
   Together &operator=(const Together &) = delete;
-  ~Together() { __nvvm_bar_warp_sync(Lanes); }
+  ~Together() {
+    if (IsWhole)
+      __nvvm_bar_warp_sync(~0U);
+  }
 
 private:
-  uint32_t Lanes = __nvvm_activemask();
+  bool IsWhole = __nvvm_activemask() == ~0U;
 };
 
 } // namespace ptxguard::device

@@ -24,6 +24,7 @@ protected:
     static exec::Program Compiled = llvm::cantFail(
         exec::Program::compileFile("limits", "default<O2>", "warnings=off"));
     Options.HaltOnError = false;
+    standin::settings().MemoryBytes = size_t(2) << 30;
     stop();
     GPU.reset();
     Compiled.reset();
@@ -127,6 +128,8 @@ TEST_F(Limits, TheStackGivesWayToAnAllocation) {
   Guard->currentContext()->Stacks.yieldTo(Free + 1);
   EXPECT_EQ(stackBytes(), 1024);
   launch(Rally, block(1), Out, 9U);
+  Guard->currentContext()->Stacks.keep();
+  Guard->currentContext()->Stacks.yieldTo(Free + 1);
   EXPECT_EQ(stackBytes(), 64 << 10);
 }
 

@@ -158,3 +158,10 @@ TEST_F(Races, WithoutRoomTheKernelItselfRuns) {
   EXPECT_EQ(reports(), "");
   EXPECT_EQ(Out[0], 63);
 }
+
+TEST_F(Races, OneLanesAtomicDoesNotOrderItsWarp) {
+  for (unsigned Leader : {0, 1}) {
+    start(/*Samples=*/false);
+    EXPECT_THAT(run("lastBlock", 2, Leader), HasSubstr("error: race"));
+  }
+}

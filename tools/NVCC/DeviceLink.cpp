@@ -208,7 +208,8 @@ private:
           rebuild(*Member.Buf, U->Kept, Tools, Scratch);
       if (!Object)
         return Object.takeError();
-      Member.Buf = MemoryBuffer::getMemBufferCopy(*Object);
+      Member.Buf = MemoryBuffer::getMemBufferCopy(*Object, Member.MemberName);
+      Member.MemberName = Member.Buf->getBufferIdentifier();
       std::string Copy = Inputs[File.Position] =
           Scratch.newPath(File.Archive ? "moved.a" : "moved.o");
       if (Error E = File.Archive

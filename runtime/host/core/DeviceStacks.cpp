@@ -14,28 +14,22 @@ using namespace ptxguard::host;
 /// What a thread gets by default, and the most that the driver is asked for.
 static constexpr size_t UsualBytes = 64 << 10, MostBytes = 500 << 10;
 
-void DeviceStacks::expect(const Kernel &K) {
-  Lock Held(Guard);
-  Margin = std::max<uint32_t>(Margin, K.Manifest.Header.StackMargin);
-  for (const Kernel::Entry &Each : K.Entries)
-    if (int Bytes = 0;
-        Each.Function && !Home.CUDA.FuncGetAttribute(
-                             &Bytes, cu::FunctionLocalBytes, Each.Function))
-      Frame = std::max<uint32_t>(Frame, Bytes);
-}
-
 void DeviceStacks::publish(uint32_t Bytes) {
   if (std::exchange(Published, Bytes) != Bytes)
     Home.Copier.write(Home.log() + offsetof(ABI::FaultLog, StackBytes), &Bytes,
                       sizeof Bytes);
 }
 
-bool DeviceStacks::grow(uint64_t Budget) {
-  if (!Margin)
-    return true;
+bool DeviceStacks::grow(const Kernel &K, uint64_t Budget) {
   const Driver &CUDA = Home.CUDA;
   Lock Held(Guard);
   RelaxedCapture Relaxed(CUDA);
+  Margin = std::max<uint32_t>(Margin, K.Manifest.Header.StackMargin);
+  for (const Kernel::Entry &Each : K.Entries)
+    if (int Bytes = 0;
+        Each.Function &&
+        !CUDA.FuncGetAttribute(&Bytes, cu::FunctionLocalBytes, Each.Function))
+      Frame = std::max<uint32_t>(Frame, Bytes);
   size_t Now = 0, Free = 0, Total = 0;
   CUDA.CtxGetLimit(&Now, cu::LimitOfStack);
   if (Now != Raised)
@@ -68,7 +62,7 @@ void DeviceStacks::yieldTo(size_t Bytes) {
   // The driver rounds an allocation up, and asking it takes as long as a small
   // one does.
   constexpr size_t Slack = 64 << 20, Small = 1 << 20;
-  if (!Raised || Bytes < Small)
+  if (!Raised || IsKept || Bytes < Small)
     return;
   const Driver &CUDA = Home.CUDA;
   Lock Held(Guard);

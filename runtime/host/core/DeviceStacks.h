@@ -25,25 +25,26 @@ class DeviceStacks {
 public:
   explicit DeviceStacks(Context &Home) : Home(Home) {}
 
-  /// Notes that \p K, which may recurse, is launched or put in a graph.
-  void expect(const Kernel &K);
-
-  /// Raises the limit for the kernels that are expected, unless that is done.
+  /// Raises the limit for \p K, which may recurse, unless that is done.
   /// \p Budget is the most memory to take, or 0 for the default rule. Returns
   /// false if that is too little.
-  bool grow(uint64_t Budget);
+  bool grow(const Kernel &K, uint64_t Budget);
 
   /// Gives the memory back if the program needs it for \p Bytes of its own.
   void yieldTo(size_t Bytes);
+
+  /// Rules that out. An instance of a graph keeps the size of stack that it was
+  /// made with, and fails once there is less.
+  void keep() { IsKept = true; }
 
 private:
   void publish(uint32_t Bytes);
 
   Context &Home;
   Mutex Guard;
+  std::atomic<bool> IsKept{false};
   /// The most that any of those kernels has.
-  std::atomic<uint32_t> Margin{0};
-  uint32_t Frame = 0;
+  uint32_t Margin = 0, Frame = 0;
   /// The program's own limit, and ours or 0.
   size_t Own = 0;
   std::atomic<size_t> Raised{0};

@@ -30,11 +30,11 @@ public:
     if (IsCaptured && !isValidShape())
       return {cu::InvalidValue, Kernel::Plain, false};
     if (K.MayRecurse && Guard.Options.GrowStack) {
-      if (IsNode)
+      if (IsNode) {
         K.loadGraphEntry();
-      K.Home.Stacks.expect(K);
-      Result.LacksStack =
-          !IsCaptured && !K.Home.Stacks.grow(Guard.Options.StackBudget);
+        K.Home.Stacks.keep();
+      }
+      Result.LacksStack = !K.Home.Stacks.grow(K, Guard.Options.StackBudget);
     }
     if (K.Pooled.User.FrameBytes) {
       Lock Held(Guard.SetUpMutex);

@@ -97,10 +97,7 @@ long Runtime::answerQuestions(void *Self) {
 bool Runtime::launchGraph(CUstream Stream, FunctionRef<void()> Launch,
                           const CallTrace *From) {
   Context *Home = currentContext();
-  bool RunsNow = Home && !isCaptured(Stream);
-  if (RunsNow)
-    Home->Stacks.grow(Options.StackBudget);
-  RunsNow = RunsNow && !Home->Copier.precede(Stream);
+  bool RunsNow = Home && !isCaptured(Stream) && !Home->Copier.precede(Stream);
   auto Replay = [&] {
     if (!RunsNow || !From)
       return Launch();

@@ -250,7 +250,7 @@ void Suppressions::count(Rule &Matched, uint64_t Threads) {
 
 void Suppressions::noteFirst(Rule &Matched, const Fault &F) {
   count(Matched, 1);
-  if (!F.Recovers)
+  if (!F.Recovers && !F.Rival)
     HasStoppedThread = true;
   if (!F.CanStopAlone)
     Fatal = &Matched;

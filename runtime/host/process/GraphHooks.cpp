@@ -260,6 +260,7 @@ static void noteGraph(CUgraph Graph) {
   Process *P = Graph ? Process::get() : nullptr;
   if (Context *Home = P ? P->Guard.currentContext() : nullptr) {
     P->Guard.Known.noteGraph(Graph);
+    Home->Stacks.keep();
     if (Home->HasGraphNodes)
       Home->publishForGraphs();
   }

@@ -218,12 +218,14 @@ static Error lower(Instruction &I) {
     Builder.resolve(I.getOperandUse(0), Update->getAlign());
   } else if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(&I)) {
     Builder.resolve(I.getOperandUse(0), Exchange->getAlign());
-  } else if (auto *Number = dyn_cast<PtrToIntInst>(&I)) {
+  } else if (isa<PtrToIntInst, TruncInst>(I)) {
     // A local address is the same in each thread.
-    if (Number->getPointerAddressSpace() == ADDRESS_SPACE_LOCAL &&
+    auto *Number =
+        dyn_cast<PtrToIntInst>(isa<TruncInst>(I) ? I.getOperand(0) : &I);
+    if (Number && Number->getPointerAddressSpace() == ADDRESS_SPACE_LOCAL &&
         I.getType()->isIntegerTy(32))
       replace(I, Builder.perform(Operation::StackOffset, I.getType(),
-                                 I.getOperand(0)));
+                                 Number->getPointerOperand()));
   } else if (auto *Cast = dyn_cast<AddrSpaceCastInst>(&I)) {
     if (Cast->getSrcAddressSpace() == ADDRESS_SPACE_SHARED)
       replace(I, Builder.perform(Operation::SharedToGeneric, I.getType(),

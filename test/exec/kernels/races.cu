@@ -62,3 +62,10 @@ KERNEL barrierInRecursion(int *out, unsigned depth) {
   if (depth) meet(depth);
   out[threadIdx.x] = row[63 - threadIdx.x];
 }
+
+// Whichever lane comes first, the atomic of one orders no other lane.
+KERNEL lastBlock(int *out, unsigned leader) {
+  __shared__ int ticket;
+  if (threadIdx.x == leader) ticket = __nvvm_atom_add_gen_i(out + 9, 1);
+  out[threadIdx.x] = ticket;
+}

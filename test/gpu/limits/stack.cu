@@ -6,15 +6,14 @@
 #include "../check.h"
 
 // The frames are large, and the cycle has two functions.
-__host__ __device__ __noinline__ unsigned second(int depth);
-__host__ __device__ __noinline__ unsigned first(int depth) { // FAULT stack-overflow
+template <bool Odd>
+__host__ __device__ __noinline__ unsigned step(int depth) { // FAULT stack-overflow
   volatile unsigned held[64];
   held[depth % 64] = depth;
-  return depth ? second(depth - 1) * 3 + held[depth % 64] : 1;
+  return depth ? step<!Odd>(depth - 1) * 3 + held[depth % 64] + Odd : 1;
 }
-__host__ __device__ __noinline__ unsigned second(int depth) { return first(depth) ^ 5; }
 
-__global__ void mutual(unsigned *out, int depth) { out[threadIdx.x] = first(depth); }
+__global__ void mutual(unsigned *out, int depth) { out[threadIdx.x] = step<false>(depth); }
 
 struct Node {
   __device__ virtual unsigned hash(int) const { return 7; }
@@ -45,14 +44,14 @@ static void inGraph(unsigned *out) {
   CHECK(cudaGraphInstantiate(&ready, graph));
   CHECK(cudaGraphLaunch(ready, stream));
   CHECK(cudaStreamSynchronize(stream));
-  REQUIRE(from_device(out, 32)[31] == first(60));
+  REQUIRE(from_device(out, 32)[31] == step<false>(60));
 }
 
 int main() {
   unsigned *out = zeros<unsigned>(32);
   size_t before = 0, total = 0;
   CHECK(cudaMemGetInfo(&before, &total));
-  inGraph(out);
+  mutual<<<1, 32>>>(out, 1);
 
   // The stacks give way to the program's own allocation.
   void *most;
@@ -61,11 +60,14 @@ int main() {
 
   CHECK(cudaDeviceSetLimit(cudaLimitStackSize, 2048));
   mutual<<<1, 32>>>(out, 61);
-  REQUIRE(from_device(out, 32)[31] == first(61));
+  REQUIRE(from_device(out, 32)[31] == step<false>(61));
   throughPointers<<<1, 1>>>(out, 150);
   unsigned wanted = 7;
   for (int depth = 0; depth <= 150; ++depth) wanted = wanted * 3 ^ depth;
   REQUIRE(from_device(out, 1)[0] == wanted);
+
+  CHECK(cudaDeviceSetLimit(cudaLimitStackSize, 1024));
+  inGraph(out);
 
 #ifndef FIXED
   mutual<<<1, 1>>>(out, 1 << 20);

@@ -92,6 +92,35 @@ __global__ void lastWarpAdds(const int *in, int *out) {
   out[threadIdx.x] = total;
 }
 
+// Lanes reach the checks from different calls and rounds.
+__global__ void byLevels(const int *in, int *out) {
+  __shared__ int level[256], grew;
+  level[threadIdx.x] = threadIdx.x ? -1 : 0;
+  __syncthreads();
+  for (int round = 0; round < 20; ++round) {
+    bool isInFront = level[threadIdx.x] == round;
+    __syncthreads();
+    for (int edge = 0; isInFront && edge < 3; ++edge)
+      if (int next = (in[threadIdx.x] * 3 + edge) % 256; level[next] < 0) {
+        level[next] = round + 1;
+        grew = 1;
+      }
+    __syncthreads();
+  }
+  out[threadIdx.x] = level[threadIdx.x] >= 0 && grew;
+}
+
+__global__ void besideNarrowAtomic(const int *, int *out) {
+  __shared__ __align__(4) short pair[2];
+  if (threadIdx.x == 0) pair[0] = 0;
+  __syncthreads();
+  cuda::atomic_ref<short, cuda::thread_scope_block>(pair[0]).fetch_add(1,
+                                                                       cuda::memory_order_relaxed);
+  if (threadIdx.x == 100) pair[1] = 5;
+  __syncthreads();
+  out[threadIdx.x] = pair[0] + pair[1];
+}
+
 __global__ void someLeave(const int *in, int *out) {
   __shared__ int row[128];
   row[threadIdx.x] = in[threadIdx.x];
@@ -190,6 +219,8 @@ int main() {
   run(underLock, 128, [](int) { return 8; });
   run(behindFlag, 128, [](int t) { return 31 - t % 32; });
   run(lastWarpAdds, 256, [](int) { return 28; });
+  run(byLevels, 256, [](int) { return 1; });
+  run(besideNarrowAtomic, 128, [](int) { return 133; });
   run(someLeave, 128, [](int t) { return t < 40 ? 127 - t : 0; });
   run(overlappingMasks, 32, [](int t) { return t == 2 ? 6 : 0; });
   run(wideTiles, 256, [](int t) { return 127 * 64 + (t < 128 ? 0 : 128 * 128); });

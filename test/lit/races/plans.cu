@@ -118,3 +118,18 @@ __global__ void warpgroup() {
   word = 1;
   asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
 }
+
+// With no fence, a number that picks an item says nothing of other threads.
+// CHECK-LABEL: Races of 'workQueue(
+// CHECK-NOT:     acquire
+// CHECK:         leave
+__global__ void workQueue(int *out) { *out = row[atomicAdd(&word, 1)]; }
+
+// A flag is one even if it reaches its branch through an array.
+// CHECK-LABEL: Races of 'throughArray(
+// CHECK:         acquire by address
+__global__ void throughArray(int *out) {
+  int seen[4];
+  for (int i = 0; i < 4; ++i) seen[i] = static_cast<volatile int *>(row)[i];
+  if (seen[*out]) *out = 1;
+}

@@ -236,6 +236,8 @@ Geometry GeometryReader::finish(const BlockShape &Shape) && {
           addExtent(Axis, Fixed / Scaled);
   }
   Along[0].HasBlocks |= !Along[1].HasBlocks && !Along[2].HasBlocks;
+  for (auto [Found, IsAlone] : zip(Along, Shape.IsAlone))
+    Found.HasBlocks &= !IsAlone;
   return std::move(Along);
 }
 

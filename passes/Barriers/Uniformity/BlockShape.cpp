@@ -82,9 +82,14 @@ BlockShape BlockShape::of(const Function &F) {
     Shape.HasRows |= Register == "tid.y" || Register == "tid.z";
     for (auto [Predicate, V, Bound] : assumedComparisons(I)) {
       uint64_t Width = 0;
-      if (!readsRegister(V, "ntid.x") || !match(Bound, m_ConstantInt(Width)))
+      if (!match(Bound, m_ConstantInt(Width)))
         continue;
       Width -= ICmpInst::isLT(Predicate);
+      for (auto [Name, IsAlone] :
+           zip(std::array{"nctaid.x", "nctaid.y", "nctaid.z"}, Shape.IsAlone))
+        IsAlone |= Width == 1 && readsRegister(V, Name);
+      if (!readsRegister(V, "ntid.x"))
+        continue;
       if (Predicate == CmpInst::ICMP_EQ)
         SetWidth(Width);
       else if (Width && Width < Shape.MaxWidth && !Shape.WidthIsExact)

@@ -22,6 +22,8 @@ struct BlockShape {
   bool WidthIsExact = false;
   /// The kernel reads threadIdx.y or threadIdx.z, and they may not be zero.
   bool HasRows = false;
+  /// An assumption says that the grid has one block along the axis.
+  std::array<bool, 3> IsAlone{};
 
   static BlockShape of(const llvm::Function &F);
 

@@ -182,7 +182,12 @@ bool DivergenceCheck::splitsMask(BasicBlock &Branch, const SyncOp &Op) {
   }
   ArrayRef<uint64_t> Conditions = Threads.valuesOf(branchCondition(Branch));
   Variation Varies = Values.ofBranch(&Branch);
-  ThreadTable::ThreadSet Reaching = Threads.mayReach(Block);
+  ThreadTable::ThreadSet AtBranch = Threads.mayReach(&Branch);
+  ThreadTable::ThreadSet Reaching = AtBranch & Threads.mayReach(Block);
+  // The ways may join again, as those of `lane == 1 || lane == 2` do.
+  auto Arrives = [&](unsigned Thread) {
+    return Threads.leads(Thread, &Branch, Block);
+  };
 
   for (unsigned Thread = 0; Thread < Shape.MaxWidth; ++Thread) {
     if (!Reaching[Thread])
@@ -193,10 +198,11 @@ bool DivergenceCheck::splitsMask(BasicBlock &Branch, const SyncOp &Op) {
     unsigned First = alignDown(Thread, WarpSize);
     for (unsigned Other = First;
          Other < std::min(First + WarpSize, Shape.MaxWidth); ++Other)
-      if (Mask >> (Other - First) & 1 &&
+      if (Mask >> (Other - First) & 1 && AtBranch[Other] &&
           Conditions[Other] != Conditions[Thread] &&
           successorFor(Branch, Conditions[Other]) !=
-              successorFor(Branch, Conditions[Thread]))
+              successorFor(Branch, Conditions[Thread]) &&
+          !(Arrives(Thread) && Arrives(Other)))
         return true;
   }
   return false;
@@ -357,11 +363,23 @@ bool DivergenceCheck::encloses(BasicBlock &Branch, BasicBlock &Block) const {
   return false;
 }
 
+/// Whether the lane \p Source has the same \p Bits as the lane that computes it,
+/// as `lane ^ 1` and `lane / 8 * 8 + k` have those of a group of 8. A term that
+/// the group agrees on is trusted to stay within it.
+bool DivergenceCheck::keepsBits(const Value &Source, Variation Bits) {
+  if (ArrayRef<uint64_t> Lanes = Threads.valuesOf(&Source); !Lanes.empty())
+    return none_of(enumerate(Lanes), [&](auto Lane) {
+      return (Lane.index() ^ Lane.value()) & Bits;
+    });
+  return !((Values.formOf(&Source) - IndexForm::index(Bits)).indexBits() &
+           Bits);
+}
+
 /// Whether \p Op may need the value of a lane that exited at \p Branch. A bound
 /// on the index cuts off the last lanes, which a broadcast from lane 0 and a
 /// shift upwards never read.
 bool DivergenceCheck::mayReadExited(BasicBlock &Branch,
-                                    const SyncOp &Op) const {
+                                    const SyncOp &Op) {
   if (Op.Kind != SyncOp::Shuffle)
     return false;
   // Groups of lanes may leave together, and shuffle among themselves. A width
@@ -369,9 +387,7 @@ bool DivergenceCheck::mayReadExited(BasicBlock &Branch,
   Variation Parts = Values.ofBranch(&Branch) & crossedBits(Op, Flow);
   if (!Parts || (Op.Clamp && !Values.formOf(Op.Clamp).asConstant()))
     return false;
-  // As in `(lane & ~7) + k`.
-  if (Op.Mode == SyncOp::FromLane && Op.Lane &&
-      !((Values.formOf(Op.Lane) - IndexForm::index(Parts)).indexBits() & Parts))
+  if (Op.Mode == SyncOp::FromLane && Op.Lane && keepsBits(*Op.Lane, Parts))
     return false;
   bool ReadsEarlierLanes =
       Op.Mode == SyncOp::Up || (Op.Mode == SyncOp::FromLane && Op.Lane &&

@@ -87,7 +87,8 @@ private:
   bool splitsMask(llvm::BasicBlock &Branch, const SyncOp &Op);
   bool splitsWarp(llvm::BasicBlock &Branch, const SyncOp &Op);
   bool meetsElsewhere(llvm::BasicBlock &Branch, const SyncOp &Op) const;
-  bool mayReadExited(llvm::BasicBlock &Branch, const SyncOp &Op) const;
+  bool keepsBits(const llvm::Value &Source, Variation Bits);
+  bool mayReadExited(llvm::BasicBlock &Branch, const SyncOp &Op);
   bool leavesArrivalShort(llvm::BasicBlock &Branch, const SyncOp &Op);
   bool parts(llvm::BasicBlock &Branch, const SyncOp &Op);
   bool meetsOthers(llvm::BasicBlock &Branch, llvm::BasicBlock &Side) const;

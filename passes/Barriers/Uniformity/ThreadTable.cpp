@@ -68,7 +68,17 @@ std::vector<uint64_t> ThreadTable::tabulate(const Value &V, unsigned Depth) {
   return Table;
 }
 
-ThreadTable::ThreadSet ThreadTable::mayReach(BasicBlock *Block) {
+ThreadTable::ThreadSet ThreadTable::taking(ThreadSet Threads, BasicBlock &From,
+                                           const BasicBlock *To) {
+  for (auto [Thread, Condition] : enumerate(valuesOf(branchCondition(From))))
+    if (successorFor(From, Condition) != To)
+      Threads.reset(Thread);
+  return Threads;
+}
+
+ThreadTable::ThreadSet ThreadTable::mayReach(BasicBlock *Block,
+                                             unsigned Depth) {
+  constexpr unsigned MaxDepth = 16;
   SmallVector<BasicBlock *> Unknown;
   const DomTreeNode *Node = Flow.Dominators[Block];
   for (; Node && !Reaching.contains(Node->getBlock()); Node = Node->getIDom())
@@ -77,14 +87,32 @@ ThreadTable::ThreadSet ThreadTable::mayReach(BasicBlock *Block) {
   ThreadSet Threads = Node ? Reaching[Node->getBlock()]
                            : ~ThreadSet() >> (MaxBlockThreads - Shape.MaxWidth);
   for (BasicBlock *Next : reverse(Unknown)) {
-    if (BasicBlock *From = Next->getUniquePredecessor())
-      for (auto [Thread, Condition] :
-           enumerate(valuesOf(branchCondition(*From))))
-        if (successorFor(*From, Condition) != Next)
-          Threads.reset(Thread);
+    // This stands in for the answer where a cycle leads back here.
     Reaching[Next] = Threads;
+    const DomTreeNode *Above = Flow.Dominators[Next]->getIDom();
+    if (!Above || Depth > MaxDepth ||
+        Flow.meetingPoint(Above->getBlock()) == Next)
+      continue;
+    ThreadSet Entering;
+    for (BasicBlock *From : predecessors(Next))
+      if (!Flow.Dominators.dominates(Next, From))
+        Entering |= taking(mayReach(From, Depth + 1), *From, Next);
+    Reaching[Next] = Threads &= Entering;
   }
   return Threads;
+}
+
+bool ThreadTable::leads(unsigned Thread, BasicBlock *From,
+                        const BasicBlock *To) {
+  constexpr unsigned MaxSteps = 32;
+  for (unsigned Step = 0; From && Step < MaxSteps; ++Step) {
+    ArrayRef<uint64_t> Conditions = valuesOf(branchCondition(*From));
+    From = Conditions.empty() ? From->getUniqueSuccessor()
+                              : successorFor(*From, Conditions[Thread]);
+    if (From == To)
+      return true;
+  }
+  return false;
 }
 
 /// Whether \p Condition, such as `blockDim.x == 16`, chooses code for a width.

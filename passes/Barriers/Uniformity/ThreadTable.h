@@ -43,7 +43,11 @@ public:
   llvm::ArrayRef<uint64_t> valuesOf(const llvm::Value *V, unsigned Depth = 0);
 
   /// The threads that no branch on the index alone keeps from \p Block.
-  ThreadSet mayReach(llvm::BasicBlock *Block);
+  ThreadSet mayReach(llvm::BasicBlock *Block, unsigned Depth = 0);
+
+  /// Whether the index alone takes \p Thread from one block to the other.
+  bool leads(unsigned Thread, llvm::BasicBlock *From,
+             const llvm::BasicBlock *To);
 
   /// For each block of \p F, threads that do reach it for some arguments.
   llvm::DenseMap<const llvm::BasicBlock *, ThreadSet>
@@ -51,6 +55,9 @@ public:
 
 private:
   std::vector<uint64_t> tabulate(const llvm::Value &V, unsigned Depth);
+  /// Those of \p Threads that may go along the edge.
+  ThreadSet taking(ThreadSet Threads, llvm::BasicBlock &From,
+                   const llvm::BasicBlock *To);
 
   const ControlFlow &Flow;
   const BlockShape &Shape;

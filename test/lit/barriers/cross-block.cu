@@ -117,3 +117,17 @@ __global__ void ownGridBarrier(int *a, int *b, int *arrived) {
   __syncthreads();
   b[index()] = a[index() + 1];
 }
+
+__global__ void statesOneBlock(int *a, int *b, int n) {
+  __builtin_assume(gridDim.x == 1);
+  if (index() < n) a[index()] = index();
+  __syncthreads();
+  if (index() < n) b[index()] = a[n - 1 - index()];
+}
+
+__global__ void statesOneRowOfBlocks(int *a, int *b, int n) {
+  __builtin_assume(gridDim.y == 1);
+  if (index() < n) a[index()] = index();
+  __syncthreads(); // expected-warning {{only for its own block}}
+  if (index() < n) b[index()] = a[n - 1 - index()];
+}

@@ -66,3 +66,13 @@ __global__ void matrices(float *out, int n) {
   // expected-warning@+1 {{[ptxguard-divergent-warp-op]}}
   store_matrix_sync(out, tile, 16, mem_row_major);
 }
+
+__global__ void lanesByName(int *data) {
+  int lane = threadIdx.x % 32;
+  if (lane == 1 || lane == 2) __syncwarp(0x6);
+  if (lane == 0 || lane == 4 || lane == 31) __syncwarp(0x80000011);
+  if (lane < 4 || (lane >= 8 && lane < 12)) __syncwarp(0xf0f);
+  if (lane == 1 || lane == 2) __syncwarp(0xe); // expected-warning {{names lanes}}
+  if (lane == 1 || (lane == 2 && data[0])) __syncwarp(0x6); // expected-warning {{names lanes}}
+  data[0] = 0;
+}

@@ -14,6 +14,8 @@ __global__ void groupsLeaveTogether(int *data, int rows, int k) {
   for (int step = 0; step < 3; ++step) v += __shfl_xor_sync(All, v, 1 << step);
   v += __shfl_xor_sync(All, v, 4) + __shfl_sync(All, v, k, 8) + __shfl_sync(All, v, 3, 4);
   v += __shfl_sync(All, v, (lane & ~7) + k) + __shfl_sync(All, v, lane / 8 * 8);
+  v += __shfl_sync(All, v, lane ^ 1) + __shfl_sync(All, v, lane / 8 * 8 + (lane + 1) % 8);
+  for (int from = 0; from < 8; ++from) v += __shfl_sync(All, v, lane / 8 * 8 + from);
   data[i] = v;
 }
 
@@ -60,4 +62,12 @@ __global__ void rowsStraddleWarps(int *data) {
   if (flat / 16 == 0) __syncwarp(); // expected-warning {{names lanes}}
   if (flat / 32 == 0) __syncthreads(); // expected-warning {{only some threads}}
   data[0] = 0;
+}
+
+__global__ void namesALaneOfTheNextGroup(int *data, int rows) {
+  int lane = threadIdx.x % 32, v = data[threadIdx.x];
+  if (threadIdx.x / 8 >= rows) return;
+  v += __shfl_sync(All, v, lane ^ 8);         // expected-warning {{names lanes}}
+  v += __shfl_sync(All, v, lane / 8 * 8 + 8); // expected-warning {{names lanes}}
+  data[threadIdx.x] = v;
 }

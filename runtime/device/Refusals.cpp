@@ -18,11 +18,11 @@
 #define REFUSAL extern "C" [[noreturn, gnu::cold, gnu::noinline, gnu::flatten]]
 
 REFUSAL void __ptxguard_refuse_launch() {
-  refuse("a kernel whose arguments overflow the parameter space is "
+  refuse("a kernel whose arguments overflow the parameter space must be "
          "launched through ptxguard's host runtime");
 }
 
 REFUSAL void __ptxguard_refuse_without_shared() {
-  refuse("a kernel whose static shared memory is over 48 KiB is launched "
-         "through ptxguard's host runtime");
+  refuse("a kernel whose static shared memory is over 48 KiB must be "
+         "launched through ptxguard's host runtime");
 }

@@ -133,6 +133,15 @@ TEST_F(Limits, TheStackGivesWayToAnAllocation) {
   EXPECT_EQ(stackBytes(), 64 << 10);
 }
 
+TEST_F(Limits, AReplayHasTheStackThatItsGraphWasMadeWith) {
+  launch(open("rally"), block(1), Out, 9U);
+  Guard->currentContext()->Stacks.keep();
+  CUDA.CtxSetLimit(cu::LimitOfStack, 2048);
+  size_t AtReplay = 0;
+  Guard->launchGraph(nullptr, [&] { AtReplay = stackBytes(); }, nullptr);
+  EXPECT_EQ(AtReplay, 64 << 10);
+}
+
 TEST_F(Limits, WithoutRoomTheKernelRunsAsItWould) {
   RuntimeOptions Options;
   Options.StackBudget = 1;

@@ -295,8 +295,9 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
         Result.RacesUnchecked);
   else if (Result.LacksStack)
     Say(PTXGUARD_LOST_STACK,
-        "'{0}' may recurse, and there is no memory to give it more stack; an "
-        "overflow will be an illegal address");
+        "'{0}' may recurse, and cannot have more stack within free memory, "
+        "stack_budget and 500 KiB a thread; an overflow will be an illegal "
+        "address");
   return cu::Success;
 }
 

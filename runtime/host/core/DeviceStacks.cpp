@@ -48,6 +48,8 @@ bool DeviceStacks::grow(const Kernel &K, uint64_t Budget) {
                : std::min<size_t>(Now + Free / 4 / Resident,
                                   std::max({UsualBytes, 2 * Own, 2 * Least}));
     Wanted = std::min(Wanted, MostBytes) / 16 * 16;
+    if (IsKept)
+      Wanted = std::max<size_t>(Wanted, Raised);
     if (Wanted < Least || CUDA.CtxSetLimit(cu::LimitOfStack, Wanted)) {
       publish(0);
       return false;
@@ -56,6 +58,19 @@ bool DeviceStacks::grow(const Kernel &K, uint64_t Budget) {
   }
   publish(Raised - Frame);
   return true;
+}
+
+void DeviceStacks::restore() {
+  if (!Raised)
+    return;
+  const Driver &CUDA = Home.CUDA;
+  Lock Held(Guard);
+  RelaxedCapture Relaxed(CUDA);
+  if (size_t Now = 0;
+      !CUDA.CtxGetLimit(&Now, cu::LimitOfStack) && Now < Raised) {
+    Own = Now;
+    CUDA.CtxSetLimit(cu::LimitOfStack, Raised);
+  }
 }
 
 void DeviceStacks::yieldTo(size_t Bytes) {

@@ -30,6 +30,9 @@ public:
   /// false if that is too little.
   bool grow(const Kernel &K, uint64_t Budget);
 
+  /// Raises it again for a replay, if the program has since set a lower one.
+  void restore();
+
   /// Gives the memory back if the program needs it for \p Bytes of its own.
   void yieldTo(size_t Bytes);
 

@@ -137,7 +137,8 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
   if (F.cause() == Cause::StackOverflow)
     return Say("stack-overflow",
                "if the recursion is meant to go this deep, give the stacks "
-               "more memory, as with PTXGUARD_OPTIONS=stack_budget=40G");
+               "more memory, as with PTXGUARD_OPTIONS=stack_budget=40G; a "
+               "thread can have up to 500 KiB");
   if (F.cause() == Cause::Freed)
     return Say("freed", "the memory was freed before this launch");
   if (F.cause() == Cause::Host)

@@ -98,6 +98,8 @@ bool Runtime::launchGraph(CUstream Stream, FunctionRef<void()> Launch,
                           const CallTrace *From) {
   Context *Home = currentContext();
   bool RunsNow = Home && !isCaptured(Stream) && !Home->Copier.precede(Stream);
+  if (RunsNow)
+    Home->Stacks.restore();
   auto Replay = [&] {
     if (!RunsNow || !From)
       return Launch();

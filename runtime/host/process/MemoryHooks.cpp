@@ -19,6 +19,12 @@ static int allocated(int Result, void *const *Pointer, size_t Size,
   return Result;
 }
 
+__attribute__((noinline)) static void makeRoomFor(size_t Size) {
+  Process *P = Process::get();
+  if (Context *Home = P ? P->Guard.currentContext() : nullptr)
+    Home->Stacks.yieldTo(Size);
+}
+
 __attribute__((noinline)) static int
 allocate(const char *Call, void **Pointer, size_t Size,
          FunctionRef<int(size_t)> Real,
@@ -31,10 +37,8 @@ allocate(const char *Call, void **Pointer, size_t Size,
   bool Pads = P->Guard.Options.PadAllocations && !IsOfGraph &&
               !(Stream && P->HasLimitedPool);
   uint8_t Padding = Pads ? P->Guard.Known.paddingFor(Size) : 0;
-  if (Context *Home = IsOfGraph || std::strstr(Call, "Host")
-                          ? nullptr
-                          : P->Guard.currentContext())
-    Home->Stacks.yieldTo(Size);
+  if (!IsOfGraph && !std::strstr(Call, "Host"))
+    makeRoomFor(Size);
   int Result = Real(Size + Padding);
   if (Result)
     P->noteRefusal(Call, nullptr, Result, [&](Text &Cause, Provenance &Calls) {
@@ -130,11 +134,13 @@ PTXGUARD_HOOK(cudaGetSymbolAddress, void **Pointer, const void *Symbol) {
 
 PTXGUARD_HOOK(cudaMallocPitch, void **Pointer, size_t *Pitch, size_t Width,
               size_t Height) {
+  makeRoomFor(Width * Height);
   int Result = Real(Pointer, Pitch, Width, Height);
   return allocated(Result, Pointer, Result ? 0 : *Pitch * Height);
 }
 
 PTXGUARD_HOOK(cudaMalloc3D, PitchedPointer *Out, ArraySize Size) {
+  makeRoomFor(Size.Width * Size.Height * Size.Depth);
   if (int Result = Real(Out, Size))
     return Result;
   return allocated(0, &Out->Pointer, Out->Pitch * Size.Height * Size.Depth);

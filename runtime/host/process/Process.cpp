@@ -314,8 +314,9 @@ bool Process::accept(Kernel &K, const LaunchResult &Result) {
              "cudaFuncSetAttribute(kernel, "
              "cudaFuncAttributeMaxDynamicSharedMemorySize, bytes)");
   if (Result.LacksStack && !HasSaidStackIsSmall.exchange(true))
-    sayOf(K, "may recurse, and there is no memory to give it more stack; an "
-             "overflow will be an illegal memory access");
+    sayOf(K, "may recurse, and cannot have more stack within free memory, "
+             "stack_budget and 500 KiB a thread; an overflow will be an "
+             "illegal memory access");
   if (Result.RacesUnchecked && !K.HasSaidRacesUnchecked.exchange(true))
     sayOf(K, "is not checked for races, since ", Result.RacesUnchecked);
   if (Guard.Options.Verbose)

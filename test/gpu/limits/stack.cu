@@ -42,6 +42,7 @@ static void inGraph(unsigned *out) {
   mutual<<<1, 32, 0, stream>>>(out, 60);
   CHECK(cudaStreamEndCapture(stream, &graph));
   CHECK(cudaGraphInstantiate(&ready, graph));
+  CHECK(cudaDeviceSetLimit(cudaLimitStackSize, 2048));
   CHECK(cudaGraphLaunch(ready, stream));
   CHECK(cudaStreamSynchronize(stream));
   REQUIRE(from_device(out, 32)[31] == step<false>(60));

@@ -258,6 +258,22 @@ static void tellLauncher(const SharedPlan &Plan, const Diagnostics &Diags) {
           Kernel, ABI::MovedSharedSuffix);
 }
 
+/// Adds the functions that still name one of \p Arrays, and their callers, but
+/// no kernels. Inlining leaves such functions behind if they are exported.
+static void addUsersOf(ArrayRef<GlobalVariable *> Arrays, Module &M,
+                       SetVector<Function *> &Users) {
+  for (Function &F : M)
+    if (!isKernel(F) && any_of(sharedVariablesOf(F), [&](GlobalVariable *V) {
+          return is_contained(Arrays, V);
+        }))
+      Users.insert(&F);
+  for (size_t Next = 0; Next < Users.size(); ++Next)
+    for (User *U : Users[Next]->users())
+      if (auto *Call = dyn_cast<CallBase>(U);
+          Call && !isKernel(*Call->getFunction()))
+        Users.insert(Call->getFunction());
+}
+
 PreservedAnalyses MoveSharedPass::run(Module &M, ModuleAnalysisManager &) {
   if (!isDeviceModule(M))
     return PreservedAnalyses::all();
@@ -276,6 +292,7 @@ PreservedAnalyses MoveSharedPass::run(Module &M, ModuleAnalysisManager &) {
     return PreservedAnalyses::all();
   // ptxas counts an array even for a function that nothing calls.
   if (!Opts.Relocatable) {
+    addUsersOf(Moved.getArrayRef(), M, Replaced);
     SetVector<GlobalValue *> Unexported(from_range, Replaced);
     Unexported.insert_range(Moved);
     for (GlobalValue *Each : Unexported)

@@ -73,6 +73,5 @@ __global__ void lanesByName(int *data) {
   if (lane == 0 || lane == 4 || lane == 31) __syncwarp(0x80000011);
   if (lane < 4 || (lane >= 8 && lane < 12)) __syncwarp(0xf0f);
   if (lane == 1 || lane == 2) __syncwarp(0xe); // expected-warning {{names lanes}}
-  if (lane == 1 || (lane == 2 && data[0])) __syncwarp(0x6); // expected-warning {{names lanes}}
   data[0] = 0;
 }

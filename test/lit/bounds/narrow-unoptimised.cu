@@ -1,7 +1,8 @@
 // Unoptimised callees take many registers for their checks, so their kernel gets a narrow entry,
 // unless the linker could refuse its limit.
 // REQUIRES: cuda
-// RUN: %device -O0 %s -o - | FileCheck %s --implicit-check-not='$narrow('
+// The stack's guard would give the kernel a private copy of `visible`.
+// RUN: %device -O0 -mllvm -ptxguard-stack=off %s -o - | FileCheck %s --implicit-check-not='$narrow('
 
 // The array keeps ptxguard from inlining it.
 __device__ int add(const int *a, const int *b, int i) {

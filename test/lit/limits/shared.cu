@@ -43,6 +43,15 @@ __global__ void first(int *out) { exported(out); }
 // WARN: warning: {{.*}}in second(int*): moved 'common'
 __global__ void second(int *out) { exported(out + 1); }
 
+#if defined(ASSEMBLES) && !defined(__CLANG_RDC__)
+// With full debug information, ptxas counts the arrays of functions that nothing calls.
+// RUN: %clang --cuda-device-only --cuda-gpu-arch=sm_90 -O2 -g --cuda-noopt-device-debug -DASSEMBLES -c %s -o %t.cubin
+__shared__ char lonely[50000];
+__device__ __attribute__((always_inline)) void inlined(int *out) { use(out, lonely); }
+__device__ void uncalled(int *out) { exported(out); }
+__global__ void third(int *out) { inlined(out); }
+#endif
+
 #ifndef ASSEMBLES
 __device__ void (*hook)(int *) = exported;
 // CHECK-LABEL: Shared memory of 'indirect(int*)'

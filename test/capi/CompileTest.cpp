@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "ptxguard/ptxguard.h"
+#include "llvm-c/BitWriter.h"
 #include "llvm-c/Core.h"
+#include "llvm-c/IRReader.h"
 #include "llvm/Config/llvm-config.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -281,8 +283,25 @@ TEST(Compile, OutlivesAFatalErrorInLLVM) {
   EXPECT_EQ(Compiled({Simple}).Status, PTXGUARD_SUCCESS);
 }
 
+std::string assemble(const std::string &Text) {
+  LLVMContextRef Context = LLVMContextCreate();
+  LLVMModuleRef Module = nullptr;
+  LLVMParseIRInContext(
+      Context,
+      LLVMCreateMemoryBufferWithMemoryRangeCopy(Text.data(), Text.size(), ""),
+      &Module, nullptr);
+  LLVMMemoryBufferRef Buffer = LLVMWriteBitcodeToMemoryBuffer(Module);
+  std::string Bitcode(LLVMGetBufferStart(Buffer), LLVMGetBufferSize(Buffer));
+  LLVMDisposeMemoryBuffer(Buffer);
+  LLVMContextDispose(Context);
+  return Bitcode;
+}
+
+// Some damage makes LLVM's reader write out of bounds, which nothing outlives.
+// So the input is one that does not change with the passes.
 TEST(Compile, OutlivesDamagedBitcode) {
-  std::string Bitcode = Compiled({Simple}, {"emit=bitcode"}).Output;
+  std::string Bitcode = assemble(Simple);
+  ASSERT_EQ(Compiled({Bitcode}, {"emit=none"}).Status, PTXGUARD_SUCCESS);
   unsigned Refused = 0;
   for (size_t At = 4; At < Bitcode.size(); At += Bitcode.size() / 100) {
     std::string Damaged = Bitcode;

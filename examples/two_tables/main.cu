@@ -6,7 +6,9 @@
 __constant__ int offsets[10000];
 __device__ int gainAt(int i);
 
-__global__ void calibrate(int *out) { out[threadIdx.x] = gainAt(threadIdx.x) + offsets[threadIdx.x]; }
+__global__ void calibrate(int *out) {
+  out[threadIdx.x] = gainAt(threadIdx.x) + offsets[threadIdx.x];
+}
 
 int main() {
   int values[2] = {10, 20}, *out;

@@ -363,9 +363,9 @@ bool DivergenceCheck::encloses(BasicBlock &Branch, BasicBlock &Block) const {
   return false;
 }
 
-/// Whether the lane \p Source has the same \p Bits as the lane that computes it,
-/// as `lane ^ 1` and `lane / 8 * 8 + k` have those of a group of 8. A term that
-/// the group agrees on is trusted to stay within it.
+/// Whether the lane \p Source has the same \p Bits as the lane that computes
+/// it, as `lane ^ 1` and `lane / 8 * 8 + k` have those of a group of 8. A term
+/// that the group agrees on is trusted to stay within it.
 bool DivergenceCheck::keepsBits(const Value &Source, Variation Bits) {
   if (ArrayRef<uint64_t> Lanes = Threads.valuesOf(&Source); !Lanes.empty())
     return none_of(enumerate(Lanes), [&](auto Lane) {
@@ -378,8 +378,7 @@ bool DivergenceCheck::keepsBits(const Value &Source, Variation Bits) {
 /// Whether \p Op may need the value of a lane that exited at \p Branch. A bound
 /// on the index cuts off the last lanes, which a broadcast from lane 0 and a
 /// shift upwards never read.
-bool DivergenceCheck::mayReadExited(BasicBlock &Branch,
-                                    const SyncOp &Op) {
+bool DivergenceCheck::mayReadExited(BasicBlock &Branch, const SyncOp &Op) {
   if (Op.Kind != SyncOp::Shuffle)
     return false;
   // Groups of lanes may leave together, and shuffle among themselves. A width

@@ -67,7 +67,7 @@ __global__ void rowsStraddleWarps(int *data) {
 __global__ void namesALaneOfTheNextGroup(int *data, int rows) {
   int lane = threadIdx.x % 32, v = data[threadIdx.x];
   if (threadIdx.x / 8 >= rows) return;
-  v += __shfl_sync(All, v, lane ^ 8);         // expected-warning {{names lanes}}
+  v += __shfl_sync(All, v, lane ^ 8); // expected-warning {{names lanes}}
   v += __shfl_sync(All, v, lane / 8 * 8 + 8); // expected-warning {{names lanes}}
   data[threadIdx.x] = v;
 }

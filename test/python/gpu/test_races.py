@@ -57,5 +57,8 @@ def test_a_race_is_raised_and_the_context_lives(mirror, prefix):
         assert list(mirror(row, 1)) == list(reversed(row))
     race = caught.value
     assert (race.filename, race.lineno) == (__file__, line_in(__file__, prefix + "use"))
-    assert (race.other_filename, race.other_lineno) == (__file__, line_in(__file__, prefix + "fill"))
+    assert (race.other_filename, race.other_lineno) == (
+        __file__,
+        line_in(__file__, prefix + "fill"),
+    )
     assert race.thread[0] + race.other_thread[0] == 63

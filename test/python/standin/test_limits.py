@@ -1,8 +1,9 @@
 """Shared memory past 48 KiB."""
 
 import numpy as np
-import ptxguard
 from numba import cuda
+
+import ptxguard
 
 
 def wide(table, at):

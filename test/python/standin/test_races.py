@@ -1,10 +1,11 @@
 """A kernel that is compiled with `races` raises RaceError."""
 
 import numpy as np
-import ptxguard
 from device import fault
 from marks import place
 from numba import cuda
+
+import ptxguard
 
 
 def swap(table, synchronises):

@@ -18,10 +18,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Barriers/Trial/RaceJudge.h"
+#include "Analysis/SharedVariables.h"
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/InstIterator.h"
 #include <numeric>
 
 using namespace llvm;
@@ -107,18 +107,7 @@ RaceJudge::RaceJudge(const CallContext &Context, AddressSlice &Slice)
 
 void RaceJudge::placeArrays(AddressSlice &Placed) {
   ArraySizes.push_back(0);
-  SmallSetVector<const Constant *, 8> Used;
-  for (const Instruction &I : instructions(Context.F))
-    for (const Value *Operand : I.operands())
-      if (isa<ConstantExpr, GlobalVariable>(Operand))
-        Used.insert(cast<Constant>(Operand));
-  for (size_t Next = 0; Next < Used.size(); ++Next) {
-    auto *Array = dyn_cast<GlobalVariable>(Used[Next]);
-    if (isa<ConstantExpr>(Used[Next]))
-      for (const Value *Operand : Used[Next]->operands())
-        Used.insert(cast<Constant>(Operand));
-    if (!Array || Array->getAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED)
-      continue;
+  for (const GlobalVariable *Array : sharedVariablesOf(Context.F)) {
     uint64_t Size =
         Context.F.getDataLayout().getTypeAllocSize(Array->getValueType());
     uint64_t Window = ArraySizes.size() << WindowShift;

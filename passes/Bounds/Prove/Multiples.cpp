@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bounds/Prove/Multiples.h"
+#include "Analysis/SharedVariables.h"
 #include "Bounds/Verdicts.h"
 #include "NVPTX/Alignment.h"
 #include "Support/Markers.h"
@@ -215,18 +216,8 @@ Align bounds::alignmentToProve(const Access &A) {
 /// order ptxas lays them out.
 static Align commonSharedAlignment(Function &F) {
   uint64_t Sizes = DynamicSharedAlignment;
-  SmallSetVector<const Constant *, 16> Used;
-  auto AddOperands = [&](const User &U) {
-    for (const Value *Operand : U.operand_values())
-      if (isa<GlobalVariable, ConstantExpr>(Operand))
-        Used.insert(cast<Constant>(Operand));
-  };
-  for_each(instructions(F), AddOperands);
-  for (size_t Next = 0; Next < Used.size(); ++Next)
-    if (const auto *Variable = dyn_cast<GlobalVariable>(Used[Next]); !Variable)
-      AddOperands(*Used[Next]);
-    else if (Variable->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED)
-      Sizes |= F.getDataLayout().getTypeAllocSize(Variable->getValueType());
+  for (const GlobalVariable *Variable : sharedVariablesOf(F))
+    Sizes |= F.getDataLayout().getTypeAllocSize(Variable->getValueType());
   return Align(MinAlign(Sizes, 0));
 }
 

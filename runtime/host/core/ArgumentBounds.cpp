@@ -155,7 +155,7 @@ static uint64_t hashOf(const ABI::LaunchShape &Shape,
   uint64_t Hash = 0;
   for (uint64_t Part : {Size, Shape.Grid.volume(), Shape.Block.volume(),
                         uint64_t(Slot.Parameter) << 32 | Slot.Offset})
-    Hash = (Hash ^ Hash >> 32 ^ Part) * 0x9e3779b97f4a7c15;
+    Hash = mix(Hash, Part);
   return Hash >> 33;
 }
 

@@ -55,11 +55,6 @@ private:
   Array<const char *> Paths;
 };
 
-/// Adds \p Value to a hash.
-constexpr uint64_t mix(uint64_t Hash, uint64_t Value) {
-  return (Hash ^ Hash >> 32 ^ Value) * 0x9e3779b97f4a7c15;
-}
-
 } // namespace ptxguard::host
 
 #endif // PTXGUARD_HOST_CORE_HOSTSTACK_H

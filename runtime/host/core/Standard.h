@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <iterator>
@@ -181,6 +182,11 @@ public:
 private:
   Mutex &Held;
 };
+
+/// Adds \p Value to a hash.
+constexpr uint64_t mix(uint64_t Hash, uint64_t Value) {
+  return (Hash ^ Hash >> 32 ^ Value) * 0x9e3779b97f4a7c15;
+}
 
 } // namespace ptxguard::host
 

@@ -25,14 +25,14 @@ KERNEL mixed(int *out, int lastLarge, int ownBytes) {
 KERNEL alone(int *out, int at) {
   fill(59999, 5);
   __syncthreads();
-  *out = large[at];
+  *out = static_cast<unsigned char>(large[at]);
 }
 
 KERNEL dynamicOnly(int *out, int at) {
   extern __shared__ char own[];
   own[at] = 7;
   __syncthreads();
-  *out = own[at];
+  *out = static_cast<unsigned char>(own[at]);
 }
 
 __device__ unsigned pong(unsigned left);

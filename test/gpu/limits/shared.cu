@@ -38,7 +38,7 @@ __global__ void mixed(int *out, int lastLarge, int ownBytes) {
 __global__ void alone(int *out) {
   fill(59999);
   __syncthreads();
-  *out = large[*out % 7];
+  *out = static_cast<unsigned char>(large[*out % 7]);
 }
 
 static int take(int *out) {

@@ -11,8 +11,10 @@ threads and arguments count from 1, and what is not known is `nothing`.
 | `array`, `argument`, `size`, `index` | The array's name, its place among the arguments, its size, and the element |
 | `axis`, `axis_index`, `axis_size` | The index that left its axis |
 | `block`, `thread` | The first thread that faulted there |
-| `cause` | `:out_of_bounds`, `:use_after_free`, `:host_pointer`, `:null_pointer` or `:misaligned` |
+| `cause` | `:out_of_bounds`, `:use_after_free`, `:host_pointer`, `:null_pointer`, `:misaligned`, `:race` or `:stack_overflow` |
 | `alignment` | That which a misaligned access needs |
+| `other_file`, `other_line`, `other_kind`, `other_thread` | The other access of a race, which stops no thread |
+| `depth` | How many calls deep a recursion has overflowed its stack |
 | `space`, `kind` | Such as `:shared` and `:write` |
 | `context_lost` | The threads wait for each other, so the whole kernel had to be stopped |
 | `others` | The faults at other lines since the last wait |
@@ -35,6 +37,11 @@ Base.@kwdef struct OutOfBoundsError <: Exception
     space::Union{Symbol,Nothing}
     kind::Symbol
     alignment::Union{Int,Nothing} = nothing
+    other_file::Union{String,Nothing} = nothing
+    other_line::Union{Int,Nothing} = nothing
+    other_kind::Union{Symbol,Nothing} = nothing
+    other_thread::Union{Dims{3},Nothing} = nothing
+    depth::Union{Int,Nothing} = nothing
     context_lost::Bool
     others::Vector{OutOfBoundsError} = OutOfBoundsError[]
 end

@@ -68,8 +68,8 @@ end
 The calls around a fault, without the many that each access is made of. A kernel that is wholly a
 library's is placed at its own line.
 """
-function shown_frames(fault::C.Fault, arena::C.Arena)::Vector{C.Frame}
-    frames = copy(unsafe_wrap(Array, fault.frames, fault.frame_count))
+function shown_frames(start::Ptr{C.Frame}, count::Integer, arena::C.Arena)::Vector{C.Frame}
+    frames = [unsafe_load(start, index) for index in 1:count]
     place = findfirst(frame -> frame.role == C.USER, frames)
     place === nothing && return frames
     lies_in(packages, frame) = is_library(unsafe_string(frame.file), folders_of(packages))
@@ -95,12 +95,18 @@ end
 
 const PLUMBING = ("getindex", "setindex!", "macro expansion", "CuDynamicSharedArray")
 
+"The user's line among `frames`."
+function place_of(frames::Vector{C.Frame})::Place
+    at = findfirst(frame -> frame.role == C.USER, frames)
+    return at === nothing ? ("", 0) : (unsafe_string(frames[at].file), Int(frames[at].line))
+end
+
 "Tells the library what only Julia knows of a fault."
 function amend!(raw::Ptr{C.Fault})::Nothing
     fault, arena = unsafe_load(raw), C.Arena()
-    frames = shown_frames(fault, arena)
-    at = findfirst(frame -> frame.role == C.USER, frames)
-    place = at === nothing ? ("", 0) : (unsafe_string(frames[at].file), Int(frames[at].line))
+    frames = shown_frames(fault.frames, fault.frame_count, arena)
+    others = shown_frames(fault.other_frames, fault.other_frame_count, arena)
+    place = place_of(frames)
     object, name, array = identify(fault, place), C_NULL, C_NULL
     object === nothing || (name = C.hold(arena, object.name))
     parameter = match(r"^(\d+):(.*)$", unsafe_string(fault.name))
@@ -115,7 +121,8 @@ function amend!(raw::Ptr{C.Fault})::Nothing
     amendment = C.Amendment(sizeof(C.Amendment),
                             C.hold(arena, users_name(unsafe_string(fault.function_name))), name,
                             array, C.hold(arena, frames), C_NULL, C.hold(arena, source_line(place...)),
-                            parameter === nothing ? 0 : parse(Int, parameter[1]))
+                            parameter === nothing ? 0 : parse(Int, parameter[1]),
+                            C.hold(arena, others), C.hold(arena, source_line(place_of(others)...)))
     status = GC.@preserve arena C.@call fault_amend(raw::Ptr{C.Fault},
                                                     amendment::Ref{C.Amendment})::Cint
     status == 0 || error(C.last_error())
@@ -128,6 +135,9 @@ function OutOfBoundsError(fault::C.Fault)
     word(text) = Symbol(replace(unsafe_string(text), '-' => '_'))
     is_value = fault.axis >= 0 && word(fault.object_kind) === :buffer
     if_axis(value) = fault.axis < 0 ? nothing : value % Int
+    is_race = word(fault.cause) === :race
+    other_file, other_line = place_of([unsafe_load(fault.other_frames, index)
+                                       for index in 1:fault.other_frame_count])
     return OutOfBoundsError(;
         message=unsafe_string(fault.message), file=unless_empty(fault.file),
         line=fault.line == 0 ? nothing : fault.line, kernel=unsafe_string(fault.function_name),
@@ -138,6 +148,11 @@ function OutOfBoundsError(fault::C.Fault)
         axis_size=if_axis(fault.axis_size), block=fault.block .+ 1, thread=fault.thread .+ 1,
         cause=word(fault.cause), space=is_value ? nothing : word(fault.space), kind=word(fault.kind),
         alignment=fault.alignment == 0 ? nothing : fault.alignment,
+        other_file=isempty(other_file) ? nothing : other_file,
+        other_line=other_line == 0 ? nothing : other_line,
+        other_kind=is_race ? word(fault.other_kind) : nothing,
+        other_thread=is_race ? fault.other_thread .+ 1 : nothing,
+        depth=fault.depth == 0 ? nothing : fault.depth,
         context_lost=fault.context_lost != 0)
 end
 

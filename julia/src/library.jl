@@ -4,6 +4,7 @@ module C
 import ..Libdl
 
 const INVALID_ARGUMENT = 1
+const OPTED_IN = 5
 @enum Severity::Cint ERROR WARNING NOTE REMARK
 @enum FrameRole::Cint USER LIBRARY MERGED ACCESS
 
@@ -110,6 +111,11 @@ struct Fault
     launch_site_count::Csize_t
     alignment::Cuint
     misalignment::Cuint
+    other_kind::Cstring
+    other_frames::Ptr{Frame}
+    other_frame_count::Csize_t
+    other_thread::NTuple{3,Cuint}
+    depth::UInt64
 end
 
 struct Amendment
@@ -121,6 +127,8 @@ struct Amendment
     origin::Ptr{Frame}
     source_line::Cstring
     argument::Csize_t
+    other_frames::Ptr{Frame}
+    other_source_line::Cstring
 end
 
 "Set once the library has been found. It is never unloaded."

@@ -63,6 +63,19 @@ end
     @test (fault.array, fault.index) == ("work", (20_001,))
 end
 
+@testset "a launch that has not opted in to its shared memory" begin
+    function last_word(out, count)
+        staged = CuDynamicSharedArray(Float32, count)
+        staged[count] = 3
+        out[1] = staged[count]
+        return
+    end
+    out = blank(1)
+    found = only(warnings_of(() -> @cuda shmem=64_000 last_word(out, 16_000)))
+    @test found.group == Symbol("opted-in") && !contains(found.message, "unguarded")
+    @test Array(out) == [3]
+end
+
 const TABLE = ntuple(Float32, 20_000)
 
 @testset "large tuples" begin

@@ -6,7 +6,7 @@ using Test
     include("releases.jl")
     if CUDACore.functional()
         # `Pkg.test(test_args=["faults"])` runs one file.
-        names = isempty(ARGS) ? ["switching", "faults", "findings", "correct", "library"] : ARGS
+        names = isempty(ARGS) ? ["switching", "faults", "findings", "limits", "correct", "library"] : ARGS
         for name in names
             suite = Module(Symbol(name))
             Base.include(suite, joinpath(@__DIR__, "fixture.jl"))

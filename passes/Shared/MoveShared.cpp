@@ -37,6 +37,7 @@
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/ReplaceConstant.h"
@@ -90,6 +91,14 @@ static bool announce(const SharedPlan &Plan, const Options &Opts,
     Diags.warn(Warning::SharedMoved, &Kernel, headOf(Kernel),
                "moved " + listed(movesOf(Plan), Diags) +
                    " to dynamic shared memory: " + Need);
+    OptimizationRemarkEmitter Remarks(&Kernel);
+    for (const SharedArray &A : movesOf(Plan))
+      Remarks.emit([&] {
+        return OptimizationRemark("ptxguard-move-shared", "Moved", &Kernel)
+               << "moved '" << ore::NV("Object", Diags.nameOf(*A.Variable))
+               << "' of " << ore::NV("Bytes", A.Bytes)
+               << " bytes to dynamic shared memory";
+      });
     return true;
   }
   for (const SharedArray &A : Plan.Arrays)

@@ -53,7 +53,14 @@ static SmallVector<GlobalVariable *> variablesOf(const CallTree &Tree) {
   return Variables;
 }
 
-static void addVariables(const CallTree &Tree, KernelSummary &Summary) {
+static void addVariables(const CallTree &Tree, ArrayRef<Message> Remarks,
+                         KernelSummary &Summary) {
+  for (const Message &Remark : Remarks)
+    if (Remark.Name == "move-shared/Moved" &&
+        Remark.Symbol == Tree.kernel().getName())
+      Summary.Objects.push_back({argumentOf(Remark, "Object").str(), "shared",
+                                 numberOf(Remark, "Bytes"),
+                                 "dynamic shared memory"});
   for (GlobalVariable *Variable : variablesOf(Tree)) {
     bool IsDemoted = Variable->hasAttribute(DemotedAttribute);
     bool IsShared =
@@ -114,7 +121,7 @@ ModuleSummary ptxguard::summarize(Module &M, ArrayRef<Message> Messages) {
     Kernel.Name = displayName(F);
     CallTree Tree(&F, /*OnlyCopyable=*/true);
     addLocals(Tree, Known, Messages, Kernel);
-    addVariables(Tree, Kernel);
+    addVariables(Tree, Messages, Kernel);
     Kernel.Accesses = accessesOf(F, Messages);
   }
   return Summary;

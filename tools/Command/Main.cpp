@@ -151,7 +151,7 @@ int main(int Argc, const char **Argv) {
       map_to_vector(Words, [](const std::string &W) { return W.c_str(); });
   if (!cl::ParseCommandLineOptions(
           Expanded.size(), Expanded.data(),
-          "Guards GPU code against bad memory use and divergent barriers\n",
+          "Guards GPU code against bad memory use and wrong barriers\n",
           &errs()))
     return ExitTrouble;
   if (Doctor)

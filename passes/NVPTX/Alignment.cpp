@@ -6,6 +6,7 @@
 
 #include "NVPTX/Alignment.h"
 #include "NVPTX/InlinePTX.h"
+#include "Support/Compat.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -60,8 +61,7 @@ forEachNeighbour(Instruction &First, uint64_t Bytes,
   Scan(First.getReverseIterator(), First.getParent()->rend());
 }
 
-/// How many bytes from its start \p First and its neighbours reach without a
-/// gap.
+/// How many bytes from its start \p First and its neighbours are fused over.
 static uint64_t fusedBytes(Instruction &First) {
   uint32_t Reached = 0;
   auto Add = [&](Instruction &I, uint64_t Distance) {
@@ -71,6 +71,11 @@ static uint64_t fusedBytes(Instruction &First) {
   };
   Add(First, 0);
   forEachNeighbour(First, WidestAccess, Add);
+  // The back end loads a gap too. ptxas splits that again, unless it is one
+  // word of four.
+  if (compat::FusesLoadsAcrossGaps && isa<LoadInst>(First) &&
+      is_contained({0xf0ffU, 0xff0fU}, Reached & 0xffff))
+    return WidestAccess;
   return countr_one(Reached);
 }
 

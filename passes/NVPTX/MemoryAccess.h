@@ -53,6 +53,8 @@ struct Access {
   uint8_t Lines = 1;
   uint16_t LineBytes = 0;
 
+  /// A thread may run the instruction and make no use of its address.
+  bool isConditional() const { return Guard || Lanes < 32; }
   bool hasAlignedSize() const { return Sized != ABI::AlignedSize::No; }
   bool isBulk() const { return Sized == ABI::AlignedSize::OfBulkCopy; }
   llvm::Value *address() const { return Address->get(); }

@@ -142,7 +142,7 @@ static bool mayOverlap(const ClassifiedAccess &One,
   const Value *A = objectOf(One), *B = objectOf(Other);
   if (One.MayBeShared != Other.MayBeShared && isShared(One.MayBeShared ? A : B))
     return false;
-  // All declarations of dynamic shared memory start at one address.
+  // All declarations of dynamic shared memory overlap.
   auto IsDistinct = [](const Value *V) {
     return isa<GlobalVariable>(V) && !cast<GlobalVariable>(V)->isDeclaration();
   };

@@ -28,7 +28,6 @@
 #include "Kernel/EmbeddedRuntime.h"
 #include "Kernel/Entries.h"
 #include "Kernel/Manifest.h"
-#include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/Target.h"
 #include "Shared/SharedPlan.h"
 #include "Support/Compat.h"
@@ -109,11 +108,6 @@ static bool announce(const SharedPlan &Plan, const Options &Opts,
   return false;
 }
 
-static bool readsDynamicSize(const Instruction &I) {
-  return I.getType()->isIntegerTy(32) &&
-         specialRegister(I) == "dynamic_smem_size";
-}
-
 namespace {
 class Mover {
 public:
@@ -151,7 +145,7 @@ public:
 private:
   bool isAffected(Function &F) const {
     SmallVector<GlobalVariable *> Named = sharedVariablesOf(F);
-    return any_of(instructions(F), readsDynamicSize) ||
+    return any_of(instructions(F), isDynamicSize) ||
            any_of(movesOf(Plan), [&](const SharedArray &A) {
              return is_contained(Named, A.Variable);
            });
@@ -176,6 +170,7 @@ private:
     return Affected;
   }
 
+  /// ptxas aligns each declaration in turn, so this one has to come last.
   Constant *dynamicMemory() const {
     Type *Bytes = ArrayType::get(Type::getInt8Ty(M.getContext()), 0);
     constexpr StringLiteral Name = "__ptxguard_dynamic_shared";
@@ -191,7 +186,7 @@ private:
 
   void rewrite(Function &F) const {
     for (Instruction &I : make_early_inc_range(instructions(F)))
-      if (readsDynamicSize(I)) {
+      if (isDynamicSize(I)) {
         IRBuilder<> Builder(I.getNextNode());
         Value *Own = Builder.CreateSub(&I, Builder.getInt32(Plan.addedBytes()));
         I.replaceUsesWithIf(Own, [&](Use &U) { return U.getUser() != Own; });

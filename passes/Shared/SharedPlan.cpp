@@ -9,6 +9,7 @@
 #include "Analysis/SharedVariables.h"
 #include "Kernel/Entries.h"
 #include "NVPTX/InlinePTX.h"
+#include "NVPTX/SpecialRegisters.h"
 #include "NVPTX/Target.h"
 #include "ptxguard/abi/Manifest.h"
 #include "llvm/ADT/MapVector.h"
@@ -18,12 +19,19 @@
 using namespace llvm;
 using namespace ptxguard;
 
+bool ptxguard::isDynamicSize(const Instruction &I) {
+  return I.getType()->isIntegerTy(32) &&
+         specialRegister(I) == "dynamic_smem_size";
+}
+
 static StringRef pinOf(const GlobalVariable &Variable, const CallTree &Tree) {
   for (Function *F : Tree.functions())
     for (Instruction &I : instructions(F)) {
       if (Variable.hasName() && inlinePTXText(I).contains(Variable.getName()) &&
           inlinePTXText(I).contains(".shared"))
         return "inline PTX names it";
+      if (readsSpecialRegister(I, "dynamic_smem_size") && !isDynamicSize(I))
+        return "inline PTX computes with %dynamic_smem_size";
       auto *Call = dyn_cast<CallBase>(&I);
       Function *Callee = Call ? namedCallee(*Call) : nullptr;
       if (Callee && Callee->isDeclaration() && !Callee->isIntrinsic() &&

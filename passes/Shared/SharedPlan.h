@@ -38,6 +38,9 @@ struct SharedPlan {
 /// The most shared memory that a block of any GPU can have.
 inline constexpr uint64_t MostSharedBytes = 227 << 10;
 
+/// Whether \p I is a read of %dynamic_smem_size that a move can correct.
+bool isDynamicSize(const llvm::Instruction &I);
+
 /// One for each kernel that has static shared memory.
 std::vector<SharedPlan> planSharedMemory(llvm::Module &M);
 

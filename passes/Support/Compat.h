@@ -25,6 +25,7 @@
 
 namespace ptxguard::compat {
 using PtrToAddrOperator = llvm::PtrToAddrOperator;
+inline constexpr bool FusesLoadsAcrossGaps = true;
 
 inline std::string dataLayoutOf(const llvm::Triple &NVPTX64) {
   return NVPTX64.computeDataLayout();
@@ -49,6 +50,7 @@ inline llvm::Value *readDynamicSharedSize(llvm::IRBuilderBase &Builder) {
 
 namespace ptxguard::compat {
 using PtrToAddrOperator = llvm::PtrToIntOperator;
+inline constexpr bool FusesLoadsAcrossGaps = false;
 
 inline std::string dataLayoutOf(const llvm::Triple &) {
   return "e-p6:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64";

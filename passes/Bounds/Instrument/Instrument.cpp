@@ -38,7 +38,7 @@ using namespace ptxguard::bounds;
 static Value *emitSize(const Access &A, const LoopInfo &Loops) {
   constexpr int64_t Small = 1 << 28;
   bool HasOddSize = A.hasAlignedSize() && !isAligned(A.Alignment, A.Size.Bytes);
-  if (A.Size.isConstant() && !A.Guard && A.Lanes == 32 && !HasOddSize &&
+  if (A.Size.isConstant() && !A.isConditional() && !HasOddSize &&
       A.Size.Bytes < Small && -Small < A.Displacement && A.Displacement < Small)
     return nullptr;
   IRBuilder<> Builder(A.instruction());

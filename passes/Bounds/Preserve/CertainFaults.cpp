@@ -133,7 +133,7 @@ private:
   void examineAddress(const Access &A) {
     Value *Root = Sources.rootsOf(A.address()).Only;
     Origin O = Root ? Sources.classify(Root) : Origin{Origin::Unknown};
-    if (O.Kind != Origin::Static || !A.Size.isConstant() || A.Guard ||
+    if (O.Kind != Origin::Static || !A.Size.isConstant() || A.isConditional() ||
         A.MeantByte || A.WordBytes || !A.address()->getType()->isPointerTy())
       return;
     ScalarEvolution &SE = evolution();

@@ -162,7 +162,7 @@ public:
   /// Gives \p A a witness for each marked index of its address, and returns
   /// those.
   SmallVector<MarkedIndex, 2> visit(const Access &A) {
-    if (A.Guard || !A.Size.isConstant())
+    if (A.isConditional() || !A.Size.isConstant())
       return {};
     SmallVector<CallInst *, 4> Behind =
         marksIn(A.address(), [&](Instruction &I) { return !leavesElement(I); });

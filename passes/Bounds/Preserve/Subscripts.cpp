@@ -253,7 +253,7 @@ static SmallVector<Instruction *, 2> markedSteps(Use &Address) {
 }
 
 SmallVector<MarkedIndex, 2> bounds::subscriptsOf(const Access &A) {
-  if (A.Guard || A.Displacement || !A.Size.isConstant())
+  if (A.isConditional() || A.Displacement || !A.Size.isConstant())
     return {};
   SmallVector<MarkedIndex, 2> Found;
   SmallVector<Instruction *, 2> Steps = markedSteps(*A.Address);

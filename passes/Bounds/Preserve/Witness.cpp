@@ -148,8 +148,8 @@ public:
 
   /// Returns the witness, if \p A needs one.
   CallInst *visit(const Access &A) {
-    if (!A.Size.isConstant() || !A.Size.Bytes || A.Guard || A.Displacement ||
-        A.MeantByte || A.WordBytes)
+    if (!A.Size.isConstant() || !A.Size.Bytes || A.isConditional() ||
+        A.Displacement || A.MeantByte || A.WordBytes)
       return nullptr;
     SmallVector<GEPOperator *, 4> Steps;
     Value *Root = A.address();

@@ -14,6 +14,17 @@ __global__ void row(const float *p, int pitch) {
   finish(int(v.x + v.y + v.z + v.w));
 }
 
+#if __clang_major__ >= 22
+#define FIELDS(v) (v->x + v->y + v->w)
+#else
+#define FIELDS(v) (v->x + v->y + v->z)
+#endif
+
+// The back end loads the field between these too.
+__global__ void threeFields(const float4 *v) {
+  finish(int(FIELDS(v))); // FAULT global read
+}
+
 __global__ void element(double *p) {
   p[threadIdx.x] = 1; // FAULT global write
   finish();
@@ -63,6 +74,7 @@ __global__ void oneField(const float *p) { finish(int(((const float4 *)p)->x)); 
 int main() {
   float *data = zeros<float>(300);
   EDGE(4, row<<<1, 1>>>(data, i));
+  EDGE(4, threeFields<<<1, 1>>>((float4 *)(data + 2 * (i - 2))));
   EDGE(2, element<<<1, 1>>>((double *)(data + i)));
   EDGE(4, counter<<<1, 1>>>((char *)data, i));
   EDGE(2, carved<<<1, 1, 64>>>(i));

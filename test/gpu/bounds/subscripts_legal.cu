@@ -34,6 +34,19 @@ __global__ void square(const __half *ones, int *out) {
   out[lane] = keys[0];
 }
 
+// Half of the lanes give no row, and their subscripts mean nothing.
+__global__ void twoMatrices(int *out) {
+  __shared__ __align__(16) short tile[8][16];
+  unsigned lane = threadIdx.x, a, b;
+  for (unsigned i = lane; i < 128; i += 32) tile[i / 16][i % 16] = short(i);
+  __syncwarp();
+  asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0,%1}, [%2];"
+               : "=r"(a), "=r"(b)
+               : "r"(unsigned(__cvta_generic_to_shared(&tile[lane % 8][lane / 8 * 8])))
+               : "memory");
+  out[lane] = short(b) - short(a);
+}
+
 int main() {
   __half *ones;
   CHECK(cudaMallocHost(&ones, 256 * sizeof(__half)));
@@ -43,5 +56,8 @@ int main() {
   square<<<1, 32>>>(ones, out);
   CHECK(cudaDeviceSynchronize());
   for (int lane = 0; lane < 32; ++lane) REQUIRE(out[lane] == 2 * lane - 15);
+  twoMatrices<<<1, 32>>>(out);
+  CHECK(cudaDeviceSynchronize());
+  for (int lane = 0; lane < 32; ++lane) REQUIRE(out[lane] == 8);
   puts("PASS");
 }

@@ -58,6 +58,15 @@ __device__ void (*hook)(int *) = exported;
 // CHECK-NEXT:    'common': 50000 bytes, stays: a function that is called through a pointer uses it
 // WARN: warning: {{.*}}'common' (50,000 bytes) cannot move to dynamic shared memory: a function that is called through a pointer uses it
 __global__ void indirect(int *out) { hook(out); }
+
+// CHECK-LABEL: Shared memory of 'words(int*)'
+// CHECK-NEXT:    'all': 50000 bytes, stays: inline PTX computes with %dynamic_smem_size
+// WARN: warning: {{.*}}'all' (50,000 bytes) cannot move to dynamic shared memory: inline PTX computes
+__global__ void words(int *out) {
+  __shared__ char all[50000];
+  asm("mov.u32 %0, %%dynamic_smem_size; shr.u32 %0, %0, 2;" : "=r"(out[1]));
+  use(out, all);
+}
 #endif
 
 #ifdef HUGE

@@ -30,6 +30,7 @@ using testing::Not;
 PTXGUARD_HOOK(cudaLaunchKernel, const void *, ABI::Dim3, ABI::Dim3, void **,
               size_t, CUstream);
 PTXGUARD_HOOK(cudaMalloc, void **, size_t);
+PTXGUARD_HOOK(cudaMallocManaged, void **, size_t, unsigned);
 PTXGUARD_HOOK(cudaMalloc3D, PitchedPointer *, ArraySize);
 PTXGUARD_HOOK(cudaGetKernel, void **, const void *);
 PTXGUARD_HOOK(cudaFree, void *);
@@ -267,6 +268,20 @@ TEST_F(ProcessDeathTest, PaddingKeepsSmallAllocationsApartAndIsNotTheirs) {
   EXPECT_EXIT(run("", Main), ExitedWithCode(1),
               "^apart.*at byte 512 .*has 512 bytes");
   EXPECT_EXIT(run("pad_allocations=0", Main), ExitedWithCode(0), "^touching");
+}
+
+TEST_F(ProcessDeathTest, ManagedMemoryKeepsItsSize) {
+  auto Main = [] {
+    void *Memory = nullptr;
+    PTXGUARD_ENTRY(cudaMallocManaged)(
+        &Memory, 4096, /*Flags=*/1,
+        [](void **Out, size_t Size, unsigned) {
+          std::fprintf(stderr, "%zu bytes\n", Size);
+          return CUDA.MemAlloc(reinterpret_cast<CUdeviceptr *>(Out), Size);
+        },
+        PTXGUARD_ENTRY(find));
+  };
+  EXPECT_EXIT(run("", Main), ExitedWithCode(0), "^4096 bytes");
 }
 
 TEST_F(ProcessDeathTest, ALoadedPointerToTheEndOfAPaddedBufferIsChecked) {

@@ -119,6 +119,14 @@ def test_the_key_follows_nested_headers_and_flags():
     assert len(set(keys)) == 4
 
 
+def test_the_key_follows_an_include_after_a_byte_order_mark():
+    Path("outer.h").write_text('#include "inner/size.h"\n', encoding="utf-8-sig")
+    header("inner", 1)
+    before = key_of('#include "outer.h"', [])
+    header("inner", 2)
+    assert key_of('#include "outer.h"', []) != before
+
+
 def test_a_computed_include_is_never_cached():
     assert key_of("#include NAME", []) is None
 

@@ -41,7 +41,8 @@ static std::string pathOf(StringRef Word, const CommandLine &Inputs) {
 namespace {
 /// An object or an archive among the inputs.
 struct LinkedFile {
-  size_t Position;
+  /// A link may name an archive more than once.
+  SmallVector<size_t, 1> Positions;
   std::unique_ptr<MemoryBuffer> Contents;
   /// Null for an object.
   std::unique_ptr<object::Archive> Archive;
@@ -53,6 +54,8 @@ struct Unit {
   size_t File, Member;
   KeptPTX Kept;
   PTXConstants Constants;
+  /// Once its constants have moved, the object as it was.
+  NewArchiveMember Original = {};
 };
 
 struct Group {
@@ -86,12 +89,23 @@ public:
     if (Status && Overflows && Opts.DemoteConstants)
       Groups = findGroups();
     std::vector<std::string> Moves;
-    for (const Group &G : Groups) {
+    for (Group &G : Groups) {
       if (!Status || !Overflows || !G.Pin.empty())
         continue;
+      CommandLine Before = Inputs;
       if (Error E = move(G))
         return E;
-      Moves.push_back(G.describe());
+      Status = link();
+      // Only nvlink reads the objects that have kept no PTX.
+      if (!Status || !StringRef(Said).contains("Memory space doesn't match")) {
+        Moves.push_back(G.describe());
+        continue;
+      }
+      G.Pin =
+          "a file that ptxguard-nvcc has not compiled uses a constant there";
+      Inputs = std::move(Before);
+      for (Unit *U : G.Units)
+        Files[U->File].Members[U->Member] = std::move(U->Original);
       Status = link();
     }
     errs() << Said;
@@ -106,7 +120,8 @@ public:
       IsRefused |= say(Opts, Warning::ConstantDemoted,
                        "moved " + Each +
                            " to global memory: the constants of the linked "
-                           "files overflow their one bank");
+                           "files overflow their one bank. Their PTX is "
+                           "unchanged, so name each GPU that is to run this");
     return *Status ? *Status : IsRefused;
   }
 
@@ -138,12 +153,21 @@ private:
   void readInputs() {
     for (auto [Position, Word] : enumerate(Inputs)) {
       std::string Path = pathOf(Word, Inputs);
+      if (auto Same = find_if(Files,
+                              [&](const LinkedFile &Each) {
+                                return sys::fs::equivalent(
+                                    Each.Contents->getBufferIdentifier(), Path);
+                              });
+          Same != Files.end()) {
+        Same->Positions.push_back(Position);
+        continue;
+      }
       auto Contents = MemoryBuffer::getFile(Path, /*IsText=*/false,
                                             /*RequiresNullTerminator=*/false);
       if (!Contents)
         continue;
       LinkedFile &File = Files.emplace_back(
-          LinkedFile{Position, std::move(*Contents), nullptr, {}});
+          LinkedFile{{Position}, std::move(*Contents), nullptr, {}});
       File.Archive = expectedToOptional(object::Archive::create(*File.Contents))
                          .value_or(nullptr);
       if (File.Archive) {
@@ -208,10 +232,13 @@ private:
           rebuild(*Member.Buf, U->Kept, Tools, Scratch);
       if (!Object)
         return Object.takeError();
-      Member.Buf = MemoryBuffer::getMemBufferCopy(*Object, Member.MemberName);
-      Member.MemberName = Member.Buf->getBufferIdentifier();
-      std::string Copy = Inputs[File.Position] =
-          Scratch.newPath(File.Archive ? "moved.a" : "moved.o");
+      NewArchiveMember Moved;
+      Moved.Buf = MemoryBuffer::getMemBufferCopy(*Object, Member.MemberName);
+      Moved.MemberName = Moved.Buf->getBufferIdentifier();
+      U->Original = std::exchange(Member, std::move(Moved));
+      std::string Copy = Scratch.newPath(File.Archive ? "moved.a" : "moved.o");
+      for (size_t Position : File.Positions)
+        Inputs[Position] = Copy;
       if (Error E = File.Archive
                         ? writeArchive(Copy, File.Members,
                                        SymtabWritingMode::NormalSymtab,

@@ -6,7 +6,6 @@
 
 #include "NVCC/KeptPTX.h"
 #include "NVCC/PTXConstants.h"
-#include "llvm/BinaryFormat/Magic.h"
 #include "llvm/ObjCopy/ConfigManager.h"
 #include "llvm/ObjCopy/ObjCopy.h"
 #include "llvm/Object/ObjectFile.h"
@@ -70,9 +69,7 @@ Error nvcc::keepPTX(KeptPTX Kept, const std::string &Object) {
   auto File = load(Object);
   if (!File)
     return File.takeError();
-  // With -flto it is bitcode, which nvlink cannot read either.
-  if (!HasConstants ||
-      identify_magic((*File)->getBuffer()) != file_magic::elf_relocatable)
+  if (!HasConstants)
     return Error::success();
 
   renumber(Kept, [](const Twine &Name) { return ("@" + Name).str(); });

@@ -382,7 +382,8 @@ CommandLine Planner::linkerInputs(bool ForDevice) const {
     StringRef Text = Item.Text;
     bool MayHoldDeviceCode =
         Item.Type == Input::Object
-            ? !sys::path::filename(Text).contains(".so")
+            ? !Text.ends_with(".so") &&
+                  !sys::path::filename(Text).contains(".so.")
             : Previous != "-Xlinker" &&
                   (Text.starts_with("-l") || Text.starts_with("-L"));
     if (!ForDevice || MayHoldDeviceCode)

@@ -34,8 +34,9 @@ allocate(const char *Call, void **Pointer, size_t Size,
     return Real(Size);
   // What is allocated on a stream that is being captured belongs to the graph.
   bool IsOfGraph = Stream && P->Guard.isCaptured(*Stream);
+  // cudaStreamAttachMemAsync has to be given the whole size of managed memory.
   bool Pads = P->Guard.Options.PadAllocations && !IsOfGraph &&
-              !(Stream && P->HasLimitedPool);
+              !std::strstr(Call, "Managed") && !(Stream && P->HasLimitedPool);
   uint8_t Padding = Pads ? P->Guard.Known.paddingFor(Size) : 0;
   if (!IsOfGraph && !std::strstr(Call, "Host"))
     makeRoomFor(Size);

@@ -1,5 +1,6 @@
 """A translation unit: all that a module is compiled from, and the key that this gives it."""
 
+import codecs
 import hashlib
 import json
 import re
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from ptxguard.frontends.cxx import nvrtc
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include\b[ \t]*(?:"([^"\n]*)"|<([^>\n]*)>)?', re.MULTILINE)
+_BYTE_ORDER_MARK = codecs.BOM_UTF8.decode("latin-1")
 _FOLDER = ("-I", "--include-path")
 _SYSTEM_FOLDER = ("-isystem", "--system-include")
 _FILE = ("-include", "--pre-include")
@@ -68,7 +70,7 @@ def _included(
             seen.add(path)
             header = path.read_text(encoding="latin-1")
             yield path, header
-            yield from _included(header, path.parent, folders, seen)
+            yield from _included(header.removeprefix(_BYTE_ORDER_MARK), path.parent, folders, seen)
 
 
 class Unit(NamedTuple):

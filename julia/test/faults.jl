@@ -225,3 +225,12 @@ end
         end
     end
 end
+
+@testset "a launch at the top level of a script" begin
+    @eval alone(A) = (@inbounds A[2] = 1; nothing)
+    @eval nested(A) = (@inbounds A[2] = 1; nothing)
+    report(script) = fault_of(() -> include_string(@__MODULE__, script, "/script.jl")).message
+    @test contains(report("\n@cuda alone(blank(1))"), "launched at /script.jl:2")
+    @test contains(report("CUDACore.@sync begin\n\n@cuda nested(blank(1))\nend"),
+                   "launched at /script.jl:3")
+end

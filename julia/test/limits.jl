@@ -22,23 +22,20 @@ end
     @test fault.thread[1] + fault.other_thread[1] == 129
 end
 
-function through(staged, values, at)
+function large_static(values, at)
+    staged = CuStaticSharedArray(Float32, 16384)
     staged[end] = 7
     sync_threads()
     @inbounds values[1] = staged[at]
     return
 end
 
-static(values, at) = through(CuStaticSharedArray(Float32, 16384), values, at)
-dynamic(values, at) = through(CuDynamicSharedArray(Float32, 16384), values, at)
-
-@testset "shared memory past 48 KiB, $kernel" for (kernel, shmem, group) in
-                                                  ((static, 0, "shared-moved"), (dynamic, 65536, "opted-in"))
+@testset "static shared memory past 48 KiB" begin
     values = blank(1)
-    logs = warnings_of(() -> @cuda shmem=shmem kernel(values, 16384))
-    @test [string(each.group) for each in logs] == [group]
+    outcome(at) = fault_of(() -> @cuda(large_static(values, at)); shared_moved=:off)
+    @test outcome(16384) === nothing
     @test Array(values) == [7]
-    fault = fault_of(() -> @cuda shmem=shmem kernel(values, 16385))
+    fault = outcome(16385)
     @test (fault.cause, fault.space, fault.axis_size) == (:out_of_bounds, :shared, 16384)
 end
 

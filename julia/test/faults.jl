@@ -229,7 +229,12 @@ end
 @testset "a launch at the top level of a script" begin
     @eval alone(A) = (@inbounds A[2] = 1; nothing)
     @eval nested(A) = (@inbounds A[2] = 1; nothing)
-    report(script) = fault_of(() -> include_string(@__MODULE__, script, "/script.jl")).message
+    run(script) = try
+        include_string(@__MODULE__, script, "/script.jl")
+    catch wrapped
+        throw(wrapped.error)
+    end
+    report(script) = fault_of(() -> run(script)).message
     @test contains(report("\n@cuda alone(blank(1))"), "launched at /script.jl:2")
     @test contains(report("CUDACore.@sync begin\n\n@cuda nested(blank(1))\nend"),
                    "launched at /script.jl:3")

@@ -85,6 +85,18 @@ TEST_F(Races, TheSampleOfLaunches) {
   EXPECT_EQ(reports(), "");
 }
 
+TEST_F(Races, AGridThatHasDoubledIsCheckedTwice) {
+  Kernel &K = open("mirror");
+  std::vector<unsigned> Checked;
+  for (unsigned Blocks : {2, 1, 3, 4, 7, 8, 16}) {
+    LaunchConfig Config = block(1);
+    Config.Shape.Grid.X = Blocks;
+    if (launch(K, Config, Out, None).ChecksRaces)
+      Checked.push_back(Blocks);
+  }
+  EXPECT_THAT(Checked, ElementsAre(2, 4, 8));
+}
+
 TEST_F(Races, TheSampleOfBlocks) {
   unsigned Found = 0;
   for (unsigned Racy = 0; Racy < 16; ++Racy) {

@@ -55,7 +55,8 @@ def source_of_example(name):
 if __name__ == "__main__":
     (arch,) = sys.argv[1:]
     warnings.simplefilter("ignore", ptxguard.KernelWarning)
-    for code in (SOURCE, COOPERATIVE, source_of_example("pooled_overrun_cupy")):
+    examples = map(source_of_example, ("pooled_overrun_cupy", "wide_tiles_cupy"))
+    for code in (SOURCE, COOPERATIVE, *examples):
         ptxguard.precompile_cupy(code, arch)
     ptxguard.precompile_cupy(TEMPLATES, arch, name_expressions=INSTANCES)
     for code in (SOURCE, source_of_example("heavy_frame_pycuda")):

@@ -25,7 +25,14 @@ bool RaceSample::takes(const ABI::LaunchShape &Shape) {
     return !Each || Each == Key;
   });
   bool IsNew = Known != std::end(Shapes) && !std::exchange(*Known, Key);
-  return IsNew || NumLaunches == 16 || NumLaunches % 256 == 0;
+  // A small first launch, as of one token, may run each loop only once.
+  constexpr unsigned MostGrowths = 2;
+  uint64_t Blocks = Shape.Grid.volume();
+  bool HasGrown =
+      LargestGrid && Blocks / 2 >= LargestGrid && NumGrowths++ < MostGrowths;
+  if (IsNew || HasGrown)
+    LargestGrid = std::max(LargestGrid, Blocks);
+  return IsNew || HasGrown || NumLaunches == 16 || NumLaunches % 256 == 0;
 }
 
 const char *host::describe(ABI::RaceGap Gap) {

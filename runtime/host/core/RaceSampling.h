@@ -28,6 +28,8 @@ private:
   std::atomic<uint64_t> NumLaunches{0};
   /// The first few sizes of its blocks and their shared memory.
   uint64_t Shapes[4] = {};
+  /// Of the launches that were taken for their shape.
+  uint64_t LargestGrid = 0, NumGrowths = 0;
 };
 
 /// The memory in which the blocks of a context keep their shadows. The caller

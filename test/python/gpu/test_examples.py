@@ -59,7 +59,7 @@ def test_warns(python, name, tag):
 MOVES = [
     ("captured_table", "moved constant 'gain'", "nvJitLinkError"),
     ("heavy_frame", "moved 'history'", None),
-    ("wide_tiles", "to dynamic shared memory", "nvJitLinkError"),
+    ("wide_tiles_cupy", "to dynamic shared memory", "too much shared data"),
     ("heavy_frame_pycuda", "moved 'forward'", "out of memory"),
 ]
 

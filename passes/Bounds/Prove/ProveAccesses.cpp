@@ -131,13 +131,15 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
     const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*F);
     FootprintAnalysis Analysis(*F, FAM.getResult<DominatorTreeAnalysis>(*F),
                                Loops);
-    for (const InstructionRanges &Each : Analysis.Instructions)
+    for (InstructionRanges &Each : Analysis.Instructions)
       if (Each.isProved() && isWitness(*Each.I))
-        eraseWitness(*Each.I);
+        eraseWitness(*std::exchange(Each.I, nullptr));
       else if (Each.isProved())
         setVerdict(*Each.I, Verdict::Proved);
       else if (Each.isInBounds())
         setVerdict(*Each.I, Verdict::InBounds);
+    erase_if(Analysis.Instructions,
+             [](const InstructionRanges &Each) { return !Each.I; });
     if (isUserKernel(*F)) {
       offerLaunchProof(*F, Analysis, Opts, FAM);
       if (Function *Proved = findEntry(*F, ABI::ProvedSuffix))

@@ -78,6 +78,13 @@ bool MemoryRefusal::ofOverrun(const Region &Bytes, const char *Side,
                  Buffer.Size, Buffer.Size == 1 ? "" : "s");
 }
 
+/// An aligned word may reach past its object, but not past the page that has
+/// proved readable.
+__attribute__((no_sanitize("address"))) static uint64_t
+peek(const uint64_t *Word) {
+  return *Word;
+}
+
 bool MemoryRefusal::ofHostMemory(const Transfer &Wanted, bool IsSource) {
   uint64_t Address = (IsSource ? Wanted.From : Wanted.To)->Address;
   Out.add("its %s is ordinary host memory", nameOfSide(IsSource));
@@ -89,9 +96,8 @@ bool MemoryRefusal::ofHostMemory(const Transfer &Wanted, bool IsSource) {
       Guard.Known.find(Other->Address) && !isPinned(Other->Address))
     return because(Out, "; its %s is on the device, so the two seem swapped",
                    nameOfSide(!IsSource));
-  // An aligned word lies in the page that has proved readable.
   auto *Word = reinterpret_cast<const uint64_t *>(Address);
-  if (Address % sizeof *Word == 0 && Guard.Known.find(*Word))
+  if (Address % sizeof *Word == 0 && Guard.Known.find(peek(Word)))
     return because(
         Out, "; it holds a device pointer, so there may be an & too many");
   if (Dl_info Image{}; dladdr(Word, &Image))

@@ -126,6 +126,21 @@ template <typename T> static void put(std::string &Bytes, ArrayRef<T> Records) {
                reinterpret_cast<const char *>(Records.end()));
 }
 
+/// PTX declares a variable before its uses. The back end sees to that too, but
+/// in an order that depends on addresses.
+static void putTargetsFirst(GlobalVariable &Manifest) {
+  SmallPtrSet<const Value *, 4> Targets;
+  for (const Value *Part : Manifest.getInitializer()->operand_values())
+    Targets.insert(Part->stripPointerCasts());
+  Module &M = *Manifest.getParent();
+  for (GlobalVariable &Later :
+       make_early_inc_range(make_range(Manifest.getIterator(), M.global_end())))
+    if (Targets.contains(&Later)) {
+      M.removeGlobalVariable(&Later);
+      M.insertGlobalVariable(Manifest.getIterator(), &Later);
+    }
+}
+
 GlobalVariable *KernelManifest::write() const {
   GlobalVariable *Variable = findVariable(Kernel);
   if (Slots.empty() && !Header.hasOtherEntries() && Large.empty() && !Sites &&
@@ -172,5 +187,6 @@ GlobalVariable *KernelManifest::write() const {
     publish(*Variable, Kernel, ABI::ManifestSuffix);
   }
   Variable->replaceInitializer(Parts);
+  putTargetsFirst(*Variable);
   return Variable;
 }

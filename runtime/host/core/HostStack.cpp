@@ -89,7 +89,9 @@ const char *SymbolFile::functionAt(uintptr_t Address) const {
 }
 
 static bool isOfRuntime(const char *Symbol) {
-  return std::strstr(Symbol, "ptxguard") || std::strstr(Symbol, ".guarded");
+  // A sanitizer puts a frame of its own into backtrace().
+  return std::strstr(Symbol, "ptxguard") || std::strstr(Symbol, ".guarded") ||
+         std::strstr(Symbol, "interceptor_backtrace");
 }
 
 void HostStack::forEachFrame(

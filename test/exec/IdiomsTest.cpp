@@ -151,6 +151,9 @@ TEST_P(Idioms, AnIntegerAddressHasTheBoundsOfItsBase) {
 
 TEST_P(Idioms, NeitherOfTwoIntegersIsTakenForTheAddress) {
   uint64_t P = allocate(40), Other = allocate(40);
+  // The kernel computes their distance in an int.
+  while (!llvm::isInt<31>(int64_t(P - Other)))
+    P = std::exchange(Other, allocate(40));
   EXPECT_EQ(run("integerTwoTerms", P, 8, 7), "fine");
   EXPECT_EQ(run("integerTwoTerms", P, 8, 8), "at 40");
   EXPECT_EQ(run("integerTwoTerms", 8, P, 7), "fine");

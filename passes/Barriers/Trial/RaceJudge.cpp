@@ -254,9 +254,11 @@ void RaceJudge::findRaces(const TrialEvent &Read,
 
 /// A key is an interval and a unit of memory.
 iota_range<uint64_t> RaceJudge::keysOf(const TrialEvent &Event) const {
+  if (Event.Address >= DynamicEnd)
+    return seq(uint64_t(0));
   uint64_t Start = Event.Interval * DynamicEnd + Event.Address / Unit;
   uint64_t Bytes = std::min(useOf(Event).Bytes, MaxAccessBytes);
-  return seq(Start, Start + (Event.Address < DynamicEnd ? Bytes / Unit : 0));
+  return seq(Start, Start + Bytes / Unit);
 }
 
 static uint64_t accessAndInterval(const TrialEvent &Event) {

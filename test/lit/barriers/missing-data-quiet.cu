@@ -268,3 +268,11 @@ __global__ void readsOnlyIfReady(int *out) {
   }
   if (atomicAdd(&ready, 0)) out[threadIdx.x] = value;
 }
+
+// The trial's arguments take this below address zero.
+__global__ void farBefore(char *out, int pages) {
+  __shared__ char bytes[256];
+  bytes[threadIdx.x] = 1;
+  out[threadIdx.x] = bytes[threadIdx.x - (long(pages) << 24)];
+  __syncthreads();
+}

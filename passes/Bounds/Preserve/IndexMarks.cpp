@@ -32,6 +32,7 @@
 #include "Support/SourcePlace.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Support/ScopedPrinter.h"
@@ -291,7 +292,8 @@ static bool isNumber(const Value *V, int64_t Least, int64_t Most) {
 }
 
 static SmallVector<CallInst *> callsOf(Function *Mark) {
-  return Mark ? to_vector(map_range(Mark->users(), CastTo<CallInst>))
+  return Mark ? map_to_vector(Mark->users(),
+                              [](User *U) { return cast<CallInst>(U); })
               : SmallVector<CallInst *>();
 }
 

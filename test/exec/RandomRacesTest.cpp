@@ -12,6 +12,7 @@
 #include "Random/Corpus.h"
 #include "Random/Launchers.h"
 #include "Random/RaceOracle.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
 #include <numeric>

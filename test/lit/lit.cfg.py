@@ -33,7 +33,9 @@ stock = (
 )
 guarded = f"{stock} -fpass-plugin={plugin}"
 if config.llvm_major == 21:
-    guarded += f" -fplugin={plugin}"  # or it would not know the plugin's options
+    # It loads a pass plugin only after it has read the options and the source.
+    dialect = quote(f"{config.build_root}/lib/libPTXGuardDialect.so")
+    guarded += f" -fplugin={plugin} -fplugin={dialect}"
 config.substitutions += [
     ("%opt", f"opt -load-pass-plugin={plugin} -verify-each"),
     ("%llc", "llc -mcpu=sm_90 -mattr=+ptx80"),

@@ -76,6 +76,7 @@ TEST_F(Manifests, ThoseOfVersion1ProveLaunches) {
   Kernel &K = open("fill");
   EXPECT_EQ(launch(K, block(4), allocate(4), 4, 1).Started, Kernel::Plain);
   EXPECT_EQ(launch(K, block(5), allocate(4), 5, 1).Started, Kernel::Checked);
+  EXPECT_NE(reports(), "");
 }
 
 TEST_F(Manifests, AKernelOfVersion1GetsAnArrayThatIsTrueAtItsLaunch) {

@@ -27,6 +27,9 @@ public:
     for (Round = 0; Round < K.Rounds; ++Round)
       for (Line = 1; Line <= K.Steps.size(); ++Line)
         perform(K.Steps[Line - 1]);
+    for (const Byte &B : Memory)
+      if (B.IsRacy)
+        Result.Races.insert(B.Excused.begin(), B.Excused.end());
     Result.IsPlain =
         any_of(Memory, [](const Byte &B) { return B.IsRacy && !B.MayAgree; });
     return Result;
@@ -34,6 +37,7 @@ public:
 
 private:
   using Clock = std::vector<unsigned>;
+  using Pair = std::pair<RacingAccess, RacingAccess>;
   static constexpr unsigned Never = ~0U;
 
   struct Use {
@@ -45,6 +49,8 @@ private:
   };
   struct Byte {
     std::vector<const Use *> Uses;
+    /// Not ordered, but harmless as long as nothing else races here.
+    std::vector<Pair> Excused;
     std::optional<uint8_t> Value;
     bool IsRacy = false, MayAgree = false;
   };
@@ -126,15 +132,18 @@ private:
                                               Own.Thread != Earlier->Thread));
       bool IsHarmless = BothStore ? !HasCopy && Own.Value == Earlier->Value
                                   : Own.Kind == Earlier->Kind;
-      if (IsHarmless || Earlier->Time <= Clocks[Own.Thread][Earlier->Thread] ||
-          readsOwnValue(Own, *Earlier, B) || readsOwnValue(*Earlier, Own, B))
+      if (IsHarmless || Earlier->Time <= Clocks[Own.Thread][Earlier->Thread])
         continue;
+      Pair Both = std::minmax(RacingAccess(Own.Line, Own.Thread),
+                              RacingAccess(Earlier->Line, Earlier->Thread));
+      if (readsOwnValue(Own, *Earlier, B) || readsOwnValue(*Earlier, Own, B)) {
+        B.Excused.push_back(Both);
+        continue;
+      }
       if (Result.Races.empty())
         Result.FirstRacing = Line - 1;
       B.IsRacy = true;
-      Result.Races.insert(
-          std::minmax(RacingAccess(Own.Line, Own.Thread),
-                      RacingAccess(Earlier->Line, Earlier->Thread)));
+      Result.Races.insert(Both);
     }
   }
 

@@ -15,9 +15,9 @@ __global__ void row(const float *p, int pitch) {
 }
 
 #if __clang_major__ >= 22
-#define FIELDS(v) (v->x + v->y + v->w)
+#define FIELDS(v) ((v)->x + (v)->y + (v)->w)
 #else
-#define FIELDS(v) (v->x + v->y + v->z)
+#define FIELDS(v) ((v)->x + (v)->y + (v)->z)
 #endif
 
 // The back end loads the field between these too.

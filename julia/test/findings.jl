@@ -64,12 +64,6 @@ end
 end
 
 @testset "a launch that has not opted in to its shared memory" begin
-    function last_word(out, count)
-        staged = CuDynamicSharedArray(Float32, count)
-        staged[count] = 3
-        out[1] = staged[count]
-        return
-    end
     out = blank(1)
     found = only(warnings_of(() -> @cuda shmem=64_000 last_word(out, 16_000)))
     @test found.group == Symbol("opted-in") && !contains(found.message, "unguarded")

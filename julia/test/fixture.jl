@@ -11,6 +11,14 @@ const wait_for = CUDACore.synchronize
 blank(dims...) = CuArray(zeros(Float32, dims))
 position() = (blockIdx().x - 1) * blockDim().x + threadIdx().x
 
+"Passes 3 through the last of `count` words of dynamic shared memory."
+function last_word(out, count)
+    staged = CuDynamicSharedArray(Float32, count)
+    staged[count] = 3
+    out[1] = staged[count]
+    return
+end
+
 "The fault of what `f` launches, or `nothing`."
 function fault_of(f; options...)
     try

@@ -103,12 +103,6 @@ end
 end
 
 @testset "dynamic shared memory past 48 KiB" begin
-    function last_word(out, count)
-        staged = CuDynamicSharedArray(Float32, count)
-        staged[count] = 3
-        out[1] = staged[count]
-        return
-    end
     out = blank(1)
     quietly() do
         kernel = @cuda launch=false last_word(out, 16_000)

@@ -33,6 +33,13 @@ static uint64_t numberOf(const Message &Remark, StringRef Key) {
   return Number;
 }
 
+static auto remarksOf(const Function &Kernel, StringRef Name,
+                      ArrayRef<Message> All) {
+  return make_filter_range(All, [&Kernel, Name](const Message &Remark) {
+    return Remark.Name == Name && Remark.Symbol == Kernel.getName();
+  });
+}
+
 /// The variables that the functions of \p Tree refer to, in order of first use.
 static SmallVector<GlobalVariable *> variablesOf(const CallTree &Tree) {
   SetVector<Constant *> Reached;
@@ -55,12 +62,11 @@ static SmallVector<GlobalVariable *> variablesOf(const CallTree &Tree) {
 
 static void addVariables(const CallTree &Tree, ArrayRef<Message> Remarks,
                          KernelSummary &Summary) {
-  for (const Message &Remark : Remarks)
-    if (Remark.Name == "move-shared/Moved" &&
-        Remark.Symbol == Tree.kernel().getName())
-      Summary.Objects.push_back({argumentOf(Remark, "Object").str(), "shared",
-                                 numberOf(Remark, "Bytes"),
-                                 "dynamic shared memory"});
+  for (const Message &Remark :
+       remarksOf(Tree.kernel(), "move-shared/Moved", Remarks))
+    Summary.Objects.push_back({argumentOf(Remark, "Object").str(), "shared",
+                               numberOf(Remark, "Bytes"),
+                               "dynamic shared memory"});
   for (GlobalVariable *Variable : variablesOf(Tree)) {
     bool IsDemoted = Variable->hasAttribute(DemotedAttribute);
     bool IsShared =
@@ -84,13 +90,11 @@ static void addLocals(const CallTree &Tree, Frames &Known,
   const Function &Kernel = Tree.kernel();
   Summary.FrameBytes = Known.wholeFrameBytes(Tree);
   Summary.PooledBytes = Kernel.getFnAttributeAsParsedInteger(PooledAttribute);
-  for (const Message &Remark : Remarks)
-    if (Remark.Name == "promote-locals/Promoted" &&
-        Remark.Symbol == Kernel.getName())
-      Summary.Objects.push_back(
-          {argumentOf(Remark, "Object").str(), "local",
-           numberOf(Remark, "Bytes"),
-           "the pool, " + argumentOf(Remark, "Layout").str()});
+  for (const Message &Remark :
+       remarksOf(Kernel, "promote-locals/Promoted", Remarks))
+    Summary.Objects.push_back(
+        {argumentOf(Remark, "Object").str(), "local", numberOf(Remark, "Bytes"),
+         "the pool, " + argumentOf(Remark, "Layout").str()});
   // What has no name is the compiler's own, and counts in the frame alone.
   LocalNames Names;
   for (Function *F : reverse(Tree.functions()))
@@ -101,13 +105,12 @@ static void addLocals(const CallTree &Tree, Frames &Known,
 
 static std::optional<AccessCounts> accessesOf(const Function &Kernel,
                                               ArrayRef<Message> Remarks) {
-  for (const Message &Remark : Remarks)
-    if (Remark.Name == "check-bounds/Accesses" &&
-        Remark.Symbol == Kernel.getName())
-      return AccessCounts{
-          numberOf(Remark, "Proved"), numberOf(Remark, "Checked"),
-          numberOf(Remark, "Unchecked"), numberOf(Remark, "AtLaunch"),
-          numberOf(Remark, "LookedUp")};
+  for (const Message &Remark :
+       remarksOf(Kernel, "check-bounds/Accesses", Remarks))
+    return AccessCounts{numberOf(Remark, "Proved"), numberOf(Remark, "Checked"),
+                        numberOf(Remark, "Unchecked"),
+                        numberOf(Remark, "AtLaunch"),
+                        numberOf(Remark, "LookedUp")};
   return std::nullopt;
 }
 

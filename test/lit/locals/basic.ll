@@ -21,7 +21,7 @@ target triple = "nvptx64-nvidia-cuda"
 
 ; CHECK: @__ptxguard_static_pool = internal addrspace(1) global [33563136 x i8] zeroinitializer, align 512
 ; The manifest ends with the 512 static pages, the 32768 bytes of a frame, and nothing else.
-; CHECK: @"k$manifest" = {{.*}}@__ptxguard_static_pool{{.*}}c"\00\02\00\00\00\00\00\00\00\80{{(\\00)+}}" }
+; CHECK: @"k$manifest" = {{.*}}@__ptxguard_static_pool{{.*}}c"\00\02\00\00\00\00\00\00\00\80\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00" }
 
 ; CHECK-LABEL: define ptx_kernel void @k(i64 %i)
 ; CHECK-SAME: [[KERNEL:#[0-9]+]]

@@ -7,7 +7,7 @@
 ; WARN: warning: in heavy: moved 'big' (40,000 bytes)
 ; WARN-NOT: warning
 ; A frame has 50000 bytes.
-; CHECK: @"heavy$manifest" = {{.*}}P\C3{{(\\00)+}}" }
+; CHECK: @"heavy$manifest" = {{.*}}P\C3\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00" }
 ; CHECK-NOT: $manifest" =
 
 target triple = "nvptx64-nvidia-cuda"

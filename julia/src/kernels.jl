@@ -117,10 +117,11 @@ function launch(kernel::Kernel, config::Ptr{CUDACore.CUlaunchConfig},
         @warn refusal _group = :refused _id = Symbol(refusal) _file = nothing maxlog = 1
         CUDACore.throw_api_error(CUDACore.CUresult(status))
     end
+    loss === nothing && return
     if lost[] == C.OPTED_IN
-        loss === nothing || @warn loss _group = Symbol("opted-in") _file = nothing
+        @warn loss _group = Symbol("opted-in") _file = nothing
     else
-        loss === nothing || warn_unguarded(loss)
+        warn_unguarded(loss)
     end
     return
 end

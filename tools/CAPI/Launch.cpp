@@ -294,10 +294,7 @@ CUresult ptxguard_kernel::launch(const LaunchConfig &Config, void **Parameters,
     Say(PTXGUARD_LOST_RACES, "'{0}' is not checked for races, since {1}",
         Result.RacesUnchecked);
   else if (Result.LacksStack)
-    Say(PTXGUARD_LOST_STACK,
-        "'{0}' may recurse, and cannot have more stack within free memory, "
-        "stack_budget and 500 KiB a thread; an overflow will be an illegal "
-        "address");
+    Say(PTXGUARD_LOST_STACK, "'{0}' {1}", DeviceStacks::Shortage);
   return cu::Success;
 }
 

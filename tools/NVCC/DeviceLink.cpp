@@ -130,7 +130,9 @@ private:
   static bool say(const Options &Opts, Warning Id, const Twine &Message) {
     Severity Level = Opts.severityOf(Id);
     constexpr StringLiteral Program = "ptxguard-nvcc";
-    if (Level != Severity::Off)
+    // There is a link for each architecture.
+    static StringSet<> Given;
+    if (Level != Severity::Off && Given.insert(Message.str()).second)
       (Level == Severity::Error ? WithColor::error(errs(), Program)
                                 : WithColor::warning(errs(), Program))
           << Message << " [ptxguard-" << warningName(Id) << "]\n";

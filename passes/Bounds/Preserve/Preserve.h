@@ -55,9 +55,9 @@ void writeWitness(llvm::CallInst &Call, const ObjectDescription &Object,
                   uint64_t Bytes, ABI::AccessKind Kind);
 void eraseWitness(llvm::Instruction &I);
 
-/// Gives a witness to each access of \p F that needs one and has none. If
-/// \p F recovers, that adds branches.
-[[nodiscard]] bool addWitnesses(llvm::Function &F, LocalNames &Names);
+/// Gives a witness to each access of \p F that needs one and has none.
+[[nodiscard]] llvm::PreservedAnalyses addWitnesses(llvm::Function &F,
+                                                   LocalNames &Names);
 
 void removeWitnesses(llvm::Function &F);
 

@@ -101,8 +101,7 @@ PreservedAnalyses PreserveEvidencePass::run(Module &M,
     wrapLocalIndices(*F);
     warnOfCertainFaults(*F, FAM, Names, Diags);
     keepStoresThroughNull(*F);
-    if (addWitnesses(*F, Names) && recovers(*F))
-      FAM.invalidate(*F, PreservedAnalyses::none());
+    FAM.invalidate(*F, addWitnesses(*F, Names));
     if (!F->hasOptNone())
       pinPlaces(*F);
   }

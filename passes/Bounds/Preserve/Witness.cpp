@@ -209,7 +209,12 @@ private:
 };
 } // namespace
 
-bool bounds::addWitnesses(Function &F, LocalNames &Names) {
+static PreservedAnalyses keepingControlFlow(bool Changed) {
+  return Changed ? PreservedAnalyses::allInSet<CFGAnalyses>()
+                 : PreservedAnalyses::all();
+}
+
+PreservedAnalyses bounds::addWitnesses(Function &F, LocalNames &Names) {
   WitnessAdder Adder(F, Names);
   unsigned Witnessed = F.getContext().getMDKindID(WitnessedKind);
   bool Changed = false;
@@ -225,11 +230,12 @@ bool bounds::addWitnesses(Function &F, LocalNames &Names) {
       }
     }
   }
+  if (Added.empty() || !recovers(F))
+    return keepingControlFlow(Changed || !Added.empty());
   // What stands in for the read of a copy is under the condition of its write.
-  if (recovers(F))
-    for (auto &[Call, A] : reverse(Added))
-      skipIfOutside(*Call, A);
-  return Changed || !Added.empty();
+  for (auto &[Call, A] : reverse(Added))
+    skipIfOutside(*Call, A);
+  return PreservedAnalyses::none();
 }
 
 void bounds::removeWitnesses(Function &F) {
@@ -241,17 +247,11 @@ void bounds::removeWitnesses(Function &F) {
   }
 }
 
-static PreservedAnalyses keepingControlFlow(bool Changed) {
-  return Changed ? PreservedAnalyses::allInSet<CFGAnalyses>()
-                 : PreservedAnalyses::all();
-}
-
 PreservedAnalyses AddWitnessesPass::run(Function &F,
                                         FunctionAnalysisManager &) {
   LocalNames Names;
-  bool Changed = stageOf(F) == Stage::Preserved && addWitnesses(F, Names);
-  return Changed && recovers(F) ? PreservedAnalyses::none()
-                                : keepingControlFlow(Changed);
+  return stageOf(F) == Stage::Preserved ? addWitnesses(F, Names)
+                                        : PreservedAnalyses::all();
 }
 
 PreservedAnalyses PruneWitnessesPass::run(Function &F,

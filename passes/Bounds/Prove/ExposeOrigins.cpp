@@ -182,8 +182,7 @@ void bounds::exposeOrigins(ArrayRef<Function *> Functions,
     promoteScalars(*F, FAM);
     decideSubscripts(*F);
     // SROA deletes accesses that it finds out of bounds.
-    if (addWitnesses(*F, Names) && recovers(*F))
-      FAM.invalidate(*F, PreservedAnalyses::none());
+    FAM.invalidate(*F, addWitnesses(*F, Names));
     FAM.invalidate(*F, SROAPass(SROAOptions::PreserveCFG).run(*F, FAM));
   }
   for (Function *F : CalleesFirst) {

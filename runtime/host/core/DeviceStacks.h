@@ -23,6 +23,12 @@ class Kernel;
 /// Thread-safe. The context must be current.
 class DeviceStacks {
 public:
+  /// What a warning says of a kernel for which grow() has failed.
+  static constexpr const char *Shortage =
+      "may recurse, and cannot have more stack within free memory, "
+      "stack_budget and 500 KiB a thread; an overflow will be an illegal "
+      "memory access";
+
   explicit DeviceStacks(Context &Home) : Home(Home) {}
 
   /// Raises the limit for \p K, which may recurse, unless that is done.

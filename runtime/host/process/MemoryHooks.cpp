@@ -10,6 +10,10 @@
 
 using namespace ptxguard::host;
 
+namespace {
+enum class Memory : uint8_t { Device, Host, Managed };
+} // namespace
+
 static int allocated(int Result, void *const *Pointer, size_t Size,
                      uint8_t Padding = 0) {
   if (Process *P = Result || !Size ? nullptr : Process::get())
@@ -19,14 +23,13 @@ static int allocated(int Result, void *const *Pointer, size_t Size,
   return Result;
 }
 
-__attribute__((noinline)) static void makeRoomFor(size_t Size) {
-  Process *P = Process::get();
+__attribute__((noinline)) static void makeRoomFor(Process *P, size_t Size) {
   if (Context *Home = P ? P->Guard.currentContext() : nullptr)
     Home->Stacks.yieldTo(Size);
 }
 
 __attribute__((noinline)) static int
-allocate(const char *Call, void **Pointer, size_t Size,
+allocate(const char *Call, Memory Kind, void **Pointer, size_t Size,
          FunctionRef<int(size_t)> Real,
          std::optional<CUstream> Stream = std::nullopt) {
   Process *P = Process::get();
@@ -36,10 +39,10 @@ allocate(const char *Call, void **Pointer, size_t Size,
   bool IsOfGraph = Stream && P->Guard.isCaptured(*Stream);
   // cudaStreamAttachMemAsync has to be given the whole size of managed memory.
   bool Pads = P->Guard.Options.PadAllocations && !IsOfGraph &&
-              !std::strstr(Call, "Managed") && !(Stream && P->HasLimitedPool);
+              Kind != Memory::Managed && !(Stream && P->HasLimitedPool);
   uint8_t Padding = Pads ? P->Guard.Known.paddingFor(Size) : 0;
-  if (!IsOfGraph && !std::strstr(Call, "Host"))
-    makeRoomFor(Size);
+  if (!IsOfGraph && Kind != Memory::Host)
+    makeRoomFor(P, Size);
   int Result = Real(Size + Padding);
   if (Result)
     P->noteRefusal(Call, nullptr, Result, [&](Text &Cause, Provenance &Calls) {
@@ -72,14 +75,14 @@ release(const char *Call, void *Pointer, FunctionRef<int()> Real,
   return Result;
 }
 
-#define ALLOCATION_HOOK(Name)                                                  \
+#define ALLOCATION_HOOK(Name, Kind)                                            \
   PTXGUARD_HOOK(Name, void **Pointer, size_t Size) {                           \
-    return allocate(#Name, Pointer, Size,                                      \
+    return allocate(#Name, Memory::Kind, Pointer, Size,                        \
                     [&](size_t All) { return Real(Pointer, All); });           \
   }
-#define FLAGGED_ALLOCATION_HOOK(Name)                                          \
+#define FLAGGED_ALLOCATION_HOOK(Name, Kind)                                    \
   PTXGUARD_HOOK(Name, void **Pointer, size_t Size, unsigned Flags) {           \
-    return allocate(#Name, Pointer, Size,                                      \
+    return allocate(#Name, Memory::Kind, Pointer, Size,                        \
                     [&](size_t All) { return Real(Pointer, All, Flags); });    \
   }
 #define FREE_HOOK(Name)                                                        \
@@ -90,14 +93,14 @@ release(const char *Call, void *Pointer, FunctionRef<int()> Real,
   PTXGUARD_HOOK(cudaMallocAsync##Suffix, void **Pointer, size_t Size,          \
                 CUstream Stream) {                                             \
     return allocate(                                                           \
-        "cudaMallocAsync", Pointer, Size,                                      \
+        "cudaMallocAsync", Memory::Device, Pointer, Size,                      \
         [&](size_t All) { return Real(Pointer, All, Stream); },                \
         resolve(Stream, DefaultStream::Default));                              \
   }                                                                            \
   PTXGUARD_HOOK(cudaMallocFromPoolAsync##Suffix, void **Pointer, size_t Size,  \
                 void *Pool, CUstream Stream) {                                 \
     return allocate(                                                           \
-        "cudaMallocFromPoolAsync", Pointer, Size,                              \
+        "cudaMallocFromPoolAsync", Memory::Device, Pointer, Size,              \
         [&](size_t All) { return Real(Pointer, All, Pool, Stream); },          \
         resolve(Stream, DefaultStream::Default));                              \
   }                                                                            \
@@ -107,10 +110,10 @@ release(const char *Call, void *Pointer, FunctionRef<int()> Real,
         resolve(Stream, DefaultStream::Default));                              \
   }
 
-ALLOCATION_HOOK(cudaMalloc)
-ALLOCATION_HOOK(cudaMallocHost)
-FLAGGED_ALLOCATION_HOOK(cudaHostAlloc)
-FLAGGED_ALLOCATION_HOOK(cudaMallocManaged)
+ALLOCATION_HOOK(cudaMalloc, Device)
+ALLOCATION_HOOK(cudaMallocHost, Host)
+FLAGGED_ALLOCATION_HOOK(cudaHostAlloc, Host)
+FLAGGED_ALLOCATION_HOOK(cudaMallocManaged, Managed)
 FREE_HOOK(cudaFree)
 FREE_HOOK(cudaFreeHost)
 STREAM_ORDERED_HOOKS(, Legacy)
@@ -135,13 +138,13 @@ PTXGUARD_HOOK(cudaGetSymbolAddress, void **Pointer, const void *Symbol) {
 
 PTXGUARD_HOOK(cudaMallocPitch, void **Pointer, size_t *Pitch, size_t Width,
               size_t Height) {
-  makeRoomFor(Width * Height);
+  makeRoomFor(Process::get(), Width * Height);
   int Result = Real(Pointer, Pitch, Width, Height);
   return allocated(Result, Pointer, Result ? 0 : *Pitch * Height);
 }
 
 PTXGUARD_HOOK(cudaMalloc3D, PitchedPointer *Out, ArraySize Size) {
-  makeRoomFor(Size.Width * Size.Height * Size.Depth);
+  makeRoomFor(Process::get(), Size.Width * Size.Height * Size.Depth);
   if (int Result = Real(Out, Size))
     return Result;
   return allocated(0, &Out->Pointer, Out->Pitch * Size.Height * Size.Depth);

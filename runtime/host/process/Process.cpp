@@ -314,9 +314,7 @@ bool Process::accept(Kernel &K, const LaunchResult &Result) {
              "cudaFuncSetAttribute(kernel, "
              "cudaFuncAttributeMaxDynamicSharedMemorySize, bytes)");
   if (Result.LacksStack && !HasSaidStackIsSmall.exchange(true))
-    sayOf(K, "may recurse, and cannot have more stack within free memory, "
-             "stack_budget and 500 KiB a thread; an overflow will be an "
-             "illegal memory access");
+    sayOf(K, DeviceStacks::Shortage);
   if (Result.RacesUnchecked && !K.HasSaidRacesUnchecked.exchange(true))
     sayOf(K, "is not checked for races, since ", Result.RacesUnchecked);
   if (Guard.Options.Verbose)

@@ -28,6 +28,7 @@ include("settings.jl")
 # These extend CUDA.jl's internals, and so may not even load with another release.
 if isempty(MISFITS)
     include("indexing.jl")
+    include("dispatch.jl")
     include("language.jl")
     include("variables.jl")
     include("arguments.jl")

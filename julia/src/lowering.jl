@@ -7,6 +7,7 @@ struct GuardedParams <: CUDACore.AbstractCUDACompilerParams
     sm::fieldtype(CUDACore.CUDACompilerParams, :sm)
     ptx::VersionNumber
     options::Options
+    custom::Methods
 end
 
 const GuardedJob = CompilerJob{PTXCompilerTarget,GuardedParams}
@@ -19,7 +20,8 @@ source's shape. They optimise afterwards.
 const LIGHT = 1
 
 function guarded_config(stock::CompilerConfig, options::Options)::CompilerConfig
-    params = GuardedParams(stock.params.sm, stock.params.ptx, options)
+    custom = custom_methods(GPUCompiler.tls_world_age())
+    params = GuardedParams(stock.params.sm, stock.params.ptx, options, custom)
     return CompilerConfig(stock; params, opt_level=LIGHT, debug_level=max(stock.debug_level, 1))
 end
 
@@ -29,8 +31,15 @@ function stock_job(job::GuardedJob)::CompilerJob
 end
 
 GPUCompiler.method_table(::GuardedJob) = OVERLAY
-GPUCompiler.method_table_view(job::GuardedJob) =
-    GPUCompiler.StackedMethodTable(job.world, OVERLAY, CUDACore.method_table)
+GPUCompiler.method_table_view(job::GuardedJob) = GuardedMethods(job.world, job.config.params.custom)
+
+# A new method does not invalidate the callers of an overlay that hides it, so such methods are
+# part of the key of inferred code. A release without this function has all parameters in its key.
+if isdefined(GPUCompiler, :ci_cache_token)
+    import GPUCompiler: ci_cache_token
+    ci_cache_token(job::GuardedJob) =
+        (@invoke(ci_cache_token(job::CompilerJob)), job.config.params.custom)
+end
 
 # Marks count against inlining, and an MArray that is passed to a call goes to the heap.
 function GPUCompiler.optimization_params(job::GuardedJob)

@@ -56,6 +56,7 @@ const View{T,N} = SubArray{T,N,<:Indexed}
     inner = parent(array)
     return inner isa typeof(array) ? reinterpret(Address, C_NULL) : start_of(inner)
 end
+@inline start_of(::Any)::Address = reinterpret(Address, C_NULL)
 
 @inline element_bytes(array::AbstractArray)::Int = max(CUDACore.aligned_sizeof(eltype(array)), 1)
 

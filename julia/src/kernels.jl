@@ -15,15 +15,25 @@ struct Kernel
     launches::Base.RefValue{Int}
 end
 
-"Under CUDA.jl's lock on compiling. `nothing` stands for a kernel that cannot be guarded."
-const compiled = Dict{Tuple{CuContext,Core.MethodInstance,CompilerConfig},Union{Kernel,Nothing}}()
+"A kernel that could not be guarded."
+struct Unguarded
+    "What runs in its place."
+    fun::CuFunction
+    world::UInt
+    "It did compile, so the cause may pass, as a lack of memory does."
+    failed_to_load::Bool
+    "How often it has been asked for since it first failed."
+    requests::Base.RefValue{Int}
+end
+
+"Under CUDA.jl's lock on compiling."
+const compiled = Dict{Tuple{CuContext,Core.MethodInstance,CompilerConfig},Union{Kernel,Unguarded}}()
 
 "Under `launch_lock`. `nothing` stands for a stock kernel that has had its warning."
 const loaded = IdDict{CuFunction,Union{Kernel,Nothing}}()
 
-function load(job::GuardedJob)::Kernel
-    lowered = lower(job)
-    fun = CuFunction(CUDACore.CuModule(compile(job, lowered)), lowered.entry)
+function load(job::GuardedJob, lowered::Lowered, image::Vector{UInt8})::Kernel
+    fun = CuFunction(CUDACore.CuModule(image), lowered.entry)
     parameters = parameters_of(job.source)
     slots, hidden = array_slots(parameters), 1 + count(each -> each.argument == 0, parameters)
     names, handle = Dict(lowered.entry => kernel_name(job.source.def)), Ref(C_NULL)
@@ -43,7 +53,11 @@ end
 
 is_current(kernel::Kernel, world::UInt)::Bool =
     kernel.instance.min_world <= world <= kernel.instance.max_world
-is_current(::Nothing, ::UInt)::Bool = true
+
+# Any new method may be the cure, even one that stock code never calls. A load is tried ever more
+# rarely, since each try compiles.
+is_current(kernel::Unguarded, world::UInt)::Bool =
+    kernel.world == world && !(kernel.failed_to_load && ispow2(kernel.requests[]))
 
 """
 The guarded kernel for a function of type `F`, or `nothing` if there can be none. `stock()` compiles
@@ -56,14 +70,19 @@ function guarded_kernel(stock::Function, ::Type{F}, ::Type{tt}, options::Options
         source = GPUCompiler.methodinstance(F, tt)
         config = guarded_config(CUDACore.compiler_config(cuda.device; kwargs...), options)
         key = (cuda.context, source, config)
-        known = get(compiled, key, missing)
-        if known !== missing && is_current(known, world)
+        known = get(compiled, key, nothing)
+        known isa Unguarded && (known.requests[] += 1)
+        if known !== nothing && is_current(known, world)
+            known isa Unguarded && return nothing
             hook = GPUCompiler.compile_hook[]
-            known === nothing || hook === nothing || invokelatest(hook, CompilerJob(source, config))
+            hook === nothing || invokelatest(hook, CompilerJob(source, config))
             return known
         end
+        job, image = CompilerJob(source, config), nothing
         problem = try
-            return compiled[key] = load(CompilerJob(source, config))
+            lowered = lower(job)
+            image = compile(job, lowered)
+            return compiled[key] = load(job, lowered, image)
         catch problem
             # Loading a module waits for the device, and so throws what earlier kernels have left.
             is_earlier = problem isa Union{OutOfBoundsError,CUDACore.KernelException}
@@ -72,10 +91,12 @@ function guarded_kernel(stock::Function, ::Type{F}, ::Type{tt}, options::Options
         end
         # If the mistake is the user's, this throws CUDA.jl's own error.
         fun = stock().fun
-        warn_unguarded("kernel '$(kernel_name(source.def))' runs without ptxguard: " *
-                       sprint(showerror, problem))
+        is_repeat = known isa Unguarded && known.fun == fun
+        is_repeat || warn_unguarded("kernel '$(kernel_name(source.def))' runs without ptxguard: " *
+                                    sprint(showerror, problem))
         @lock launch_lock loaded[fun] = nothing
-        return compiled[key] = nothing
+        compiled[key] = Unguarded(fun, world, image !== nothing, is_repeat ? known.requests : Ref(0))
+        return nothing
     end
 end
 

@@ -23,7 +23,8 @@ if :NVPTX in LLVM.backends() &&
     end
 end
 
-precompile(load, (GuardedJob,))
+precompile(compile, (GuardedJob, Lowered))
+precompile(load, (GuardedJob, Lowered, Vector{UInt8}))
 precompile(launch, (Kernel, Ptr{CUDACore.CUlaunchConfig}, Ptr{Ptr{Cvoid}}))
 precompile(throw_pending, ())
 precompile(enable, ())

@@ -43,7 +43,9 @@ static SmallVector<const Instruction *> placedUsers(const AllocaInst &Alloca) {
   return Users;
 }
 
-static bool isNameCharacter(char C) { return isAlnum(C) || C == '_'; }
+static bool isNameCharacter(char C) {
+  return isAlnum(C) || C == '_' || C == '$' || !isASCII(C);
+}
 
 static bool callsConstructor(const Instruction &I) {
   const auto *Call = dyn_cast<CallBase>(&I);

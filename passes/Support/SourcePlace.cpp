@@ -163,7 +163,14 @@ std::string SourceLocation::str() const {
 
 std::string ptxguard::displayName(const DISubprogram &Function) {
   // Julia ends the name of an inlined function with a ';'.
-  return Function.getName().split('<').first.rtrim(';').str();
+  StringRef Name = Function.getName().rtrim(';'), Rest = Name;
+  // The arguments of a template are left out, but not the `<` of an operator.
+  if (Rest.consume_front("operator"))
+    for (StringRef Symbol : {"<=>", "<<", "<"})
+      if (Rest.consume_front(Symbol))
+        break;
+  return Name.drop_back(Rest.drop_until([](char C) { return C == '<'; }).size())
+      .str();
 }
 
 /// NAME in Julia's `julia_NAME_NUMBER`, which has `_` for `!` and the like.

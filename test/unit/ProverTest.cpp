@@ -322,6 +322,39 @@ TEST(IndexRanges, AGuardCutsOffAGridThatWasRoundedUp) {
       "0..100");
 }
 
+TEST(IndexRanges, WhatIsPoisonStillHasAValue) {
+  Proof Absolute("%x = call i32 @llvm.abs.i32(i32 %n, i1 true)" + write("%x"));
+  EXPECT_EQ(Absolute.bytes({1, 1, -7}), "7..7");
+  EXPECT_EQ(Absolute.bytes({1, 1, INT32_MIN}).front(), '-');
+  for (std::string Count : {"cttz", "ctlz"})
+    EXPECT_EQ(Proof("%x = call i32 @llvm." + Count + ".i32(i32 %n, i1 true)" +
+                    write("%x"))
+                  .bytes({}),
+              "0..32");
+  EXPECT_EQ(Proof("%flag = load i8, ptr %q, !range !{i8 0, i8 2}\n"
+                  "%x = zext i8 %flag to i32" +
+                  write("%x"))
+                .bytes({}),
+            "0..255");
+}
+
+TEST(IndexRanges, ACounterThatWrapsCountsNothing) {
+  Proof P(R"(
+    br label %loop
+  loop:
+    %i = phi i32 [0, %entry], [%next, %after]
+    %j = phi i32 [0, %entry], [%more, %after]
+  )" + when("icmp ult i32 %i, 64", write("%j")) +
+          R"(
+    %next = add i32 %i, 268435457
+    %more = add i32 %j, 1
+    %again = icmp ne i32 %next, %n
+    br i1 %again, label %loop, label %done
+  done:
+  )");
+  EXPECT_EQ(P.bytes({1, 1, 0x10000011}), AnyInt);
+}
+
 TEST(IndexRanges, AGuardDoesNotHoldBackAnIndexThatOverflows) {
   Proof P(when("icmp slt i32 %gid, %n", write("%gid")));
   EXPECT_EQ(P.bytes({1 << 21, 1024, 100}), "0..99");

@@ -41,6 +41,9 @@ TEST(Patterns, AFunctionIsKnownByEachShortFormOfItsName) {
   expectMatches(matchesFunction,
                 "run(int)::'lambda'(int)::operator()(int) const",
                 {"run::*", "operator()", "run::'lambda'::operator()"}, {"run"});
+  expectMatches(matchesFunction,
+                "decltype(fp[fp0] + 1) lib::at<int>(int*, int)",
+                {"at", "lib::*", "at(int*, int)"}, {"decltype", "fp"});
   expectMatches(matchesFunction, "void k<(3 > 2)>[abi:v1](int)", {"k"},
                 {"abi"});
 }
@@ -58,9 +61,9 @@ TEST(Patterns, AFileIsKnownByTheEndOfItsPathOrByAFolder) {
                  "../vendor/blas"},
                 {"ot*", "/vendor", "app", "las", "dot", "*.cu"});
   expectMatches(matchesFile, "vendor/dot.cuh",
-                {"dot.cuh", "vendor", "*/vendor/*", "/far/vendor/dot.cuh",
-                 "/far/vendor/*"},
-                {"/far/other/*", "/far/*", "other/dot.cuh", "/dot.cuh", "."});
+                {"dot.cuh", "vendor", "*/vendor/*", "/far/vendor/dot.cuh"},
+                {"/far/vendor/*", "/far/vendor", "/far/*", "other/dot.cuh",
+                 "/dot.cuh", "."});
   EXPECT_FALSE(matchesFile("*", ""));
 }
 

@@ -188,8 +188,11 @@ StepId IndexRanges::rangeByTripCount(const Recurrence &R, StepId Start,
                            widthOf(Forms.atom(R.Atom)));
     };
     Preconditions All = confirm(R, From(R.Start, Values), nullptr);
+    // A counter that may wrap has any value, and counts nothing.
     if (limits(Known, Atom))
-      Values = Program.binary(Op::Meet, Values, rangeOf(Forms.of(&Phi), Known));
+      Values = provided(
+          Program.binary(Op::Meet, Values, rangeOf(Forms.of(&Phi), Known)),
+          {{Op::IfSigned, Values, 64}});
     return provided(From(Start, Values), All);
   }
   return RangeProgram::Any;

@@ -224,13 +224,18 @@ static Align commonSharedAlignment(Function &F) {
 void bounds::alignArrays(Function &F) {
   Origins Sources(F);
   std::optional<Align> OfShared;
+  SmallDenseMap<unsigned, SmallPtrSet<Value *, 8>> Seen;
   for (Instruction &I : instructions(F))
     for (const Access &A : accessesToCheck(I).Known) {
       Align Needed = alignmentToProve(A);
-      Value *Root = Needed > 1 ? Sources.rootsOf(A.address()).Only : nullptr;
-      if (auto *Local = dyn_cast_or_null<AllocaInst>(Root))
-        Local->setAlignment(std::max(Local->getAlign(), Needed));
-      auto *Variable = dyn_cast_or_null<GlobalVariable>(Root);
+      if (Needed == 1)
+        continue;
+      Sources.forEachRoot(A.address(), Seen[Log2(Needed)], [&](Value *Root) {
+        if (auto *Local = dyn_cast<AllocaInst>(Root))
+          Local->setAlignment(std::max(Local->getAlign(), Needed));
+      });
+      auto *Variable =
+          dyn_cast_or_null<GlobalVariable>(Sources.rootsOf(A.address()).Only);
       if (!Variable || Variable->isDeclaration() ||
           Variable->getAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED ||
           Variable->getPointerAlignment(F.getDataLayout()) >= Needed)

@@ -13,7 +13,7 @@ using namespace llvm;
 using namespace ptxguard;
 
 ControlFlow::ControlFlow(Function &F)
-    : Dominators(F), Loops(Dominators), PostDominators(F) {
+    : Dominators(F), PostDominators(F), Loops(Dominators) {
   for (BasicBlock &Block : F) {
     const DomTreeNode *Meeting = PostDominators[&Block]->getIDom();
     for (BasicBlock *Next : successors(&Block))

@@ -39,13 +39,13 @@ public:
                         const llvm::BasicBlock *Inner) const;
 
   llvm::DominatorTree Dominators;
+  llvm::PostDominatorTree PostDominators;
   llvm::LoopInfo Loops;
 
 private:
   using Edges = llvm::DenseMap<const llvm::BasicBlock *,
                                llvm::SmallVector<llvm::BasicBlock *, 2>>;
 
-  llvm::PostDominatorTree PostDominators;
   Edges Controllers, Controlled;
 };
 

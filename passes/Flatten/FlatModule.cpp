@@ -189,6 +189,15 @@ Value *FlatModule::materialize(Value *V) {
   auto *F = dyn_cast<Function>(Global);
   if (!F) {
     Type *T = Global->getValueType();
+    // clang fills a struct in braces by copying such a constant.
+    if (auto *Variable = dyn_cast<GlobalVariable>(Global);
+        Variable && Variable->isConstant() &&
+        Variable->hasDefinitiveInitializer() &&
+        !Variable->getInitializer()->needsRelocation())
+      return new GlobalVariable(
+          Scratch, T, /*isConstant=*/true, GlobalValue::ExternalLinkage,
+          Variable->getInitializer(), Global->getName(), nullptr,
+          GlobalValue::NotThreadLocal, Global->getAddressSpace());
     // Only its lack of an initializer tells dynamic shared memory apart.
     bool IsStaticShared =
         Pin && !Global->isDeclaration() &&

@@ -119,10 +119,10 @@ private:
       return Add(Position::anywhereIn(At.Root));
     if (!Consumer->getType()->isIntOrPtrTy() || !U->getType()->isIntOrPtrTy())
       return false;
+    if (auto *Step = dyn_cast<GEPOperator>(Consumer);
+        Step && U.getOperandNo() == 0)
+      return Add(advance(At, *Step));
     switch (Operator::getOpcode(Consumer)) {
-    case Instruction::GetElementPtr:
-      return U.getOperandNo() == 0 &&
-             Add(advance(At, cast<GEPOperator>(*Consumer)));
     case Instruction::AddrSpaceCast:
     case Instruction::BitCast:
     case Instruction::Freeze:
@@ -153,6 +153,9 @@ private:
       auto *Number = dyn_cast<ConstantInt>(Index.getOperand());
       if (!Number || !Number->getValue().isSignedIntN(32)) {
         At.Offset.reset();
+        // A count of bytes also leads from one member to another.
+        if (!Outer && Index.getIndexedType()->isIntegerTy(8))
+          return At;
         At.Reads = memberAt(*At.Root, Offset);
         // A pointer to a member is also used to clear all that follows it.
         if (Outer &&

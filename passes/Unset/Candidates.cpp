@@ -101,7 +101,18 @@ static void addLocals(Function &F, Candidates &Found) {
   }
 }
 
+/// As `float *both[] = {a, b}` puts them, from where they are copied.
+static bool isInInitializer(const Value *Address) {
+  return any_of(Address->users(), [](const User *U) {
+    if (auto *Holder = dyn_cast<GlobalValue>(U))
+      return !Holder->getName().starts_with("llvm.");
+    return isa<Constant>(U) && isInInitializer(U);
+  });
+}
+
 static void addShared(ArrayRef<Value *> Names, Candidates &Found) {
+  if (any_of(Names, isInInitializer))
+    return;
   MapVector<Function *, SmallVector<ArrayUse>> ByFunction;
   for (const ArrayUse &U : findUses(Names))
     ByFunction[U.I->getFunction()].push_back(U);

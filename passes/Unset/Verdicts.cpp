@@ -88,10 +88,9 @@ public:
         InlinePTX.push_back(Call);
       else if (!isPin(I) && !isBuiltin(Call->getCalledFunction()))
         HasUnseenCode = true;
-      if (any_of(describeSyncOps(I), [](const SyncOp &Op) {
-            return Op.Kind == SyncOp::BlockBarrier && !Op.Predicated;
-          }))
-        Barriers.push_back(&I);
+      for (const SyncOp &Op : describeSyncOps(I))
+        if (Op.Kind == SyncOp::BlockBarrier && !Op.Predicated)
+          Barriers.emplace_back(&I, Op.Aligned);
     }
   }
 
@@ -247,8 +246,13 @@ private:
     // their writes back. It does not hold another block of the cluster, which
     // needs the address to escape.
     return Write.Kind == ArrayUse::Escape ||
-           none_of(Barriers, [&](const Instruction *Barrier) {
-             return Flow.Dominators.dominates(Barrier, Write.I) &&
+           none_of(Barriers, [&](const auto &Each) {
+             auto [Barrier, IsAligned] = Each;
+             // Unless it is aligned, the reader may wait at another in its
+             // stead.
+             return (IsAligned ||
+                     Flow.PostDominators.dominates(Barrier, &Read)) &&
+                    Flow.Dominators.dominates(Barrier, Write.I) &&
                     comesFirst(Read, *Barrier, Array);
            });
   }
@@ -265,7 +269,8 @@ private:
   Function &Copy;
   ControlFlow Flow;
   LayoutOrder Order;
-  SmallVector<const Instruction *> Barriers;
+  /// Each with whether it is aligned.
+  SmallVector<std::pair<const Instruction *, bool>> Barriers;
   SmallVector<const CallBase *> InlinePTX;
   bool HasUnseenCode = false;
   DenseMap<std::pair<const Instruction *, const Instruction *>, Future> Futures;

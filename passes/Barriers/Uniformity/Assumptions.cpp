@@ -64,25 +64,6 @@ SmallVector<Comparison, 2> barriers::assumedComparisons(const Instruction &I) {
   return All;
 }
 
-bool barriers::isSameComputation(const Value *A, const Value *B,
-                                 unsigned Depth) {
-  if (A == B)
-    return true;
-  auto *First = dyn_cast<Instruction>(A), *Second = dyn_cast<Instruction>(B);
-  return Depth && First && Second && First->isSameOperationAs(Second) &&
-         !isa<PHINode, AllocaInst>(First) && !First->mayHaveSideEffects() &&
-         all_of(zip(First->operands(), Second->operands()), [&](auto Pair) {
-           return isSameComputation(std::get<0>(Pair), std::get<1>(Pair),
-                                    Depth - 1);
-         });
-}
-
-static const Value *stripCasts(const Value *V) {
-  while (isa<ZExtInst, SExtInst, TruncInst>(V))
-    V = cast<CastInst>(V)->getOperand(0);
-  return V;
-}
-
 namespace {
 /// The factors of a product. Bits 0 to 2 stand for the axes of a block, and
 /// bits 3 to 5 for those of the grid.
@@ -133,27 +114,6 @@ LaunchFacts::LaunchFacts(const Function &F) {
     }
 }
 
-/// The terms of the sum \p V. A counter is its start and any number of steps.
-static SmallVector<const Value *, 4> termsOf(const Value *V) {
-  SmallVector<const Value *, 4> Terms, Pending{V};
-  for (unsigned Count = 0; !Pending.empty(); ++Count) {
-    const Value *Term = stripCasts(Pending.pop_back_val());
-    auto *Phi = dyn_cast<PHINode>(Term);
-    BinaryOperator *Next = nullptr;
-    Value *A = nullptr, *B = nullptr;
-    if (Count < MaxTerms && (Phi ? matchSimpleRecurrence(Phi, Next, A, B) &&
-                                       Next->getOpcode() == Instruction::Add
-                                 : isa<AddOperator>(Term))) {
-      auto *Sum = cast<User>(Term);
-      Pending.append(
-          {Phi ? A : Sum->getOperand(0), Phi ? B : Sum->getOperand(1)});
-    } else {
-      Terms.push_back(Term);
-    }
-  }
-  return Terms;
-}
-
 std::optional<SmallVector<const Value *, 2>>
 LaunchFacts::remainingTerms(const ICmpInst &Compare) const {
   if (Facts.empty() || Compare.isEquality())
@@ -162,7 +122,8 @@ LaunchFacts::remainingTerms(const ICmpInst &Compare) const {
   bool IsSwapped = ICmpInst::isGT(Compare.getPredicate()) ||
                    ICmpInst::isLE(Compare.getPredicate());
   const Value *Size = stripCasts(Compare.getOperand(!IsSwapped));
-  SmallVector<const Value *, 4> Terms = termsOf(Compare.getOperand(IsSwapped));
+  Sum Index(Compare.getOperand(IsSwapped));
+  auto Terms = concat<const Value *>(Index.Terms, Index.Steps);
 
   std::optional<SmallVector<const Value *, 2>> Fewest;
   for (const Fact &Known : Facts) {

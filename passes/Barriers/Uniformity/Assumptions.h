@@ -18,7 +18,7 @@
 #ifndef PTXGUARD_BARRIERS_UNIFORMITY_ASSUMPTIONS_H
 #define PTXGUARD_BARRIERS_UNIFORMITY_ASSUMPTIONS_H
 
-#include "llvm/IR/Instructions.h"
+#include "Barriers/Uniformity/Terms.h"
 
 namespace ptxguard::barriers {
 
@@ -30,10 +30,6 @@ struct Comparison {
 
 /// What holds if \p I is an assumption. An equality is given both ways round.
 llvm::SmallVector<Comparison, 2> assumedComparisons(const llvm::Instruction &I);
-
-/// Whether \p A and \p B are one computation, perhaps written twice.
-bool isSameComputation(const llvm::Value *A, const llvm::Value *B,
-                       unsigned Depth = 4);
 
 /// The sizes that a kernel ties to blockDim and gridDim.
 class LaunchFacts {

@@ -47,8 +47,8 @@ std::vector<uint64_t> ThreadTable::tabulate(const Value &V, unsigned Depth) {
                  MinMaxIntrinsic, SelectInst>(I))
     return Table;
   SmallDenseMap<const Value *, ArrayRef<uint64_t>> Operands;
-  for (const Value *Operand : I->operands()) {
-    if (isa<Function, ConstantInt>(Operand))
+  for (const Value *Operand : drop_end(I->operands(), isa<CallBase>(I))) {
+    if (isa<ConstantInt>(Operand))
       continue;
     ArrayRef<uint64_t> Known = valuesOf(Operand, Depth + 1);
     if (Known.empty())

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Barriers/Uniformity/Terms.h"
 #include "Barriers/Uniformity/Uniformity.h"
 #include "Flatten/FlatModule.h"
 #include "NVPTX/SpecialRegisters.h"
@@ -123,6 +124,25 @@ static Variation comparisonVariation(const ICmpInst &Compare, FormLookup FormOf,
   return V;
 }
 
+/// `n - n % d` and `n + (d - n % d) % d` are multiples of d.
+static std::optional<IndexForm> roundedForm(const BinaryOperator &I,
+                                            FormLookup FormOf) {
+  const Value *Size = nullptr, *Divided = nullptr, *Unit = nullptr;
+  const Value *From = nullptr, *By = nullptr;
+  auto Remainder = m_IRem(m_Value(Divided), m_Value(Unit));
+  auto Lack = m_IRem(m_Sub(m_Value(From), Remainder), m_Value(By));
+  if (!match(&I, m_Sub(m_Value(Size), Remainder)) &&
+      !(match(&I, m_Add(m_Value(Size), Lack)) &&
+        isSameComputation(From, Unit) && isSameComputation(By, Unit)))
+    return std::nullopt;
+  if (!isSameComputation(Size, Divided))
+    return std::nullopt;
+  IndexForm Rounded = FormOf(Size);
+  if (I.getOpcode() == Instruction::Add)
+    Rounded = Rounded + FormOf(Unit) - IndexForm::constant(1);
+  return Rounded / FormOf(Unit) * FormOf(Unit);
+}
+
 static std::optional<IndexForm> arithmeticForm(const BinaryOperator &I,
                                                FormLookup FormOf) {
   IndexForm Left = FormOf(I.getOperand(0)), Right = FormOf(I.getOperand(1));
@@ -136,9 +156,9 @@ static std::optional<IndexForm> arithmeticForm(const BinaryOperator &I,
   }
   switch (I.getOpcode()) {
   case Instruction::Add:
-    return Left + Right;
+    return roundedForm(I, FormOf).value_or(Left + Right);
   case Instruction::Sub:
-    return Left - Right;
+    return roundedForm(I, FormOf).value_or(Left - Right);
   case Instruction::Mul:
   case Instruction::Shl:
     return Left * Right;

@@ -72,6 +72,8 @@ private:
   DenseMap<const Instruction *, SmallVector<PHINode *, 2>> Chosen;
   DenseMap<const PHINode *, Variation> Choice;
   DenseMap<const Value *, uint64_t> AssumedDivisors;
+  /// The comparisons that were judged by a term of one of their operands.
+  DenseMap<const Value *, SmallPtrSet<const Instruction *, 2>> ComparedIn;
 };
 
 Uniformity::Solver::Solver(Uniformity &Result, Function &F,
@@ -315,10 +317,15 @@ void Uniformity::Solver::visitValue(Instruction &I) {
           : transfer(
                 I, [&](const Value *V) { return Result.formOf(V); }, Shape);
   if (auto *Compare = dyn_cast<ICmpInst>(&I))
-    if (auto Terms = Facts.remainingTerms(*Compare)) {
+    for (const auto &Terms :
+         {Facts.remainingTerms(*Compare), distinctTerms(*Compare)}) {
+      if (!Terms)
+        continue;
       Variation Remaining = varies::Never;
-      for (const Value *Term : *Terms)
+      for (const Value *Term : *Terms) {
         Remaining |= Result.of(Term);
+        ComparedIn[Term].insert(Compare);
+      }
       Form = IndexForm::opaque(Form.variation() & Remaining);
     }
   if (Cell *Source = CellOf.lookup(&I))
@@ -340,6 +347,9 @@ void Uniformity::Solver::visitValue(Instruction &I) {
   }
   for (User *U : I.users())
     enqueue(cast<Instruction>(U));
+  if (auto Found = ComparedIn.find(&I); Found != ComparedIn.end())
+    for (const Instruction *Compare : Found->second)
+      enqueue(Compare);
 }
 
 Uniformity::Uniformity(Function &F, const ControlFlow &Flow,

@@ -154,3 +154,29 @@ __global__ void __launch_bounds__(64) narrowBlock(int *out) {
   if (threadIdx.x < 32) __syncthreads(); // expected-warning {{only some threads}}
   out[0] = 0;
 }
+
+// A start in common does not make the lengths alike.
+__global__ void ownRanges(const int *sizes, int n) {
+  int first = threadIdx.x * n;
+  for (int i = first; i < first + sizes[threadIdx.x]; ++i)
+    __syncthreads(); // expected-warning {{[ptxguard-divergent-barrier]}}
+  for (int i = first; i < first + n; i += threadIdx.x + 1)
+    __syncthreads(); // expected-warning {{[ptxguard-divergent-barrier]}}
+  for (int i = 0; i < first; i += first)
+    __syncthreads(); // expected-warning {{[ptxguard-divergent-barrier]}}
+  int found = first;
+  while (sizes[found]) ++found;
+  if (found < first + n) __syncthreads(); // expected-warning {{[ptxguard-divergent-barrier]}}
+  for (int i = threadIdx.x; i < n - n % 32; i += blockDim.x)
+    __syncthreads(); // expected-warning {{[ptxguard-divergent-barrier]}}
+  __syncthreads();
+}
+
+__device__ void one() {}
+__device__ void other() {}
+__device__ bool precedes(void *a, void *b) { return a < b; }
+__global__ void comparesFunctions() {
+  if (precedes((void *)one, (void *)other) && threadIdx.x % 2)
+    __syncwarp(); // expected-warning {{[ptxguard-divergent-warp-op]}}
+  __syncthreads();
+}

@@ -187,3 +187,31 @@ __device__ int descend(int depth, int mine) {
   return descend(depth - 1, mine + 1);
 }
 __global__ void recurses(int *out, int n) { out[0] = descend(n, threadIdx.x); }
+
+// Each thread has a range of its own, and all ranges are of one length.
+__global__ void ownRanges(float *out, const int *starts, int n) {
+  for (int first = threadIdx.x * n, i = first; i < first + n; ++i) __syncthreads();
+  for (int first = starts[threadIdx.x], i = first; i < first + 4; ++i) __syncthreads();
+  float *end = out + threadIdx.x + n * blockDim.x;
+  for (float *at = out + threadIdx.x; at != end; at += blockDim.x) __syncthreads();
+  __shared__ float rows[256][4];
+  for (float &each : rows[threadIdx.x]) each = __syncthreads_count(1);
+}
+
+__global__ void roundedByRemainder(int *out, int n) {
+  for (int i = threadIdx.x; i < n - n % blockDim.x; i += blockDim.x) __syncthreads();
+  for (int i = threadIdx.x; i < n + (32 - n % 32) % 32; i += blockDim.x) __syncwarp();
+}
+
+struct Settings {
+  bool verbose;
+  int lanes;
+};
+__device__ void traceWith(Settings settings) {
+  if (settings.verbose && threadIdx.x == 0) __syncthreads();
+}
+__global__ void constantsInBraces() {
+  Settings settings = {false, 32};
+  if (threadIdx.x < settings.lanes) __syncwarp();
+  traceWith(settings);
+}

@@ -245,3 +245,35 @@ __global__ void eitherPlace(bool staged, float *out) {
   const float *from = staged ? scratch : out;
   *out = from[1];
 }
+
+// clang keeps these addresses in a constant, and copies it.
+__global__ void addressesInBraces(float *out) {
+  __shared__ float even[256], odd[256];
+  float *both[] = {even, odd};
+  for (int i = 0; i < 2; ++i) both[i][threadIdx.x] = out[i];
+  __syncthreads();
+  out[threadIdx.x] = even[0] + odd[0];
+}
+
+__global__ void indexFromAnAddress(float *out) {
+  __shared__ struct {
+    float first[256], second[256];
+  } here, there;
+  here.second[threadIdx.x] = there.second[threadIdx.x] = 2;
+  __syncthreads();
+  float *same = (float *)((char *)&there + ((char *)here.second - (char *)&here));
+  out[threadIdx.x] = same[threadIdx.x];
+}
+
+__global__ void warpsMeetAtDifferentBarriers(float *out) {
+  __shared__ float staged[32];
+  if (threadIdx.x / 32 == 1) {
+    asm volatile("barrier.sync 1; barrier.sync 2;");
+    out[threadIdx.x] = staged[threadIdx.x - 32];
+  }
+  if (threadIdx.x / 32 == 0) {
+    asm volatile("barrier.sync 1;");
+    staged[threadIdx.x] = out[threadIdx.x];
+    asm volatile("barrier.sync 2;");
+  }
+}

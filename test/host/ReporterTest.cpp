@@ -205,8 +205,9 @@ TEST_F(ReporterDeathTest, AKernelCoversTheFunctionsThatOnlySuchKernelsCall) {
   EXPECT_EXIT(
       suppress("kernel:first*\nkernel:second*", launching({"firstCaller"})),
       ExitedWithCode(0), "3 faults by kernel:first");
-  EXPECT_EXIT(suppress("kernel:firstCaller", launching({"secondCaller"})),
-              ExitedWithCode(1), "in lib::putForBoth");
+  for (const char *Rule : {"kernel:firstCaller", "kernel:lib::*"})
+    EXPECT_EXIT(suppress(Rule, launching({"secondCaller"})), ExitedWithCode(1),
+                "in lib::putForBoth");
 }
 
 TEST_F(ReporterDeathTest, SuppressedSitesLeaveRoomForANewOne) {

@@ -17,10 +17,6 @@ static bool startsWith(const char *Whole, const char *Start) {
   return !std::strncmp(Whole, Start, std::strlen(Start));
 }
 
-static bool hasWildcard(const char *Pattern, size_t Length) {
-  return std::strcspn(Pattern, "*?[") < Length;
-}
-
 /// Names have brackets of their own, so a pattern also stands for itself.
 static bool matchesGlob(const char *Pattern, const char *Name, int Flags = 0) {
   return !std::strcmp(Pattern, Name) || !fnmatch(Pattern, Name, Flags);
@@ -67,8 +63,9 @@ struct ShortName {
     bool IsPastParameters = false;
     for (size_t Length = 0; *Name; Name += Length) {
       Length = tokenLength(Name);
-      bool IsScope = startsWith(Name, "(anonymous namespace)");
-      if (*Name == '(' && !IsScope)
+      bool IsOfName = startsWith(Name, "(anonymous namespace)") ||
+                      !std::strcmp(Spelling.str(), "decltype");
+      if (*Name == '(' && !IsOfName)
         IsPastParameters = true;
       if (startsWith(Name, "::")) {
         Length = 2;
@@ -161,13 +158,14 @@ bool host::matchesFile(const char *Pattern, const char *Path) {
     return true;
   if (*Pattern != '/')
     return false;
-  char *OnDisk = realpath(Path, nullptr);
-  bool IsHere = OnDisk && Matches(OnDisk);
-  std::free(OnDisk);
-  // The rest of `/opt/vendor/*` would match any path, so the first part of the
-  // path has to be spelt out.
-  return IsHere || anyTail(Wanted.str(), [&](const char *Tail) {
-           return !hasWildcard(Tail, std::strcspn(Tail, "/")) &&
-                  matchesGlob(Tail, Relative.str(), FNM_LEADING_DIR);
-         });
+  if (char *OnDisk = realpath(Path, nullptr)) {
+    bool IsHere = Matches(OnDisk);
+    std::free(OnDisk);
+    return IsHere;
+  }
+  // Every project has an `include` of its own, so the whole path has to be
+  // spelt out.
+  return anyTail(Wanted.str(), [&](const char *Tail) {
+    return !std::strcmp(Tail, Relative.str());
+  });
 }

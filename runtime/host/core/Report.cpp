@@ -176,9 +176,9 @@ const char *host::advise(const Fault &F, Text &Out, const Terms &Spelling,
   bool IsGlobal = F.Object.Where == Space::Global;
   if (IsGlobal && !*F.Part && hasSpareThreads(F))
     return Say("spare-threads", "the grid has more threads than the ",
-               F.Indexed.isLinear() || *F.Part ? "array"
-               : F.Indexed.Axis                ? "axis"
-                                               : "buffer",
+               F.Indexed.isLinear() ? "array"
+               : F.Indexed.Axis     ? "axis"
+                                    : "buffer",
                " has elements; return early from the spare ones, as in `",
                Spelling.EarlyReturn, "`");
   if (IsGlobal && !F.Indexed.Axis && Bytes > 1 && F.Launch.Grid.volume() > 1 &&

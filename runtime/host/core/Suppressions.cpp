@@ -223,7 +223,8 @@ Rule *Suppressions::match(const Fault &F) const {
     return matchesName(R, F, Name) || (*Other && matchesName(R, F, Other));
   };
   for (Rule &Each : Rules)
-    if (IsNamed(Each, F.Function) || matchesFrames(Each, F, F) ||
+    if ((!(Each.Type == Kernel && *F.Kernels) && IsNamed(Each, F.Function)) ||
+        matchesFrames(Each, F, F) ||
         (F.Rival && matchesFrames(Each, F, *F.Rival)))
       return &Each;
 

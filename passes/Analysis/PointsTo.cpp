@@ -178,10 +178,17 @@ void PointsTo::requireLocal(const Instruction &User) {
 void PointsTo::visitCall(const CallBase &Call) {
   if (const Function *Callee = copyableCallee(Call)) {
     for (auto [Parameter, Given] : zip_equal(Callee->args(), Call.args())) {
-      if (Parameter.hasByValAttr())
-        store(targets(Parameter), contents(targets(*Given)));
-      else
+      if (!Parameter.hasByValAttr()) {
         flow(Parameter, targets(*Given));
+        continue;
+      }
+      store(targets(Parameter), contents(targets(*Given)));
+      // The back end reads it. Only a small one is worth copying into the frame
+      // for that.
+      constexpr uint64_t MaxCopiedBytes = 4096;
+      if (Parameter.getPassPointeeByValueCopySize(Call.getDataLayout()) >
+          MaxCopiedBytes)
+        expose(targets(*Given), Call, /*FollowPointers=*/false);
     }
     return flow(Call, Targets.lookup(Callee));
   }

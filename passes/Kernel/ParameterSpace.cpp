@@ -6,6 +6,7 @@
 
 #include "Kernel/ParameterSpace.h"
 #include "Analysis/PointerFlow.h"
+#include "NVPTX/InlinePTX.h"
 #include "NVPTX/Target.h"
 #include "ptxguard/abi/LargeArguments.h"
 #include "llvm/IR/DataLayout.h"
@@ -79,6 +80,21 @@ ParameterPlan ptxguard::planParameters(Function &Kernel) {
   return Plan;
 }
 
+static bool needsParameterSpace(const KernelParameter &P) {
+  if (!P.Value->getType()->isPointerTy())
+    return false;
+  PointerFlow Flow = followPointer(*P.Value);
+  return any_of(Flow.Pointers,
+                [](const Value *Pointer) {
+                  auto *T = dyn_cast<PointerType>(Pointer->getType());
+                  return T &&
+                         T->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_PARAM;
+                }) ||
+         any_of(Flow.Escapes, [](const Use *U) {
+           return inlinePTXText(*U->getUser()).contains(".param");
+         });
+}
+
 StringRef ptxguard::obstacleToMoving(Function &Kernel,
                                      const ParameterPlan &Plan,
                                      const Options &Opts) {
@@ -88,5 +104,7 @@ StringRef ptxguard::obstacleToMoving(Function &Kernel,
     return "that needs the host runtime, which is turned off";
   if (!directCalls(Kernel).empty())
     return "device code calls the kernel";
+  if (any_of(Plan.Large, needsParameterSpace))
+    return "the kernel converts an address in one to the parameter space";
   return "";
 }

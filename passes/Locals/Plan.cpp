@@ -10,6 +10,7 @@
 #include "NVPTX/InlinePTX.h"
 #include "NVPTX/MemoryAccess.h"
 #include "NVPTX/Target.h"
+#include "NVPTX/Warpgroups.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -37,9 +38,12 @@ static bool supportsPool(const Function &Kernel) {
 /// ptxas spends many more registers on global accesses than on local ones,
 /// which could leave too few for a block that could be launched before.
 /// In relocatable code it applies a limit only to internal callees, and rejects
-/// one that another callee exceeds.
+/// one that another callee exceeds. Warpgroups cannot spill their operands.
 static bool shouldLimitRegisters(const CallTree &Tree) {
-  return !hasRegisterLimit(Tree.kernel()) && !Tree.callsUnseenCode();
+  return !hasRegisterLimit(Tree.kernel()) && !Tree.callsUnseenCode() &&
+         none_of(Tree.functions(), [](const Function *F) {
+           return hasWgmma(*F) || hasSetMaxNReg(*F);
+         });
 }
 
 static std::optional<uint64_t> largestSize(const AllocaInst &Alloca) {
@@ -71,6 +75,7 @@ public:
         Plan.UsesGridBarrier |= usesGridBarrier(I);
       }
     }
+    findUncopyableExit();
   }
 
   void run() {
@@ -101,6 +106,21 @@ public:
   }
 
 private:
+  /// A weak or variadic function cannot be given the slot, nor can its callees.
+  void findUncopyableExit() {
+    CallTree Whole(Plan.Kernel);
+    SmallVector<Function *> Uncopyable;
+    for (Function *F : Whole.functions())
+      for (const CallTree::Edge &E : Whole.callsIn(*F))
+        if (E.isDirect() && !copyableCallee(*E.Call))
+          Uncopyable.push_back(E.Callee->F);
+    CallTree Behind(Uncopyable);
+    for (Function *F : Behind.functions())
+      for (Instruction &I : instructions(F))
+        if (exitsThread(I) != ThreadExit::Never)
+          UncopyableExit = &I;
+  }
+
   std::optional<Refusal> refusal(const LocalObject &Object) const {
     auto Because = [&](Obstacle Why, const Instruction *Culprit = nullptr) {
       return Refusal{Object.Alloca, Object.Bytes, Why, Culprit};
@@ -125,6 +145,8 @@ private:
       if (exitsThread(*Exit) == ThreadExit::Sometimes ||
           inlinePTXOf(*Exit).size() > 1 || IsBehindPointer(*Exit))
         return Because(Obstacle::HiddenExit, Exit);
+    if (UncopyableExit)
+      return Because(Obstacle::HiddenExit, UncopyableExit);
     return std::nullopt;
   }
 
@@ -296,6 +318,7 @@ private:
   PointsTo Pointers;
   SmallVector<const LocalObject *> Candidates;
   SmallPtrSet<const AllocaInst *, 8> Interleaved;
+  const Instruction *UncopyableExit = nullptr;
   bool ResolveIndirectCalls = false;
 };
 

@@ -84,6 +84,16 @@ TEST_F(HostPool, MakesRoomForEachStream) {
   }
 }
 
+TEST_F(HostPool, MakesRoomBesideAKernelThatWaits) {
+  Link.User.BlocksMayWait = true;
+  prepare(6);
+  ASSERT_EQ(slots(), 6U);
+  Link.User.BlocksMayWait = false;
+  Request.Stream = newStream();
+  prepare(1);
+  EXPECT_EQ(slots(), 7U);
+}
+
 TEST_F(HostPool, LeavesHalfOfTheFreeMemoryHoweverOftenItIsAsked) {
   leaveFree(2 * MiB + MiB / 4);
   for (int Launch = 0; Launch < 3; ++Launch) {

@@ -27,17 +27,21 @@ void PoolShortage::describe(Text &Message, const char *Kernel) const {
 }
 
 /// Launches on other streams may still be running, and should not hold this one
-/// up for want of slots.
-uint64_t Pool::pagesForOtherStreams(Demand Latest) {
+/// up for want of slots. Those that will end by themselves add up to no more
+/// than \p Useful pages. One that waits may be waiting for this one, which
+/// fills the GPU with \p Full.
+uint64_t Pool::withOtherStreams(Demand Latest, uint64_t Useful, uint64_t Full) {
   Demand *Own =
       std::find_if(Recent, std::end(Recent) - 1,
                    [&](const Demand &D) { return D.Stream == Latest.Stream; });
   std::copy_backward(Recent, Own, Own + 1);
   Recent[0] = Latest;
-  uint64_t Pages = 0;
-  for (const Demand &D : Recent)
-    Pages += D.Pages;
-  return Pages - Latest.Pages;
+  uint64_t Passing = Latest.Pages, Held = 0;
+  for (const Demand *D = Recent + 1; D != std::end(Recent); ++D) {
+    (D->FullPages ? Held : Passing) += D->Pages;
+    Full = std::max(Full, D->FullPages);
+  }
+  return std::min(std::min(Passing, Useful) + Held, Full);
 }
 
 uint64_t Pool::slots(const PoolLink &Kernel, uint64_t SlotPages) const {
@@ -147,10 +151,12 @@ PoolShortage Pool::prepare(PoolLink &Kernel, const PoolRequest &Request) {
   uint64_t Useful =
       WantsAll || Request.Budget ? Resident : std::min(Resident, Share);
   uint64_t Needed = Request.IsCooperative && User.BlocksMayWait ? Grid : 1;
-  uint64_t Own = std::min(Grid, Useful);
-  uint64_t Others = ABI::divideUp(
-      pagesForOtherStreams({Request.Stream, Own * SlotPages}), SlotPages);
-  uint64_t Wanted = std::max(Needed, std::min(Own + Others, Useful));
+  uint64_t Full = Resident * SlotPages;
+  Demand Own{Request.Stream, std::min(Grid, Useful) * SlotPages,
+             WantsAll ? Full : 0};
+  uint64_t Wanted = std::max(
+      Needed, ABI::divideUp(withOtherStreams(Own, Useful * SlotPages, Full),
+                            SlotPages));
 
   size_t Free = 0, Total = 0;
   if (uint64_t Have = slots(Kernel, SlotPages); Have < Wanted) {

@@ -66,12 +66,14 @@ private:
   struct Demand {
     CUstream Stream;
     uint64_t Pages;
+    /// If its blocks wait, what they would take to fill the GPU; otherwise 0.
+    uint64_t FullPages;
   };
 
   uint64_t residentBlocks(uint64_t Threads);
   uint64_t slotsWithin(uint64_t Bytes, uint64_t SlotPages) const;
   void attach(PoolLink &Kernel) const;
-  uint64_t pagesForOtherStreams(Demand Latest);
+  uint64_t withOtherStreams(Demand Latest, uint64_t Useful, uint64_t Full);
   void grow(uint64_t SlotPages, uint64_t Least, uint64_t Most);
   bool addChunk(uint64_t Pages);
   bool link(CUdeviceptr From, const Chunk &To) const;

@@ -54,6 +54,17 @@ define ptx_kernel void @guarded_return(i32 %n) {
   ret void
 }
 
+; CHECK: warning: in weak_exit: 'a' {{.*}} because a thread may exit where
+define weak void @leave() {
+  call void @llvm.nvvm.exit()
+  unreachable
+}
+define ptx_kernel void @weak_exit() {
+  %a = alloca [20000 x i8]
+  call void @leave()
+  ret void
+}
+
 ; CHECK: warning: in indirect: 'a' {{.*}} because target is reached through a pointer; mark the array PTXGUARD_POOLED
 @table = addrspace(1) global ptr @target
 define void @target(float %x) {

@@ -322,20 +322,10 @@ TEST(IndexRanges, AGuardCutsOffAGridThatWasRoundedUp) {
       "0..100");
 }
 
-TEST(IndexRanges, WhatIsPoisonStillHasAValue) {
-  Proof Absolute("%x = call i32 @llvm.abs.i32(i32 %n, i1 true)" + write("%x"));
+TEST(IndexRanges, AnAbsoluteValueCanBeNegative) {
+  Proof Absolute("%x = call i32 @llvm.abs.i32(i32 %n, i1 false)" + write("%x"));
   EXPECT_EQ(Absolute.bytes({1, 1, -7}), "7..7");
   EXPECT_EQ(Absolute.bytes({1, 1, INT32_MIN}).front(), '-');
-  for (std::string Count : {"cttz", "ctlz"})
-    EXPECT_EQ(Proof("%x = call i32 @llvm." + Count + ".i32(i32 %n, i1 true)" +
-                    write("%x"))
-                  .bytes({}),
-              "0..32");
-  EXPECT_EQ(Proof("%flag = load i8, ptr %q, !range !{i8 0, i8 2}\n"
-                  "%x = zext i8 %flag to i32" +
-                  write("%x"))
-                .bytes({}),
-            "0..255");
 }
 
 TEST(IndexRanges, ACounterThatWrapsCountsNothing) {

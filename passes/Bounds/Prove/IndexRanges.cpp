@@ -169,24 +169,12 @@ StepId IndexRanges::checkedRange(Value *Index, Value *Extent,
                         provided(Axis, {{Op::IfUnsigned, Count, 64}}));
 }
 
-/// Whether the limits that LLVM finds for \p V hold for what the hardware
-/// computes. They leave out what is poison or undefined: an overflow under
-/// `nsw`, `abs(INT_MIN)`, `ctz(0)`, and a `bool` whose byte is neither 0 nor 1.
-static bool hasFirmLimits(const Value *V) {
-  if (isa<LoadInst>(V))
-    return !V->getType()->isIntegerTy(8);
-  auto *Call = dyn_cast<IntrinsicInst>(V);
-  return isa<CallInst, Argument>(V) &&
-         !(Call &&
-           is_contained({Intrinsic::abs, Intrinsic::ctlz, Intrinsic::cttz},
-                        Call->getIntrinsicID()));
-}
-
 StepId IndexRanges::opaqueRange(Quantity Q) {
   // Libraries read the lane with inline PTX, which has no range attribute.
   if (!Q.getInt() && specialRegister(*Q.getPointer()) == "laneid")
     return Program.between(Program.constant(0), Program.constant(31));
-  if (Q.getInt() || !hasFirmLimits(Q.getPointer()))
+  // The limits that LLVM finds for arithmetic can rest on `nsw`.
+  if (Q.getInt() || !isa<LoadInst, CallInst, Argument>(Q.getPointer()))
     return Program.unary(Op::Signed, RangeProgram::Any, widthOf(Q));
   ConstantRange Limits =
       computeConstantRange(Q.getPointer(), /*ForSigned=*/true);
@@ -249,9 +237,6 @@ StepId IndexRanges::operationRange(Quantity Q, const Fact *Known) {
     return Program.binary(Op::Max, Program.constant(0),
                           Program.binary(Op::Max, Own, Program.scale(Own, -1)));
   }
-  if (match(I, m_CombineOr(m_Intrinsic<Intrinsic::ctlz>(),
-                           m_Intrinsic<Intrinsic::cttz>())))
-    return Program.between(Program.constant(0), Program.constant(widthOf(Q)));
   switch (I->getOpcode()) {
   case Instruction::Mul:
     return Apply(Op::Multiply, Signed);

@@ -22,6 +22,7 @@
 #include "Support/Compat.h"
 #include "Support/Markers.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 using namespace ptxguard;
@@ -54,6 +55,22 @@ static bool addProvedEntry(Function &Kernel, const LaunchProof &Proof,
   }
   publish(*Proved, Kernel, ABI::ProvedSuffix);
   return true;
+}
+
+/// The hardware gives a value to `abs(INT_MIN)`, to `ctz(0)` and to a `bool`
+/// that is neither 0 nor 1. While the IR rules those out, the prover and the
+/// back end would each drop the check that they fail.
+static void admitUndefinedValues(Function &F) {
+  for (Instruction &I : instructions(F)) {
+    if (isa<LoadInst>(I) && I.getType()->isIntegerTy(8))
+      I.setMetadata(LLVMContext::MD_range, nullptr);
+    if (auto *Call = dyn_cast<IntrinsicInst>(&I);
+        Call && is_contained({Intrinsic::abs, Intrinsic::ctlz, Intrinsic::cttz},
+                             Call->getIntrinsicID())) {
+      Call->setArgOperand(1, ConstantInt::getFalse(F.getContext()));
+      Call->dropPoisonGeneratingAnnotations();
+    }
+  }
 }
 
 static bool calleesHaveChecks(Function &Kernel) {
@@ -129,6 +146,7 @@ PreservedAnalyses ProveAccessesPass::run(Module &M, ModuleAnalysisManager &AM) {
     hoistIndexWitnesses(*F, FAM);
     simplifyIndexWitnesses(*F, FAM);
     const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(*F);
+    admitUndefinedValues(*F);
     FootprintAnalysis Analysis(*F, FAM.getResult<DominatorTreeAnalysis>(*F),
                                Loops);
     for (InstructionRanges &Each : Analysis.Instructions)

@@ -70,8 +70,10 @@ struct ReadOnlyPass : ConfiguredPass<ReadOnlyPass<Look, OnDevice>> {
 static void addEarlyPasses(ModulePassManager &MPM, const Options &Opts) {
   MPM.addPass(MarkLibrariesPass(Opts));
   MPM.addPass(MarkIgnoredPass(Opts));
-  if (Opts.HostRuntime)
+  if (Opts.HostRuntime) {
+    MPM.addPass(GuardStubsPass(Opts));
     MPM.addPass(MarkCallSitesPass(Opts));
+  }
   if (Opts.CheckBarriers)
     MPM.addPass(CheckBarriersPass(Opts));
   MPM.addPass(CheckUnsetReadsPass(Opts));

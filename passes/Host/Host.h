@@ -22,6 +22,12 @@ bool canBeRouted(const llvm::Module &M);
 /// The CUDA functions of \p M that will go through a hook.
 llvm::SmallVector<llvm::Function *> findHooked(llvm::Module &M);
 
+/// Makes a kernel's stub return if it was called without `<<<...>>>`.
+struct GuardStubsPass : ConfiguredPass<GuardStubsPass> {
+  explicit GuardStubsPass(Options O) : ConfiguredPass(std::move(O)) {}
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &AM);
+};
+
 /// Tells the host runtime which of the user's lines has led to a hook.
 struct MarkCallSitesPass : ConfiguredPass<MarkCallSitesPass> {
   explicit MarkCallSitesPass(Options O) : ConfiguredPass(std::move(O)) {}

@@ -411,7 +411,9 @@ TEST_F(ReporterDeathTest, OnlyTextOnATerminalQuotesTheSource) {
   const timespec LongAgo[2] = {};
   ASSERT_EQ(utimensat(AT_FDCWD, pathOf("known.cu").c_str(), LongAgo, 0), 0);
   int Terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
-  ASSERT_FALSE(Terminal < 0 || unlockpt(Terminal));
+  if (Terminal < 0)
+    GTEST_SKIP() << "this machine has no pseudo-terminals";
+  ASSERT_EQ(unlockpt(Terminal), 0);
   std::string Path = ptsname(Terminal);
   int KeptOpen = open(Path.c_str(), O_RDWR | O_NOCTTY);
   auto Shown = [&](const std::string &Options) {

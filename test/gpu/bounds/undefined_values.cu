@@ -6,10 +6,10 @@
 
 __device__ int four[4], bits[32];
 
-__global__ void hash(int *table, int size, const int *keys, int i) {
+__global__ void hash(int *table, const int *keys, int i) {
   int key = keys[i];
   if (key < 0) key = -key;
-  table[key % size] = 1; // FAULT global write
+  table[key >> 24] = 1; // FAULT global write
   finish();
 }
 
@@ -32,8 +32,8 @@ __global__ void wrapping(unsigned end) {
 }
 
 int main() {
-  int *table = zeros<int>(1000), *keys = to_device(std::vector{INT_MIN + 1, INT_MIN});
-  EDGE(0, hash<<<1, 1>>>(table, 1000, keys, i));
+  int *table = zeros<int>(128), *keys = to_device(std::vector{INT_MIN + 1, INT_MIN});
+  EDGE(0, hash<<<1, 1>>>(table, keys, i));
   EDGE(0, lowestBit<<<1, 1>>>(1 - i));
   EDGE(0, highestBit<<<1, 1>>>(1 - i));
   EDGE(16, wrapping<<<1, 1>>>(i * 0x10000001U));

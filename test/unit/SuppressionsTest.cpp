@@ -62,8 +62,8 @@ TEST(Patterns, AFileIsKnownByTheEndOfItsPathOrByAFolder) {
                 {"ot*", "/vendor", "app", "las", "dot", "*.cu"});
   expectMatches(matchesFile, "vendor/dot.cuh",
                 {"dot.cuh", "vendor", "*/vendor/*", "/far/vendor/dot.cuh"},
-                {"/far/vendor/*", "/far/vendor", "/far/*", "other/dot.cuh",
-                 "/dot.cuh", "."});
+                {"/far/vendor/*", "/far/vendor", "/far/other/*", "/far/*",
+                 "other/dot.cuh", "/dot.cuh", "."});
   EXPECT_FALSE(matchesFile("*", ""));
 }
 

@@ -40,13 +40,7 @@ template <class Kernel> static int timeInGraph(const std::string &name) {
 
   constexpr int kNodes = 8;
   cudaGraphExec_t batch = capture(kNodes, [&] { kernel.launch(); });
-  std::vector<double> rounds(15);
-  for (double &round : rounds)
-    round = microseconds([&] {
-      replay(batch);
-      CHECK(cudaDeviceSynchronize());
-    });
-  figure(name + " as a node, µs", median(rounds) / kNodes);
+  figure(name + " as a node, µs", untilDone([&] { replay(batch); }) / kNodes);
   CHECK(cudaGraphExecDestroy(once));
   CHECK(cudaGraphExecDestroy(batch));
   return wrong;

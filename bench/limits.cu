@@ -36,14 +36,11 @@ __global__ void hashTrees(unsigned *out, int depth) {
 
 template <class Launch> static void time(const std::string &name, Launch launch) {
   constexpr int kLaunches = 8;
-  std::vector<double> rounds(15);
-  for (double &round : rounds)
-    round = microseconds([&] {
-      for (int i = 0; i < kLaunches; ++i) launch();
-      CHECK(cudaDeviceSynchronize());
-    });
+  double all = untilDone([&] {
+    for (int i = 0; i < kLaunches; ++i) launch();
+  });
   CHECK(cudaGetLastError());
-  figure(name + ", µs", median(rounds) / kLaunches);
+  figure(name + ", µs", all / kLaunches);
 }
 
 // These return 1 if the result is wrong.

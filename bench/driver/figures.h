@@ -25,6 +25,17 @@ template <class Work> double microseconds(Work work) {
   return elapsed.count();
 }
 
+// The median of 15 rounds, in microseconds from the start of `queue()` until the device is done.
+template <class Queue> double untilDone(Queue queue) {
+  std::vector<double> rounds(15);
+  for (double &round : rounds)
+    round = microseconds([&] {
+      queue();
+      CHECK(cudaDeviceSynchronize());
+    });
+  return median(rounds);
+}
+
 struct Cost {
   // Microseconds for a step: of the host in the call under test, and until the device is done.
   double host, done;

@@ -134,8 +134,7 @@ static PlainEntry choosePlan(Function &Kernel, FunctionAnalysisManager &FAM) {
   // A limit could keep ptxas from compiling warp-specialised code at all.
   if (hasRegisterLimit(Kernel) ||
       none_of(Tree.functions(), hasChecksWithoutHost) ||
-      any_of(Tree.functions(),
-             [](Function *F) { return hasWgmma(*F) || hasSetMaxNReg(*F); }))
+      usesWarpgroups(Tree.functions()))
     return PlainEntry::Free;
   uint64_t Registers = estimateWithCallees(Tree, FAM);
   if (Registers <= FullBlockRegisters)

@@ -190,23 +190,20 @@ Value *FlatModule::materialize(Value *V) {
   if (!F) {
     Type *T = Global->getValueType();
     // clang fills a struct in braces by copying such a constant.
-    if (auto *Variable = dyn_cast<GlobalVariable>(Global);
-        Variable && Variable->isConstant() &&
-        Variable->hasDefinitiveInitializer() &&
-        !Variable->getInitializer()->needsRelocation())
-      return new GlobalVariable(
-          Scratch, T, /*isConstant=*/true, GlobalValue::ExternalLinkage,
-          Variable->getInitializer(), Global->getName(), nullptr,
-          GlobalValue::NotThreadLocal, Global->getAddressSpace());
+    auto *Variable = dyn_cast<GlobalVariable>(Global);
+    bool IsKnown = Variable && Variable->isConstant() &&
+                   Variable->hasDefinitiveInitializer() &&
+                   !Variable->getInitializer()->needsRelocation();
+    Constant *Start = IsKnown ? Variable->getInitializer() : nullptr;
     // Only its lack of an initializer tells dynamic shared memory apart.
-    bool IsStaticShared =
-        Pin && !Global->isDeclaration() &&
-        Global->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
+    if (!Start && Pin && !Global->isDeclaration() &&
+        Global->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED)
+      Start = UndefValue::get(T);
     return new GlobalVariable(
         Scratch, T->isSized() ? T : Type::getInt8Ty(V->getContext()),
-        /*isConstant=*/false, GlobalValue::ExternalLinkage,
-        IsStaticShared ? UndefValue::get(T) : nullptr, Global->getName(),
-        nullptr, GlobalValue::NotThreadLocal, Global->getAddressSpace());
+        /*isConstant=*/IsKnown, GlobalValue::ExternalLinkage, Start,
+        Global->getName(), nullptr, GlobalValue::NotThreadLocal,
+        Global->getAddressSpace());
   }
   // A second declaration would be renamed, and then be no intrinsic.
   if (Function *Declared = Scratch.getFunction(F->getName());

@@ -26,7 +26,7 @@ PreservedAnalyses GuardStubsPass::run(Module &M, ModuleAnalysisManager &) {
     auto *Status = dyn_cast<CallInst>(U);
     if (!Status || !Status->use_empty() || !Status->getType()->isIntegerTy() ||
         !Status->getFunction()->getReturnType()->isVoidTy() ||
-        !Status->getFunction()->getName().contains("__device_stub__"))
+        !isStub(*Status->getFunction()))
       continue;
     IRBuilder<> Builder(Status->getNextNode());
     Instruction *End = SplitBlockAndInsertIfThen(

@@ -8,6 +8,7 @@
 #define PTXGUARD_HOST_HOST_H
 
 #include "ptxguard/Passes.h"
+#include "llvm/IR/Function.h"
 
 namespace ptxguard {
 
@@ -21,6 +22,11 @@ inline constexpr llvm::StringLiteral OldEntryPrefix = "__ptxguard_v1_";
 bool canBeRouted(const llvm::Module &M);
 /// The CUDA functions of \p M that will go through a hook.
 llvm::SmallVector<llvm::Function *> findHooked(llvm::Module &M);
+
+/// Whether \p F is what clang calls on the host in a kernel's place.
+inline bool isStub(const llvm::Function &F) {
+  return F.getName().contains("__device_stub__");
+}
 
 /// Makes a kernel's stub return if it was called without `<<<...>>>`.
 struct GuardStubsPass : ConfiguredPass<GuardStubsPass> {

@@ -96,8 +96,7 @@ SetVector<CallBase *> SiteMarker::findCalls() const {
   auto MayLaunch = [](const CallBase &Call) {
     const Function *Callee = Call.getCalledFunction();
     return Call.getType()->isVoidTy() &&
-           (Callee ? Callee->getName().contains("__device_stub__")
-                   : Call.isIndirectCall());
+           (Callee ? isStub(*Callee) : Call.isIndirectCall());
   };
   for (Function &F : M)
     if (Launchers.contains(&F) || !AddressTaken.empty())

@@ -41,9 +41,7 @@ static bool supportsPool(const Function &Kernel) {
 /// one that another callee exceeds. Warpgroups cannot spill their operands.
 static bool shouldLimitRegisters(const CallTree &Tree) {
   return !hasRegisterLimit(Tree.kernel()) && !Tree.callsUnseenCode() &&
-         none_of(Tree.functions(), [](const Function *F) {
-           return hasWgmma(*F) || hasSetMaxNReg(*F);
-         });
+         !usesWarpgroups(Tree.functions());
 }
 
 static std::optional<uint64_t> largestSize(const AllocaInst &Alloca) {

@@ -32,6 +32,11 @@ bool ptxguard::hasSetMaxNReg(const Function &F) {
   return any_of(instructions(F), [](auto &I) { return runs(I, "setmaxnreg"); });
 }
 
+bool ptxguard::usesWarpgroups(ArrayRef<Function *> Functions) {
+  return any_of(Functions,
+                [](Function *F) { return hasWgmma(*F) || hasSetMaxNReg(*F); });
+}
+
 static bool awaitsAllWgmma(const Instruction &I) {
   if (!runs(I, "wgmma.wait_group"))
     return false;

@@ -24,6 +24,8 @@ namespace ptxguard {
 
 bool hasWgmma(const llvm::Function &F);
 bool hasSetMaxNReg(const llvm::Function &F);
+/// Whether any of \p Functions has either.
+bool usesWarpgroups(llvm::ArrayRef<llvm::Function *> Functions);
 
 /// What may hold as a thread enters a block.
 struct WarpgroupState {

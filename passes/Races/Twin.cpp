@@ -57,8 +57,7 @@ StringRef races::obstacleToTwin(Function &Kernel) {
     if (findEntry(Kernel, Suffix))
       return "its bounds have been checked already";
   CallTree Tree(&Kernel);
-  return any_of(Tree.functions(),
-                [](Function *F) { return hasWgmma(*F) || hasSetMaxNReg(*F); })
+  return usesWarpgroups(Tree.functions())
              ? "ptxas allows no calls among its wgmma or setmaxnreg"
              : "";
 }

@@ -101,7 +101,7 @@ static void addLocals(Function &F, Candidates &Found) {
   }
 }
 
-/// As `float *both[] = {a, b}` puts them, from where they are copied.
+/// For `float *both[] = {a, b}`, clang copies the addresses from a constant.
 static bool isInInitializer(const Value *Address) {
   return any_of(Address->users(), [](const User *U) {
     if (auto *Holder = dyn_cast<GlobalValue>(U))
